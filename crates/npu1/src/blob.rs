@@ -1,0 +1,168 @@
+use crate::layout::{
+    ALIGNMENT, HEADER_BYTES, MAGIC, MAX_REGIONS, descriptor, header, manifest, span, word,
+};
+use crate::{Error, Job, Manifest, Region, checksum};
+
+type Header = [u8; HEADER_BYTES];
+
+/// A blob whose header, region table and checksum hold.
+#[derive(Clone, Copy, Debug)]
+pub struct Blob<'a> {
+    bytes: &'a [u8],
+    header: &'a Header,
+    table: &'a [[u8; descriptor::BYTES]],
+    stream: &'a [u8],
+}
+
+impl<'a> Blob<'a> {
+    /// Checks a buffer that is exactly one blob. The buffer may have any alignment.
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, Error> {
+        let blob = Self::parse_frame(bytes, checksum)?;
+        for (index, region) in blob.regions().enumerate() {
+            blob.baked_data(index, region)?;
+        }
+        Ok(blob)
+    }
+
+    /// Checks the blob at the front of a larger buffer, such as a flash partition.
+    pub fn parse_prefix(partition: &'a [u8]) -> Result<Self, Error> {
+        let total_bytes = word(identify(partition)?, header::TOTAL_BYTES);
+        Self::parse(span(partition, 0, total_bytes).unwrap_or(partition))
+    }
+
+    /// Every check but that of the regions themselves.
+    #[inline(always)]
+    fn parse_frame(bytes: &'a [u8], checksum: impl FnOnce(&[u8]) -> u32) -> Result<Self, Error> {
+        let header = identify(bytes)?;
+        let payload = bytes.get(HEADER_BYTES..).unwrap_or_default();
+
+        let total_bytes = word(header, header::TOTAL_BYTES);
+        if total_bytes as usize != bytes.len() {
+            return Err(Error::LengthMismatch { total_bytes, length: bytes.len() });
+        }
+
+        let count = word(header, header::REGION_COUNT);
+        if count as usize > MAX_REGIONS {
+            return Err(Error::TooManyRegions { count });
+        }
+        let table = payload.as_chunks().0.get(..count as usize);
+        let table = table.ok_or(Error::TableOutOfBounds { count, total_bytes })?;
+
+        let (offset, size) = (word(header, header::CMD_OFFSET), word(header, header::CMD_BYTES));
+        if size == 0 {
+            return Err(Error::EmptyStream);
+        }
+        let stream = span(bytes, offset, size);
+        let stream = stream.ok_or(Error::StreamOutOfBounds { offset, size, total_bytes })?;
+
+        let (stored, computed) = (word(header, header::CHECKSUM), checksum(payload));
+        if stored != computed {
+            return Err(Error::ChecksumMismatch { stored, computed });
+        }
+        check_header_copy(header, payload)?;
+        Ok(Self { bytes, header, table, stream })
+    }
+
+    /// The data of a baked region; `None` for a runtime one.
+    #[inline(always)]
+    fn baked_data(&self, index: usize, region: Region) -> Result<Option<&'a [u8]>, Error> {
+        let Region { size, baked_at: Some(offset), .. } = region else { return Ok(None) };
+        let total_bytes = word(self.header, header::TOTAL_BYTES);
+        span(self.bytes, offset, size)
+            .map(Some)
+            .ok_or(Error::BakedOutOfBounds { region: index, offset, size, total_bytes })
+    }
+
+    /// The whole blob.
+    pub fn as_bytes(&self) -> &'a [u8] {
+        self.bytes
+    }
+
+    /// The raw command stream, for QBASE and QSIZE.
+    pub fn stream(&self) -> &'a [u8] {
+        self.stream
+    }
+
+    /// Where the stream starts in the blob.
+    pub fn stream_offset(&self) -> u32 {
+        word(self.header, header::CMD_OFFSET)
+    }
+
+    /// The NPU's MAC count as the header gives it. [`Manifest::config`] identifies the NPU fully.
+    pub fn accel(&self) -> u32 {
+        word(self.header, header::ACCEL)
+    }
+
+    /// The checksum, which has been found to hold.
+    pub fn checksum(&self) -> u32 {
+        word(self.header, header::CHECKSUM)
+    }
+
+    /// The region table, in base-pointer order.
+    pub fn regions(&self) -> impl ExactSizeIterator<Item = Region> + use<'a> {
+        self.table.iter().map(Region::read)
+    }
+
+    /// The data of region `index`, if it exists and is baked.
+    pub fn baked(&self, index: usize) -> Option<&'a [u8]> {
+        self.baked_data(index, Region::read(self.table.get(index)?)).ok()?
+    }
+
+    /// How large an arena at a 16-byte address must be. Elsewhere it needs up to 15 bytes more.
+    pub fn arena_bytes(&self) -> u64 {
+        let runtime = self.regions().filter(|region| region.baked_at.is_none());
+        runtime.fold(0, |end, region| {
+            end.next_multiple_of(ALIGNMENT as u64) + u64::from(region.size)
+        })
+    }
+
+    /// The tensor manifest, if the producer wrote one.
+    pub fn manifest(&self) -> Result<Option<Manifest<'a>>, Error> {
+        let table_end = HEADER_BYTES + size_of_val(self.table);
+        let gap = self.bytes.get(table_end..self.stream_offset() as usize).unwrap_or_default();
+        gap.starts_with(&manifest::MAGIC).then(|| Manifest::parse(gap, self)).transpose()
+    }
+
+    /// Binds every region: baked ones in place, runtime ones at 16-byte addresses in `arena`.
+    pub fn load(self, arena: &'a mut [u8]) -> Result<Job<'a>, Error> {
+        Job::bind(self, arena)
+    }
+}
+
+#[inline(always)]
+fn identify(bytes: &[u8]) -> Result<&Header, Error> {
+    let header = bytes.first_chunk().ok_or(Error::TooShort { length: bytes.len() })?;
+    let magic = word(header, header::MAGIC);
+    if magic != u32::from_le_bytes(MAGIC) {
+        return Err(Error::BadMagic { found: magic.to_le_bytes() });
+    }
+    match word(header, header::VERSION) {
+        header::CURRENT_VERSION => Ok(header),
+        found => Err(Error::UnknownVersion { found }),
+    }
+}
+
+/// Compares the header words that the checksum misses with the manifest's copy of them.
+///
+/// The region count is one of those words, so the manifest is sought wherever a table could end.
+#[inline(always)]
+fn check_header_copy(header: &Header, payload: &[u8]) -> Result<(), Error> {
+    for row in 0..MAX_REGIONS + 1 {
+        let Some(copy) = payload.get(row * descriptor::BYTES..).and_then(<[u8]>::first_chunk)
+        else {
+            break;
+        };
+        if word::<HEADER_BYTES>(copy, 0) != u32::from_le_bytes(manifest::MAGIC) {
+            continue;
+        }
+        for index in header::REGION_COUNT / 4..header::CHECKSUM / 4 {
+            let offset = 4 * index;
+            let (found, copy) = (word(header, offset), word(copy, offset));
+            if found != copy {
+                return Err(Error::HeaderDamaged { offset, found, copy });
+            }
+        }
+        break;
+    }
+    Ok(())
+}

@@ -1,0 +1,49 @@
+//! NPU1 (`.npub`): an Ethos-U command stream, its memory regions and its weights in one flat blob.
+//!
+//! | Layer | Type | Does |
+//! |---|---|---|
+//! | Check | [`Blob`] | Proves the header, region table and checksum |
+//! | Bind | [`Job`] | Gives each region an address: in the blob, or in your arena |
+//! | Name | [`Manifest`] | Says where each input, output and state tensor lies |
+//! | Write | `Writer` | Builds a blob (feature `alloc`) |
+//!
+//! Loading allocates nothing, copies nothing and cannot panic.
+//!
+//! ```
+//! # let flash = npu1::Writer::new(&[0, 0, 0xFF, 0xFF]).baked(npu1::Role::WEIGHTS, &[7; 32])
+//! #     .runtime(npu1::Role::SCRATCH, 100).finish().unwrap();
+//! let blob = npu1::Blob::parse(&flash)?;
+//! let mut arena = [0; 128];
+//! let job = blob.load(&mut arena)?;
+//! assert_eq!(job.region(0), Some(&[7; 32][..]));
+//! assert_eq!(job.region(1).unwrap().as_ptr().addr() % 16, 0);
+//! # Ok::<(), npu1::Error>(())
+//! ```
+
+#![no_std]
+#![forbid(unsafe_code)]
+
+#[cfg(feature = "alloc")]
+extern crate alloc;
+
+mod blob;
+mod checksum;
+mod error;
+mod job;
+mod layout;
+mod manifest;
+mod region;
+mod tensor;
+#[cfg(feature = "alloc")]
+mod writer;
+
+pub use blob::Blob;
+pub use checksum::checksum;
+pub use error::Error;
+pub use job::Job;
+pub use layout::{ALIGNMENT, HEADER_BYTES, MAGIC, MAX_REGIONS};
+pub use manifest::Manifest;
+pub use region::{Region, Role};
+pub use tensor::{DataType, Kind, Location, Quantization, Tensor};
+#[cfg(feature = "alloc")]
+pub use writer::{ManifestSpec, TensorSpec, WriteError, Writer};

@@ -1,0 +1,110 @@
+use crate::layout::{manifest, record, span, word};
+use crate::{Blob, DataType, Error, Kind, Location, Quantization, Tensor};
+
+/// The checked description of a model's tensors and of the NPU that it was compiled for.
+#[derive(Clone, Copy, Debug)]
+pub struct Manifest<'a> {
+    bytes: &'a [u8],
+    head: &'a [u8; manifest::HEAD_BYTES],
+    records: &'a [[u8; record::BYTES]],
+    compiler: &'a str,
+}
+
+impl<'a> Manifest<'a> {
+    /// `gap` is what lies between the blob's region table and its stream.
+    pub(crate) fn parse(gap: &'a [u8], blob: &Blob<'a>) -> Result<Self, Error> {
+        let prefix: &[u8; 12] = gap.first_chunk().ok_or(Error::ManifestMalformed { length: 0 })?;
+        let found = word(prefix, manifest::VERSION);
+        if found != manifest::CURRENT_VERSION {
+            return Err(Error::UnknownManifestVersion { found });
+        }
+        let length = word(prefix, manifest::LENGTH);
+        let this = span(gap, 0, length).and_then(Self::split);
+        let this = this.ok_or(Error::ManifestMalformed { length })?;
+
+        for (index, row) in this.records.iter().enumerate() {
+            let tensor = this.read(row).ok_or(Error::TensorMalformed { tensor: index })?;
+            let Tensor { location: Some(Location { region, offset }), size, .. } = tensor else {
+                continue;
+            };
+            let room = blob.regions().nth(region.into()).and_then(|r| r.size.checked_sub(offset));
+            if room.is_none_or(|room| room < size) {
+                return Err(Error::TensorOutOfBounds { tensor: index, region, offset, size });
+            }
+        }
+        Ok(this)
+    }
+
+    fn split(bytes: &'a [u8]) -> Option<Self> {
+        let (head, rest) = bytes.split_first_chunk()?;
+        let records = rest.as_chunks().0.get(..word(head, manifest::TENSOR_COUNT) as usize)?;
+        let compiler =
+            text(bytes, word(head, manifest::COMPILER_OFFSET), word(head, manifest::COMPILER_BYTES))?;
+        Some(Self { bytes, head, records, compiler })
+    }
+
+    fn read(&self, row: &[u8; record::BYTES]) -> Option<Tensor<'a>> {
+        let (region, rank) = (row[record::REGION], row[record::RANK]);
+        let scale = word(row, record::SCALE);
+        let tensor = Tensor {
+            kind: Kind::from_code(row[record::KIND])?,
+            name: text(self.bytes, word(row, record::NAME_OFFSET), word(row, record::NAME_BYTES))?,
+            data_type: DataType::from_code(row[record::TYPE])?,
+            quantization: (scale != 0).then(|| Quantization {
+                scale: f32::from_bits(scale),
+                zero_point: word(row, record::ZERO_POINT).cast_signed(),
+            }),
+            location: (region != record::NO_REGION)
+                .then(|| Location { region, offset: word(row, record::OFFSET) }),
+            size: word(row, record::SIZE),
+            dimensions: span(self.bytes, word(row, record::SHAPE_OFFSET), 4 * u32::from(rank))?
+                .as_chunks()
+                .0,
+        };
+        (tensor.data_type.tensor_bytes(tensor.shape())? == tensor.size).then_some(tensor)
+    }
+
+    /// The CONFIG register of the NPU that the stream is for.
+    pub fn config(&self) -> u32 {
+        word(self.head, manifest::CONFIG)
+    }
+
+    /// The ID register of the NPU that the stream is for.
+    pub fn id(&self) -> u32 {
+        word(self.head, manifest::ID)
+    }
+
+    /// The compiler's name and version; may be empty.
+    pub fn compiler(&self) -> &'a str {
+        self.compiler
+    }
+
+    /// The manifest's length in bytes.
+    pub fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// Every tensor. Those of one kind are in the model's order.
+    pub fn tensors(&self) -> impl Iterator<Item = Tensor<'a>> + use<'a> {
+        let this = *self;
+        self.records.iter().filter_map(move |row| this.read(row))
+    }
+
+    /// The tensors of one kind, in the model's order.
+    pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = Tensor<'a>> + use<'a> {
+        self.tensors().filter(move |tensor| tensor.kind == kind)
+    }
+
+    /// The first tensor with this name.
+    pub fn find(&self, name: &str) -> Option<Tensor<'a>> {
+        self.tensors().find(|tensor| tensor.name == name)
+    }
+}
+
+/// UTF-8 text that a NUL follows, so that C can use it in place.
+fn text(bytes: &[u8], offset: u32, length: u32) -> Option<&str> {
+    match span(bytes, offset, length.checked_add(1)?)? {
+        [text @ .., 0] => core::str::from_utf8(text).ok(),
+        _ => None,
+    }
+}

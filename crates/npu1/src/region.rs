@@ -1,0 +1,54 @@
+use crate::layout::{descriptor, word};
+
+/// What a region is for. It is a label only: the stream addresses regions by index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Role(pub u32);
+
+impl Role {
+    /// Weights, scales and tables.
+    pub const WEIGHTS: Self = Self(0);
+    /// Working memory.
+    pub const SCRATCH: Self = Self(1);
+    /// Input tensors.
+    pub const INPUT: Self = Self(2);
+    /// Output tensors.
+    pub const OUTPUT: Self = Self(3);
+    /// Anything else.
+    pub const OTHER: Self = Self(4);
+
+    const NAMES: [&str; 5] = ["weights", "scratch", "input", "output", "other"];
+
+    /// The role's name, if the format defines one.
+    pub fn name(self) -> Option<&'static str> {
+        Self::NAMES.get(self.0 as usize).copied()
+    }
+
+    /// The inverse of [`Role::name`].
+    pub fn from_name(name: &str) -> Option<Self> {
+        (0..).zip(Self::NAMES).find_map(|(code, known)| (known == name).then_some(Self(code)))
+    }
+}
+
+/// One row of the region table. Its index is the base pointer that it fills.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Region {
+    /// What the producer says it is for.
+    pub role: Role,
+    /// Length in bytes.
+    pub size: u32,
+    /// Where its bytes are in the blob; `None` for a region carved from the arena.
+    pub baked_at: Option<u32>,
+}
+
+impl Region {
+    #[inline(always)]
+    pub(crate) const fn read(row: &[u8; descriptor::BYTES]) -> Self {
+        let baked = word(row, descriptor::FLAGS) & descriptor::FLAG_BAKED != 0;
+        Self {
+            role: Role(word(row, descriptor::ROLE)),
+            size: word(row, descriptor::SIZE),
+            baked_at: if baked { Some(word(row, descriptor::DATA_OFFSET)) } else { None },
+        }
+    }
+}

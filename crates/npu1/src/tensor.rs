@@ -1,0 +1,127 @@
+/// What a tensor is to the model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Kind {
+    /// Written by the firmware before a run. A run may overwrite it.
+    Input = 0,
+    /// Read by the firmware after a run.
+    Output = 1,
+    /// Carried from one run to the next; starts as its zero point.
+    State = 2,
+}
+
+impl Kind {
+    pub(crate) fn from_code(code: u8) -> Option<Self> {
+        [Self::Input, Self::Output, Self::State].get(usize::from(code)).copied()
+    }
+}
+
+/// A tensor's element type. The discriminants are the manifest's codes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the names say it all")]
+pub enum DataType {
+    Int8 = 0,
+    Uint8 = 1,
+    Int16 = 2,
+    Uint16 = 3,
+    Int32 = 4,
+    Uint32 = 5,
+    Int64 = 6,
+    Float16 = 7,
+    Float32 = 8,
+    Bool = 9,
+    /// Only the width is known, as in Vela's raw output.
+    Bits8 = 10,
+    Bits16 = 11,
+    Bits32 = 12,
+    Bits64 = 13,
+}
+
+impl DataType {
+    /// Type, name and bytes per element, in code order.
+    const TABLE: [(Self, &str, u8); 14] = [
+        (Self::Int8, "int8", 1),
+        (Self::Uint8, "uint8", 1),
+        (Self::Int16, "int16", 2),
+        (Self::Uint16, "uint16", 2),
+        (Self::Int32, "int32", 4),
+        (Self::Uint32, "uint32", 4),
+        (Self::Int64, "int64", 8),
+        (Self::Float16, "float16", 2),
+        (Self::Float32, "float32", 4),
+        (Self::Bool, "bool", 1),
+        (Self::Bits8, "bits8", 1),
+        (Self::Bits16, "bits16", 2),
+        (Self::Bits32, "bits32", 4),
+        (Self::Bits64, "bits64", 8),
+    ];
+
+    pub(crate) fn from_code(code: u8) -> Option<Self> {
+        Self::TABLE.get(usize::from(code)).map(|row| row.0)
+    }
+
+    /// The inverse of [`DataType::name`].
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::TABLE.iter().find(|row| row.1 == name).map(|row| row.0)
+    }
+
+    /// NumPy's name for the type, or `bitsN`.
+    pub fn name(self) -> &'static str {
+        Self::TABLE[self as usize].1
+    }
+
+    /// Bytes per element.
+    pub fn width(self) -> usize {
+        Self::TABLE[self as usize].2.into()
+    }
+
+    /// Bytes in a dense tensor of this type, if that fits the format.
+    pub(crate) fn tensor_bytes(self, mut shape: impl Iterator<Item = u32>) -> Option<u32> {
+        shape.try_fold(self.width() as u32, u32::checked_mul)
+    }
+}
+
+/// `real = scale * (stored - zero_point)`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Quantization {
+    /// The real value of one step; never zero.
+    pub scale: f32,
+    /// The stored value that means zero.
+    pub zero_point: i32,
+}
+
+/// Where a tensor starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Location {
+    /// Index in the region table.
+    pub region: u8,
+    /// Bytes from the region's base.
+    pub offset: u32,
+}
+
+/// One input, output or state of the model. Its elements are dense, last dimension fastest.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Tensor<'a> {
+    /// Input, output or state.
+    pub kind: Kind,
+    /// The model's name for it. In the blob a NUL follows it.
+    pub name: &'a str,
+    /// Element type.
+    pub data_type: DataType,
+    /// `None` if it is not quantised, or if the producer did not know.
+    pub quantization: Option<Quantization>,
+    /// `None` for an input that the NPU never reads.
+    pub location: Option<Location>,
+    /// Length in bytes.
+    pub size: u32,
+    pub(crate) dimensions: &'a [[u8; 4]],
+}
+
+impl<'a> Tensor<'a> {
+    /// The dimensions, outermost first.
+    pub fn shape(&self) -> impl ExactSizeIterator<Item = u32> + use<'a> {
+        self.dimensions.iter().map(|&dimension| u32::from_le_bytes(dimension))
+    }
+}

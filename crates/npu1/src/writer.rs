@@ -1,0 +1,213 @@
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::fmt;
+
+use crate::layout::{ALIGNMENT, HEADER_BYTES, MAGIC, descriptor, header, manifest, record};
+use crate::{Blob, DataType, Error, Kind, Location, Quantization, Role, checksum};
+
+/// A tensor to record in the manifest.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct TensorSpec {
+    /// Input, output or state.
+    pub kind: Kind,
+    /// The model's name for it.
+    pub name: String,
+    /// Element type.
+    pub data_type: DataType,
+    /// Dimensions, outermost first.
+    pub shape: Vec<u32>,
+    /// Scale and zero point, if known.
+    pub quantization: Option<Quantization>,
+    /// `None` for an input that takes no memory.
+    pub location: Option<Location>,
+}
+
+impl TensorSpec {
+    /// A tensor with no quantisation and no location yet.
+    pub fn new(kind: Kind, name: impl Into<String>, data_type: DataType, shape: &[u32]) -> Self {
+        let (name, shape) = (name.into(), shape.into());
+        Self { kind, name, data_type, shape, quantization: None, location: None }
+    }
+}
+
+/// A manifest to write.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct ManifestSpec {
+    /// The NPU's CONFIG register.
+    pub config: u32,
+    /// The NPU's ID register.
+    pub id: u32,
+    /// The compiler's name and version.
+    pub compiler: String,
+    /// Tensors of one kind must be in the model's order.
+    pub tensors: Vec<TensorSpec>,
+}
+
+impl ManifestSpec {
+    /// A manifest with no tensors yet.
+    pub fn new(config: u32, id: u32) -> Self {
+        Self { config, id, ..Self::default() }
+    }
+
+    /// The manifest's bytes, with the copy of the header left zero.
+    fn encode(&self) -> Result<Vec<u8>, WriteError> {
+        let pool_at = manifest::HEAD_BYTES + self.tensors.len() * record::BYTES;
+        let mut pool = Vec::new();
+        let mut intern = |bytes: &[u8], terminator: &[u8]| {
+            let at = to_word(pool_at + pool.len());
+            pool.extend([bytes, terminator].concat());
+            pool.resize(pool.len().next_multiple_of(4), 0);
+            at
+        };
+
+        let compiler = [intern(self.compiler.as_bytes(), &[0])?, to_word(self.compiler.len())?];
+        let mut records = Vec::new();
+        for tensor in &self.tensors {
+            let rank = u8::try_from(tensor.shape.len()).map_err(|_| WriteError::TooLarge)?;
+            let size = tensor.data_type.tensor_bytes(tensor.shape.iter().copied());
+            let (region, offset) =
+                tensor.location.map_or((record::NO_REGION, 0), |at| (at.region, at.offset));
+            let (scale, zero_point) =
+                tensor.quantization.map_or((0.0, 0), |q| (q.scale, q.zero_point));
+            records.extend([tensor.kind as u8, region, tensor.data_type as u8, rank]);
+            records.extend(words(&[
+                offset,
+                size.ok_or(WriteError::TooLarge)?,
+                scale.to_bits(),
+                zero_point.cast_unsigned(),
+                intern(tensor.name.as_bytes(), &[0])?,
+                to_word(tensor.name.len())?,
+                intern(&words(&tensor.shape), &[])?,
+            ]));
+        }
+
+        let front = [manifest::CURRENT_VERSION, to_word(pool_at + pool.len())?, 0, 0, 0, 0];
+        let back = [self.config, self.id, to_word(self.tensors.len())?];
+        let head = words(&[&front[..], &back, &compiler].concat());
+        Ok([&manifest::MAGIC[..], &head, &records, &pool].concat())
+    }
+}
+
+/// Why a blob could not be written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum WriteError {
+    /// A size or count does not fit its field.
+    TooLarge,
+    /// The loader would refuse the result.
+    Unloadable(Error),
+}
+
+impl fmt::Display for WriteError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::TooLarge => f.write_str("a size exceeds 4 GiB, or a rank exceeds 255"),
+            Self::Unloadable(error) => error.fmt(f),
+        }
+    }
+}
+
+impl core::error::Error for WriteError {}
+
+#[derive(Clone, Copy, Debug)]
+enum Content<'a> {
+    Baked(&'a [u8]),
+    Runtime(u32),
+}
+
+/// Builds a blob. The same parts always give the same bytes.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Writer<'a> {
+    stream: &'a [u8],
+    accel: u32,
+    regions: Vec<(Role, Content<'a>)>,
+    manifest: Option<ManifestSpec>,
+}
+
+impl<'a> Writer<'a> {
+    /// Starts a blob for a raw command stream (no driver header).
+    pub fn new(stream: &'a [u8]) -> Self {
+        Self { stream, accel: 0, regions: Vec::new(), manifest: None }
+    }
+
+    /// Sets the header's MAC count.
+    pub fn accel(self, accel: u32) -> Self {
+        Self { accel, ..self }
+    }
+
+    /// Adds the next region, with its data in the blob.
+    pub fn baked(mut self, role: Role, data: &'a [u8]) -> Self {
+        self.regions.push((role, Content::Baked(data)));
+        self
+    }
+
+    /// Adds the next region, to be carved from the arena.
+    pub fn runtime(mut self, role: Role, size: u32) -> Self {
+        self.regions.push((role, Content::Runtime(size)));
+        self
+    }
+
+    /// Adds a tensor manifest.
+    pub fn manifest(self, manifest: ManifestSpec) -> Self {
+        Self { manifest: Some(manifest), ..self }
+    }
+
+    /// Lays out header, table, manifest, stream and baked data, and checks that the result loads.
+    pub fn finish(self) -> Result<Vec<u8>, WriteError> {
+        let mut manifest = self.manifest.as_ref().map(ManifestSpec::encode).transpose()?;
+        let table_end = HEADER_BYTES + self.regions.len() * descriptor::BYTES;
+
+        let mut end = table_end + manifest.as_ref().map_or(0, Vec::len);
+        let mut pieces = Vec::new();
+        let mut place = |data: &'a [u8]| {
+            let at = end.next_multiple_of(ALIGNMENT);
+            end = at + data.len();
+            pieces.push((at, data));
+            to_word(at)
+        };
+        let stream_at = place(self.stream)?;
+        let mut table = Vec::new();
+        for &(Role(role), content) in &self.regions {
+            table.extend(match content {
+                Content::Runtime(size) => [role, 0, size, 0],
+                Content::Baked(data) => {
+                    [role, descriptor::FLAG_BAKED, to_word(data.len())?, place(data)?]
+                }
+            });
+        }
+
+        let unguarded = [to_word(self.regions.len())?, stream_at, to_word(self.stream.len())?];
+        let unguarded = words(&[&unguarded[..], &[self.accel]].concat());
+        if let Some(manifest) = &mut manifest {
+            manifest[header::REGION_COUNT..header::CHECKSUM].copy_from_slice(&unguarded);
+        }
+
+        let mut blob = Vec::with_capacity(to_word(end)? as usize);
+        blob.extend(MAGIC);
+        blob.extend(words(&[header::CURRENT_VERSION, to_word(end)?]));
+        blob.extend(unguarded);
+        blob.resize(HEADER_BYTES, 0);
+        blob.extend(words(&table));
+        blob.extend(manifest.unwrap_or_default());
+        for (at, data) in pieces {
+            blob.resize(at, 0);
+            blob.extend_from_slice(data);
+        }
+        let sum = checksum(&blob[HEADER_BYTES..]);
+        blob[header::CHECKSUM..HEADER_BYTES].copy_from_slice(&sum.to_le_bytes());
+
+        Blob::parse(&blob).and_then(|blob| blob.manifest()).map_err(WriteError::Unloadable)?;
+        Ok(blob)
+    }
+}
+
+fn to_word(value: usize) -> Result<u32, WriteError> {
+    value.try_into().map_err(|_| WriteError::TooLarge)
+}
+
+fn words(values: &[u32]) -> Vec<u8> {
+    values.iter().flat_map(|value| value.to_le_bytes()).collect()
+}
