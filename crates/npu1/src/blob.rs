@@ -68,9 +68,12 @@ impl<'a> Blob<'a> {
     fn baked_data(&self, index: usize, region: Region) -> Result<Option<&'a [u8]>, Error> {
         let Region { size, baked_at: Some(offset), .. } = region else { return Ok(None) };
         let total_bytes = word(self.header, header::TOTAL_BYTES);
-        span(self.bytes, offset, size)
-            .map(Some)
-            .ok_or(Error::BakedOutOfBounds { region: index, offset, size, total_bytes })
+        span(self.bytes, offset, size).map(Some).ok_or(Error::BakedOutOfBounds {
+            region: index,
+            offset,
+            size,
+            total_bytes,
+        })
     }
 
     /// The whole blob.
@@ -111,9 +114,8 @@ impl<'a> Blob<'a> {
     /// How large an arena at a 16-byte address must be. Elsewhere it needs up to 15 bytes more.
     pub fn arena_bytes(&self) -> u64 {
         let runtime = self.regions().filter(|region| region.baked_at.is_none());
-        runtime.fold(0, |end, region| {
-            end.next_multiple_of(ALIGNMENT as u64) + u64::from(region.size)
-        })
+        runtime
+            .fold(0, |end, region| end.next_multiple_of(ALIGNMENT as u64) + u64::from(region.size))
     }
 
     /// The tensor manifest, if the producer wrote one.

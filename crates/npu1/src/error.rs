@@ -55,8 +55,7 @@ impl fmt::Display for Error {
             Self::UnknownVersion { found } => write!(f, "NPU1 version {found}; only 1 is known"),
             Self::LengthMismatch { total_bytes, length } => {
                 let difference = (total_bytes as usize).abs_diff(length);
-                let fault =
-                    if length < total_bytes as usize { "truncated" } else { "too long" };
+                let fault = if length < total_bytes as usize { "truncated" } else { "too long" };
                 write!(
                     f,
                     "{fault} by {difference} bytes: the header says {total_bytes}, found {length}"

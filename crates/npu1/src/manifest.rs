@@ -38,8 +38,11 @@ impl<'a> Manifest<'a> {
     fn split(bytes: &'a [u8]) -> Option<Self> {
         let (head, rest) = bytes.split_first_chunk()?;
         let records = rest.as_chunks().0.get(..word(head, manifest::TENSOR_COUNT) as usize)?;
-        let compiler =
-            text(bytes, word(head, manifest::COMPILER_OFFSET), word(head, manifest::COMPILER_BYTES))?;
+        let compiler = text(
+            bytes,
+            word(head, manifest::COMPILER_OFFSET),
+            word(head, manifest::COMPILER_BYTES),
+        )?;
         Some(Self { bytes, head, records, compiler })
     }
 

@@ -68,7 +68,7 @@ proptest! {
             if *baked {
                 prop_assert_eq!((bound, region.baked_at.unwrap() % 16), (&data[..], 0));
             } else {
-                prop_assert!(bound.as_ptr().addr() % 16 == 0 && bound.as_ptr() >= free);
+                prop_assert!(bound.as_ptr().addr().is_multiple_of(16) && bound.as_ptr() >= free);
                 free = bound.as_ptr_range().end;
             }
         }

@@ -1,0 +1,16 @@
+//! The Arm Ethos-U NPU.
+//!
+//! | Module | Does | Needs `std` |
+//! |---|---|---|
+//! | [`Accelerator`], [`Target`] | Which NPU a stream is for | no |
+//! | [`command`] | Splits a U55 or U65 stream into commands | no |
+//! | [`vela`] | Reads the Vela compiler's `.tflite` and `.npz` output | yes |
+
+#![cfg_attr(not(feature = "std"), no_std)]
+
+mod accelerator;
+pub mod command;
+#[cfg(feature = "std")]
+pub mod vela;
+
+pub use accelerator::{Accelerator, Product, Target};

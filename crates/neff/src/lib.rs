@@ -1,0 +1,35 @@
+//! NEFF, the executable format of AWS Trainium and Inferentia: a 1024-byte header, then a tar
+//! archive of manifests, engine programs and constants.
+//!
+//! | Layer | Items | Does |
+//! |---|---|---|
+//! | Container | [`Header`], [`read`], [`Writer`] | Streams members in and out, with the hash |
+//! | Manifests | [`manifest`] | The JSON members as types that keep unknown keys |
+//! | Model | [`Neff`] | One pass over a file, then follows the names in its manifests |
+//!
+//! Memory use does not grow with the size of programs, constants or DMA lists.
+
+mod digest;
+mod engine;
+mod error;
+pub mod feature;
+mod finding;
+mod header;
+mod limits;
+pub mod manifest;
+mod model;
+pub mod read;
+mod survey;
+mod target;
+mod tensor;
+mod write;
+
+pub use engine::Engine;
+pub use error::Error;
+pub use finding::{Code, Finding, Place, Severity};
+pub use header::Header;
+pub use limits::Limits;
+pub use model::{EngineEntry, Model, Neff, Subgraph};
+pub use target::Target;
+pub use tensor::{Tensor, dtype_width};
+pub use write::{Identity, Writer};

@@ -1,0 +1,17 @@
+/// Caps on what a file can make the reader do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Members in one archive.
+    pub members: u64,
+    /// Bytes of manifest JSON held in memory. DMA lists stream and do not count.
+    pub manifest_bytes: u64,
+    /// Inflated bytes per stored byte, beyond a first 64 MiB.
+    pub expansion: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { members: 100_000, manifest_bytes: 32 << 20, expansion: 500 }
+    }
+}

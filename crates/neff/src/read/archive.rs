@@ -1,0 +1,210 @@
+//! The walk over a tar archive, compressed or not.
+
+use std::cell::Cell;
+use std::collections::HashSet;
+use std::io::{self, BufRead, BufReader, Read};
+
+use tar::EntryType;
+
+use super::inflate::Inflate;
+use crate::{Code, Error, Finding, Limits};
+
+const BUFFER_BYTES: usize = 64 << 10;
+/// The `tar` crate holds long names and PAX records in memory, whatever size they claim.
+const MAX_ENTRY_HEADER_BYTES: u64 = 1 << 20;
+const MAX_NAME_BYTES: usize = 4096;
+/// A long name counts as one member for each this many bytes, so the limit bounds memory too.
+const NAME_BYTES_PER_MEMBER: usize = 128;
+
+/// An archive that was read to its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Archive {
+    /// Whether it is gzip-compressed.
+    pub compressed: bool,
+    /// The length of the tar stream.
+    pub tar_bytes: u64,
+    /// Bytes between the end of the gzip stream and the end of the payload.
+    pub padding_bytes: u64,
+}
+
+/// A regular file in the archive, positioned at its first byte.
+pub struct Member<'a> {
+    /// A plain relative path with `/` separators: never absolute, and with no `..`.
+    pub name: String,
+    /// Its length.
+    pub size: u64,
+    data: &'a mut dyn Read,
+    remaining: u64,
+    fault: Option<io::Error>,
+}
+
+impl Read for Member<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let fault = match self.data.read(buffer) {
+            Ok(0) if self.remaining > 0 && !buffer.is_empty() => io::Error::other(format!(
+                "the archive ends {} bytes before the end of {}",
+                self.remaining, self.name
+            )),
+            Ok(count) => {
+                self.remaining -= count as u64;
+                return Ok(count);
+            }
+            Err(fault) => fault,
+        };
+        let copy = io::Error::other(fault.to_string());
+        self.fault.get_or_insert(fault);
+        Err(copy)
+    }
+}
+
+/// Hands each regular member of a bare `.tar` or `.tar.gz` to `visit`. Returns what was wrong.
+pub fn archive<E: From<Error>>(
+    source: impl Read,
+    limits: &Limits,
+    visit: impl FnMut(&mut Member<'_>) -> Result<(), E>,
+) -> Result<Vec<Finding>, E> {
+    let mut findings = Vec::new();
+    walk(BufReader::with_capacity(BUFFER_BYTES, source), limits, &mut findings, visit)?;
+    Ok(findings)
+}
+
+/// Why the walk ended early.
+enum Stop<E> {
+    Archive(io::Error),
+    Visitor(E),
+}
+
+impl<E> From<io::Error> for Stop<E> {
+    fn from(error: io::Error) -> Self {
+        Self::Archive(error)
+    }
+}
+
+pub(super) fn walk<E>(
+    stored: impl BufRead,
+    limits: &Limits,
+    findings: &mut Vec<Finding>,
+    visit: impl FnMut(&mut Member<'_>) -> Result<(), E>,
+) -> Result<Option<Archive>, E> {
+    match try_walk(stored, limits, findings, visit) {
+        Ok(archive) => Ok(Some(archive)),
+        Err(Stop::Visitor(error)) => Err(error),
+        Err(Stop::Archive(error)) => {
+            findings.push(error.downcast().unwrap_or_else(|error| {
+                Code::Archive.found(format!("the archive cannot be read: {error}"))
+            }));
+            Ok(None)
+        }
+    }
+}
+
+fn try_walk<E>(
+    stored: impl BufRead,
+    limits: &Limits,
+    findings: &mut Vec<Finding>,
+    mut visit: impl FnMut(&mut Member<'_>) -> Result<(), E>,
+) -> Result<Archive, Stop<E>> {
+    let mut plain = BufReader::with_capacity(BUFFER_BYTES, Inflate::new(stored, limits.expansion)?);
+    let allowance = Cell::new(0);
+    let mut tar = tar::Archive::new(Rationed { source: &mut plain, allowance: &allowance });
+    let mut entries = tar.entries()?;
+    let mut names = HashSet::new();
+    let mut count = 0;
+    let mut scratch = vec![0; 2 * BUFFER_BYTES];
+    loop {
+        allowance.set(MAX_ENTRY_HEADER_BYTES);
+        let Some(mut entry) = entries.next().transpose()? else { break };
+        allowance.set(u64::MAX);
+
+        let path = entry.path_bytes();
+        count += 1 + (path.len().min(MAX_NAME_BYTES) / NAME_BYTES_PER_MEMBER) as u64;
+        if count > limits.members {
+            let message = format!("the archive is past the limit of {} members", limits.members);
+            return Err(io::Error::other(Code::LimitMembers.found(message)).into());
+        }
+        let name = match admit(&path, entry.header().entry_type(), &mut names) {
+            Ok(Some(name)) => name,
+            Ok(None) => continue,
+            Err(finding) => {
+                findings.push(finding);
+                continue;
+            }
+        };
+        let size = entry.size();
+        let mut member = Member { name, size, data: &mut entry, remaining: size, fault: None };
+        let visited = visit(&mut member);
+        while visited.is_ok()
+            && member.fault.is_none()
+            && member.read(&mut scratch).is_ok_and(|n| n > 0)
+        {}
+        match (member.fault, visited) {
+            (Some(fault), _) => return Err(Stop::Archive(fault)),
+            (None, visited) => visited.map_err(Stop::Visitor)?,
+        }
+    }
+
+    // Reading on to the end checks the gzip trailer.
+    io::copy(&mut plain, &mut io::sink())?;
+    let inflate = plain.into_inner();
+    let (compressed, tar_bytes) = (inflate.is_compressed(), inflate.bytes_out());
+    let (padding_bytes, zeros) = inflate.padding()?;
+    if !zeros {
+        let message = format!("the {padding_bytes} bytes after the gzip stream are not all zero");
+        findings.push(Code::TrailingData.found(message));
+    }
+    Ok(Archive { compressed, tar_bytes, padding_bytes })
+}
+
+/// The name under which an entry is a member; `None` for one that holds no data, like a folder.
+fn admit(
+    path: &[u8],
+    kind: EntryType,
+    names: &mut HashSet<String>,
+) -> Result<Option<String>, Finding> {
+    if kind.is_dir() || kind.is_pax_global_extensions() || path.ends_with(b"/") && kind.is_file() {
+        return Ok(None);
+    }
+    let shown = String::from_utf8_lossy(path.get(..MAX_NAME_BYTES).unwrap_or(path));
+    let refuse = |code: Code, message: &str| Err(code.found(message).in_member(&shown));
+    let name = str::from_utf8(path).unwrap_or_default().trim_start_matches("./");
+    if path.starts_with(b"/") || shown.split(['/', '\\']).any(|part| part == "..") {
+        return refuse(Code::MemberPath, "this member would land outside the output folder");
+    }
+    if name.len() > MAX_NAME_BYTES || !is_plain_path(name) {
+        return refuse(Code::MemberPath, "this name is not a plain UTF-8 path");
+    }
+    if kind.is_symlink() || kind.is_hard_link() {
+        return refuse(Code::MemberLink, "this member is a link");
+    }
+    if !kind.is_file() && !kind.is_contiguous() {
+        return refuse(Code::MemberLink, "this member is not a regular file");
+    }
+    if !names.insert(name.into()) {
+        return refuse(Code::MemberDuplicate, "this name appears twice");
+    }
+    Ok(Some(name.into()))
+}
+
+pub(crate) fn is_plain_path(name: &str) -> bool {
+    let special = |part| matches!(part, "" | "." | "..");
+    !name.contains('\0')
+        && !name.split('/').any(special)
+        && !name.split('\\').any(|part| part == "..")
+}
+
+/// A reader that fails once it has given its allowance.
+struct Rationed<'a, R> {
+    source: R,
+    allowance: &'a Cell<u64>,
+}
+
+impl<R: Read> Read for Rationed<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.source.read(buffer)?;
+        let left = self.allowance.get().checked_sub(count as u64);
+        self.allowance
+            .set(left.ok_or_else(|| io::Error::other("an entry has over 1 MiB of headers"))?);
+        Ok(count)
+    }
+}

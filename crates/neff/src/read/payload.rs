@@ -1,0 +1,100 @@
+//! The stored bytes after the header, hashed as they are read.
+
+use std::io::{self, BufRead, Read};
+use std::sync::Arc;
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::thread::{self, JoinHandle};
+
+use crate::digest::Digest;
+
+const CHUNK_BYTES: usize = 256 << 10;
+/// Below this, starting a thread costs more than it saves.
+const THREAD_THRESHOLD: u64 = 2 << 20;
+const CHUNKS_IN_FLIGHT: usize = 16;
+
+type Chunk = Arc<Vec<u8>>;
+
+enum Hasher {
+    Inline(Digest),
+    Thread(SyncSender<Chunk>, JoinHandle<Digest>),
+}
+
+pub struct Payload<R> {
+    source: io::Take<R>,
+    size: u64,
+    chunk: Chunk,
+    consumed: usize,
+    hasher: Hasher,
+    /// Kept here so that it is not mistaken for a fault in the archive.
+    source_error: Option<io::Error>,
+}
+
+impl<R: Read> Payload<R> {
+    pub fn new(source: R, size: u64, mut digest: Digest) -> Self {
+        let hasher = if size < THREAD_THRESHOLD {
+            Hasher::Inline(digest)
+        } else {
+            let (sender, chunks) = sync_channel::<Chunk>(CHUNKS_IN_FLIGHT);
+            let thread = thread::spawn(move || {
+                chunks.iter().for_each(|chunk| digest.update(&chunk));
+                digest
+            });
+            Hasher::Thread(sender, thread)
+        };
+        let (source, chunk) = (source.take(size), Chunk::default());
+        Self { source, size, chunk, consumed: 0, hasher, source_error: None }
+    }
+
+    /// Reads the rest. Returns how many bytes there were, and their hash.
+    pub fn finish(mut self) -> io::Result<(u64, Vec<u8>)> {
+        while self.next_chunk() {}
+        if let Some(error) = self.source_error {
+            return Err(error);
+        }
+        let digest = match self.hasher {
+            Hasher::Inline(digest) => digest,
+            Hasher::Thread(sender, thread) => {
+                drop(sender);
+                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            }
+        };
+        Ok((self.size - self.source.limit(), digest.finish()))
+    }
+
+    /// Whether there was anything more to read.
+    fn next_chunk(&mut self) -> bool {
+        let mut chunk = Vec::with_capacity(self.source.limit().min(CHUNK_BYTES as u64) as usize);
+        if self.source_error.is_none() {
+            let read = self.source.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut chunk);
+            self.source_error = read.err();
+        }
+        (self.chunk, self.consumed) = (Arc::new(chunk), 0);
+        match &mut self.hasher {
+            Hasher::Inline(digest) => digest.update(&self.chunk),
+            // The thread ends early only by panicking, which `finish` passes on.
+            Hasher::Thread(sender, _) => _ = sender.send(Arc::clone(&self.chunk)),
+        }
+        !self.chunk.is_empty()
+    }
+}
+
+impl<R: Read> BufRead for Payload<R> {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        if self.consumed == self.chunk.len() {
+            self.next_chunk();
+        }
+        Ok(&self.chunk[self.consumed..])
+    }
+
+    fn consume(&mut self, amount: usize) {
+        self.consumed += amount;
+    }
+}
+
+impl<R: Read> Read for Payload<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.fill_buf()?.read(buffer)?;
+        self.consume(count);
+        Ok(count)
+    }
+}

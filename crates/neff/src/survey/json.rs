@@ -1,0 +1,67 @@
+//! Reads a JSON member before it is known what, if anything, the member is for.
+
+use std::io::{self, Read};
+
+use super::window::{Fault, Window};
+
+/// An object with one of these keys may be a manifest that we follow.
+const MANIFEST_KEYS: [&str; 8] =
+    ["nodes", "graphs", "var", "dma_queue", "instr", "dma", "ucode_lib", "tool_version"];
+/// An array is kept only if it is small enough to be a list of libraries.
+const MAX_ARRAY_BYTES: usize = 64 << 10;
+
+#[derive(Debug)]
+pub enum Json {
+    /// The text, less any `dma` list.
+    Kept(Vec<u8>),
+    /// Valid, but with none of the keys of a manifest.
+    Unrelated,
+    Invalid {
+        message: String,
+        offset: u64,
+    },
+    TooLarge,
+}
+
+/// Reads a member that starts with `{` or `[`, holding at most `budget` bytes of it.
+pub fn scan(source: impl Read, budget: usize) -> io::Result<Json> {
+    let mut window = Window::new(source)?;
+    let scanned = match window.eat(b'{')? {
+        true => object(&mut window, budget),
+        false => window.raw(budget.min(MAX_ARRAY_BYTES)).map(|text| Json::Kept(text.into())),
+    };
+    match scanned.and_then(|json| window.expect_end().map(|()| json)) {
+        Ok(json) => Ok(json),
+        Err(Fault::Syntax { message, offset }) => Ok(Json::Invalid { message, offset }),
+        Err(Fault::TooLarge) => Ok(Json::TooLarge),
+        Err(Fault::Io(error)) => Err(error),
+    }
+}
+
+fn object<R: Read>(window: &mut Window<R>, budget: usize) -> Result<Json, Fault> {
+    let mut kept = Vec::new();
+    let mut is_manifest = false;
+    window.items(b'}', |window| {
+        let room = budget.saturating_sub(kept.len());
+        let mut key = String::new();
+        let quoted = window.parse(room, |text| {
+            let length;
+            (key, length) = super::window::front(text)?;
+            Ok(length)
+        })?;
+        let quoted = quoted.to_vec();
+        window.expect(b':')?;
+        is_manifest |= MANIFEST_KEYS.contains(&key.as_str());
+        if key == "dma" {
+            window.expect(b'[')?;
+            return window.items(b']', |window| window.raw(room).map(drop));
+        }
+        kept.push(if kept.is_empty() { b'{' } else { b',' });
+        kept.extend(quoted);
+        kept.push(b':');
+        kept.extend_from_slice(window.raw(room)?);
+        Ok(())
+    })?;
+    kept.extend_from_slice(if kept.is_empty() { b"{}" } else { b"}" });
+    Ok(if is_manifest { Json::Kept(kept) } else { Json::Unrelated })
+}

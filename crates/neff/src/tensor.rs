@@ -1,0 +1,68 @@
+//! The device's inputs and outputs.
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::Model;
+use crate::manifest::{Graph, VariableKind};
+
+/// An input or output, as the device sees it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Tensor {
+    /// The variable's name, by which the host binds it.
+    pub name: String,
+    /// Element type and dimensions, if a manifest gives them.
+    pub layout: Option<(String, Vec<u64>)>,
+    /// The variable's size.
+    pub bytes: u64,
+}
+
+/// Bytes per element, for the dtype names that manifests use.
+pub fn dtype_width(dtype: &str) -> Option<u64> {
+    match dtype {
+        "bool" | "int8" | "uint8" => Some(1),
+        "int16" | "uint16" | "float16" | "bfloat16" => Some(2),
+        "int32" | "uint32" | "float32" | "float32r" => Some(4),
+        "int64" | "uint64" | "float64" => Some(8),
+        _ => (dtype.starts_with("float8") && !dtype.ends_with("x4")).then_some(1),
+    }
+}
+
+/// Each value's dtype and shape, by name. Where names clash, `kind` decides which is meant.
+pub(crate) fn layouts(graph: &Graph, kind: VariableKind) -> HashMap<&str, (&str, &[u64])> {
+    let mut nodes: Vec<_> = graph.nodes().iter().enumerate().collect();
+    nodes.sort_by_key(|(_, node)| node.is_kelf() == (kind == VariableKind::Output));
+    let values = nodes.into_iter().flat_map(|(index, node)| {
+        let outputs = node.outputs().iter().enumerate();
+        outputs.filter_map(move |(output, name)| Some((name.as_str(), graph.entry(index, output)?)))
+    });
+    values.collect()
+}
+
+impl Model {
+    /// The inputs of all subgraphs, each once, sorted by name.
+    pub fn inputs(&self) -> Vec<Tensor> {
+        self.tensors(VariableKind::Input)
+    }
+
+    /// The outputs of all subgraphs, each once, sorted by name.
+    pub fn outputs(&self) -> Vec<Tensor> {
+        self.tensors(VariableKind::Output)
+    }
+
+    fn tensors(&self, kind: VariableKind) -> Vec<Tensor> {
+        let layouts = layouts(&self.graph, kind);
+        let variables =
+            self.subgraphs.iter().flat_map(|subgraph| subgraph.definition.variables(kind));
+        let tensors = variables.collect::<BTreeMap<_, _>>().into_iter().map(|(name, variable)| {
+            let own = variable.dtype.as_deref().zip(variable.shape.as_deref());
+            let layout = layouts.get(name.as_str()).copied().or(own);
+            Tensor {
+                name: name.clone(),
+                layout: layout.map(|(dtype, shape)| (dtype.into(), shape.into())),
+                bytes: variable.size.unwrap_or(0),
+            }
+        });
+        tensors.collect()
+    }
+}
