@@ -84,6 +84,8 @@ impl Default for Header {
 impl Header {
     /// Its stored length.
     pub const BYTES: usize = 1024;
+    /// The longest name that leaves room for its NUL.
+    pub const MAX_NAME_BYTES: usize = 255;
     /// How many leading bytes [`Header::resembles`] and [`Header::embedded_length`] look at.
     pub const PROBE_BYTES: usize = 40;
 

@@ -104,19 +104,6 @@ impl Model {
     /// The member at which the runtime starts.
     pub const ROOT: &str = "neff.json";
 
-    /// Joins up members that are not in an archive, such as the files of a folder.
-    pub fn from_members<R: Read>(
-        members: impl IntoIterator<Item = std::io::Result<(String, u64, R)>>,
-        limits: &Limits,
-    ) -> std::io::Result<Self> {
-        let mut survey = Survey::new(limits);
-        for member in members {
-            let (name, size, data) = member?;
-            survey.add(&name, size, data)?;
-        }
-        Ok(Self::resolve(survey))
-    }
-
     /// Every member's name and size, in archive order.
     pub fn members(&self) -> impl Iterator<Item = (&str, u64)> {
         self.survey.members()

@@ -1,5 +1,6 @@
 //! Writes the container.
 
+mod derive;
 mod gzip;
 
 use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};

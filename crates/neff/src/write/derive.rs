@@ -1,0 +1,64 @@
+//! Fills a header from the manifests, as the compiler does.
+
+use std::io::{self, Read};
+
+use serde::de::DeserializeOwned;
+
+use crate::manifest::{Definition, Graph, Info, Kelf};
+use crate::survey::Survey;
+use crate::{Header, Limits, Model, feature};
+
+impl Header {
+    /// The header for members that have none: name and core counts from `info.json`, features from
+    /// each `def.json`. `open` gives a member by name. Unreadable manifests leave the defaults.
+    pub fn derive<R: Read>(
+        open: impl FnMut(&str) -> Option<io::Result<R>>,
+        limits: &Limits,
+    ) -> io::Result<Self> {
+        let mut members = Members { open, limits };
+        let mut header = Self::default();
+
+        let info: Info = members.read("info.json")?;
+        header.name = info.name.map_or(header.name, String::into_bytes);
+        header.name.truncate(Self::MAX_NAME_BYTES);
+        header.num_tpb = info.num_tpb.unwrap_or(header.num_tpb);
+        header.requested_tpb_count = info.num_tpb_requested.unwrap_or(header.num_tpb);
+        header.tpb_per_node = info.num_tpb_per_node.unwrap_or(header.tpb_per_node);
+
+        let graph: Graph = members.read(Model::ROOT)?;
+        for name in graph.nodes().iter().filter_map(|node| node.attrs.as_ref()?.kelf.as_deref()) {
+            let kelf: Kelf = members.read(name)?;
+            // Inf1 has no logical cores: its subgraphs are stages of a pipeline.
+            if kelf.target.is_some() {
+                header.lnc_size = header.lnc_size.max(kelf.graphs.len() as u32);
+            }
+            for subgraph in &kelf.graphs {
+                let definition: Definition = members.read(&subgraph.definition)?;
+                let masks = definition
+                    .neff_features
+                    .iter()
+                    .flatten()
+                    .filter_map(|name| feature::mask(name));
+                header.feature_bits = masks.fold(header.feature_bits, |bits, mask| bits | mask);
+            }
+        }
+        header.version = (if header.feature_bits == 0 { 1 } else { 2 }, 0);
+        Ok(header)
+    }
+}
+
+struct Members<'a, F> {
+    open: F,
+    limits: &'a Limits,
+}
+
+impl<R: Read, F: FnMut(&str) -> Option<io::Result<R>>> Members<'_, F> {
+    fn read<T: DeserializeOwned + Default>(&mut self, name: &str) -> io::Result<T> {
+        let mut survey = Survey::new(self.limits);
+        if let Some(data) = (self.open)(name) {
+            // The size is only recorded, and not asked for here.
+            survey.add(name, u64::MAX, data?)?;
+        }
+        Ok(survey.manifest(name).and_then(Result::ok).unwrap_or_default())
+    }
+}

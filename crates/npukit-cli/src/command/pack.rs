@@ -1,0 +1,79 @@
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use npukit::{Device, Error, PackOptions};
+
+use crate::session::Session;
+use crate::{inputs, render, values};
+
+/// Build a .npub from a model, or a .neff from a folder or tarball
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  npukit pack model_vela.tflite -o model.npub
+  npukit pack model.tflite -o model.npub --target ethos-u55-128 -- --optimise Size
+  npukit pack unpacked/ -o model.neff --name patched")]
+pub struct Arguments {
+    /// A .tflite (compiled or not), Vela's .npz, an unpacked folder, a tarball, or -
+    input: PathBuf,
+
+    /// The file to write; its extension picks the format
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+
+    /// Write nothing, and fail if the output is missing or stale
+    #[arg(long)]
+    check: bool,
+
+    /// The NPU to compile for [default: ethos-u55-256], or that a compiled model must be for
+    #[arg(long, help_heading = "Ethos-U")]
+    target: Option<Device>,
+
+    /// Further flags for Vela
+    #[arg(last = true, value_name = "VELA FLAGS", help_heading = "Ethos-U")]
+    vela_arguments: Vec<OsString>,
+
+    /// The name in the header
+    #[arg(long, help_heading = "NEFF")]
+    name: Option<String>,
+
+    /// The NEFF version, such as 2.0
+    #[arg(long, value_name = "VERSION", value_parser = values::neff_version, help_heading = "NEFF")]
+    neff_version: Option<(u64, u64)>,
+
+    /// 1 for a plain tar with SHA-256, 2 for gzip with MD5
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=2), help_heading = "NEFF")]
+    header_version: Option<u64>,
+
+    /// The number of NeuronCores
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), help_heading = "NEFF")]
+    num_nc: Option<u32>,
+
+    /// Set a feature bit, such as custom-ops; may be repeated
+    #[arg(long, value_name = "FEATURE", value_parser = npukit::feature_mask, help_heading = "NEFF")]
+    enable_feature: Vec<u64>,
+}
+
+impl Arguments {
+    pub fn run(self, session: &mut Session) -> Result<(), Error> {
+        let mut options = PackOptions::default();
+        options.check = self.check;
+        options.target = self.target;
+        options.vela_arguments = self.vela_arguments;
+        options.name = self.name;
+        options.neff_version = self.neff_version;
+        options.header_version = self.header_version;
+        options.num_nc = self.num_nc;
+        options.enable_features = self.enable_feature.iter().fold(0, |bits, mask| bits | mask);
+
+        session.guard_output()?;
+        let source = inputs::source(&self.input);
+        let packed = npukit::pack(&source, &self.output, &options, &session.context)?;
+        match packed.info.as_ref().filter(|_| !self.check) {
+            Some(info) => session.emit(info, |screen| render::info(screen, info, false))?,
+            None => session
+                .wrote(&packed.written, if self.check { "is up to date" } else { "written" })?,
+        }
+        Ok(session.note(source.name(), &packed.written.findings)?)
+    }
+}

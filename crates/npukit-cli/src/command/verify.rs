@@ -1,0 +1,59 @@
+use std::path::PathBuf;
+
+use npukit::{Depth, Device, Error, VerifyOptions};
+
+use crate::session::Session;
+use crate::{inputs, render, values};
+
+/// Check that models will load, and say why not
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  npukit verify model.npub --target ethos-u55-256 --sram 256K
+  npukit verify model.neff --target trn2 --runtime-features 0x7ffffff
+  npukit verify --hash-only /var/tmp/neuron-compile-cache")]
+pub struct Arguments {
+    /// Files, folders (searched to any depth), or - for standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+
+    /// The hardware: ethos-u55-256, ra8p1, inf2, trn2.48xlarge, cayman, v3, ...
+    #[arg(long)]
+    target: Option<Device>,
+
+    /// Ethos-U: the RAM that the arena may take, such as 256K (K is 1024)
+    #[arg(long, value_name = "SIZE", value_parser = values::size)]
+    sram: Option<u64>,
+
+    /// NEFF: the mask after "Features supported by this Neuron Runtime" in the log
+    #[arg(long, value_name = "MASK", value_parser = npukit::feature_mask)]
+    runtime_features: Option<u64>,
+
+    /// Stop at the checksum
+    #[arg(long, conflicts_with_all = ["container_only", "target", "sram"])]
+    hash_only: bool,
+
+    /// Stop once the whole archive or region table has been read
+    #[arg(long)]
+    container_only: bool,
+}
+
+impl Arguments {
+    pub fn run(self, session: &mut Session) -> Result<(), Error> {
+        let mut options = VerifyOptions::default();
+        options.depth = match (self.hash_only, self.container_only) {
+            (true, _) => Depth::Hash,
+            (_, true) => Depth::Container,
+            _ => Depth::Full,
+        };
+        options.target = self.target;
+        options.sram = self.sram;
+        options.runtime_features = self.runtime_features;
+
+        let ask = |source: &_, context: &_| npukit::verify(source, &options, context);
+        inputs::ask_each(&self.paths, session, ask, |session, verdict| {
+            session.fail_if(!verdict.ok);
+            Ok(session.emit(&verdict, |screen| render::verdict(screen, &verdict))?)
+        })
+    }
+}

@@ -1,0 +1,51 @@
+//! The `npukit` command as a function, so that the binary and the Python wheel can share it.
+
+mod command;
+mod inputs;
+mod render;
+mod session;
+mod values;
+
+use std::ffi::OsString;
+
+use clap::Parser;
+
+use crate::command::Command;
+use crate::session::{Session, Status};
+
+/// Binutils for NPU executables: Arm Ethos-U (.npub, Vela's output) and AWS Neuron (NEFF).
+#[derive(Parser)]
+#[command(
+    name = "npukit",
+    version,
+    max_term_width = 100,
+    after_help = "\
+Examples:
+  npukit pack model.tflite -o model.npub     Compile and pack a model for an Ethos-U
+  npukit info model.neff                     Show target, inputs and outputs
+  npukit verify --target trn2 neuron-cache/  Check that every model will load
+
+Exit status: 0 fine; 1 the file is at fault; 2 wrong usage, or a path that cannot be used."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Print one JSON object for each model
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+/// Runs a command line, program name first, and returns the exit status.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let cli = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli,
+        Err(error) => {
+            _ = error.print();
+            return if error.use_stderr() { Status::Usage } else { Status::Fine } as u8;
+        }
+    };
+    let mut session = Session::new(cli.json);
+    let result = cli.command.run(&mut session);
+    session.finish(result) as u8
+}

@@ -1,0 +1,5 @@
+//! The `npukit` binary.
+
+fn main() -> std::process::ExitCode {
+    npukit_cli::run(std::env::args_os()).into()
+}

@@ -1,0 +1,128 @@
+use std::io::{self, Write};
+
+use npukit::{Details, EthosInfo, Info, NeffInfo, Tensor};
+
+use super::table::Table;
+use super::text::{count, natural_key};
+use super::{Screen, size};
+
+/// Without `-v`, a longer list of tensors is cut.
+const SHORT_LIST: usize = 12;
+
+pub fn info(screen: &mut Screen, info: &Info, verbose: bool) -> io::Result<()> {
+    screen.title(&info.path, &format!("{}, {}", info.format, size(info.file_bytes)))?;
+    match &info.details {
+        Details::Ethos(details) => ethos(screen, info, details, verbose),
+        Details::Neff(details) => neff(screen, info, details, verbose),
+        _ => Ok(()),
+    }
+}
+
+fn known(value: &Option<String>) -> &str {
+    value.as_deref().unwrap_or("unknown")
+}
+
+fn ethos(screen: &mut Screen, info: &Info, details: &EthosInfo, verbose: bool) -> io::Result<()> {
+    let mut table = Table::default();
+    table.row(["target", known(&info.target)]);
+    table.row(["compiler", known(&info.compiler)]);
+    if !details.regions.is_empty() {
+        let baked = details.regions.iter().filter(|region| region.baked_at.is_some());
+        let weights = size(baked.map(|region| region.bytes).sum());
+        table.row([
+            "flash",
+            &format!("{weights} of weights, {} of commands", size(details.stream_bytes)),
+        ]);
+    }
+    if info.target.is_some() || !details.regions.is_empty() {
+        table.row(["arena", &format!("{} bytes", details.arena_bytes)]);
+    }
+    if !details.cpu_operators.is_empty() {
+        table.row(["on CPU", &details.cpu_operators.join(", ")]);
+    }
+    for (label, list) in
+        [("input", &info.inputs), ("output", &info.outputs), ("state", &details.states)]
+    {
+        tensors(&mut table, label, list.iter().collect(), verbose, |tensor| {
+            let scale = tensor.scale.zip(tensor.zero_point);
+            let scale = scale.map(|(scale, zero)| format!("scale {scale}, zero point {zero}"));
+            let place = match tensor.region.zip(tensor.offset) {
+                _ if details.regions.is_empty() => None,
+                Some((region, offset)) => {
+                    verbose.then(|| format!("at {offset} in region {region}"))
+                }
+                None => Some("never read".into()),
+            };
+            scale.into_iter().chain(place).collect::<Vec<_>>().join(", ")
+        });
+    }
+    for (index, region) in details.regions.iter().enumerate().filter(|_| verbose) {
+        let place =
+            region.baked_at.map_or("in the arena".into(), |at| format!("baked at byte {at}"));
+        table.row([
+            &format!("region {index}"),
+            &format!("{}, {} bytes, {place}", region.role, region.bytes),
+        ]);
+    }
+    table.print(screen)
+}
+
+fn neff(screen: &mut Screen, info: &Info, details: &NeffInfo, verbose: bool) -> io::Result<()> {
+    let mut table = Table::default();
+    let instances = details.instances.map(|names| format!(" ({names})")).unwrap_or_default();
+    let cores = count(details.num_nc as usize, "NeuronCore");
+    let logical =
+        if details.lnc_size > 1 { format!(", LNC={}", details.lnc_size) } else { String::new() };
+    table.row(["target", &format!("{}{instances}, {cores}{logical}", known(&info.target))]);
+    table.row(["compiler", known(&info.compiler)]);
+    if !details.features.is_empty() {
+        table.row([
+            "features",
+            &format!("{} ({:#x})", details.features.join(", "), details.feature_bits),
+        ]);
+    }
+    if verbose {
+        let body = if details.compressed { "gzip" } else { "uncompressed" };
+        let (version, package) = (&details.neff_version, details.package_version);
+        table.row(["version", &format!("{version}, package {package}, {body}")]);
+        table.row(["name", &details.name]);
+        table.row(["uuid", &details.uuid]);
+    }
+    for (label, list) in [("input", &info.inputs), ("output", &info.outputs)] {
+        let mut list: Vec<_> = list.iter().collect();
+        list.sort_by_key(|tensor| natural_key(&tensor.name));
+        tensors(&mut table, label, list, verbose, |tensor| size(tensor.bytes));
+    }
+    table.print(screen)?;
+
+    if verbose {
+        let mut members = Table::right_aligning(&[1]);
+        for member in &details.members {
+            members.row(["member", &member.bytes.to_string(), &member.name]);
+        }
+        writeln!(screen)?;
+        members.print(screen)?;
+    }
+    Ok(())
+}
+
+fn tensors(
+    table: &mut Table,
+    label: &str,
+    list: Vec<&Tensor>,
+    verbose: bool,
+    more: impl Fn(&Tensor) -> String,
+) {
+    let shown = if verbose || list.len() <= SHORT_LIST { list.len() } else { SHORT_LIST - 1 };
+    for tensor in &list[..shown] {
+        table.row([
+            label,
+            &tensor.name,
+            &format!("{}{:?}", tensor.dtype, tensor.shape),
+            &more(tensor),
+        ]);
+    }
+    if shown < list.len() {
+        table.row([label, &format!("... {} more; -v lists them", list.len() - shown)]);
+    }
+}

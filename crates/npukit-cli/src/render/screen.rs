@@ -1,0 +1,58 @@
+use std::io::{self, BufWriter, Write};
+
+use anstream::{AutoStream, ColorChoice};
+use anstyle::{AnsiColor, Style};
+
+use super::clean;
+
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const RED: Style = AnsiColor::Red.on_default().bold();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
+pub const GREEN: Style = AnsiColor::Green.on_default().bold();
+pub const CYAN: Style = AnsiColor::Cyan.on_default();
+
+/// A buffered standard stream that knows whether colour is wanted.
+pub struct Screen {
+    stream: BufWriter<Box<dyn Write>>,
+    colour: bool,
+    sections: usize,
+}
+
+impl Screen {
+    pub fn stdout() -> Self {
+        Self::new(AutoStream::choice(&io::stdout()), Box::new(io::stdout()))
+    }
+
+    pub fn stderr() -> Self {
+        Self::new(AutoStream::choice(&io::stderr()), Box::new(io::stderr()))
+    }
+
+    fn new(choice: ColorChoice, stream: Box<dyn Write>) -> Self {
+        Self { stream: BufWriter::new(stream), colour: choice != ColorChoice::Never, sections: 0 }
+    }
+
+    /// Text that is safe to print, in a style.
+    pub fn paint(&self, style: Style, text: &str) -> String {
+        let style = if self.colour { style } else { Style::new() };
+        format!("{style}{}{style:#}", clean(text))
+    }
+
+    /// Starts the report on one file, with a blank line after the last one.
+    pub fn title(&mut self, path: &str, rest: &str) -> io::Result<()> {
+        let gap = if self.sections == 0 { "" } else { "\n" };
+        self.sections += 1;
+        let path = self.paint(BOLD, path);
+        writeln!(self, "{gap}{path}: {}", clean(rest))
+    }
+}
+
+impl Write for Screen {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.stream.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.stream.flush()
+    }
+}

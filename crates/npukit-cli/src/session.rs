@@ -1,0 +1,113 @@
+//! What every command has: the output streams, the library's context and the exit status.
+
+use std::io::{self, ErrorKind, Write};
+use std::sync::Arc;
+
+use npukit::{Context, Error, Finding, Verdict, Written};
+use serde::Serialize;
+use signal_hook::consts::TERM_SIGNALS;
+use signal_hook::flag;
+
+use crate::render::{self, Screen};
+
+/// The worst one wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    Fine = 0,
+    Fault = 1,
+    Usage = 2,
+    Interrupted = 130,
+}
+
+pub struct Session {
+    pub json: bool,
+    pub context: Context,
+    /// Results.
+    pub out: Screen,
+    /// Diagnostics.
+    pub err: Screen,
+    status: Status,
+}
+
+impl Session {
+    pub fn new(json: bool) -> Self {
+        let (out, err) = (Screen::stdout(), Screen::stderr());
+        Self { json, context: Context::default(), out, err, status: Status::Fine }
+    }
+
+    /// Lets the work clean up after a first Ctrl-C. A second one ends the process at once.
+    pub fn guard_output(&self) -> io::Result<()> {
+        for &signal in TERM_SIGNALS {
+            flag::register_conditional_default(signal, Arc::clone(&self.context.cancel))?;
+            flag::register(signal, Arc::clone(&self.context.cancel))?;
+        }
+        // With a handler, passing the file size limit is a write error rather than death.
+        #[cfg(unix)]
+        flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
+        Ok(())
+    }
+
+    pub fn fail_if(&mut self, at_fault: bool) {
+        self.status = self.status.max(if at_fault { Status::Fault } else { Status::Fine });
+    }
+
+    /// Prints a report as one line of JSON, or else through `text`.
+    pub fn emit(
+        &mut self,
+        report: &impl Serialize,
+        text: impl FnOnce(&mut Screen) -> io::Result<()>,
+    ) -> io::Result<()> {
+        if !self.json {
+            return text(&mut self.out);
+        }
+        serde_json::to_writer(&mut self.out, report)?;
+        writeln!(self.out)
+    }
+
+    /// Says that a file or folder is in place.
+    pub fn wrote(&mut self, written: &Written, state: &str) -> io::Result<()> {
+        let line = format!("{state}, {}", render::size(written.bytes));
+        self.emit(written, |screen| writeln!(screen, "{}: {line}", render::clean(&written.path)))
+    }
+
+    /// Shows the findings that go with a result.
+    pub fn note(&mut self, path: &str, findings: &[Finding]) -> io::Result<()> {
+        self.out.flush()?;
+        render::diagnostics(&mut self.err, path, findings)?;
+        self.err.flush()
+    }
+
+    /// Reports an error, after which the command may go on with its next input.
+    pub fn report(&mut self, error: Error) {
+        let status = match &error {
+            Error::Io { source, .. } if source.kind() == ErrorKind::BrokenPipe => return,
+            Error::Refused(_) => Status::Fault,
+            Error::Interrupted => Status::Interrupted,
+            _ => Status::Usage,
+        };
+        self.status = self.status.max(status);
+        // If a diagnostic cannot be written there is nowhere left to say so.
+        _ = self.out.flush();
+        _ = match &error {
+            Error::Refused(verdict) => self.refusal(verdict),
+            other => render::error(&mut self.err, &other.to_string()),
+        };
+        _ = self.err.flush();
+    }
+
+    fn refusal(&mut self, verdict: &Verdict) -> io::Result<()> {
+        render::diagnostics(&mut self.err, &verdict.path, &verdict.findings)?;
+        self.emit(verdict, |_| Ok(()))
+    }
+
+    pub fn finish(mut self, result: Result<(), Error>) -> Status {
+        if let Err(error) = result {
+            self.report(error);
+        }
+        if let Err(source) = self.out.flush() {
+            self.report(Error::Io { action: "write the output".into(), source });
+        }
+        _ = self.err.flush();
+        self.status
+    }
+}

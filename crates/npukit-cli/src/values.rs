@@ -1,0 +1,38 @@
+//! Parsers for the values of flags.
+
+/// Bytes, as `4096`, `0x1000`, `4K`, `4 KiB` or `1.5MB`. Every unit is a power of 1024.
+pub fn size(text: &str) -> Result<u64, String> {
+    let lower = text.trim().to_ascii_lowercase().replace('_', "");
+    let wrong = || "expected a size such as 4096, 0x1000, 256K or 1.5M".to_owned();
+    if let Some(digits) = lower.strip_prefix("0x") {
+        return u64::from_str_radix(digits, 16).map_err(|_| wrong());
+    }
+    let number = lower.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+    let shift = match &lower[number.len()..] {
+        "" | "b" => return number.trim().parse().map_err(|_| wrong()),
+        "k" | "kb" | "kib" => 10,
+        "m" | "mb" | "mib" => 20,
+        "g" | "gb" | "gib" => 30,
+        _ => return Err(wrong()),
+    };
+    let number =
+        number.trim().parse::<f64>().ok().filter(|number| *number >= 0.0).ok_or_else(wrong)?;
+    Ok((number * f64::from(1 << shift)) as u64)
+}
+
+/// `2` or `2.0`, up to the newest major version that a runtime takes.
+pub fn neff_version(text: &str) -> Result<(u64, u64), String> {
+    let (major, minor) = text.split_once('.').unwrap_or((text, "0"));
+    let version = major.parse().ok().zip(minor.parse().ok()).filter(|&(major, _)| major <= 2);
+    version.ok_or_else(|| "expected MAJOR.MINOR, from 0.0 to 2.x".into())
+}
+
+#[test]
+fn sizes_parse_as_people_write_them() {
+    for text in ["1536", "0x600", "1.5K", "1.5 KiB", "1.5kb", "1_536B"] {
+        assert_eq!(size(text), Ok(1536), "{text}");
+    }
+    for text in ["", "K", "-1K", "1.5", "12 parsecs"] {
+        assert!(size(text).is_err(), "{text}");
+    }
+}

@@ -1,0 +1,38 @@
+use std::fmt;
+use std::str::FromStr;
+
+use crate::Error;
+
+/// The hardware that a file is meant to load on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Device {
+    /// An Arm Ethos-U.
+    Ethos(ethosu::Target),
+    /// An AWS Inferentia or Trainium chip.
+    Neuron(neff::Target),
+}
+
+impl FromStr for Device {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let ethos = ethosu::Target::from_name(name).map(Self::Ethos);
+        ethos.or(neff::Target::from_device(name).map(Self::Neuron)).ok_or_else(|| {
+            let ethos = ethosu::Target::ALL.map(|target| target.to_string()).join(", ");
+            Error::Usage(format!(
+                "unknown target {name:?}; use one of {ethos}, ra8p1, inf1, inf2, trn1, trn2, trn3, \
+                 sunda, cayman, mariana, v2, v3, v4, or an instance type"
+            ))
+        })
+    }
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Ethos(target) => target.fmt(f),
+            Self::Neuron(target) => target.fmt(f),
+        }
+    }
+}

@@ -1,0 +1,230 @@
+//! A blob as a folder: its stream, its baked regions and `npub.json`.
+
+use std::path::Path;
+
+use npu1::{
+    DataType, Kind, Location, Manifest, ManifestSpec, Quantization, Role, TensorSpec, Writer,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::description::{self, Hex};
+use crate::output::{OutputFolder, is_inside};
+use crate::{Error, Tensor};
+
+const DESCRIPTION: &str = "npub.json";
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Description {
+    #[serde(default = "description::current_version")]
+    version: u32,
+    #[serde(default)]
+    accel: u32,
+    stream: String,
+    regions: Vec<RegionEntry>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    manifest: Option<ManifestEntry>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RegionEntry {
+    role: RoleEntry,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bytes: Option<u32>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected a role's name or number")]
+enum RoleEntry {
+    Name(String),
+    Number(u32),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ManifestEntry {
+    config: Hex,
+    id: Hex,
+    #[serde(default)]
+    compiler: String,
+    #[serde(default)]
+    inputs: Vec<TensorEntry>,
+    #[serde(default)]
+    outputs: Vec<TensorEntry>,
+    #[serde(default)]
+    states: Vec<TensorEntry>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct TensorEntry {
+    name: String,
+    dtype: String,
+    shape: Vec<u32>,
+    scale: Option<f32>,
+    zero_point: Option<i32>,
+    region: Option<u8>,
+    offset: Option<u32>,
+}
+
+pub fn unpack(bytes: &[u8], folder: OutputFolder) -> Result<OutputFolder, Error> {
+    let bytes = super::convert::as_blob(bytes)?;
+    let blob = super::parse(&bytes)?;
+    let mut regions = Vec::new();
+    for (index, region) in blob.regions().enumerate() {
+        let role = region
+            .role
+            .name()
+            .map_or(RoleEntry::Number(region.role.0), |name| RoleEntry::Name(name.into()));
+        regions.push(match blob.baked(index) {
+            None => RegionEntry { role, file: None, bytes: Some(region.size) },
+            Some(data) => {
+                let file = format!("region{index}.bin");
+                folder.add_bytes(&file, data)?;
+                RegionEntry { role, file: Some(file), bytes: None }
+            }
+        });
+    }
+    let stream = "stream.bin".to_owned();
+    folder.add_bytes(&stream, blob.stream())?;
+    let manifest = blob.manifest()?.map(ManifestEntry::from);
+    let description = Description {
+        version: description::VERSION,
+        accel: blob.accel(),
+        stream,
+        regions,
+        manifest,
+    };
+    description::write(&folder, DESCRIPTION, &description)?;
+    Ok(folder)
+}
+
+pub fn pack(folder: &Path) -> Result<Vec<u8>, Error> {
+    if !folder.join(DESCRIPTION).exists() {
+        return Err(fault(".", "the folder has no such file, so it is not an unpacked blob"));
+    }
+    let description: Description = description::read(folder, DESCRIPTION)?;
+    let read = |name: &str, key: &str| match folder.join(name) {
+        path if is_inside(name) && path.is_file() && is_below(&path, folder) => {
+            std::fs::read(&path).map_err(Error::reading(&path))
+        }
+        _ => Err(fault(key, format!("{name} is not a file inside the folder"))),
+    };
+    let stream = read(&description.stream, "stream")?;
+    let data = description.regions.iter().enumerate().map(|(index, region)| {
+        region.file.as_ref().map(|name| read(name, &format!("regions[{index}].file"))).transpose()
+    });
+    let data = data.collect::<Result<Vec<_>, _>>()?;
+
+    let mut writer = Writer::new(&stream).accel(description.accel);
+    for (index, (region, data)) in description.regions.iter().zip(&data).enumerate() {
+        let key = format!("regions[{index}]");
+        let role = match &region.role {
+            RoleEntry::Number(number) => Role(*number),
+            RoleEntry::Name(name) => {
+                Role::from_name(&name.to_ascii_lowercase()).ok_or_else(|| {
+                    fault(&key, format!("{name} is not weights, scratch, input, output or other"))
+                })?
+            }
+        };
+        writer = match (data, region.bytes) {
+            (Some(data), None) => writer.baked(role, data),
+            (None, Some(size)) => writer.runtime(role, size),
+            _ => {
+                return Err(fault(
+                    &key,
+                    "give `file` for a baked region or `bytes` for a runtime one",
+                ));
+            }
+        };
+    }
+    if let Some(manifest) = description.manifest {
+        writer = writer.manifest(manifest.into_spec()?);
+    }
+    writer.finish().map_err(|error| fault(".", error.to_string()))
+}
+
+/// Whether `path` is still below `folder` once links are followed.
+fn is_below(path: &Path, folder: &Path) -> bool {
+    matches!((path.canonicalize(), folder.canonicalize()), (Ok(path), Ok(folder)) if path.starts_with(&folder))
+}
+
+fn fault(key: &str, message: impl Into<String>) -> Error {
+    description::fault(DESCRIPTION, key, message)
+}
+
+impl From<Manifest<'_>> for ManifestEntry {
+    fn from(manifest: Manifest<'_>) -> Self {
+        let entry = |tensor: npu1::Tensor<'_>| {
+            let Tensor { name, dtype, scale, zero_point, region, offset, .. } = tensor.into();
+            TensorEntry {
+                name,
+                dtype,
+                shape: tensor.shape().collect(),
+                scale,
+                zero_point,
+                region,
+                offset,
+            }
+        };
+        let entries = |kind| manifest.of_kind(kind).map(entry).collect();
+        Self {
+            config: Hex(manifest.config().into()),
+            id: Hex(manifest.id().into()),
+            compiler: manifest.compiler().into(),
+            inputs: entries(Kind::Input),
+            outputs: entries(Kind::Output),
+            states: entries(Kind::State),
+        }
+    }
+}
+
+impl ManifestEntry {
+    fn into_spec(self) -> Result<ManifestSpec, Error> {
+        let word =
+            |key, Hex(value)| u32::try_from(value).map_err(|_| fault(key, "does not fit 32 bits"));
+        let mut spec =
+            ManifestSpec::new(word("manifest.config", self.config)?, word("manifest.id", self.id)?);
+        spec.compiler = self.compiler;
+        for (kind, key, entries) in [
+            (Kind::Input, "inputs", self.inputs),
+            (Kind::Output, "outputs", self.outputs),
+            (Kind::State, "states", self.states),
+        ] {
+            for (index, entry) in entries.into_iter().enumerate() {
+                let tensor = entry.into_spec(kind);
+                spec.tensors
+                    .push(tensor.map_err(|why| fault(&format!("manifest.{key}[{index}]"), why))?);
+            }
+        }
+        Ok(spec)
+    }
+}
+
+impl TensorEntry {
+    fn into_spec(self, kind: Kind) -> Result<TensorSpec, String> {
+        let data_type = DataType::from_name(&self.dtype.to_ascii_lowercase());
+        let data_type = data_type.ok_or(format!("unknown dtype {}", self.dtype))?;
+        let mut spec = TensorSpec::new(kind, self.name, data_type, &self.shape);
+        spec.quantization = match (self.scale, self.zero_point) {
+            (None, None) => None,
+            (Some(scale), Some(zero_point)) if scale.is_normal() => {
+                Some(Quantization { scale, zero_point })
+            }
+            _ => return Err("give a non-zero scale and a zero_point, or neither".into()),
+        };
+        spec.location = match (self.region, self.offset) {
+            (None, None) if kind == Kind::Input => None,
+            (Some(region @ ..8), Some(offset)) => Some(Location { region, offset }),
+            _ => {
+                return Err(
+                    "give a region (0 to 7) and an offset; only an unread input has neither".into(),
+                );
+            }
+        };
+        Ok(spec)
+    }
+}

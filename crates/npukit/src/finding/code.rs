@@ -1,0 +1,109 @@
+//! Name, severity, meaning and advice of each finding code. A name never changes.
+
+use super::{CodeInfo, Severity};
+
+macro_rules! codes {
+    ($($constant:ident $code:literal $severity:ident $meaning:literal $advice:literal;)*) => {
+        $(pub const $constant: CodeInfo = CodeInfo {
+            code: $code,
+            severity: Severity::$severity,
+            status: None,
+            meaning: $meaning,
+            advice: $advice,
+        };)*
+        pub const ALL: &[CodeInfo] = &[$($constant,)*];
+    };
+}
+
+codes! {
+    EMPTY "file.empty" Error
+        "The file has no bytes."
+        "Whatever wrote it failed or was stopped; build or copy it again.";
+    LFS_POINTER "file.lfs-pointer" Error
+        "The file is a Git LFS pointer, not the content that it points to."
+        "Run `git lfs pull`.";
+    WEB_PAGE "file.web-page" Error
+        "The file is an HTML or XML page, as a failed download leaves."
+        "Download it again from its raw URL, with credentials if it needs them.";
+    FAILED_COMPILE "file.failed-compile" Error
+        "The file is the placeholder that a failed Neuron compile leaves in a cache."
+        "Read model.log beside it; delete the module's folder, or pass --retry_failed_compilation.";
+    UNKNOWN_FORMAT "file.unknown-format" Error
+        "The content is none of the formats that npukit reads."
+        "Check the path. If it is the right file, its first bytes are damaged.";
+    WRONG_FORMAT "file.wrong-format" Error
+        "The file is of a format that this command does not take."
+        "See the command's --help.";
+    NO_MODEL "file.no-model" Error
+        "A folder or archive holds no compiled model."
+        "Check the path. A folder of loose members needs `npukit pack` first.";
+    DESCRIPTION "pack.description" Error
+        "The description in an unpacked folder is missing or wrong."
+        "Correct it; `npukit unpack` writes an example.";
+    STALE "pack.stale" Error
+        "With --check: the output is not what the input gives."
+        "Run the same command without --check.";
+    BLOB_LENGTH "npu1.length" Error
+        "The blob's length is not the one in its header."
+        "Copy it again. Cut a flash dump down to the header's total_bytes.";
+    BLOB_VERSION "npu1.version" Error
+        "The blob's container version is not 1."
+        "Use a newer npukit, or pack the model again.";
+    BLOB_REGION_TABLE "npu1.region-table" Error
+        "The region table has more than 8 rows, or runs past the end."
+        "Pack the model again.";
+    BLOB_STREAM "npu1.stream" Error
+        "The command stream is empty, or runs past the end."
+        "Pack the model again.";
+    BLOB_CHECKSUM "npu1.checksum" Error
+        "The payload does not have the checksum in the header."
+        "The blob changed after it was written: copy or pack it again.";
+    BLOB_HEADER "npu1.header" Error
+        "A header word differs from its copy in the manifest."
+        "The blob changed after it was written: copy or pack it again.";
+    BLOB_REGION "npu1.region" Error
+        "A baked region runs past the end."
+        "Pack the model again.";
+    BLOB_MANIFEST "npu1.manifest" Error
+        "The tensor manifest is malformed, or places a tensor outside its region."
+        "Pack the model again.";
+    BLOB_MANIFEST_VERSION "npu1.manifest-version" Warning
+        "The tensor manifest is newer than this npukit."
+        "The blob loads. Use a newer npukit to see its tensors.";
+    BLOB_NO_MANIFEST "npu1.no-manifest" Note
+        "The blob has no tensor manifest, so its tensors and exact target are unknown."
+        "Pack it from Vela's output with npukit to get one.";
+    BLOB_MISALIGNED "npu1.misaligned" Warning
+        "The stream or a baked region is not at a multiple of 16, which the NPU's driver refuses."
+        "`npukit unpack`, then `npukit pack`, aligns it.";
+    TARGET "ethosu.target" Error
+        "The model was compiled for another NPU."
+        "Compile it again with that --target.";
+    ARENA "ethosu.arena" Error
+        "The arena is larger than the given SRAM."
+        "Compile with `-- --optimise Size` or `-- --arena-cache-size N`, or shrink the model.";
+    VELA_DAMAGED "vela.damaged" Error
+        "The .tflite or .npz is damaged, or is not what Vela writes."
+        "Copy or compile it again.";
+    VELA_NOT_COMPILED "vela.not-compiled" Error
+        "The .tflite has not been through Vela."
+        "`npukit pack` compiles it.";
+    VELA_FAILED "vela.failed" Error
+        "Vela did not compile the model."
+        "Run vela on it yourself for the full report.";
+    VELA_CPU_OPERATORS "vela.cpu-operators" Error
+        "Some operators were left to the CPU, and a blob has no interpreter to run them."
+        "Vela's --show-cpu-operations says why. Replace them, or run the .tflite with TensorFlow Lite Micro.";
+    VELA_SEPARATE_IO_STATE "vela.separate-io-state" Error
+        "A model with state was compiled with separate I/O regions, whose sizes are then unknown."
+        "Compile it without --separate-io-regions.";
+    VELA_CONSTANT_OUTPUT "vela.constant-output" Error
+        "An output of the model is a constant that the NPU never writes."
+        "Remove that output from the model.";
+    VELA_FLOAT_BOUNDARY "vela.float-boundary" Note
+        "The model takes or gives floats; the blob has the integer tensors behind them."
+        "Convert in firmware: real = scale * (stored - zero_point).";
+    VELA_RAW "vela.raw" Note
+        "An .npz does not give names, signedness, quantisation or leading 1s of shapes."
+        "Pack Vela's .tflite output to keep them.";
+}

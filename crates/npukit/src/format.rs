@@ -1,0 +1,101 @@
+//! Recognises a file by its first bytes.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::Finding;
+use crate::finding::code;
+
+/// What a report is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Format {
+    /// A `.npub` blob.
+    Npu1,
+    /// An AWS Neuron executable.
+    Neff,
+    /// A `.tflite` or `.npz`: Vela's output, or its input.
+    Vela,
+    /// None of these.
+    Unknown,
+}
+
+impl Format {
+    /// What a file whose content says nothing was meant to be.
+    pub(crate) fn from_name(name: &str) -> Self {
+        match name.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase()).as_deref()
+        {
+            Some("npub") => Self::Npu1,
+            Some("neff") => Self::Neff,
+            Some("tflite" | "npz") => Self::Vela,
+            _ => Self::Unknown,
+        }
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Npu1 => "NPU1 blob",
+            Self::Neff => "NEFF",
+            Self::Vela => "Vela model",
+            Self::Unknown => "unknown file",
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Content {
+    Model(Format),
+    Zip,
+    /// A tar archive, or gzip data that should be one.
+    Tar,
+    Other,
+}
+
+/// How much of a file [`detect`] wants.
+pub(crate) const PROBE_BYTES: u64 = 512;
+
+pub(crate) fn detect(start: &[u8]) -> Content {
+    let has = |offset: usize, magic: &[u8]| {
+        start.get(offset..).is_some_and(|rest| rest.starts_with(magic))
+    };
+    match () {
+        () if has(0, &npu1::MAGIC) => Content::Model(Format::Npu1),
+        // Vela's archive opens with its command stream; the name is at byte 30 of a ZIP entry.
+        () if has(4, b"TFL3") || (has(0, b"PK\x03\x04") && has(30, b"cmd_data.npy")) => {
+            Content::Model(Format::Vela)
+        }
+        () if has(0, b"PK\x03\x04") => Content::Zip,
+        () if has(0, b"\x1F\x8B\x08") || has(257, b"ustar") => Content::Tar,
+        () if neff::Header::resembles(start) => Content::Model(Format::Neff),
+        () => Content::Other,
+    }
+}
+
+/// Names what was found in place of a model.
+pub(crate) fn explain(start: &[u8]) -> Finding {
+    let text =
+        start.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(start).trim_ascii().to_ascii_lowercase();
+    let opens_with =
+        |prefixes: &[&str]| prefixes.iter().any(|prefix| text.starts_with(prefix.as_bytes()));
+    if start.is_empty() {
+        code::EMPTY.found("the file is empty")
+    } else if start.trim_ascii() == b"ERROR" {
+        code::FAILED_COMPILE.found("it holds only the word ERROR, which a failed compile leaves")
+    } else if opens_with(&["version https://git-lfs"]) {
+        code::LFS_POINTER.found("this is a Git LFS pointer, not the file itself")
+    } else if opens_with(&["<!doctype", "<html", "<head", "<body", "<?xml", "<error", "<!--"]) {
+        code::WEB_PAGE.found("this is an HTML or XML page, probably a server's error message")
+    } else if start.len() < 16 {
+        let shown = start.escape_ascii();
+        code::UNKNOWN_FORMAT
+            .found(format!("too short for any model, so probably truncated: \"{shown}\""))
+    } else {
+        let shown = start[..16].escape_ascii();
+        code::UNKNOWN_FORMAT
+            .found(format!("not a NEFF, an NPU1 blob or Vela's output: it starts with \"{shown}\""))
+    }
+}

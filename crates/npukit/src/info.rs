@@ -1,0 +1,69 @@
+use serde::Serialize;
+
+use crate::{Context, Error, EthosInfo, Finding, Format, NeffInfo, Source, Tensor, Verdict};
+use crate::{ethos, neuron, scan};
+
+/// What a model is.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Info {
+    /// See [`SCHEMA`](crate::SCHEMA).
+    pub schema: u32,
+    /// The file.
+    pub path: String,
+    /// Its format.
+    pub format: Format,
+    /// Its length.
+    pub file_bytes: u64,
+    /// Such as `ethos-u55-256` or `cayman`; `None` if the file does not say.
+    pub target: Option<String>,
+    /// The compiler's version; `None` if the file does not say.
+    pub compiler: Option<String>,
+    /// Ethos-U: in the model's order. NEFF: sorted by name.
+    pub inputs: Vec<Tensor>,
+    /// Ordered like the inputs.
+    pub outputs: Vec<Tensor>,
+    /// What only this family of formats has.
+    #[serde(flatten)]
+    pub details: Details,
+    /// What was noticed while reading. [`verify`](crate::verify) looks much further.
+    pub findings: Vec<Finding>,
+}
+
+/// The part of an [`Info`] that depends on the format.
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Details {
+    /// For a blob or a Vela model.
+    Ethos(EthosInfo),
+    /// For a NEFF.
+    Neff(Box<NeffInfo>),
+}
+
+impl Info {
+    pub(crate) fn new(path: &str, format: Format, file_bytes: u64, details: Details) -> Self {
+        let (target, compiler, inputs, outputs, findings) = Default::default();
+        let (schema, path) = (crate::SCHEMA, path.into());
+        Self {
+            schema,
+            path,
+            format,
+            file_bytes,
+            target,
+            compiler,
+            inputs,
+            outputs,
+            details,
+            findings,
+        }
+    }
+}
+
+/// Describes each model in `source`. One that is too damaged to describe gives a verdict instead.
+pub fn info(source: &Source, context: &Context) -> Result<Vec<Result<Info, Verdict>>, Error> {
+    scan::each_model(source, context, |file| match file.format() {
+        Format::Neff => neuron::describe(file, context),
+        _ => ethos::describe(&file.read_all()?, &file.path),
+    })
+}

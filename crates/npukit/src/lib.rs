@@ -1,0 +1,55 @@
+//! What a user asks of an NPU executable. Each question is a function that takes a [`Source`] and
+//! returns a plain, serialisable report.
+//!
+//! | Function | Answers |
+//! |---|---|
+//! | [`info`] | What is this, and what goes in and out? |
+//! | [`verify`] | Will it load? |
+//! | [`pack`], [`unpack`] | Build it, or take it apart |
+//!
+//! Files are recognised by content. Nothing here prints, exits or panics on bad input.
+//!
+//! ```
+//! use npukit::{Context, Source, VerifyOptions};
+//!
+//! let source = Source::bytes("model.neff", b"ERROR".to_vec());
+//! let verdicts = npukit::verify(&source, &VerifyOptions::default(), &Context::default())?;
+//! assert_eq!(verdicts[0].findings[0].code, "file.failed-compile");
+//! # Ok::<(), npukit::Error>(())
+//! ```
+
+mod context;
+mod description;
+mod device;
+mod error;
+mod ethos;
+mod finding;
+mod format;
+mod info;
+mod neuron;
+mod output;
+mod pack;
+mod scan;
+mod source;
+mod tensor;
+mod unpack;
+mod verify;
+
+pub use context::{Context, Limits};
+pub use device::Device;
+pub use error::Error;
+pub use ethos::{EthosInfo, RegionInfo};
+pub use finding::{CodeInfo, Finding, Severity, finding_codes};
+pub use format::Format;
+pub use info::{Details, Info, info};
+pub use neuron::{MemberInfo, NeffInfo, feature_mask};
+pub use output::Written;
+pub use pack::{PackOptions, Packed, pack};
+pub use scan::sources;
+pub use source::Source;
+pub use tensor::Tensor;
+pub use unpack::unpack;
+pub use verify::{Depth, Verdict, VerifyOptions, verify};
+
+/// The `schema` field of every report. Fields are added under the same number, never removed.
+pub const SCHEMA: u32 = 1;

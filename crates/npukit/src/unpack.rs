@@ -1,0 +1,24 @@
+use std::path::Path;
+
+use crate::format::Content;
+use crate::output::OutputFolder;
+use crate::{Context, Error, Format, Source, Written, ethos, neuron};
+
+/// Writes a NEFF's members, or a blob's stream and regions, into `folder`.
+///
+/// Nothing appears until the checksum has held. A folder that is not empty needs `force`.
+pub fn unpack(
+    source: &Source,
+    folder: &Path,
+    force: bool,
+    context: &Context,
+) -> Result<Written, Error> {
+    let mut file = source.open(context)?;
+    let output = || OutputFolder::create(folder, force);
+    let unpacked = match file.content {
+        Content::Model(Format::Neff) => neuron::unpack(&mut file, output()?, context),
+        Content::Model(Format::Npu1 | Format::Vela) => ethos::unpack(&file.read_all()?, output()?),
+        _ => Err(file.unwanted("a NEFF or an NPU1 blob")),
+    };
+    unpacked.map_err(|error| error.about(&file.path, file.format()))?.commit(file.format())
+}

@@ -1,0 +1,98 @@
+"""Builds small quantised TensorFlow Lite models without TensorFlow."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import flatbuffers
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from tflite_micro.tensorflow.lite.micro.python import schema_py_generated as schema
+
+Array = NDArray[Any]
+
+
+class Builder:
+    """One subgraph. Tensors are known by the index that `tensor` or `constant` returns."""
+
+    def __init__(self, description: str) -> None:
+        self.graph = schema.SubGraphT()
+        self.graph.name, self.graph.tensors, self.graph.operators = "main", [], []
+        self.model = schema.ModelT()
+        self.model.version, self.model.description = 3, description
+        self.model.subgraphs, self.model.operatorCodes = [self.graph], []
+        self.model.buffers = [schema.BufferT()]
+
+    def tensor(
+        self,
+        name: str,
+        dtype: str,
+        shape: Sequence[int],
+        scale: ArrayLike | None = None,
+        zero_point: int = 0,
+        axis: int = 0,
+    ) -> int:
+        """Adds an activation. Several scales make it quantised per channel, along `axis`."""
+        tensor = schema.TensorT()
+        tensor.name, tensor.shape = name, [int(size) for size in shape]
+        tensor.type = getattr(schema.TensorType, dtype.upper())
+        if scale is not None:
+            scales = np.atleast_1d(np.asarray(scale, np.float32)).tolist()
+            tensor.quantization = schema.QuantizationParametersT()
+            tensor.quantization.scale = scales
+            tensor.quantization.zeroPoint = [zero_point] * len(scales)
+            tensor.quantization.quantizedDimension = axis
+        self.graph.tensors.append(tensor)
+        return len(self.graph.tensors) - 1
+
+    def constant(
+        self,
+        name: str,
+        values: Array,
+        scale: ArrayLike | None = None,
+        zero_point: int = 0,
+        axis: int = 0,
+    ) -> int:
+        """Adds a tensor whose values are stored in the model."""
+        index = self.tensor(name, values.dtype.name, values.shape, scale, zero_point, axis)
+        buffer = schema.BufferT()
+        buffer.data = np.frombuffer(values.tobytes(), np.uint8)
+        self.graph.tensors[index].buffer = len(self.model.buffers)
+        self.model.buffers.append(buffer)
+        return index
+
+    def operator(
+        self,
+        name: str,
+        inputs: Sequence[int],
+        output: int,
+        options: str | None = None,
+        **fields: object,
+    ) -> int:
+        """Adds a built-in operator, with `fields` set in its `options` table. Returns `output`."""
+        code = schema.OperatorCodeT()
+        code.builtinCode = getattr(schema.BuiltinOperator, name)
+        code.deprecatedBuiltinCode = min(code.builtinCode, 127)
+        known = [other.builtinCode for other in self.model.operatorCodes]
+        if code.builtinCode not in known:
+            known.append(code.builtinCode)
+            self.model.operatorCodes.append(code)
+
+        operator = schema.OperatorT()
+        operator.opcodeIndex = known.index(code.builtinCode)
+        operator.inputs, operator.outputs = list(inputs), [output]
+        if options is not None:
+            operator.builtinOptionsType = getattr(schema.BuiltinOptions, options)
+            operator.builtinOptions = getattr(schema, options + "T")()
+            for field, value in fields.items():
+                if not hasattr(operator.builtinOptions, field):
+                    raise AttributeError(f"{options} has no field {field}")
+                setattr(operator.builtinOptions, field, value)
+        self.graph.operators.append(operator)
+        return output
+
+    def finish(self, inputs: Sequence[int], outputs: Sequence[int]) -> bytes:
+        """The bytes of the `.tflite` file."""
+        self.graph.inputs, self.graph.outputs = list(inputs), list(outputs)
+        builder = flatbuffers.Builder()
+        builder.Finish(self.model.Pack(builder), b"TFL3")
+        return bytes(builder.Output())
