@@ -1,0 +1,133 @@
+//! From Vela's output to a blob, and between a blob and its folder.
+
+use serde_json::json;
+
+use crate::support::{Outcome, Sandbox};
+
+#[test]
+fn the_example_is_described() {
+    let sandbox = Sandbox::packed();
+    for (file, format) in [("m.npub", "npu1"), ("shapes/shapes_vela.tflite", "vela")] {
+        let info = sandbox.json(&format!("info {file}"));
+        let summary = json!([
+            info["schema"],
+            info["format"],
+            info["target"],
+            info["arena_bytes"],
+            info["cpu_operators"]
+        ]);
+        assert_eq!(summary, json!([1, format, "ethos-u55-256", 3712, []]));
+        let input = &info["inputs"][0];
+        let input = json!([
+            input["name"],
+            input["dtype"],
+            input["shape"],
+            input["bytes"],
+            input["zero_point"]
+        ]);
+        assert_eq!(input, json!(["image", "int8", [1, 16, 16, 1], 256, -128]));
+    }
+}
+
+#[test]
+fn the_stream_has_no_driver_header() {
+    let bytes = Sandbox::packed().read("m.npub");
+    let stream = npu1::Blob::parse(&bytes).unwrap().stream();
+    assert!(!stream.starts_with(b"COP") && stream.ends_with(&[0, 0, 0xFF, 0xFF]));
+}
+
+#[test]
+fn a_wrong_npu_and_a_small_sram_are_caught() {
+    let sandbox = Sandbox::packed();
+    sandbox.ok("verify m.npub --target RA8P1 --sram 3712");
+    assert_eq!(
+        sandbox.codes("verify m.npub --target ethos-u65-256 --sram 3711"),
+        ["ethosu.target", "ethosu.arena"]
+    );
+    sandbox.fails("verify m.npub --target trn1", 1).says("ethos-u55-256");
+    sandbox
+        .fails("pack shapes/shapes_vela.tflite -o x.npub --target u55-128", 1)
+        .says("ethos-u55-128");
+}
+
+#[test]
+fn an_unread_input_keeps_its_place_and_takes_no_memory() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.tflite", include_bytes!("../models/unread_input_vela.tflite"));
+    let info = sandbox.json("pack in.tflite -o m.npub");
+    let inputs = info["inputs"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|input| json!([input["name"], input["region"]]));
+    assert_eq!(inputs.collect::<Vec<_>>(), [json!(["unread", null]), json!(["x", 1])]);
+    assert!(info["arena_bytes"].as_u64().unwrap() < 4096);
+}
+
+#[test]
+fn check_fails_on_a_stale_or_missing_output() {
+    let sandbox = Sandbox::packed();
+    sandbox.ok("pack shapes/shapes_vela.tflite -o m.npub --check");
+    sandbox.ok("pack allreduce -o m.neff --check");
+    sandbox.write("m.npub", b"old");
+    sandbox.fails("pack shapes/shapes_vela.tflite -o m.npub --check", 1).says("stale");
+    sandbox.fails("pack allreduce -o m.neff --check --name other", 1).says("stale");
+    sandbox.fails("pack allreduce -o new.neff --check", 1).says("does not exist");
+}
+
+#[test]
+fn a_folder_packs_back_to_the_same_blob() {
+    let sandbox = Sandbox::packed();
+    sandbox.ok("unpack m.npub -o parts");
+    sandbox.write(
+        "parts/npub.json",
+        format!("\u{FEFF}{}", sandbox.text("parts/npub.json").replace('\n', "\r\n")),
+    );
+    sandbox.ok("pack parts -o m.npub --check");
+}
+
+#[test]
+fn another_producer_needs_only_a_stream_and_regions() {
+    let sandbox = Sandbox::new();
+    sandbox.write("parts/stop.bin", [0, 0, 0xFF, 0xFF]);
+    let pack = |regions| {
+        sandbox.write(
+            "parts/npub.json",
+            json!({"stream": "stop.bin", "regions": regions}).to_string(),
+        );
+        sandbox.run("pack parts -o own.npub")
+    };
+    pack(json!([{"role": "weights", "file": "stop.bin"}, {"role": 9, "bytes": 40}]))
+        .exits(0)
+        .says("40 bytes");
+    pack(json!([{"role": "weights", "file": "../allreduce/neff.json"}]))
+        .exits(1)
+        .says("regions[0].file");
+    pack(json!([{"role": "scratch", "size": 1}])).exits(1).says("unknown field `size`");
+    pack(json!(vec![json!({"role": 1, "bytes": 1}); 9])).exits(1).says("9 regions");
+}
+
+#[test]
+fn without_vela_the_error_says_how_to_get_it() {
+    let sandbox = Sandbox::new();
+    let mut pack = sandbox.command("pack shapes/shapes.tflite -o m.npub");
+    Outcome::of(pack.env("PATH", sandbox.path("empty"))).exits(2).says("pip install ethos-u-vela");
+}
+
+#[cfg(unix)]
+#[test]
+fn an_uncompiled_model_goes_to_vela_with_its_flags() {
+    let sandbox = Sandbox::new();
+    // Written by a child, so that no descriptor of ours can make the script busy.
+    let script = r#"mkdir bin; printf '#!/bin/sh\necho "$@" >arguments\nfor out; do :; done\nmkdir "$out"\ncp shapes/shapes_vela.tflite "$out"\n' >bin/vela; chmod +x bin/vela"#;
+    Outcome::of(
+        std::process::Command::new("sh").args(["-c", script]).current_dir(sandbox.path(".")),
+    )
+    .exits(0);
+    let path = format!("{}:{}", sandbox.path("bin").display(), std::env::var("PATH").unwrap());
+    let mut pack = sandbox.command("pack shapes/shapes.tflite -o m.npub -- --optimise Size");
+    Outcome::of(pack.env("PATH", path)).exits(0).says("ethos-u55-256");
+    assert!(
+        sandbox.text("arguments").contains("--accelerator-config ethos-u55-256 --optimise Size")
+    );
+}

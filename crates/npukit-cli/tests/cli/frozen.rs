@@ -1,0 +1,34 @@
+//! Files that users stored must open in every later release. Never regenerate `tests/frozen`.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::support::Sandbox;
+
+fn frozen() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/frozen/v1"), "v1");
+    sandbox
+}
+
+#[test]
+fn a_blob_and_its_folder() {
+    let sandbox = frozen();
+    sandbox.ok("verify v1/shapes.npub --target ethos-u55-256");
+    let scores = json!([{"name": "scores", "dtype": "int8", "shape": [1, 4], "bytes": 4,
+        "scale": 0.00390625, "zero_point": -128, "region": 1, "offset": 0}]);
+    assert_eq!(sandbox.json("info v1/shapes.npub")["outputs"], scores);
+    sandbox.ok("pack v1/shapes -o v1/shapes.npub --check");
+}
+
+#[test]
+fn a_neff_and_its_folder() {
+    let sandbox = frozen();
+    sandbox.ok("verify v1/allreduce.neff");
+    sandbox.ok("pack v1/allreduce -o again.neff");
+    for (file, folder) in [("v1/allreduce.neff", "old"), ("again.neff", "new")] {
+        sandbox.ok(&format!("unpack {file} -o {folder}"));
+    }
+    assert!(sandbox.tree("old") == sandbox.tree("new"));
+}

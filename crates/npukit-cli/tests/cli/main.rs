@@ -1,0 +1,9 @@
+//! The `npukit` binary, used as a user would.
+
+mod bad_input;
+mod blob;
+mod corpus;
+mod frozen;
+mod interface;
+mod neff_container;
+mod support;
