@@ -120,6 +120,105 @@ codes! {
     Graph "neff.graph" Error None
         "neff.json lacks a required key, or leads to no subgraph."
         "Recompile, or restore neff.json and the kelf file.";
+    TargetUnknown "neff.target-unknown" Error INVALID
+        "A kelf file names a target that the runtime does not know."
+        "Use sunda, cayman, mariana or *; a later chip needs a newer npukit.";
+    TargetMismatch "neff.target-mismatch" Error None
+        "The file is for another chip (NEFF_ARCH_INCOMPAT). Only a warning with --allow-legacy."
+        "Recompile with the compiler's --target set to the instance type that you have.";
+    VariableIds "neff.variable-ids" Error None
+        "The var_id values of a subgraph are not exactly 0 to N-1."
+        "Renumber the variables, and the instructions that name them.";
+    NoOutput "neff.no-output" Error None
+        "A subgraph has no output variable."
+        "Make the traced function return a tensor.";
+    VariableType "neff.variable-type" Error None
+        "A variable has no type, or is a constant with no file."
+        "Add the key to def.json.";
+    UnknownType "neff.unknown-type" Warning None
+        "A variable or queue has a type that npukit does not know, so it is not checked."
+        "Check its spelling; a newer compiler may have added it.";
+    Alignment "neff.alignment" Error None
+        "A variable's alignment is not a power of two."
+        "Correct it in def.json.";
+    Npy "neff.npy" Error INVALID
+        "A constant named .npy is not a NumPy file."
+        "Save it with numpy.save, or give raw bytes another extension.";
+    NpyVersion "neff.npy-version" Warning None
+        "A constant is .npy version 2 or 3, and the runtime reads only version 1."
+        "Save it with numpy.lib.format.write_array and version=(1, 0).";
+    ConstantSize "neff.constant-size" Error None
+        "A constant's data does not have its declared size."
+        "Replace it with data of the declared size.";
+    IoSize "neff.io-size" Error None
+        "An input's or output's size is not what its shape and dtype give."
+        "Make def.json and neff.json agree.";
+    QueueType "neff.queue-type" Error None
+        "A DMA queue has no type."
+        "Add the key to def.json.";
+    UcodeVersion "neff.ucode-version" Error None
+        "A custom-op library's major version is not the runtime's, 1."
+        "Rebuild it with the custom-op package of your runtime's release.";
+    UcodeCores "neff.ucode-cores" Error None
+        "A custom-op library is for neither one core nor all eight."
+        "Set total_cpus to 1 or 8, and cpu_id from 0 to 7.";
+    UcodeDuplicate "neff.ucode-duplicate" Error None
+        "A custom-op library is listed twice."
+        "Give each entry a library of its own.";
+    UcodeLimit "neff.ucode-limit" Error None
+        "There are over 97 custom-op functions, over 28 on one core, or a name is over 64 bytes."
+        "Use fewer functions or shorter names.";
+    ReservationMissing "neff.reservation-missing" Error None
+        "A cayman subgraph reserves no state buffer for the runtime. Only a warning with --allow-legacy."
+        "Recompile with a newer compiler, or set NEURON_RT_ALLOW_LEGACY_NEFF=1.";
+    Reservation "neff.reservation" Error INVALID
+        "A cayman state-buffer reservation is not the one that the runtime demands."
+        "Recompile, or set evtaccel: 8 bytes at 229368, in partitions 0 to 127.";
+    EngineMissing "neff.engine-missing" Warning None
+        "An engine has no program; the runtime gives it an empty one."
+        "Add it, unless the engine should be idle.";
+    ActInfoMissing "neff.act-info-missing" Warning None
+        "The activation engine names an act_info file that the archive lacks."
+        "Add it if the program uses activation tables.";
+    DmaQueue "neff.dma-queue" Error None
+        "A DMA block names a queue that def.json does not declare."
+        "Declare the queue or correct the name.";
+    DmaVariable "neff.dma-variable" Error None
+        "A DMA descriptor names a variable that def.json does not declare."
+        "Declare the variable or correct the name.";
+    DmaBounds "neff.dma-bounds" Error None
+        "A DMA descriptor reaches outside its variable."
+        "Correct its offset, sizes or steps, or the variable's size.";
+    DmaShape "neff.dma-shape" Error None
+        "A DMA descriptor has not as many steps as sizes."
+        "Give one step for each size.";
+    DmaBlockId "neff.dma-block-id" Error None
+        "Two DMA blocks of one queue have the same id."
+        "Renumber them, and their triggers.";
+    ProgramSize "neff.program-size" Error None
+        "A program is not a whole number of 64-byte slots."
+        "It was cut or padded; assemble or compile it again.";
+    ProgramSpSlots "neff.program-sp-slots" Warning None
+        "The SP program seems to be in 8-byte slots, which no known compiler writes. It is not checked."
+        "Check that your runtime takes that instruction set.";
+    Trigger "neff.trigger" Error None
+        "An instruction triggers a DMA block that its engine does not have."
+        "Add the block to the engine's JSON, or correct the instruction.";
+    MetaneffDamaged "metaneff.damaged" Error None
+        "The bytes are not a metaneff."
+        "Extract it from the framework's file again.";
+    MetaneffName "metaneff.name" Error None
+        "A tensor is in only one of the metaneff and the NEFF."
+        "Use the metaneff that was saved with this NEFF.";
+    MetaneffDirection "metaneff.direction" Error None
+        "A tensor is an input on one side and an output on the other."
+        "Use the metaneff that was saved with this NEFF.";
+    MetaneffSize "metaneff.size" Error None
+        "A tensor's size differs between the metaneff and the NEFF."
+        "Use the metaneff that was saved with this NEFF, or trace again with these shapes.";
+    MetaneffAlias "metaneff.alias" Error None
+        "An alias is out of range, or joins tensors of different sizes."
+        "Correct input_output_aliases and trace again.";
 }
 
 /// Where a finding is.

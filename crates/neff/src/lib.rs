@@ -6,9 +6,15 @@
 //! | Container | [`Header`], [`read`], [`Writer`] | Streams members in and out, with the hash |
 //! | Manifests | [`manifest`] | The JSON members as types that keep unknown keys |
 //! | Model | [`Neff`] | One pass over a file, then follows the names in its manifests |
+//! | Checks | [`Neff::check`] | The runtime's gates, and what it would only meet while running |
+//! | Memory | [`staging`] | What a load puts where |
+//! | Host side | [`metaneff`] | The framework's description of inputs and outputs |
+//! | Building | [`Builder`] | A valid NEFF from typed parts |
 //!
 //! Memory use does not grow with the size of programs, constants or DMA lists.
 
+mod builder;
+mod check;
 mod digest;
 mod engine;
 mod error;
@@ -17,19 +23,24 @@ mod finding;
 mod header;
 mod limits;
 pub mod manifest;
+pub mod metaneff;
 mod model;
 pub mod read;
+pub mod staging;
 mod survey;
 mod target;
 mod tensor;
 mod write;
 
+pub use builder::{Builder, SubgraphBuilder};
+pub use check::Runtime;
 pub use engine::Engine;
 pub use error::Error;
 pub use finding::{Code, Finding, Place, Severity};
 pub use header::Header;
 pub use limits::Limits;
 pub use model::{EngineEntry, Model, Neff, Subgraph};
+pub use survey::{Constant, QueueUse};
 pub use target::Target;
 pub use tensor::{Tensor, dtype_width};
 pub use write::{Identity, Writer};

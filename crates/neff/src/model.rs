@@ -6,10 +6,12 @@ use std::io::Read;
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 
-use crate::manifest::{Definition, EngineManifest, Graph, Info, Kelf, Variable};
+use crate::manifest::{
+    Definition, EngineManifest, Graph, Info, Kelf, Library, LibraryManifest, Variable,
+};
 use crate::read::{self, Container};
 use crate::survey::Survey;
-use crate::{Code, Engine, Error, Finding, Limits, Target};
+use crate::{Code, Constant, Engine, Error, Finding, Limits, QueueUse, Target};
 
 /// A NEFF after one pass: its container, and as much of its model as could be read.
 #[derive(Debug)]
@@ -65,6 +67,8 @@ pub struct Subgraph {
     pub definition: Definition,
     /// The engines whose manifest could be read, in load order.
     pub engines: Vec<EngineEntry>,
+    /// The custom-op libraries that `ucode_lib` lists.
+    pub libraries: Vec<Library>,
 }
 
 /// One engine of a subgraph.
@@ -112,6 +116,22 @@ impl Model {
     /// A member's size, if it exists.
     pub fn member_size(&self, name: &str) -> Option<u64> {
         self.survey.size(name)
+    }
+
+    /// Where a constant's data is, if its member exists and is readable.
+    pub fn constant(&self, subgraph: &Subgraph, variable: &Variable) -> Option<Constant> {
+        self.survey.constant(&subgraph.constant_path(variable)?)
+    }
+
+    /// A variable's declared size, or else that of its data.
+    pub fn variable_bytes(&self, subgraph: &Subgraph, variable: &Variable) -> Option<u64> {
+        variable.size.or_else(|| Some(self.constant(subgraph, variable)?.bytes))
+    }
+
+    /// What an engine's DMA blocks put on each queue.
+    pub fn queue_uses(&self, engine: &EngineEntry) -> impl Iterator<Item = (&str, &QueueUse)> {
+        let queues = self.survey.dma(&engine.member).into_iter().flat_map(|dma| &dma.queues);
+        queues.map(|(name, queue)| (name.as_str(), queue))
     }
 
     /// The first kelf file's target, if it is a known one.
@@ -192,6 +212,7 @@ impl Model {
                     target,
                     definition,
                     engines: Vec::new(),
+                    libraries: Vec::new(),
                 });
             }
         }
@@ -208,6 +229,17 @@ impl Model {
             let program = manifest.instr.as_deref().or(fallback.and_then(|name| name.as_str()));
             let program = program.map(|name| subgraph.path(name));
             subgraph.engines.push(EngineEntry { engine, member, manifest, program });
+        }
+        if let Some(name) = &subgraph.definition.ucode_lib {
+            let member = subgraph.path(name);
+            // Real files wrap the list in an object; a bare list is read too.
+            subgraph.libraries = match self.survey.manifest(&member) {
+                Some(Ok(bare)) => bare,
+                _ => {
+                    let named_at = Some((subgraph.member.as_str(), "ucode_lib"));
+                    self.follow::<LibraryManifest>(&member, named_at).unwrap_or_default().ucode_lib
+                }
+            };
         }
         self.subgraphs.push(subgraph);
     }

@@ -1,37 +1,104 @@
 //! From command-line paths to the library's sources.
 
+use std::collections::BTreeMap;
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, mpsc};
+use std::thread;
 
 use npukit::{Context, Error, Source, Verdict};
 
+use crate::progress::Progress;
 use crate::session::Session;
+
+/// Each file in flight holds a few MiB, and beyond this many the disk is the limit.
+const MAX_WORKERS: usize = 16;
 
 /// A file, or standard input for `-`.
 pub fn source(path: &Path) -> Source {
     if path == Path::new("-") { Source::stream("-", std::io::stdin()) } else { Source::path(path) }
 }
 
-/// Asks a question of every file that `paths` lead to, and shows the answers in order.
-pub fn ask_each<T>(
+/// The whole of a small file.
+pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
+    std::fs::read(path)
+        .map_err(|source| Error::Io { action: format!("read {}", path.display()), source })
+}
+
+/// Asks a question of every file that `paths` lead to, in parallel, and shows the answers in the
+/// order of the files. Returns the cache modules that hold no NEFF.
+pub fn ask_each<T: Send>(
     paths: &[PathBuf],
     session: &mut Session,
-    ask: impl Fn(&Source, &Context) -> Result<Vec<T>, Error>,
+    ask: impl Fn(&Source, &Context) -> Result<Vec<T>, Error> + Sync,
     mut show: impl FnMut(&mut Session, T) -> Result<(), Error>,
-) -> Result<(), Error> {
-    for path in paths {
-        let sources = if path.is_dir() { npukit::sources(path) } else { vec![Ok(source(path))] };
-        let mut found = false;
-        for source in sources {
-            let answers = source.and_then(|source| ask(&source, &session.context));
-            found |= !answers.as_ref().is_ok_and(Vec::is_empty);
+) -> Result<Vec<PathBuf>, Error> {
+    let (mut jobs, mut empty_modules) = (Vec::new(), Vec::new());
+    let mut is_barren = vec![true; paths.len()];
+    for (argument, path) in paths.iter().enumerate() {
+        if path.is_dir() {
+            let listing = npukit::list(path);
+            jobs.extend(listing.sources.into_iter().map(|source| (argument, source)));
+            empty_modules.extend(listing.empty_modules);
+        } else {
+            jobs.push((argument, Ok(source(path))));
+        }
+    }
+
+    let context = session.context.clone();
+    let progress =
+        Progress::start(&context, || jobs.iter().map(|job| job.1.as_ref().ok()?.size()).sum());
+    let ask = |(argument, source): (usize, Result<Source, Error>)| {
+        (argument, source.and_then(|source| ask(&source, &context)))
+    };
+    in_order(jobs, ask, |(argument, answers)| {
+        is_barren[argument] &= answers.as_ref().is_ok_and(Vec::is_empty);
+        progress.suspend(|| {
             match answers {
                 Ok(answers) => answers.into_iter().try_for_each(|answer| show(session, answer))?,
                 Err(error) => session.report(error),
             }
-        }
-        if !found {
-            session.report(Verdict::no_model(&path.display().to_string()).into());
-        }
+            Ok(session.out.flush()?)
+        })
+    })?;
+    drop(progress);
+
+    for (path, _) in paths.iter().zip(is_barren).filter(|(_, is_barren)| *is_barren) {
+        session.report(Verdict::no_model(&path.display().to_string()).into());
     }
-    Ok(())
+    Ok(empty_modules)
+}
+
+fn in_order<J: Send, R: Send>(
+    jobs: Vec<J>,
+    work: impl Fn(J) -> R + Sync,
+    mut deliver: impl FnMut(R) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let workers =
+        thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS).min(jobs.len());
+    if workers <= 1 {
+        return jobs.into_iter().map(work).try_for_each(deliver);
+    }
+    let queue = Mutex::new(jobs.into_iter().enumerate());
+    let next_job = || queue.lock().ok()?.next();
+    thread::scope(|scope| {
+        // Leaving early drops the receiver, which stops the workers.
+        let (sender, results) = mpsc::channel();
+        for sender in std::iter::repeat_n(sender, workers) {
+            let (next_job, work) = (&next_job, &work);
+            scope.spawn(move || {
+                std::iter::from_fn(next_job)
+                    .try_for_each(|(index, job)| sender.send((index, work(job))).ok())
+            });
+        }
+        let (mut waiting, mut next) = (BTreeMap::new(), 0);
+        for (index, result) in results {
+            waiting.insert(index, result);
+            while let Some(result) = waiting.remove(&next) {
+                deliver(result)?;
+                next += 1;
+            }
+        }
+        Ok(())
+    })
 }

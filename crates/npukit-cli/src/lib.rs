@@ -2,6 +2,7 @@
 
 mod command;
 mod inputs;
+mod progress;
 mod render;
 mod session;
 mod values;

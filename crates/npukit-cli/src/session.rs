@@ -8,6 +8,7 @@ use serde::Serialize;
 use signal_hook::consts::TERM_SIGNALS;
 use signal_hook::flag;
 
+use crate::progress::Progress;
 use crate::render::{self, Screen};
 
 /// The worst one wins.
@@ -35,8 +36,19 @@ impl Session {
         Self { json, context: Context::default(), out, err, status: Status::Fine }
     }
 
+    /// Does work that writes output, with a progress bar over `input_bytes`.
+    pub fn write<T>(
+        &self,
+        input_bytes: Option<u64>,
+        work: impl FnOnce(&Context) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        self.guard_output()?;
+        let _progress = Progress::start(&self.context, || input_bytes);
+        work(&self.context)
+    }
+
     /// Lets the work clean up after a first Ctrl-C. A second one ends the process at once.
-    pub fn guard_output(&self) -> io::Result<()> {
+    fn guard_output(&self) -> io::Result<()> {
         for &signal in TERM_SIGNALS {
             flag::register_conditional_default(signal, Arc::clone(&self.context.cancel))?;
             flag::register(signal, Arc::clone(&self.context.cancel))?;

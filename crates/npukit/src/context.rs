@@ -2,9 +2,7 @@ use std::io::{self, Read};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use crate::Error;
-
-pub use neff::Limits;
+use crate::{Error, Limits};
 
 /// The limits of a piece of work, and the means to watch and stop it from another thread.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +23,11 @@ impl Context {
 
     pub(crate) fn watch<R>(&self, path: &str, reader: R) -> Watched<R> {
         Watched { reader, path: path.into(), context: self.clone() }
+    }
+
+    /// For a second pass over bytes that have been counted already.
+    pub(crate) fn watch_quietly<R>(&self, path: &str, reader: R) -> Watched<R> {
+        Self { bytes_read: Arc::default(), ..self.clone() }.watch(path, reader)
     }
 }
 

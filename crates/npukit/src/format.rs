@@ -18,6 +18,8 @@ pub enum Format {
     Neff,
     /// A `.tflite` or `.npz`: Vela's output, or its input.
     Vela,
+    /// A framework's description of a NEFF's inputs and outputs.
+    Metaneff,
     /// None of these.
     Unknown,
 }
@@ -29,6 +31,7 @@ impl Format {
         {
             Some("npub") => Self::Npu1,
             Some("neff") => Self::Neff,
+            Some("metaneff") => Self::Metaneff,
             Some("tflite" | "npz") => Self::Vela,
             _ => Self::Unknown,
         }
@@ -41,6 +44,7 @@ impl fmt::Display for Format {
             Self::Npu1 => "NPU1 blob",
             Self::Neff => "NEFF",
             Self::Vela => "Vela model",
+            Self::Metaneff => "metaneff",
             Self::Unknown => "unknown file",
         })
     }
@@ -50,7 +54,7 @@ impl fmt::Display for Format {
 pub(crate) enum Content {
     Model(Format),
     Zip,
-    /// A tar archive, or gzip data that should be one.
+    Gzip,
     Tar,
     Other,
 }
@@ -69,8 +73,10 @@ pub(crate) fn detect(start: &[u8]) -> Content {
             Content::Model(Format::Vela)
         }
         () if has(0, b"PK\x03\x04") => Content::Zip,
-        () if has(0, b"\x1F\x8B\x08") || has(257, b"ustar") => Content::Tar,
+        () if has(0, b"\x1F\x8B\x08") => Content::Gzip,
+        () if has(257, b"ustar") => Content::Tar,
         () if neff::Header::resembles(start) => Content::Model(Format::Neff),
+        () if neff::metaneff::MetaNeff::resembles(start) => Content::Model(Format::Metaneff),
         () => Content::Other,
     }
 }
@@ -96,6 +102,6 @@ pub(crate) fn explain(start: &[u8]) -> Finding {
     } else {
         let shown = start[..16].escape_ascii();
         code::UNKNOWN_FORMAT
-            .found(format!("not a NEFF, an NPU1 blob or Vela's output: it starts with \"{shown}\""))
+            .found(format!("not a compiled model, and holds no NEFF: it starts with \"{shown}\""))
     }
 }

@@ -1,7 +1,11 @@
 use serde::Serialize;
 
-use crate::{Context, Error, EthosInfo, Finding, Format, NeffInfo, Source, Tensor, Verdict};
-use crate::{ethos, neuron, scan};
+use crate::scan::{self, Question};
+use crate::source::Opened;
+use crate::{
+    Context, Error, EthosInfo, Finding, Format, MetaneffInfo, NeffInfo, Source, Tensor, Verdict,
+};
+use crate::{ethos, neuron};
 
 /// What a model is.
 #[derive(Clone, Debug, Serialize)]
@@ -9,7 +13,7 @@ use crate::{ethos, neuron, scan};
 pub struct Info {
     /// See [`SCHEMA`](crate::SCHEMA).
     pub schema: u32,
-    /// The file.
+    /// The file. Inside another it is `outer!entry`, and inside other data `file#0`.
     pub path: String,
     /// Its format.
     pub format: Format,
@@ -39,6 +43,8 @@ pub enum Details {
     Ethos(EthosInfo),
     /// For a NEFF.
     Neff(Box<NeffInfo>),
+    /// For a metaneff.
+    Metaneff(MetaneffInfo),
 }
 
 impl Info {
@@ -62,8 +68,23 @@ impl Info {
 
 /// Describes each model in `source`. One that is too damaged to describe gives a verdict instead.
 pub fn info(source: &Source, context: &Context) -> Result<Vec<Result<Info, Verdict>>, Error> {
-    scan::each_model(source, context, |file| match file.format() {
-        Format::Neff => neuron::describe(file, context),
-        _ => ethos::describe(&file.read_all()?, &file.path),
-    })
+    scan::each_model(source, context, &mut Describe(context))
+}
+
+struct Describe<'a>(&'a Context);
+
+impl Question for Describe<'_> {
+    type Answer = Info;
+
+    fn ask(&mut self, file: &mut Opened<'_>) -> Result<Info, Error> {
+        match file.format() {
+            Format::Neff => neuron::describe(file, self.0),
+            Format::Metaneff => neuron::describe_metaneff(&file.read_all()?, &file.path),
+            _ => ethos::describe(&file.read_all()?, &file.path),
+        }
+    }
+
+    fn findings(info: &mut Info) -> &mut Vec<Finding> {
+        &mut info.findings
+    }
 }

@@ -6,6 +6,7 @@
 //! | [`info`] | What is this, and what goes in and out? |
 //! | [`verify`] | Will it load? |
 //! | [`pack`], [`unpack`] | Build it, or take it apart |
+//! | [`extract`] | Get the NEFFs out of a framework's file |
 //!
 //! Files are recognised by content. Nothing here prints, exits or panics on bad input.
 //!
@@ -23,9 +24,11 @@ mod description;
 mod device;
 mod error;
 mod ethos;
+mod extract;
 mod finding;
 mod format;
 mod info;
+mod limits;
 mod neuron;
 mod output;
 mod pack;
@@ -35,17 +38,21 @@ mod tensor;
 mod unpack;
 mod verify;
 
-pub use context::{Context, Limits};
+pub use context::Context;
 pub use device::Device;
 pub use error::Error;
 pub use ethos::{EthosInfo, RegionInfo};
+pub use extract::{Extracted, extract};
 pub use finding::{CodeInfo, Finding, Severity, finding_codes};
 pub use format::Format;
 pub use info::{Details, Info, info};
-pub use neuron::{MemberInfo, NeffInfo, feature_mask};
+pub use limits::Limits;
+pub use neuron::{
+    MemberInfo, Memory, MetaneffInfo, NeffInfo, QueueInfo, SubgraphInfo, VariableInfo, feature_mask,
+};
 pub use output::Written;
 pub use pack::{PackOptions, Packed, pack};
-pub use scan::sources;
+pub use scan::{Listing, list};
 pub use source::Source;
 pub use tensor::Tensor;
 pub use unpack::unpack;

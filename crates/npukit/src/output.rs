@@ -1,10 +1,10 @@
 //! Output that appears whole or not at all. Dropping one of these types removes what it wrote.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, ErrorKind, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Component, Path, PathBuf};
 
-use tempfile::{Builder, NamedTempFile, TempDir};
+use tempfile::{Builder, NamedTempFile, TempDir, TempPath};
 
 use crate::finding::code;
 use crate::{CodeInfo, Error, Finding, Format};
@@ -186,6 +186,20 @@ impl OutputFolder {
             _ => Error::writing(self.path.join(name))(error),
         })?;
         fill(&mut file).map_err(Error::writing(self.path.join(name)))
+    }
+
+    /// Has `fill` write a file that is removed again unless it is given a name.
+    pub fn add_unnamed<T>(
+        &self,
+        fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<T>,
+    ) -> Result<TempPath, Error> {
+        let file = with_mode(staging(), 0o666)
+            .tempfile_in(self.staged())
+            .map_err(Error::writing(&self.path))?;
+        let mut writer = BufWriter::with_capacity(256 << 10, file.as_file());
+        fill(&mut writer).and_then(|_| writer.flush()).map_err(Error::writing(&self.path))?;
+        drop(writer);
+        Ok(file.into_temp_path())
     }
 
     pub fn add_bytes(&self, name: &str, bytes: &[u8]) -> Result<(), Error> {

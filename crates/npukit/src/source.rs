@@ -119,7 +119,9 @@ impl<'a> Opened<'a> {
     pub fn unwanted(&self, wanted: &str) -> Error {
         let found = match self.content {
             Content::Model(format) => format!("a {format}").replace("a NPU1", "an NPU1"),
-            Content::Zip | Content::Tar => "an archive".into(),
+            Content::Zip | Content::Gzip | Content::Tar => {
+                "an archive (see `npukit extract`)".into()
+            }
             Content::Other => {
                 return Error::from(format::explain(self.start())).about(&self.path, self.format());
             }

@@ -24,6 +24,12 @@ pub struct Tensor {
     /// Ethos-U: its byte offset in that region.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub offset: Option<u32>,
+    /// Metaneff: who supplies it: `user`, `state` or `weight`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub role: Option<&'static str>,
+    /// Metaneff: its name in the checkpoint or in the Python call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
 }
 
 impl From<npu1::Tensor<'_>> for Tensor {
@@ -37,6 +43,7 @@ impl From<npu1::Tensor<'_>> for Tensor {
             zero_point: tensor.quantization.map(|quantization| quantization.zero_point),
             region: tensor.location.map(|location| location.region),
             offset: tensor.location.map(|location| location.offset),
+            ..Self::default()
         }
     }
 }
@@ -47,7 +54,17 @@ impl From<&ethosu::vela::Tensor> for Tensor {
             (tensor.quantization.unzip(), tensor.location.unzip());
         let (name, dtype) = (tensor.name.clone(), tensor.dtype.into());
         let shape = tensor.shape.iter().copied().map(u64::from).collect();
-        Self { name, dtype, shape, bytes: tensor.bytes, scale, zero_point, region, offset }
+        Self {
+            name,
+            dtype,
+            shape,
+            bytes: tensor.bytes,
+            scale,
+            zero_point,
+            region,
+            offset,
+            ..Self::default()
+        }
     }
 }
 

@@ -1,9 +1,13 @@
 use std::fmt;
+use std::io::Read;
 
+use neff::metaneff::Interface;
 use serde::Serialize;
 
 use crate::finding::code;
-use crate::{Context, Device, Error, Finding, Format, Source, ethos, neuron, scan};
+use crate::scan::{self, Question};
+use crate::source::Opened;
+use crate::{Context, Device, Error, Finding, Format, Source, ethos, neuron};
 
 /// How far [`verify`] goes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,6 +34,10 @@ pub struct VerifyOptions {
     pub sram: Option<u64>,
     /// NEFF: the runtime's feature mask.
     pub runtime_features: Option<u64>,
+    /// NEFF: judge as the runtime does with `NEURON_RT_ALLOW_LEGACY_NEFF=1`.
+    pub allow_legacy: bool,
+    /// NEFF: the bytes of a metaneff that it must agree with.
+    pub metaneff: Option<Vec<u8>>,
 }
 
 /// Whether a model will load.
@@ -83,9 +91,44 @@ pub fn verify(
     options: &VerifyOptions,
     context: &Context,
 ) -> Result<Vec<Verdict>, Error> {
-    let answers = scan::each_model(source, context, |file| match file.format() {
-        Format::Neff => neuron::verify(file, options, context),
-        _ => ethos::verify(&file.read_all()?, &file.path, options),
-    })?;
-    Ok(answers.into_iter().map(|answer| answer.unwrap_or_else(|refusal| refusal)).collect())
+    let answers = scan::each_model(source, context, &mut Verify { options, context })?;
+    Ok(answers
+        .into_iter()
+        .map(|answer| answer.map_or_else(|refusal| refusal, |checked| checked.0))
+        .collect())
+}
+
+struct Verify<'a> {
+    options: &'a VerifyOptions,
+    context: &'a Context,
+}
+
+impl Question for Verify<'_> {
+    type Answer = (Verdict, Option<Interface>);
+
+    fn ask(&mut self, file: &mut Opened<'_>) -> Result<Self::Answer, Error> {
+        let (findings, interface) = match file.format() {
+            Format::Neff => neuron::verify(file, self.options, self.context)?,
+            Format::Metaneff => {
+                (neuron::describe_metaneff(&file.read_all()?, &file.path)?.findings, None)
+            }
+            _ => return Ok((ethos::verify(&file.read_all()?, &file.path, self.options)?, None)),
+        };
+        Ok((Verdict::new(&file.path, file.format(), findings), interface))
+    }
+
+    fn findings(answer: &mut Self::Answer) -> &mut Vec<Finding> {
+        &mut answer.0.findings
+    }
+
+    fn pair(
+        &mut self,
+        (verdict, interface): &mut Self::Answer,
+        metaneff: &mut dyn Read,
+    ) -> Result<(), Error> {
+        if let Some(interface) = interface.take() {
+            verdict.findings.extend(neuron::check_neighbour(&interface, metaneff, self.context)?);
+        }
+        Ok(())
+    }
 }

@@ -1,18 +1,30 @@
 //! An engine's manifest, and the list of custom-op libraries.
 
-use super::{Extra, manifest};
+use super::{Block, Extra, manifest};
 
 manifest! {
-    /// An engine's JSON, less its `dma` list, which can be too long to hold.
+    /// An engine's JSON.
     EngineManifest {
         name: Option<String>,
         /// The member that is its program.
         instr: Option<String>,
+        /// Empty in a [`Model`](crate::Model), since it can be too long to hold. To get it, parse
+        /// the member itself.
+        dma: Vec<Block>,
         act_info: Option<String>,
         /// Each set has the members `<set>.json`, `<set>_bkt.bin` and `<set>_ctrl.bin`.
         activation_function_sets: Option<Vec<String>>,
         /// Each `*_table` key of each entry names a member.
         dve_tables: Option<Vec<Extra>>,
+    }
+}
+
+manifest! {
+    /// The member that `act_info` names. It lists every set, even those that are not in the archive.
+    ActInfo {
+        /// The keys of a set that name its members.
+        pwp_file_keys: Vec<String>,
+        act_func_sets: Vec<Extra>,
     }
 }
 

@@ -6,13 +6,16 @@
 #![allow(missing_docs, reason = "fields are named after their JSON keys")]
 
 mod definition;
+mod dma;
 mod engine;
 mod graph;
 
 pub use definition::{
     Definition, Fp8Config, MemRef, Queue, Reservation, RingType, Streams, Variable, VariableKind,
 };
-pub use engine::{EngineManifest, Function, Library, LibraryManifest};
+pub(crate) use dma::one_or_many;
+pub use dma::{Block, Descriptor};
+pub use engine::{ActInfo, EngineManifest, Function, Library, LibraryManifest};
 pub use graph::{Graph, GraphAttrs, Info, Kelf, KelfGraph, Node, NodeAttrs};
 
 /// Keys that have no field.
@@ -53,3 +56,4 @@ impl<T> Omit for Option<T> {
 impl<T> Omit for Vec<T> {}
 impl<T> Omit for indexmap::IndexMap<String, T> {}
 impl Omit for String {}
+impl Omit for u32 {}

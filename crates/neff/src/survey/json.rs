@@ -2,18 +2,28 @@
 
 use std::io::{self, Read};
 
+use super::dma::DmaSummary;
 use super::window::{Fault, Window};
 
 /// An object with one of these keys may be a manifest that we follow.
-const MANIFEST_KEYS: [&str; 8] =
-    ["nodes", "graphs", "var", "dma_queue", "instr", "dma", "ucode_lib", "tool_version"];
+const MANIFEST_KEYS: [&str; 9] = [
+    "nodes",
+    "graphs",
+    "var",
+    "dma_queue",
+    "instr",
+    "dma",
+    "ucode_lib",
+    "tool_version",
+    "act_func_sets",
+];
 /// An array is kept only if it is small enough to be a list of libraries.
 const MAX_ARRAY_BYTES: usize = 64 << 10;
 
 #[derive(Debug)]
 pub enum Json {
-    /// The text, less any `dma` list.
-    Kept(Vec<u8>),
+    /// The text less any `dma` list, and a summary of that list.
+    Kept(Vec<u8>, Box<DmaSummary>),
     /// Valid, but with none of the keys of a manifest.
     Unrelated,
     Invalid {
@@ -28,7 +38,9 @@ pub fn scan(source: impl Read, budget: usize) -> io::Result<Json> {
     let mut window = Window::new(source)?;
     let scanned = match window.eat(b'{')? {
         true => object(&mut window, budget),
-        false => window.raw(budget.min(MAX_ARRAY_BYTES)).map(|text| Json::Kept(text.into())),
+        false => window
+            .raw(budget.min(MAX_ARRAY_BYTES))
+            .map(|text| Json::Kept(text.into(), Box::default())),
     };
     match scanned.and_then(|json| window.expect_end().map(|()| json)) {
         Ok(json) => Ok(json),
@@ -40,6 +52,7 @@ pub fn scan(source: impl Read, budget: usize) -> io::Result<Json> {
 
 fn object<R: Read>(window: &mut Window<R>, budget: usize) -> Result<Json, Fault> {
     let mut kept = Vec::new();
+    let mut dma = DmaSummary::default();
     let mut is_manifest = false;
     window.items(b'}', |window| {
         let room = budget.saturating_sub(kept.len());
@@ -54,7 +67,10 @@ fn object<R: Read>(window: &mut Window<R>, budget: usize) -> Result<Json, Fault>
         is_manifest |= MANIFEST_KEYS.contains(&key.as_str());
         if key == "dma" {
             window.expect(b'[')?;
-            return window.items(b']', |window| window.raw(room).map(drop));
+            return window.items(b']', |window| {
+                let room = room.checked_sub(dma.held_bytes()).ok_or(Fault::TooLarge)?;
+                window.parse(room, |text| dma.add_block(text)).map(drop)
+            });
         }
         kept.push(if kept.is_empty() { b'{' } else { b',' });
         kept.extend(quoted);
@@ -63,5 +79,5 @@ fn object<R: Read>(window: &mut Window<R>, budget: usize) -> Result<Json, Fault>
         Ok(())
     })?;
     kept.extend_from_slice(if kept.is_empty() { b"{}" } else { b"}" });
-    Ok(if is_manifest { Json::Kept(kept) } else { Json::Unrelated })
+    Ok(if is_manifest { Json::Kept(kept, dma.into()) } else { Json::Unrelated })
 }

@@ -3,7 +3,9 @@
 //! Manifests can come after the members that they explain, so each member is summarised by what it
 //! looks like. The model later asks only for the summaries that the manifests lead to.
 
+mod dma;
 mod json;
+mod program;
 mod window;
 
 use std::io::{self, Read};
@@ -11,7 +13,9 @@ use std::io::{self, Read};
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 
+pub use self::dma::{DmaSummary, QueueUse, Reach};
 use self::json::Json;
+pub use self::program::{ProgramSummary, SLOT_BYTES};
 use crate::{Code, Finding, Limits};
 
 const SNIFF_BYTES: u64 = 64;
@@ -19,7 +23,23 @@ const SNIFF_BYTES: u64 = 64;
 #[derive(Debug)]
 enum Content {
     Json(Json),
+    Npy(Result<npy::Header, String>),
+    Program(Box<ProgramSummary>),
     Other,
+}
+
+/// The data of a constant.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Constant {
+    /// The member that holds it.
+    pub member: String,
+    /// Where the data starts in that member.
+    pub offset: u64,
+    /// The data's length.
+    pub bytes: u64,
+    /// From a `.npy` header: the type, which is NumPy's type string if it is opaque, and the shape.
+    pub layout: Option<(String, Vec<u64>)>,
 }
 
 #[derive(Debug)]
@@ -48,13 +68,20 @@ impl Survey {
         let content = match text {
             // The runtime skips this debug file too.
             _ if name.ends_with("wavegraph-bin.json") => Content::Other,
-            [b'{' | b'[', ..] | [] if size > 0 => {
+            _ if start.starts_with(npy::MAGIC) => Content::Npy(match npy::Header::read(data) {
+                Err(npy::Error::Io(error)) => return Err(error),
+                header => header.map_err(|error| error.to_string()),
+            }),
+            [b'{' | b'[', ..] | [] if size > 0 && !program::starts_with_slot(&start) => {
                 let budget = self.limits.manifest_bytes.saturating_sub(self.kept_bytes);
                 let json = json::scan(data, budget.try_into().unwrap_or(usize::MAX))?;
-                if let Json::Kept(text) = &json {
-                    self.kept_bytes += text.len() as u64;
+                if let Json::Kept(text, dma) = &json {
+                    self.kept_bytes += (text.len() + dma.held_bytes()) as u64;
                 }
                 Content::Json(json)
+            }
+            _ if size > 0 && size.is_multiple_of(SLOT_BYTES) => {
+                Content::Program(program::scan(data)?.into())
             }
             _ => Content::Other,
         };
@@ -71,11 +98,46 @@ impl Survey {
         self.members.get(name).map(|summary| summary.size)
     }
 
+    pub fn dma(&self, name: &str) -> Option<&DmaSummary> {
+        match &self.members.get(name)?.content {
+            Content::Json(Json::Kept(_, dma)) => Some(dma),
+            _ => None,
+        }
+    }
+
+    pub fn program(&self, name: &str) -> Option<&ProgramSummary> {
+        match &self.members.get(name)?.content {
+            Content::Program(program) => Some(program),
+            _ => None,
+        }
+    }
+
+    /// The header of a member whose name says that it has one, or why it has none.
+    pub fn npy(&self, name: &str) -> Option<Result<&npy::Header, String>> {
+        Some(match &self.members.get(name).filter(|_| name.ends_with(".npy"))?.content {
+            Content::Npy(header) => header.as_ref().map_err(String::clone),
+            _ => Err(npy::Error::BadMagic.to_string()),
+        })
+    }
+
+    pub fn constant(&self, name: &str) -> Option<Constant> {
+        let header = self.npy(name).transpose().ok()?;
+        let offset = header.map_or(0, |header| header.data_offset);
+        let layout = header
+            .map(|header| (header.dtype().unwrap_or(&header.descr).into(), header.shape.clone()));
+        Some(Constant {
+            member: name.into(),
+            offset,
+            bytes: self.size(name)?.saturating_sub(offset),
+            layout,
+        })
+    }
+
     /// Parses a member as a manifest; `None` if there is no such member.
     pub fn manifest<T: DeserializeOwned>(&self, name: &str) -> Option<Result<T, Finding>> {
         let refuse = |code: Code, message: String| code.found(message).in_member(name);
         let text: &[u8] = match &self.members.get(name)?.content {
-            Content::Json(Json::Kept(text)) => text,
+            Content::Json(Json::Kept(text, _)) => text,
             Content::Json(Json::Unrelated) => b"{}",
             Content::Json(Json::Invalid { message, offset }) => {
                 return Some(Err(

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use npukit::{Error, Finding};
+use npukit::{Details, Error, Finding, Memory};
 
 use crate::session::Session;
 use crate::{inputs, render};
@@ -24,16 +24,25 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, session: &mut Session) -> Result<(), Error> {
+        let (mut neffs, mut memory) = (0, Memory::default());
         inputs::ask_each(&self.paths, session, npukit::info, |session, answer| {
-            match answer {
-                Ok(info) => {
-                    session.fail_if(info.findings.iter().any(Finding::is_error));
-                    session.emit(&info, |screen| render::info(screen, &info, self.verbose))?;
-                    session.note(&info.path, &info.findings)?;
+            let Ok(mut info) = answer.map_err(|verdict| session.report(verdict.into())) else {
+                return Ok(());
+            };
+            if let Details::Neff(details) = &mut info.details {
+                (neffs, memory) = (neffs + 1, memory.with(details.memory));
+                if !self.verbose {
+                    details.members.clear();
+                    details.subgraphs.iter_mut().for_each(|subgraph| subgraph.variables.clear());
                 }
-                Err(verdict) => session.report(verdict.into()),
             }
-            Ok(())
-        })
+            session.fail_if(info.findings.iter().any(Finding::is_error));
+            session.emit(&info, |screen| render::info(screen, &info, self.verbose))?;
+            Ok(session.note(&info.path, &info.findings)?)
+        })?;
+        if neffs > 1 && !session.json {
+            render::total_memory(&mut session.out, neffs, &memory)?;
+        }
+        Ok(())
     }
 }

@@ -4,6 +4,18 @@ use npukit::Error;
 
 use crate::session::Session;
 
+/// The flags of a command that writes a folder.
+#[derive(clap::Args)]
+struct FolderOutput {
+    /// The folder to write
+    #[arg(short, long, value_name = "DIR")]
+    output: std::path::PathBuf,
+
+    /// Write into a folder that is not empty, replacing files of the same name
+    #[arg(short, long)]
+    force: bool,
+}
+
 macro_rules! commands {
     ($($variant:ident $module:ident,)*) => {
         #[derive(clap::Subcommand)]
@@ -22,6 +34,7 @@ macro_rules! commands {
 }
 
 mod completions;
+mod extract;
 mod info;
 mod man;
 mod pack;
@@ -34,6 +47,7 @@ commands! {
     Verify verify,
     Pack pack,
     Unpack unpack,
+    Extract extract,
     Completions completions,
     Man man,
 }

@@ -66,9 +66,10 @@ impl Arguments {
         options.num_nc = self.num_nc;
         options.enable_features = self.enable_feature.iter().fold(0, |bits, mask| bits | mask);
 
-        session.guard_output()?;
         let source = inputs::source(&self.input);
-        let packed = npukit::pack(&source, &self.output, &options, &session.context)?;
+        let packed = session.write(source.size(), |context| {
+            npukit::pack(&source, &self.output, &options, context)
+        })?;
         match packed.info.as_ref().filter(|_| !self.check) {
             Some(info) => session.emit(info, |screen| render::info(screen, info, false))?,
             None => session

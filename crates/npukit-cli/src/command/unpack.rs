@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use npukit::Error;
 
+use super::FolderOutput;
 use crate::inputs;
 use crate::session::Session;
 
@@ -15,24 +16,15 @@ pub struct Arguments {
     /// A NEFF, a .npub, or - for standard input
     file: PathBuf,
 
-    /// The folder to write
-    #[arg(short, long, value_name = "DIR")]
-    output: PathBuf,
-
-    /// Write into a folder that is not empty, replacing files of the same name
-    #[arg(short, long)]
-    force: bool,
+    #[command(flatten)]
+    folder: FolderOutput,
 }
 
 impl Arguments {
     pub fn run(self, session: &mut Session) -> Result<(), Error> {
-        session.guard_output()?;
-        let written = npukit::unpack(
-            &inputs::source(&self.file),
-            &self.output,
-            self.force,
-            &session.context,
-        )?;
+        let (source, FolderOutput { output, force }) = (inputs::source(&self.file), self.folder);
+        let written = session
+            .write(source.size(), |context| npukit::unpack(&source, &output, force, context))?;
         Ok(session.wrote(&written, "written")?)
     }
 }

@@ -29,6 +29,14 @@ pub struct Arguments {
     #[arg(long, value_name = "MASK", value_parser = npukit::feature_mask)]
     runtime_features: Option<u64>,
 
+    /// NEFF: only warn of a wrong target or a missing reservation [env: NEURON_RT_ALLOW_LEGACY_NEFF=1]
+    #[arg(long)]
+    allow_legacy: bool,
+
+    /// NEFF: a metaneff that its inputs and outputs must agree with
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["hash_only", "container_only"])]
+    metaneff: Option<PathBuf>,
+
     /// Stop at the checksum
     #[arg(long, conflicts_with_all = ["container_only", "target", "sram"])]
     hash_only: bool,
@@ -50,10 +58,20 @@ impl Arguments {
         options.sram = self.sram;
         options.runtime_features = self.runtime_features;
 
+        options.allow_legacy = self.allow_legacy
+            || std::env::var_os("NEURON_RT_ALLOW_LEGACY_NEFF").is_some_and(|value| value == "1");
+        options.metaneff = self.metaneff.as_deref().map(inputs::read).transpose()?;
+
+        let mut summary = render::Summary::default();
         let ask = |source: &_, context: &_| npukit::verify(source, &options, context);
-        inputs::ask_each(&self.paths, session, ask, |session, verdict| {
+        let empty_modules = inputs::ask_each(&self.paths, session, ask, |session, verdict| {
             session.fail_if(!verdict.ok);
+            summary.add(&verdict);
             Ok(session.emit(&verdict, |screen| render::verdict(screen, &verdict))?)
-        })
+        })?;
+        Ok(summary.print(
+            if session.json { &mut session.err } else { &mut session.out },
+            &empty_modules,
+        )?)
     }
 }

@@ -1,6 +1,6 @@
 use std::io::{self, Write};
 
-use npukit::{Details, EthosInfo, Info, NeffInfo, Tensor};
+use npukit::{Details, EthosInfo, Info, Memory, MetaneffInfo, NeffInfo, SubgraphInfo, Tensor};
 
 use super::table::Table;
 use super::text::{count, natural_key};
@@ -14,6 +14,7 @@ pub fn info(screen: &mut Screen, info: &Info, verbose: bool) -> io::Result<()> {
     match &info.details {
         Details::Ethos(details) => ethos(screen, info, details, verbose),
         Details::Neff(details) => neff(screen, info, details, verbose),
+        Details::Metaneff(details) => metaneff(screen, info, details, verbose),
         _ => Ok(()),
     }
 }
@@ -93,9 +94,11 @@ fn neff(screen: &mut Screen, info: &Info, details: &NeffInfo, verbose: bool) -> 
         list.sort_by_key(|tensor| natural_key(&tensor.name));
         tensors(&mut table, label, list, verbose, |tensor| size(tensor.bytes));
     }
+    memory(&mut table, &details.memory, if verbose { &[] } else { &details.subgraphs });
     table.print(screen)?;
 
     if verbose {
+        details.subgraphs.iter().try_for_each(|details| subgraph(screen, details))?;
         let mut members = Table::right_aligning(&[1]);
         for member in &details.members {
             members.row(["member", &member.bytes.to_string(), &member.name]);
@@ -104,6 +107,86 @@ fn neff(screen: &mut Screen, info: &Info, details: &NeffInfo, verbose: bool) -> 
         members.print(screen)?;
     }
     Ok(())
+}
+
+/// The parts that are not zero, with the descriptors of `subgraphs` queue by queue.
+fn memory(table: &mut Table, memory: &Memory, subgraphs: &[SubgraphInfo]) {
+    for (part, bytes, is_estimate) in memory.parts().into_iter().filter(|part| part.1 > 0) {
+        table.row(["memory", part, &size(bytes), if is_estimate { "estimate" } else { "" }]);
+    }
+    let mut queues = std::collections::BTreeMap::<_, u64>::new();
+    for queue in
+        subgraphs.iter().flat_map(|subgraph| &subgraph.queues).filter(|queue| queue.ring_bytes > 0)
+    {
+        let total = queues.entry(&queue.name).or_default();
+        *total = total.saturating_add(queue.ring_bytes);
+    }
+    for (name, bytes) in queues {
+        table.row(["", &format!("  {name}"), &size(bytes), ""]);
+    }
+    table.row(["memory", "total", &size(memory.total), "estimate"]);
+}
+
+pub fn total_memory(screen: &mut Screen, neffs: usize, total: &Memory) -> io::Result<()> {
+    screen.title("total", &format!("{neffs} NEFFs loaded on one core, sharing the scratchpad"))?;
+    let mut table = Table::default();
+    memory(&mut table, total, &[]);
+    table.print(screen)
+}
+
+fn subgraph(screen: &mut Screen, subgraph: &SubgraphInfo) -> io::Result<()> {
+    let programs =
+        subgraph.programs.iter().map(|(engine, bytes)| format!("{engine} {}", bytes / 64));
+    screen.title(&subgraph.name, &format!("slots: {}", programs.collect::<Vec<_>>().join(", ")))?;
+    let mut table = Table::default();
+    for (id, group) in subgraph.replica_groups.iter().enumerate() {
+        table.row([&format!("group {id}"), &format!("{group:?}")]);
+    }
+    for queue in &subgraph.queues {
+        let kind =
+            format!("{}, {}", known(&queue.kind), queue.owner.as_deref().unwrap_or("no owner"));
+        let blocks = count(queue.blocks as usize, "block");
+        let load = format!(
+            "{blocks} move {}; descriptors take about {}",
+            size(queue.moved_bytes),
+            size(queue.ring_bytes)
+        );
+        table.row(["queue", &queue.name, &kind, if queue.blocks > 0 { &load } else { "" }]);
+    }
+    for variable in &subgraph.variables {
+        let label = format!("var {}", variable.id.map_or("?".into(), |id| id.to_string()));
+        let kind =
+            format!("{}, {}", known(&variable.kind), variable.placement.unwrap_or("not placed"));
+        table.row([&label, &variable.name, &kind, &variable.bytes.map(size).unwrap_or_default()]);
+    }
+    table.print(screen)
+}
+
+fn metaneff(
+    screen: &mut Screen,
+    info: &Info,
+    details: &MetaneffInfo,
+    verbose: bool,
+) -> io::Result<()> {
+    let mut table = Table::default();
+    for (label, list) in [("input", &info.inputs), ("output", &info.outputs)] {
+        tensors(&mut table, label, list.iter().collect(), verbose, |tensor| {
+            tensor.role.into_iter().chain(tensor.key.as_deref()).collect::<Vec<_>>().join(" ")
+        });
+    }
+    if !details.aliases.is_empty() {
+        let pairs = details
+            .aliases
+            .iter()
+            .map(|(output, input)| format!("output {output} is input {input}"));
+        let text = if verbose {
+            pairs.collect::<Vec<_>>().join(", ")
+        } else {
+            details.aliases.len().to_string()
+        };
+        table.row(["aliases", &text]);
+    }
+    table.print(screen)
 }
 
 fn tensors(

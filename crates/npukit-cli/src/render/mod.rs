@@ -3,10 +3,12 @@
 mod finding;
 mod info;
 mod screen;
+mod summary;
 mod table;
 mod text;
 
 pub use finding::{diagnostics, error, verdict};
-pub use info::info;
+pub use info::{info, total_memory};
 pub use screen::Screen;
+pub use summary::Summary;
 pub use text::{clean, size};

@@ -6,4 +6,6 @@ mod corpus;
 mod frozen;
 mod interface;
 mod neff_container;
+mod neff_rules;
 mod support;
+mod wrappers;

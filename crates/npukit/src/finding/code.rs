@@ -37,6 +37,15 @@ codes! {
     NO_MODEL "file.no-model" Error
         "A folder or archive holds no compiled model."
         "Check the path. A folder of loose members needs `npukit pack` first.";
+    ARCHIVE "file.archive" Error
+        "A framework's file or an archive is truncated or damaged."
+        "Copy or download it again.";
+    ARCHIVE_SKIPPED "file.archive-skipped" Warning
+        "An archive inside the archive is empty or cut off, and was passed over."
+        "Usually it is a partial copy of the outer one, made by packing a folder into itself.";
+    LIMIT_NESTING "limit.nesting" Error
+        "Archives are nested deeper than the limit."
+        "If you trust the file, raise --max-nesting.";
     DESCRIPTION "pack.description" Error
         "The description in an unpacked folder is missing or wrong."
         "Correct it; `npukit unpack` writes an example.";

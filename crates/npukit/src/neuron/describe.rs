@@ -1,6 +1,7 @@
 use neff::Neff;
 use serde::Serialize;
 
+use super::{Memory, SubgraphInfo};
 use crate::source::Opened;
 use crate::{Context, Details, Error, Finding, Format, Info, Tensor, Verdict};
 
@@ -28,7 +29,12 @@ pub struct NeffInfo {
     pub feature_bits: u64,
     /// Those features by name.
     pub features: Vec<String>,
+    /// What loading it takes on the device.
+    pub memory: Memory,
+    /// One for each physical core.
+    pub subgraphs: Vec<SubgraphInfo>,
     /// In archive order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub members: Vec<MemberInfo>,
 }
 
@@ -43,7 +49,7 @@ pub struct MemberInfo {
 }
 
 pub fn describe(file: &mut Opened<'_>, context: &Context) -> Result<Info, Error> {
-    let Neff { container, model, .. } = Neff::read(&mut *file, &context.limits)?;
+    let Neff { container, model, .. } = Neff::read(&mut *file, &context.limits.neff())?;
     let header = &container.header;
     let findings = header.check_features(None).into_iter().chain(container.findings);
     let findings: Vec<_> =
@@ -63,6 +69,12 @@ pub fn describe(file: &mut Opened<'_>, context: &Context) -> Result<Info, Error>
         lnc_size: header.lnc_size.max(1),
         feature_bits: header.feature_bits,
         features: neff::feature::names(header.feature_bits),
+        memory: Memory::of(&model),
+        subgraphs: model
+            .subgraphs
+            .iter()
+            .map(|subgraph| SubgraphInfo::of(&model, subgraph))
+            .collect(),
         members: model
             .members()
             .map(|(name, bytes)| MemberInfo { name: name.into(), bytes })

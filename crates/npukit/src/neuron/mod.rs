@@ -2,14 +2,18 @@
 
 mod describe;
 mod header_file;
+mod metaneff;
 mod pack;
+mod subgraph;
 mod unpack;
 mod verify;
 
 pub use describe::{MemberInfo, NeffInfo, describe};
+pub use metaneff::{MetaneffInfo, describe_metaneff};
 pub use pack::pack;
+pub use subgraph::{Memory, QueueInfo, SubgraphInfo, VariableInfo};
 pub use unpack::unpack;
-pub use verify::verify;
+pub use verify::{check_neighbour, verify};
 
 use crate::Error;
 

@@ -28,7 +28,7 @@ pub fn pack(
         return pack_folder(folder, Vec::new(), output, options, context);
     }
     let mut file = source.open(context)?;
-    if file.content != Content::Tar {
+    if !matches!(file.content, Content::Tar | Content::Gzip) {
         return Err(file.unwanted("a folder or a tarball"));
     }
     // The members wait beside the output, where there is room for them.
@@ -37,7 +37,7 @@ pub fn pack(
     let spool = spool.map_err(|error| Error::writing(output)(error.kind().into()))?;
     let folder = OutputFolder::create(spool.path(), false)?;
     let mut order = Vec::new();
-    let findings = neff::read::archive(&mut file, &context.limits, |member| {
+    let findings = neff::read::archive(&mut file, &context.limits.neff(), |member| {
         order.push(member.name.clone());
         super::unpack::write_member(member, &folder, &mut Digests::default())
     })?;
@@ -131,7 +131,7 @@ fn derive_header(entries: &[Entry], context: &Context) -> Result<Header, Error> 
         let entry = entries.iter().find(|entry| entry.name == name)?;
         Some(entry.open(context).map_err(std::io::Error::from))
     };
-    Ok(Header::derive(read, &context.limits)?)
+    Ok(Header::derive(read, &context.limits.neff())?)
 }
 
 fn with_options(mut header: Header, options: &PackOptions) -> Result<Header, Error> {

@@ -17,7 +17,7 @@ pub fn unpack(
     let mut members = Vec::new();
     // A name that cannot be written may be damage, which only the hash can tell.
     let mut refusal = None;
-    let container = neff::read::members(file, &context.limits, |member| {
+    let container = neff::read::members(file, &context.limits.neff(), |member| {
         members.push(member.name.clone());
         match write_member(member, &folder, &mut digests) {
             Err(error @ Error::Refused(_)) => _ = refusal.get_or_insert(error),

@@ -1,0 +1,52 @@
+use roaring::RoaringBitmap;
+
+use super::Checker;
+use crate::survey::{ProgramSummary, SLOT_BYTES};
+use crate::{Code, Engine, EngineEntry, Target};
+
+const SP_SLOT_BYTES: u64 = 8;
+/// For each queue, missing blocks are reported one by one up to this many.
+const MAX_MISSING_BLOCKS: usize = 100;
+
+impl Checker<'_> {
+    pub(super) fn program(&mut self, entry: &EngineEntry) {
+        let Some(member) = &entry.program else {
+            let finding = Code::EngineMissing.found("no program is named");
+            return self.findings.push(finding.at_key(&entry.member, "instr"));
+        };
+        let Some(size @ 1..) = self.require(member, &entry.member, "instr") else { return };
+        let summary = self.model.survey.program(member);
+        let is_usual = summary.is_some_and(|summary| summary.starts_with_slot);
+        if entry.engine == Engine::Sp && !is_usual && size.is_multiple_of(SP_SLOT_BYTES) {
+            let message = format!("{size} bytes that are not 64-byte slots, but fit 8-byte ones");
+            self.findings.push(Code::ProgramSpSlots.found(message).in_member(member));
+        } else if let extra @ 1.. = size % SLOT_BYTES {
+            let message = format!("{size} bytes: {extra} are left over after the last whole slot");
+            self.findings
+                .push(Code::ProgramSize.found(message).in_member(member).at_offset(size - extra));
+        } else if let Some(summary) = summary {
+            self.triggers(entry, member, summary);
+        }
+    }
+
+    fn triggers(&mut self, entry: &EngineEntry, member: &str, summary: &ProgramSummary) {
+        let is_inf1 = self.subgraph.target == Some(Target::Inf1);
+        let triggers = if is_inf1 { &summary.inf1_triggers } else { &summary.triggers };
+        for (index, (name, blocks)) in triggers.queues.iter().enumerate() {
+            let name = String::from_utf8_lossy(name);
+            let uses = self.model.queue_uses(entry);
+            let uses = uses
+                .filter(|&(used, _)| used == name || self.subgraph.queue_set(used) == Some(&name));
+            let defined = uses.fold(RoaringBitmap::new(), |ids, (_, queue)| ids | &queue.ids);
+            for block in (blocks - defined).iter().take(MAX_MISSING_BLOCKS) {
+                let message = format!(
+                    "triggers block {block} of queue '{name}', which {} lacks",
+                    entry.member
+                );
+                let mut finding = Code::Trigger.found(message).in_member(member);
+                finding.place.offset = triggers.offset(index, block);
+                self.findings.push(finding);
+            }
+        }
+    }
+}

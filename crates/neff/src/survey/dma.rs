@@ -1,0 +1,239 @@
+//! Reduces a `dma` list of any length to what the checks need once `def.json` is known:
+//! for each variable its farthest accesses, and for each queue its block ids.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use indexmap::IndexMap;
+use roaring::RoaringBitmap;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use smallvec::SmallVec;
+
+use crate::Code;
+
+/// Faults that need no `def.json` are kept one by one, up to this many for each list.
+const MAX_FAULTS: usize = 1000;
+/// About what a map entry costs besides its name.
+const ENTRY_BYTES: usize = 192;
+
+/// The few keys of a [`Block`](crate::manifest::Block) that are checked, borrowed from the text.
+#[derive(Deserialize)]
+#[serde(expecting = "a DMA block")]
+struct Block<'a> {
+    #[serde(default)]
+    id: u32,
+    #[serde(default, borrow)]
+    queue: Cow<'a, str>,
+    #[serde(default, borrow)]
+    instance_name: Cow<'a, str>,
+    function_start: Option<IgnoredAny>,
+    #[serde(default, borrow, deserialize_with = "crate::manifest::one_or_many")]
+    desc: Vec<Descriptor<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "a DMA descriptor")]
+struct Descriptor<'a> {
+    #[serde(borrow)]
+    from: Cow<'a, str>,
+    from_off: i64,
+    from_sizes: SmallVec<[u64; 4]>,
+    from_steps: SmallVec<[i64; 4]>,
+    #[serde(borrow)]
+    from_arr: Vec<Descriptor<'a>>,
+    #[serde(borrow)]
+    to: Cow<'a, str>,
+    to_off: i64,
+    to_sizes: SmallVec<[u64; 4]>,
+    to_steps: SmallVec<[i64; 4]>,
+}
+
+/// One side of a descriptor.
+struct Access<'a> {
+    variable: &'a str,
+    offset: i64,
+    sizes: &'a [u64],
+    steps: &'a [i64],
+}
+
+/// The JSON path of an access.
+#[derive(Clone, Copy, Debug)]
+pub struct At {
+    block: u64,
+    descriptor: usize,
+    side: Side,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Side {
+    From,
+    Source(usize),
+    To,
+}
+
+impl fmt::Display for At {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "dma[{}].desc[{}].", self.block, self.descriptor)?;
+        match self.side {
+            Side::From => f.write_str("from"),
+            Side::Source(index) => write!(f, "from_arr[{index}].from"),
+            Side::To => f.write_str("to"),
+        }
+    }
+}
+
+/// The lowest start and the highest end of the accesses to one variable, and who makes each.
+#[derive(Clone, Copy, Debug)]
+pub struct Reach<P> {
+    pub first: P,
+    pub start: (i64, P),
+    pub end: (i64, P),
+}
+
+impl<P: Copy> Reach<P> {
+    /// The bytes that a strided access touches; `None` if it has an empty dimension.
+    pub fn of(offset: i64, dimensions: impl Iterator<Item = (u64, i64)>, place: P) -> Option<Self> {
+        let (mut start, mut end) = (offset, offset.saturating_add(1));
+        for (size, step) in dimensions {
+            let span = i64::try_from(size.checked_sub(1)?).unwrap_or(i64::MAX).saturating_mul(step);
+            (start, end) = (start.saturating_add(span.min(0)), end.saturating_add(span.max(0)));
+        }
+        Some(Self { first: place, start: (start, place), end: (end, place) })
+    }
+
+    pub fn widen(&mut self, other: Self) {
+        if other.start.0 < self.start.0 {
+            self.start = other.start;
+        }
+        if other.end.0 > self.end.0 {
+            self.end = other.end;
+        }
+    }
+}
+
+/// What one engine's blocks put on one queue.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct QueueUse {
+    /// Blocks.
+    pub blocks: u64,
+    /// Descriptors as the JSON lists them.
+    pub descriptors: u64,
+    /// Contiguous pieces read plus pieces written. Each is about one hardware descriptor.
+    pub pieces: u64,
+    /// Bytes written if each block runs once.
+    pub bytes: u64,
+    pub(crate) first_block: u64,
+    pub(crate) ids: RoaringBitmap,
+}
+
+#[derive(Debug, Default)]
+pub struct DmaSummary {
+    pub variables: IndexMap<String, Reach<At>>,
+    /// By instance name where a block has one.
+    pub queues: IndexMap<String, QueueUse>,
+    /// Code, JSON path and message.
+    pub faults: Vec<(Code, String, String)>,
+    blocks: u64,
+    /// Whether ids restart in a function is undocumented, so they are then not compared.
+    has_functions: bool,
+    held_bytes: usize,
+}
+
+impl DmaSummary {
+    pub fn held_bytes(&self) -> usize {
+        self.held_bytes
+    }
+
+    /// Takes the block at the front of `text`, and returns its length.
+    pub fn add_block(&mut self, text: &[u8]) -> serde_json::Result<usize> {
+        let (block, length) = super::window::front::<Block<'_>>(text)?;
+        let (mut pieces, mut bytes) = (0_u64, 0_u64);
+        let product = |sizes: &[u64]| sizes.iter().copied().fold(1, u64::saturating_mul);
+        for (index, descriptor) in block.desc.iter().enumerate() {
+            let sources = descriptor.from_arr.iter().enumerate();
+            let sources = sources.map(|(source, entry)| (Side::Source(source), entry.source()));
+            let sides = [(Side::From, descriptor.source()), (Side::To, descriptor.destination())];
+            // Descriptors that only signal an event or a semaphore have no sides.
+            for (side, access) in
+                sources.chain(sides).filter(|(_, access)| !access.variable.is_empty())
+            {
+                self.add_access(&access, At { block: self.blocks, descriptor: index, side });
+                pieces = pieces.saturating_add(product(access.sizes.get(1..).unwrap_or_default()));
+                if matches!(side, Side::To) {
+                    bytes = bytes.saturating_add(product(access.sizes));
+                }
+            }
+        }
+
+        let name =
+            if block.instance_name.is_empty() { &*block.queue } else { &*block.instance_name };
+        let index = self.queues.get_index_of(name).unwrap_or_else(|| {
+            self.held_bytes += name.len() + ENTRY_BYTES;
+            self.queues
+                .insert_full(
+                    name.into(),
+                    QueueUse { first_block: self.blocks, ..QueueUse::default() },
+                )
+                .0
+        });
+        let queue = &mut self.queues[index];
+        queue.blocks += 1;
+        queue.descriptors += block.desc.len() as u64;
+        queue.pieces = queue.pieces.saturating_add(pieces);
+        queue.bytes = queue.bytes.saturating_add(bytes);
+        self.has_functions |= block.function_start.is_some();
+        if !queue.ids.insert(block.id) && !self.has_functions {
+            let message = format!("queue {name:.200} already has a block {}", block.id);
+            self.fault(Code::DmaBlockId, format!("dma[{}].id", self.blocks), message);
+        }
+        self.blocks += 1;
+        Ok(length)
+    }
+
+    fn add_access(&mut self, access: &Access<'_>, at: At) {
+        let Access { variable, offset, sizes, steps } = *access;
+        if sizes.len() != steps.len() {
+            let message = format!("{} sizes but {} steps", sizes.len(), steps.len());
+            self.fault(Code::DmaShape, at.to_string(), message);
+        }
+        let nothing = Reach { first: at, start: (0, at), end: (0, at) };
+        let reach = Reach::of(offset, sizes.iter().copied().zip(steps.iter().copied()), at)
+            .unwrap_or(nothing);
+        match self.variables.get_mut(variable) {
+            Some(known) => known.widen(reach),
+            None => {
+                self.held_bytes += variable.len() + ENTRY_BYTES;
+                self.variables.insert(variable.into(), reach);
+            }
+        }
+    }
+
+    fn fault(&mut self, code: Code, path: String, message: String) {
+        if self.faults.len() < MAX_FAULTS {
+            self.held_bytes += message.len() + ENTRY_BYTES;
+            self.faults.push((code, path, message));
+        }
+    }
+}
+
+impl Descriptor<'_> {
+    fn source(&self) -> Access<'_> {
+        Access {
+            variable: &self.from,
+            offset: self.from_off,
+            sizes: &self.from_sizes,
+            steps: &self.from_steps,
+        }
+    }
+
+    fn destination(&self) -> Access<'_> {
+        Access {
+            variable: &self.to,
+            offset: self.to_off,
+            sizes: &self.to_sizes,
+            steps: &self.to_steps,
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! A progress bar on standard error, for a terminal only.
+
+use std::io::IsTerminal;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use npukit::Context;
+
+/// Also how long work may take before a bar appears.
+const TICK: Duration = Duration::from_millis(200);
+
+/// Follows the bytes that a context reads, until it is dropped.
+pub struct Progress(Option<ProgressBar>);
+
+impl Progress {
+    pub fn start(context: &Context, total_bytes: impl FnOnce() -> Option<u64>) -> Self {
+        if !std::io::stderr().is_terminal() {
+            return Self(None);
+        }
+        let (bar, template) = match total_bytes() {
+            Some(total) => {
+                (ProgressBar::new(total), "{wide_bar} {bytes} of {total_bytes}, {eta} left")
+            }
+            None => (ProgressBar::no_length(), "{spinner} {bytes} read"),
+        };
+        bar.set_style(
+            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()),
+        );
+        let (watched, bytes_read) = (bar.downgrade(), Arc::clone(&context.bytes_read));
+        let start = bytes_read.load(Ordering::Relaxed);
+        std::thread::spawn(move || {
+            loop {
+                std::thread::sleep(TICK);
+                let Some(bar) = watched.upgrade().filter(|bar| !bar.is_finished()) else { return };
+                bar.set_position(bytes_read.load(Ordering::Relaxed) - start);
+            }
+        });
+        Self(Some(bar))
+    }
+
+    /// Takes the bar off the screen while `print` runs.
+    pub fn suspend<T>(&self, print: impl FnOnce() -> T) -> T {
+        match self.0.as_ref().filter(|bar| bar.position() > 0) {
+            Some(bar) => bar.suspend(print),
+            None => print(),
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.0.iter().for_each(ProgressBar::finish_and_clear);
+    }
+}

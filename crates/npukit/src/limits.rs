@@ -1,0 +1,30 @@
+/// Caps on what a file can make npukit do. Each default is well above what real models need.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Members in one archive.
+    pub members: u64,
+    /// Bytes of one NEFF's manifest JSON held in memory. DMA lists stream and do not count.
+    pub manifest_bytes: u64,
+    /// Inflated bytes per stored byte, beyond a first 64 MiB.
+    pub expansion: u64,
+    /// Archives inside archives.
+    pub nesting: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        let neff::Limits { members, manifest_bytes, expansion, .. } = neff::Limits::default();
+        Self { members, manifest_bytes, expansion, nesting: 8 }
+    }
+}
+
+impl Limits {
+    pub(crate) fn neff(&self) -> neff::Limits {
+        let mut limits = neff::Limits::default();
+        limits.members = self.members;
+        limits.manifest_bytes = self.manifest_bytes;
+        limits.expansion = self.expansion;
+        limits
+    }
+}

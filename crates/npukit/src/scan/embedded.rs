@@ -1,0 +1,117 @@
+//! Finds NEFFs inside other data: a pickle, a protobuf or a list of arrays, none of which is parsed.
+
+use std::io::{self, Read};
+
+use memchr::memmem::Finder;
+use neff::Header;
+use neff::metaneff::MetaNeff;
+
+const STEP_BYTES: usize = 256 << 10;
+/// `header_size`, which is the header's second field.
+const NEEDLE: [u8; 8] = (Header::BYTES as u64).to_le_bytes();
+const NEEDLE_OFFSET: usize = 8;
+/// The header, and the body up to the end of a tar's magic.
+const EVIDENCE_BYTES: usize = Header::BYTES + 262;
+
+/// A stream that can be searched ahead. Reading it goes on from the last match.
+pub struct Haystack<R> {
+    source: R,
+    buffer: Vec<u8>,
+    start: usize,
+}
+
+impl<R: Read> Haystack<R> {
+    pub fn new(source: R) -> Self {
+        Self { source, buffer: Vec::new(), start: 0 }
+    }
+
+    /// What is buffered, which is at least `wanted` bytes unless the stream ends first.
+    fn peek(&mut self, wanted: usize) -> io::Result<&[u8]> {
+        if self.buffer.len() - self.start < wanted {
+            self.buffer.drain(..std::mem::take(&mut self.start));
+            self.source.by_ref().take(STEP_BYTES as u64).read_to_end(&mut self.buffer)?;
+        }
+        Ok(&self.buffer[self.start..])
+    }
+
+    /// Moves to the next NEFF, and returns its length.
+    pub fn next_neff(&mut self) -> io::Result<Option<u64>> {
+        let finder = Finder::new(&NEEDLE);
+        loop {
+            let ahead = self.peek(EVIDENCE_BYTES)?;
+            if ahead.len() < Header::PROBE_BYTES {
+                return Ok(None);
+            }
+            if let Some(length) = Header::embedded_length(ahead).filter(|_| is_neff(ahead)) {
+                return Ok(Some(length));
+            }
+            let last = ahead.len() - NEEDLE_OFFSET - NEEDLE.len();
+            self.start += 1 + finder.find(&ahead[NEEDLE_OFFSET + 1..]).unwrap_or(last);
+        }
+    }
+
+    /// In a TorchScript pickle, the string after a NEFF is its metaneff. Moves to it, if it is
+    /// there, and returns its length.
+    pub fn next_metaneff(&mut self) -> io::Result<Option<u64>> {
+        let ahead = self.peek(64)?;
+        // BINPUT, LONG_BINPUT or MEMOIZE; then BINUNICODE or BINBYTES, or their 8-byte forms.
+        let ([b'q', _, string @ ..]
+        | [b'r', _, _, _, _, string @ ..]
+        | [0x94, string @ ..]
+        | string) = ahead;
+        let (length, content) = match string {
+            [b'X' | b'B', rest @ ..] => rest.split_at_checked(4),
+            [0x8D | 0x8E, rest @ ..] => rest.split_at_checked(8),
+            _ => None,
+        }
+        .unwrap_or_default();
+        if !MetaNeff::resembles(content) {
+            return Ok(None);
+        }
+        let length = length.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
+        self.start += ahead.len() - content.len();
+        Ok(Some(length))
+    }
+}
+
+/// Integer tensors can look like the first fields of a header, so ask for more. Either clue will
+/// do, so that one damaged byte cannot hide a NEFF.
+fn is_neff(bytes: &[u8]) -> bool {
+    const NAME: usize = 220;
+    const RESERVED: usize = 556;
+    let body = bytes.get(Header::BYTES..).unwrap_or_default();
+    let is_archive = body.starts_with(b"\x1F\x8B\x08") || body.get(257..262) == Some(b"ustar");
+    let is_named = bytes.get(NAME).is_some_and(u8::is_ascii_graphic);
+    is_archive
+        || (is_named
+            && bytes
+                .get(RESERVED..Header::BYTES)
+                .is_some_and(|rest| rest.iter().all(|&byte| byte == 0)))
+}
+
+impl<R: Read> Read for Haystack<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.start == self.buffer.len() {
+            return self.source.read(buffer);
+        }
+        let count = (&self.buffer[self.start..]).read(buffer)?;
+        self.start += count;
+        Ok(count)
+    }
+}
+
+#[test]
+fn a_neff_is_found_at_any_offset_and_a_lookalike_is_not() {
+    let lookalike = [2_u64, 1024, 768, 1, 0].map(u64::to_le_bytes).concat();
+    let mut neff = lookalike.clone();
+    neff.resize(Header::BYTES, 0);
+    neff.extend(b"\x1F\x8B\x08");
+    for offset in
+        (0..20).chain(STEP_BYTES - 1400..STEP_BYTES - 1260).chain(STEP_BYTES - 110..STEP_BYTES)
+    {
+        let data = [&lookalike[..], &vec![9; offset], &neff].concat();
+        let mut haystack = Haystack::new(&data[..]);
+        assert_eq!(haystack.next_neff().unwrap(), Some(1024 + 768));
+        assert_eq!(io::copy(&mut haystack, &mut io::sink()).unwrap(), neff.len() as u64);
+    }
+}
