@@ -68,6 +68,22 @@ impl Target {
     }
 }
 
+impl Target {
+    /// The registers of a U55 or U65 of this size. Those of a U85 depend on more than its size.
+    pub fn accelerator(self) -> Option<Accelerator> {
+        let product = match self.product {
+            Product::U55 => 0,
+            Product::U65 => 1,
+            Product::U85 => return None,
+        };
+        let shram_kib = (self.macs * 3 / 16).max(16);
+        Some(Accelerator {
+            config: product << 28 | shram_kib << 8 | self.macs.ilog2(),
+            id: 0x1006_0000,
+        })
+    }
+}
+
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "ethos-u{}-{}", self.product.number(), self.macs)

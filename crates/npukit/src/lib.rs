@@ -7,6 +7,8 @@
 //! | [`verify`] | Will it load? |
 //! | [`pack`], [`unpack`] | Build it, or take it apart |
 //! | [`extract`] | Get the NEFFs out of a framework's file |
+//! | [`disassemble`] | What are its instructions? |
+//! | [`run`], [`Simulator`] | What does an Ethos-U model compute? |
 //!
 //! Files are recognised by content. Nothing here prints, exits or panics on bad input.
 //!
@@ -19,9 +21,11 @@
 //! # Ok::<(), npukit::Error>(())
 //! ```
 
+mod array;
 mod context;
 mod description;
 mod device;
+mod disassemble;
 mod error;
 mod ethos;
 mod extract;
@@ -38,10 +42,12 @@ mod tensor;
 mod unpack;
 mod verify;
 
+pub use array::Array;
 pub use context::Context;
 pub use device::Device;
+pub use disassemble::{DisassembleOptions, Grouping, disassemble};
 pub use error::Error;
-pub use ethos::{EthosInfo, RegionInfo};
+pub use ethos::{EthosInfo, OutputSummary, RegionInfo, Run, RunOptions, Simulator, run};
 pub use extract::{Extracted, extract};
 pub use finding::{CodeInfo, Finding, Severity, finding_codes};
 pub use format::Format;

@@ -10,16 +10,34 @@ pub struct Limits {
     pub expansion: u64,
     /// Archives inside archives.
     pub nesting: u64,
+    /// Bytes for the simulator's arena, and as many again for its buffers and decoded weights.
+    pub simulator_bytes: u64,
+    /// Steps in one simulated run: a multiply-accumulate is one, and an element moved is sixteen.
+    pub simulator_work: u64,
 }
 
 impl Default for Limits {
     fn default() -> Self {
         let neff::Limits { members, manifest_bytes, expansion, .. } = neff::Limits::default();
-        Self { members, manifest_bytes, expansion, nesting: 8 }
+        let ethosu::sim::Limits { memory_bytes, work, .. } = ethosu::sim::Limits::default();
+        Self {
+            members,
+            manifest_bytes,
+            expansion,
+            nesting: 8,
+            simulator_bytes: memory_bytes,
+            simulator_work: work,
+        }
     }
 }
 
 impl Limits {
+    pub(crate) fn simulator(&self) -> ethosu::sim::Limits {
+        let mut limits = ethosu::sim::Limits::default();
+        (limits.memory_bytes, limits.work) = (self.simulator_bytes, self.simulator_work);
+        limits
+    }
+
     pub(crate) fn neff(&self) -> neff::Limits {
         let mut limits = neff::Limits::default();
         limits.members = self.members;

@@ -19,6 +19,7 @@ pub struct Source {
 #[derive(Clone)]
 enum Origin {
     Path(PathBuf),
+    Temporary(Arc<tempfile::TempPath>),
     Bytes(Arc<[u8]>),
     Stream(Arc<Mutex<Option<Box<dyn Read + Send>>>>),
 }
@@ -38,6 +39,11 @@ impl Source {
     /// A stream, which can answer one question only. Reports call it `name`.
     pub fn stream(name: impl Into<String>, reader: impl Read + Send + 'static) -> Self {
         Self::new(name.into(), Origin::Stream(Arc::new(Mutex::new(Some(Box::new(reader))))))
+    }
+
+    /// A file that is removed with the last clone of this source.
+    pub(crate) fn temporary(name: &str, path: tempfile::TempPath) -> Self {
+        Self::new(name.into(), Origin::Temporary(path.into()))
     }
 
     fn new(name: String, origin: Origin) -> Self {
@@ -62,6 +68,7 @@ impl Source {
     pub(crate) fn as_path(&self) -> Option<&Path> {
         match &self.origin {
             Origin::Path(path) => Some(path),
+            Origin::Temporary(path) => Some(path),
             _ => None,
         }
     }
@@ -69,6 +76,9 @@ impl Source {
     pub(crate) fn open(&self, context: &Context) -> Result<Opened<'static>, Error> {
         let reader: Box<dyn Read> = match &self.origin {
             Origin::Path(path) => Box::new(File::open(path).map_err(Error::reading(path))?),
+            Origin::Temporary(path) => {
+                Box::new(File::open(&**path).map_err(Error::reading(&**path))?)
+            }
             Origin::Bytes(bytes) => Box::new(Cursor::new(Arc::clone(bytes))),
             Origin::Stream(stream) => {
                 let taken = stream.lock().ok().and_then(|mut stream| stream.take());

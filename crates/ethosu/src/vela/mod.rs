@@ -108,6 +108,8 @@ pub struct Model {
     pub cpu_operators: Vec<String>,
     /// The arena that Vela planned for an interpreter, CPU tensors included.
     pub planned_arena_bytes: u64,
+    /// Where there is no job: the raw stream of each NPU operator.
+    pub partial_streams: Vec<Vec<u8>>,
     /// The NPU job, or why there is none.
     pub program: Result<Program, Refusal>,
 }

@@ -51,6 +51,7 @@ pub fn read(bytes: &[u8]) -> Result<Model, Error> {
         compiler: "Vela".into(),
         accelerator: Some(payload.accelerator),
         cpu_operators: Vec::new(),
+        partial_streams: program.is_err().then(|| payload.stream.to_vec()).into_iter().collect(),
         planned_arena_bytes: scratch.bytes.into(),
         inputs,
         outputs,

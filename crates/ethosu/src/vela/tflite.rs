@@ -95,6 +95,7 @@ pub fn read(bytes: &[u8]) -> Result<Model, Error> {
         inputs: describe(&inputs, region::INPUTS)?,
         outputs: describe(&outputs, region::OUTPUTS)?,
         states: file.states(operands.as_deref().unwrap_or_default())?,
+        partial_streams: Vec::new(),
         planned_arena_bytes: file.planned_arena_bytes()?,
         program: Err(if compiler.is_empty() {
             Refusal::NotCompiled
@@ -132,6 +133,9 @@ pub fn read(bytes: &[u8]) -> Result<Model, Error> {
         let tensors = model.inputs.iter().chain(&model.outputs).chain(&model.states);
         Ok(Program::assemble(&payload, file.data(weights)?, &scratch, tensors)?)
     };
+    if model.program.is_err() {
+        model.partial_streams = file.streams(&operators.npu, bytes.len())?;
+    }
     Ok(model)
 }
 
@@ -217,6 +221,19 @@ impl<'a> File<'a> {
             }
         }
         Ok(states)
+    }
+
+    /// Operators may share a stream, so copies are cut off at the file's own length.
+    fn streams(&self, operators: &[Table<'a>], mut room: usize) -> Result<Vec<Vec<u8>>, Error> {
+        let mut streams = Vec::new();
+        for operator in operators {
+            let payload = operator.vector::<i32>(OPERATOR_INPUTS)?.get(0).unwrap_or(-1);
+            let stream = Payload::parse(self.data(payload)?)?.stream;
+            let Some(left) = room.checked_sub(stream.len()) else { break };
+            room = left;
+            streams.push(stream.to_vec());
+        }
+        Ok(streams)
     }
 
     fn planned_arena_bytes(&self) -> Result<u64, Error> {

@@ -34,10 +34,12 @@ macro_rules! commands {
 }
 
 mod completions;
+mod disasm;
 mod extract;
 mod info;
 mod man;
 mod pack;
+mod run;
 mod unpack;
 mod verify;
 
@@ -48,6 +50,8 @@ commands! {
     Pack pack,
     Unpack unpack,
     Extract extract,
+    Disasm disasm,
+    Run run,
     Completions completions,
     Man man,
 }

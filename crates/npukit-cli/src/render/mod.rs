@@ -2,6 +2,7 @@
 
 mod finding;
 mod info;
+mod run;
 mod screen;
 mod summary;
 mod table;
@@ -9,6 +10,7 @@ mod text;
 
 pub use finding::{diagnostics, error, verdict};
 pub use info::{info, total_memory};
+pub use run::run;
 pub use screen::Screen;
 pub use summary::Summary;
 pub use text::{clean, size};

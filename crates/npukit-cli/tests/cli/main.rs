@@ -7,5 +7,6 @@ mod frozen;
 mod interface;
 mod neff_container;
 mod neff_rules;
+mod simulate;
 mod support;
 mod wrappers;

@@ -1,17 +1,25 @@
 //! Ethos-U models: NPU1 blobs, and the Vela output that they are made from.
 
+mod binding;
 mod build;
 mod compile;
 mod convert;
 mod describe;
 mod folder;
+mod listing;
+mod run;
+mod simulator;
+mod stream;
 mod verify;
 
 pub use build::build;
 pub use describe::{EthosInfo, RegionInfo, describe};
 use ethosu::Accelerator;
 pub use folder::unpack;
+pub use listing::Listing;
 use npu1::{Blob, Manifest};
+pub use run::{OutputSummary, Run, RunOptions, run};
+pub use simulator::Simulator;
 pub use verify::verify;
 
 use crate::finding::code;

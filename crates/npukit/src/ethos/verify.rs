@@ -12,7 +12,9 @@ pub fn verify(bytes: &[u8], path: &str, options: &VerifyOptions) -> Result<Verdi
     let model = convert::read(bytes)?;
     let mut findings = convert::findings(&model);
     if model.program.is_ok() {
-        findings.extend(check_blob(&super::parse(&convert::to_blob(&model)?)?, options));
+        // Offsets in the blob would mean nothing in this file.
+        let of_blob = check_blob(&super::parse(&convert::to_blob(&model)?)?, options);
+        findings.extend(of_blob.into_iter().map(|finding| Finding { offset: None, ..finding }));
     } else if let Some(accelerator) = model.accelerator {
         findings.extend(check_target(Ok(accelerator), options));
         findings.extend(check_arena(model.planned_arena_bytes, options));
@@ -41,6 +43,9 @@ fn check_blob(blob: &Blob<'_>, options: &VerifyOptions) -> Vec<Finding> {
     }
     findings.extend(check_target(accelerator.ok_or(blob.accel()), options));
     findings.extend(check_arena(blob.arena_bytes(), options));
+    if options.depth == Depth::Full {
+        findings.extend(super::stream::check(blob));
+    }
     findings
 }
 

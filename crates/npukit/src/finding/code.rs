@@ -91,6 +91,48 @@ codes! {
     ARENA "ethosu.arena" Error
         "The arena is larger than the given SRAM."
         "Compile with `-- --optimise Size` or `-- --arena-cache-size N`, or shrink the model.";
+    STREAM_UNDEFINED "stream.undefined" Error
+        "A command, or a register value that an operation uses, is not defined."
+        "The stream is damaged, a stand-in, or still has its driver header. --container-only skips it.";
+    STREAM_NO_STOP "stream.no-stop" Error
+        "The last command is not STOP, so the NPU would run past the stream."
+        "The stream is cut off or a stand-in. --container-only skips it.";
+    STREAM_BOUNDS "stream.bounds" Error
+        "An operation or DMA transfer leaves its region, or SHRAM."
+        "Make the regions as large as Vela says; `npukit disasm` shows each range.";
+    STREAM_READ_ONLY "stream.read-only" Error
+        "An operation or DMA transfer writes to the weights or to another baked region."
+        "Keep the regions in Vela's order; `npukit disasm` shows each range.";
+    STREAM_WEIGHTS "stream.weights" Error
+        "The compressed weights do not fit their operation."
+        "Pack the stream and the weights from one compile.";
+    STREAM_UNSUPPORTED "stream.unsupported" Error
+        "The stream is for a U85, or uses a mode whose behaviour has not been confirmed."
+        "To simulate the model, compile it for a U55 or U65.";
+    STREAM_UNCHECKED "stream.unchecked" Note
+        "The bounds proof does not cover the U85's commands."
+        "The container has been checked, and loads.";
+    ARRAY "run.array" Error
+        "An array is neither a plain .npy file nor raw bytes of the exact size."
+        "Save it with numpy.save.";
+    RUN_INPUT "run.input" Error
+        "An input has the wrong shape or type."
+        "`npukit info` lists the inputs.";
+    RUN_MISMATCH "run.mismatch" Error
+        "With --expect: an output differs."
+        "--trace saves each operation's result. Make references with TensorFlow Lite Micro.";
+    RUN_NO_MANIFEST "run.no-manifest" Error
+        "A blob with no tensor manifest cannot be run."
+        "Pack it from Vela's output, or unpack it and add a manifest to npub.json.";
+    RUN_NO_SCALE "run.no-scale" Error
+        "An output has no known scale to dequantise with."
+        "Pack from Vela's .tflite instead of its .npz, or leave out --dequantize.";
+    LIMIT_SIMULATOR_MEMORY "limit.simulator-memory" Error
+        "The arena, or the simulator's own buffers, are larger than the limit."
+        "If you trust the file, raise --max-simulator-memory.";
+    LIMIT_SIMULATOR_WORK "limit.simulator-work" Error
+        "One run would take more steps than the limit."
+        "If you trust the file, raise --max-simulator-work.";
     VELA_DAMAGED "vela.damaged" Error
         "The .tflite or .npz is damaged, or is not what Vela writes."
         "Copy or compile it again.";

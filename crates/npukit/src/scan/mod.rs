@@ -3,6 +3,7 @@
 mod archive;
 mod embedded;
 mod folder;
+mod one;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -10,6 +11,7 @@ use std::io::{self, Read};
 use archive::{Expansion, Layer};
 use embedded::Haystack;
 pub use folder::{Listing, list};
+pub(crate) use one::one_model;
 
 use crate::finding::code;
 use crate::format::{self, Content};

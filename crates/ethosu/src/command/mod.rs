@@ -1,5 +1,12 @@
 //! The words of a U55 or U65 command stream. The U85 has another command set.
 
+pub(crate) mod field;
+mod table;
+
+use core::fmt;
+
+pub use table::Opcode;
+
 /// Set in a command's code when a payload word follows it.
 const LONG: u16 = 0x4000;
 
@@ -40,10 +47,29 @@ pub fn commands(stream: &[u8]) -> impl Iterator<Item = Result<Command, CutShort>
 }
 
 impl Command {
+    /// Its kind; `None` if its code is undefined.
+    pub fn opcode(&self) -> Option<Opcode> {
+        Opcode::from_code(self.code)
+    }
+
+    /// Parameter and payload as one number, from which fields are taken.
+    pub(crate) fn operand(&self) -> u64 {
+        u64::from(self.parameter) << 32 | u64::from(self.payload.unwrap_or(0))
+    }
+
     /// The base pointer that this command selects, if it selects one.
     pub fn selected_region(&self) -> Option<u8> {
-        const SELECTORS: [u16; 7] = [0x10F, 0x11F, 0x18F, 0x128, 0x129, 0x130, 0x131];
-        let internal = self.parameter & 0x100 != 0;
-        (SELECTORS.contains(&self.code) && !internal).then_some(self.parameter as u8 & 7)
+        let selects =
+            self.opcode()?.name().ends_with("_REGION") && field::INTERNAL.of(self.operand()) == 0;
+        selects.then(|| field::REGION.of(self.operand()) as u8)
+    }
+}
+
+/// Its name and operands.
+impl fmt::Display for Command {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(opcode) = self.opcode() else { return f.write_str("(undefined)") };
+        f.write_str(opcode.name())?;
+        opcode.fields().iter().try_for_each(|field| field.show(self.operand(), f))
     }
 }

@@ -1,0 +1,83 @@
+//! Whatever the bounds proof accepts, the simulator runs without leaving its memory.
+
+use ethosu::command::{self, Opcode};
+use ethosu::sim::{Limits, Program, Regions};
+use ethosu::stream::{self, Cause, RegionSpec};
+use ethosu::vela;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+struct Memory<'a>(&'a [u8], Vec<u8>);
+
+impl Regions for Memory<'_> {
+    fn region(&self, index: u8) -> Option<&[u8]> {
+        [self.0, &self.1].get(usize::from(index)).copied()
+    }
+
+    fn region_mut(&mut self, index: u8) -> Option<&mut [u8]> {
+        (index == 1).then_some(&mut self.1)
+    }
+}
+
+#[test]
+fn an_accepted_stream_stays_in_range() {
+    let model =
+        vela::Model::from_tflite(include_bytes!("../../../examples/shapes/shapes_vela.tflite"));
+    let vela::Program { accelerator, stream, weights, runtime_regions, .. } =
+        model.unwrap().program.unwrap();
+    let regions = [
+        RegionSpec { bytes: weights.len() as u64, writable: false },
+        RegionSpec { bytes: runtime_regions[0].into(), writable: true },
+    ];
+    let is_geometry = |opcode: Opcode| {
+        let words = [
+            "BASE",
+            "STRIDE",
+            "_M1",
+            "LEN",
+            "REGION",
+            "DMA0",
+            "PAD",
+            "PRECISION",
+            "BROADCAST",
+            "UPSCALE",
+        ];
+        words.iter().any(|word| opcode.name().contains(word))
+    };
+    let targets: Vec<_> = command::commands(&stream)
+        .flatten()
+        .filter(|command| command.opcode().is_some_and(is_geometry))
+        .collect();
+
+    // Accepted; and refused, with the simulator seeing the same.
+    let outcomes = std::cell::Cell::new((0, 0));
+    let changes = vec((any::<Index>(), prop_oneof![-3..4, -70..70, -4000..4000]), 1..4);
+    let config = Config { rng_seed: RngSeed::Fixed(1), ..Config::with_cases(600) };
+    let property = |changes: Vec<(Index, i32)>| {
+        let mut stream = stream.clone();
+        for (index, change) in changes {
+            let target = index.get(&targets);
+            let parameter = target.parameter.wrapping_add(change as u16).to_le_bytes();
+            match target.payload {
+                Some(word) => stream[target.offset + 4..][..4]
+                    .copy_from_slice(&word.wrapping_add_signed(change).to_le_bytes()),
+                None => stream[target.offset + 2..][..2].copy_from_slice(&parameter),
+            }
+        }
+        let mut limits = Limits::default();
+        limits.work = 2_000_000;
+        let memory = &mut Memory(&weights, vec![0; regions[1].bytes as usize]);
+        let run =
+            Program::new(&stream, accelerator, &limits).and_then(|program| program.run(memory));
+        let strayed = run
+            .is_err_and(|fault| matches!(fault.cause, Cause::OutOfBounds(..) | Cause::ReadOnly(_)));
+        let accepted = stream::prove(&stream, accelerator, &regions).is_empty();
+        prop_assert!(!(accepted && strayed));
+        outcomes.update(|(good, bad)| (good + u32::from(accepted), bad + u32::from(strayed)));
+        Ok(())
+    };
+    TestRunner::new(config).run(&changes, property).unwrap();
+    assert!(outcomes.get().0 > 50 && outcomes.get().1 > 50, "{outcomes:?}");
+}

@@ -1,0 +1,151 @@
+use std::fmt;
+
+use crate::finding::code;
+use crate::{Error, Tensor};
+
+/// A dense array: little-endian, last dimension fastest.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Array {
+    dtype: String,
+    shape: Vec<u64>,
+    data: Vec<u8>,
+}
+
+impl Array {
+    /// `dtype` is NumPy's name of a plain numeric type, and `data` must fill `shape` exactly.
+    pub fn new(dtype: &str, shape: Vec<u64>, data: Vec<u8>) -> Result<Self, Error> {
+        let width = npy::descr(dtype).and(neff::dtype_width(dtype));
+        let width = width
+            .ok_or_else(|| code::ARRAY.found(format!("{dtype} is not a plain numeric type")))?;
+        let (found, expected) =
+            (data.len() as u64, shape.iter().copied().fold(width, u64::saturating_mul));
+        if found != expected {
+            return Err(code::ARRAY
+                .found(format!("{found} bytes, but {dtype}{shape:?} takes {expected}"))
+                .into());
+        }
+        Ok(Self { dtype: dtype.into(), shape, data })
+    }
+
+    /// Reads a `.npy` file, in either byte order and either axis order. Nothing is unpickled.
+    pub fn from_npy(file: &[u8]) -> Result<Self, Error> {
+        let (header, data) =
+            npy::Header::split(file).map_err(|error| code::ARRAY.found(error.to_string()))?;
+        let mut array =
+            Self::new(header.dtype().unwrap_or(&header.descr), header.shape.clone(), data.into())?;
+        let width = array.width();
+        if header.fortran_order {
+            for (index, element) in array.data.chunks_exact_mut(width).enumerate() {
+                let axes = header.shape.iter().rev().map(|&size| size as usize);
+                let (_, from) = axes.fold((index, 0), |(rest, from), size| {
+                    (rest / size, from * size + rest % size)
+                });
+                element.copy_from_slice(&data[from * width..][..width]);
+            }
+        }
+        if header.descr.starts_with('>') {
+            array.data.chunks_exact_mut(width).for_each(<[u8]>::reverse);
+        }
+        Ok(array)
+    }
+
+    /// Reads a `.npy` file, or else the raw bytes of exactly one `tensor`.
+    pub fn from_file(file: &[u8], tensor: &Tensor) -> Result<Self, Error> {
+        if file.starts_with(npy::MAGIC) {
+            return Self::from_npy(file);
+        }
+        Self::new(&tensor.dtype.replace("bits", "int"), tensor.shape.clone(), file.into())
+    }
+
+    /// Keeps the low bytes of each value. `dtype` is an integer type.
+    pub(crate) fn from_integers(
+        dtype: &str,
+        shape: Vec<u64>,
+        values: impl Iterator<Item = i64>,
+    ) -> Result<Self, Error> {
+        let width = neff::dtype_width(dtype).unwrap_or(1) as usize;
+        Self::new(
+            dtype,
+            shape,
+            values.flat_map(|value| value.to_le_bytes().into_iter().take(width)).collect(),
+        )
+    }
+
+    /// The bytes of a `.npy` file.
+    pub fn to_npy(&self) -> Vec<u8> {
+        [
+            &npy::header_bytes(&npy::descr(&self.dtype).unwrap_or_default(), &self.shape),
+            &self.data[..],
+        ]
+        .concat()
+    }
+
+    /// NumPy's name for the element type.
+    pub fn dtype(&self) -> &str {
+        &self.dtype
+    }
+
+    /// The dimensions.
+    pub fn shape(&self) -> &[u64] {
+        &self.shape
+    }
+
+    /// The elements' bytes.
+    pub fn data(&self) -> &[u8] {
+        &self.data
+    }
+
+    pub(crate) fn width(&self) -> usize {
+        neff::dtype_width(&self.dtype).unwrap_or(1) as usize
+    }
+
+    pub(crate) fn is_float(&self) -> bool {
+        self.dtype.starts_with("float")
+    }
+
+    /// Each element as a number.
+    pub fn values(&self) -> impl Iterator<Item = f64> {
+        numbers(&self.dtype, &self.data).into_iter().flatten()
+    }
+}
+
+/// Such as `int8[1, 4]`.
+impl fmt::Display for Array {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{:?}", self.dtype, self.shape)
+    }
+}
+
+/// The elements of `data` as numbers, if `dtype` is a type whose encoding is known.
+pub(crate) fn numbers<'a>(
+    dtype: &str,
+    data: &'a [u8],
+) -> Option<impl Iterator<Item = f64> + use<'a>> {
+    let read: fn(u64) -> f64 = match dtype {
+        "bool" | "uint8" | "uint16" | "uint32" | "uint64" => |bits| bits as f64,
+        "int8" => |bits| (bits as i8).into(),
+        "int16" => |bits| (bits as i16).into(),
+        "int32" => |bits| (bits as i32).into(),
+        "int64" => |bits| bits.cast_signed() as f64,
+        "float16" => |bits| half::f16::from_bits(bits as u16).into(),
+        "bfloat16" => |bits| half::bf16::from_bits(bits as u16).into(),
+        "float32" => |bits| f32::from_bits(bits as u32).into(),
+        "float64" => f64::from_bits,
+        _ => return None,
+    };
+    let elements = data.chunks_exact(neff::dtype_width(dtype)? as usize);
+    Some(
+        elements.map(move |bytes| {
+            read(bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+        }),
+    )
+}
+
+#[test]
+fn fortran_order_and_big_endian_are_undone() {
+    let mut file = npy::header_bytes(">i2", &[2, 3]);
+    let flag = file.windows(5).position(|word| word == b"False").unwrap();
+    file[flag..flag + 5].copy_from_slice(b"True ");
+    file.extend([1, 4, 2, 5, 3, -6].map(i16::to_be_bytes).concat());
+    assert!(Array::from_npy(&file).unwrap().values().eq([1., 2., 3., 4., 5., -6.]));
+}
