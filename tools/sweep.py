@@ -28,11 +28,18 @@ Outcome = Literal["exact", "known", "differs", "skipped", "error"]
 class Tolerance(NamedTuple):
     steps: int
     cause: str
+    # Text that the case's description must have.
+    only: str = ""
 
 
+UNPADDED = Tolerance(1 << 16, "the older core pads it as a plain convolution", only="stride=1 ")
 # Keyed by kind, dtype and Vela core ("regor", "legacy", or None for both).
 KNOWN: dict[tuple[str, str, str | None], Tolerance] = {
-    ("leaky-relu", "int16", None): Tolerance(1, "Vela's lowering rounds unlike the reference"),
+    ("leaky-relu", "int16", None): Tolerance(1, "Vela derives the multiplier in float32"),
+    ("mul", "int16", None): Tolerance(1, "Vela derives the multiplier in float32"),
+    ("softmax", "int16", None): Tolerance(1, "Vela's table of 1/(1+x) is not the reference's"),
+    ("transposed-convolution", "int8", "legacy"): UNPADDED,
+    ("transposed-convolution", "int16", "legacy"): UNPADDED,
 }
 # Past these shares, a sweep that passes would say too little about the simulator.
 MOST_CONSTANT = 0.03
@@ -152,7 +159,7 @@ def compare(case: Case, actual: Array, expected: Array, result: Result) -> None:
     count = np.count_nonzero(differences)
     result.message = f"{count} of {expected.size} values, by at most {result.difference}"
     known = KNOWN.get((case.kind, case.dtype, case.core), KNOWN.get((case.kind, case.dtype, None)))
-    if known is not None and result.difference <= known.steps:
+    if known is not None and result.difference <= known.steps and known.only in result.description:
         result.outcome = "known"
         result.message += f" ({known.cause})"
 
