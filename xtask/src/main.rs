@@ -1,5 +1,8 @@
 //! Development tasks: `cargo xtask --help` lists them.
 
+mod firmware;
+mod footprint;
+mod header;
 mod tools;
 
 use anyhow::Result;
@@ -8,6 +11,14 @@ use xshell::{Shell, cmd};
 
 #[derive(Parser)]
 enum Task {
+    /// Build the Cortex-M55 example, run it under QEMU and measure the loader
+    Firmware,
+    /// Generate the C header
+    Header {
+        /// Fail if the committed one is stale, or does not compile as C99 and C++
+        #[arg(long)]
+        check: bool,
+    },
     /// Compare the simulator with TensorFlow Lite Micro on single-operator models
     #[command(disable_help_flag = true)]
     Sweep {
@@ -21,6 +32,8 @@ fn main() -> Result<()> {
     let shell = Shell::new()?;
     shell.change_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
     match Task::parse() {
+        Task::Firmware => firmware::run(&shell),
+        Task::Header { check } => header::run(&shell, check),
         Task::Sweep { flags } => {
             let npukit = tools::npukit(&shell)?;
             tools::enter_python(&shell)?;

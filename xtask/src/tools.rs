@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
 /// The absolute path of a folder under `target/`.
@@ -34,4 +34,59 @@ pub fn enter_python(shell: &Shell) -> Result<()> {
     }
     prepend_path(shell, environment.join("bin"))?;
     Ok(cmd!(shell, "python -m pip install --quiet --requirement tools/requirements.txt").run()?)
+}
+
+pub fn is_on_path(shell: &Shell, program: &str) -> bool {
+    std::env::split_paths(&shell.var_os("PATH").unwrap_or_default())
+        .any(|folder| folder.join(program).is_file())
+}
+
+/// Makes `program` runnable. If it is not on the `PATH`, its Debian package is unpacked, with the
+/// dependencies that the system lacks. Nothing is installed, so nothing needs root or is replaced.
+pub fn require(shell: &Shell, program: &str, package: &str) -> Result<()> {
+    if is_on_path(shell, program) {
+        return Ok(());
+    }
+    let root = target(shell, &format!("tools/{package}"))?;
+    if !root.exists() {
+        unpack_package(shell, package, &root)
+            .with_context(|| format!("{program} is not on the PATH, and could not be fetched"))?;
+    }
+    let libraries = ["usr/lib", "lib"]
+        .map(|folder| root.join(folder).join(format!("{}-linux-gnu", std::env::consts::ARCH)));
+    let known = shell.var_os("LD_LIBRARY_PATH");
+    let known = known.iter().flat_map(std::env::split_paths);
+    shell.set_var("LD_LIBRARY_PATH", std::env::join_paths(known.chain(libraries))?);
+    prepend_path(shell, root.join("usr/bin"))
+}
+
+fn unpack_package(shell: &Shell, package: &str, root: &std::path::Path) -> Result<()> {
+    let lists = target(shell, "tools/apt")?;
+    let apt = &[
+        "-qq".into(),
+        format!("-oDir::State::Lists={}", lists.display()),
+        "-oDir::Cache=".into(),
+        "-oAPT::Sandbox::User=root".into(),
+    ];
+    if !lists.join("done").exists() {
+        shell.create_dir(lists.join("partial"))?;
+        cmd!(shell, "apt-get {apt...} update").run()?;
+        shell.write_file(lists.join("done"), "")?;
+    }
+    let plan = cmd!(
+        shell,
+        "apt-get {apt...} install --simulate --reinstall --no-install-recommends {package}"
+    )
+    .read()?;
+    let packages = plan.lines().filter_map(|line| line.strip_prefix("Inst ")?.split(' ').next());
+
+    let partial = root.with_extension("partial");
+    shell.remove_path(&partial)?;
+    let _inside = shell.push_dir(shell.create_dir(&partial)?);
+    cmd!(shell, "apt-get {apt...} download {packages...}").run()?;
+    for archive in shell.read_dir(".")? {
+        cmd!(shell, "dpkg -x {archive} .").quiet().run()?;
+        shell.remove_path(archive)?;
+    }
+    Ok(std::fs::rename(partial, root)?)
 }

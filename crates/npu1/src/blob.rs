@@ -1,7 +1,7 @@
 use crate::layout::{
     ALIGNMENT, HEADER_BYTES, MAGIC, MAX_REGIONS, descriptor, header, manifest, span, word,
 };
-use crate::{Error, Job, Manifest, Region, checksum};
+use crate::{Error, Job, Manifest, Place, Region, checksum};
 
 type Header = [u8; HEADER_BYTES];
 
@@ -17,6 +17,11 @@ pub struct Blob<'a> {
 impl<'a> Blob<'a> {
     /// Checks a buffer that is exactly one blob. The buffer may have any alignment.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, Error> {
+        Self::parse_with(bytes, checksum)
+    }
+
+    /// Like [`Blob::parse`], with another implementation of [`checksum`], such as a faster one.
+    pub fn parse_with(bytes: &'a [u8], checksum: impl FnOnce(&[u8]) -> u32) -> Result<Self, Error> {
         let blob = Self::parse_frame(bytes, checksum)?;
         for (index, region) in blob.regions().enumerate() {
             blob.baked_data(index, region)?;
@@ -28,6 +33,45 @@ impl<'a> Blob<'a> {
     pub fn parse_prefix(partition: &'a [u8]) -> Result<Self, Error> {
         let total_bytes = word(identify(partition)?, header::TOTAL_BYTES);
         Self::parse(span(partition, 0, total_bytes).unwrap_or(partition))
+    }
+
+    /// Checks and binds in one pass, which is the least code: `bound` gets each region's index and
+    /// [`Place`] in an arena of `arena_bytes` at `arena_address`. After an error, forget them.
+    #[inline(always)]
+    pub fn parse_and_place(
+        bytes: &'a [u8],
+        (arena_address, arena_bytes): (usize, usize),
+        mut bound: impl FnMut(usize, Place<'a>),
+    ) -> Result<Self, Error> {
+        let blob = Self::parse_frame(bytes, checksum)?;
+        blob.place(arena_address, arena_bytes, &mut bound).map(|()| blob)
+    }
+
+    #[inline(always)]
+    pub(crate) fn place(
+        &self,
+        address: usize,
+        available: usize,
+        mut bound: impl FnMut(usize, Place<'a>),
+    ) -> Result<(), Error> {
+        let mut used = 0_usize;
+        for (index, row) in self.table.iter().enumerate() {
+            let region = Region::read(row);
+            let place = match self.baked_data(index, region)? {
+                Some(data) => Place::Baked(data),
+                None => {
+                    let start = used.wrapping_add(padding(address.wrapping_add(used)));
+                    if available.checked_sub(start).is_none_or(|room| room < region.size as usize) {
+                        let needed = padding(address) as u64 + self.arena_bytes();
+                        return Err(Error::ArenaTooSmall { needed, available });
+                    }
+                    used = start + region.size as usize;
+                    Place::Arena(start)
+                }
+            };
+            bound(index, place);
+        }
+        Ok(())
     }
 
     /// Every check but that of the regions themselves.
@@ -112,10 +156,9 @@ impl<'a> Blob<'a> {
     }
 
     /// How large an arena at a 16-byte address must be. Elsewhere it needs up to 15 bytes more.
+    #[inline(always)]
     pub fn arena_bytes(&self) -> u64 {
-        let runtime = self.regions().filter(|region| region.baked_at.is_none());
-        runtime
-            .fold(0, |end, region| end.next_multiple_of(ALIGNMENT as u64) + u64::from(region.size))
+        crate::region::arena_bytes(self.table)
     }
 
     /// The tensor manifest, if the producer wrote one.
@@ -129,6 +172,12 @@ impl<'a> Blob<'a> {
     pub fn load(self, arena: &'a mut [u8]) -> Result<Job<'a>, Error> {
         Job::bind(self, arena)
     }
+}
+
+/// Bytes from `address` to the next aligned one.
+#[inline(always)]
+fn padding(address: usize) -> usize {
+    address.wrapping_neg() % ALIGNMENT
 }
 
 #[inline(always)]

@@ -1,7 +1,7 @@
 use core::ops::Range;
 
-use crate::layout::{ALIGNMENT, MAX_REGIONS};
-use crate::{Blob, Error, Location, Tensor};
+use crate::layout::MAX_REGIONS;
+use crate::{Blob, Error, Kind, Location, Place, Tensor};
 
 /// A loaded blob: every region has an address that the NPU can be given.
 #[derive(Debug)]
@@ -14,18 +14,12 @@ pub struct Job<'a> {
 
 impl<'a> Job<'a> {
     pub(crate) fn bind(blob: Blob<'a>, arena: &'a mut [u8]) -> Result<Self, Error> {
-        let address = arena.as_ptr().addr();
         let mut starts = [0; MAX_REGIONS];
-        let mut used = 0;
-        for (region, start) in blob.regions().zip(&mut starts) {
-            if region.baked_at.is_none() {
-                let carved = carve(address, arena.len(), used, region.size).ok_or_else(|| {
-                    let needed = padding(address) as u64 + blob.arena_bytes();
-                    Error::ArenaTooSmall { needed, available: arena.len() }
-                })?;
-                (*start, used) = (carved.start, carved.end);
+        blob.place(arena.as_ptr().addr(), arena.len(), |index, place| {
+            if let (Place::Arena(offset), Some(start)) = (place, starts.get_mut(index)) {
+                *start = offset;
             }
-        }
+        })?;
         Ok(Self { blob, arena, starts })
     }
 
@@ -57,22 +51,18 @@ impl<'a> Job<'a> {
         self.region_mut(region.into())?.get_mut(offset as usize..)?.get_mut(..tensor.size as usize)
     }
 
+    /// Fills each state tensor with its zero point. Do it before the first run.
+    pub fn reset_state(&mut self) -> Result<(), Error> {
+        for state in self.blob.manifest()?.iter().flat_map(|manifest| manifest.of_kind(Kind::State))
+        {
+            state.fill_with_zero_point(self.tensor_mut(&state).unwrap_or_default());
+        }
+        Ok(())
+    }
+
     fn arena_range(&self, index: usize) -> Option<Range<usize>> {
         let region = self.blob.regions().nth(index).filter(|region| region.baked_at.is_none())?;
         let start = *self.starts.get(index)?;
         Some(start..start + region.size as usize)
     }
-}
-
-/// Bytes from `address` to the next aligned one.
-#[inline(always)]
-fn padding(address: usize) -> usize {
-    address.wrapping_neg() % ALIGNMENT
-}
-
-/// The offsets of the next `size` bytes at an aligned address, in an arena with `used` bytes taken.
-#[inline(always)]
-fn carve(address: usize, length: usize, used: usize, size: u32) -> Option<Range<usize>> {
-    let start = used.wrapping_add(padding(address.wrapping_add(used)));
-    (size as usize <= length.checked_sub(start)?).then(|| start..start + size as usize)
 }

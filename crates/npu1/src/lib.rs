@@ -28,6 +28,7 @@ extern crate alloc;
 
 mod blob;
 mod checksum;
+mod embed;
 mod error;
 mod job;
 mod layout;
@@ -39,11 +40,12 @@ mod writer;
 
 pub use blob::Blob;
 pub use checksum::checksum;
+pub use embed::{Aligned, arena_bytes};
 pub use error::Error;
 pub use job::Job;
 pub use layout::{ALIGNMENT, HEADER_BYTES, MAGIC, MAX_REGIONS};
 pub use manifest::Manifest;
-pub use region::{Region, Role};
+pub use region::{Place, Region, Role};
 pub use tensor::{DataType, Kind, Location, Quantization, Tensor};
 #[cfg(feature = "alloc")]
 pub use writer::{ManifestSpec, TensorSpec, WriteError, Writer};

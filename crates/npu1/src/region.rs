@@ -1,4 +1,4 @@
-use crate::layout::{descriptor, word};
+use crate::layout::{ALIGNMENT, descriptor, word};
 
 /// What a region is for. It is a label only: the stream addresses regions by index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,4 +51,25 @@ impl Region {
             baked_at: if baked { Some(word(row, descriptor::DATA_OFFSET)) } else { None },
         }
     }
+}
+
+/// Where a loaded region is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place<'a> {
+    /// In the blob.
+    Baked(&'a [u8]),
+    /// At this offset in the arena.
+    Arena(usize),
+}
+
+#[inline(always)]
+pub(crate) const fn arena_bytes(mut table: &[[u8; descriptor::BYTES]]) -> u64 {
+    let mut end = 0_u64;
+    while let [row, rest @ ..] = table {
+        if let Region { size, baked_at: None, .. } = Region::read(row) {
+            end = end.next_multiple_of(ALIGNMENT as u64) + size as u64;
+        }
+        table = rest;
+    }
+    end
 }

@@ -120,6 +120,13 @@ pub struct Tensor<'a> {
 }
 
 impl<'a> Tensor<'a> {
+    /// Sets each element of `bytes`, which are this tensor's, to the value that means zero.
+    pub fn fill_with_zero_point(&self, bytes: &mut [u8]) {
+        let zero = i64::from(self.quantization.map_or(0, |quantization| quantization.zero_point));
+        let pattern = zero.to_le_bytes().into_iter().take(self.data_type.width()).cycle();
+        bytes.iter_mut().zip(pattern).for_each(|(byte, value)| *byte = value);
+    }
+
     /// The dimensions, outermost first.
     pub fn shape(&self) -> impl ExactSizeIterator<Item = u32> + use<'a> {
         self.dimensions.iter().map(|&dimension| u32::from_le_bytes(dimension))

@@ -15,6 +15,10 @@ pub struct PackOptions {
     pub target: Option<Device>,
     /// Blob: further arguments for Vela.
     pub vela_arguments: Vec<OsString>,
+    /// C header: the prefix of its names; by default the output's stem.
+    pub symbol: Option<String>,
+    /// C header: the linker section for the array.
+    pub section: Option<String>,
     /// NEFF: the header's name.
     pub name: Option<String>,
     /// NEFF: major and minor version.
@@ -56,7 +60,7 @@ pub struct Packed {
 ///
 /// | Input | Output |
 /// |---|---|
-/// | `.tflite`, compiled or not; Vela's `.npz`; an unpacked blob | `.npub` |
+/// | `.tflite`, compiled or not; Vela's `.npz`; an unpacked blob | `.npub`, or `.h` with the blob as an array |
 /// | A folder of members; a tarball | `.neff` |
 pub fn pack(
     source: &Source,
@@ -66,8 +70,11 @@ pub fn pack(
 ) -> Result<Packed, Error> {
     let name = output.display().to_string();
     let usage = |message: &str| Err(Error::Usage(format!("{name}: {message}")));
-    let format = Format::from_name(&name);
+    let format = if is_c_header(output) { Format::Npu1 } else { Format::from_name(&name) };
     let packed = match format {
+        _ if (options.symbol.is_some() || options.section.is_some()) && !is_c_header(output) => {
+            usage("--symbol and --section apply to a .h only")
+        }
         Format::Neff if options.has_blob_options() => {
             usage("--target and Vela's flags apply to a .npub only")
         }
@@ -77,9 +84,13 @@ pub fn pack(
         Format::Neff => neuron::pack(source, output, options, context)
             .map(|written| Packed { written, info: None }),
         Format::Npu1 => pack_blob(source, output, options, context),
-        _ => usage("the output's extension picks the format; use .npub or .neff"),
+        _ => usage("the output's extension picks the format; use .npub, .h or .neff"),
     };
     packed.map_err(|error| error.about(source.name(), format))
+}
+
+fn is_c_header(output: &Path) -> bool {
+    output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("h"))
 }
 
 fn pack_blob(
@@ -91,8 +102,17 @@ fn pack_blob(
     let (blob, notes) = ethos::build(source, options, context)?;
     let mut info = ethos::describe(&blob, &output.display().to_string())?;
     info.findings.extend(notes.clone());
+    let bytes = match is_c_header(output) {
+        true => ethos::c_header(
+            &blob,
+            &output.file_stem().unwrap_or_default().to_string_lossy(),
+            options,
+        )?
+        .into_bytes(),
+        false => blob,
+    };
     let mut file = options.open(output)?;
-    file.write_all(&blob)?;
+    file.write_all(&bytes)?;
     context.check()?;
     Ok(Packed {
         written: Written { findings: notes, ..file.commit(Format::Npu1)? },

@@ -8,6 +8,7 @@ mod codec;
 mod convolution;
 mod elementwise;
 mod kernel;
+mod npu;
 mod output;
 mod pool;
 mod scaling;
@@ -17,6 +18,7 @@ use std::collections::HashMap;
 
 use bus::Bus;
 use kernel::KernelCache;
+pub use npu::Npu;
 
 use crate::Accelerator;
 use crate::stream::operation::{Compute, Kind, Work};

@@ -6,12 +6,13 @@ use npukit::{Device, Error, PackOptions};
 use crate::session::Session;
 use crate::{inputs, render, values};
 
-/// Build a .npub from a model, or a .neff from a folder or tarball
+/// Build a .npub or a C header from a model, or a .neff from a folder or tarball
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   npukit pack model_vela.tflite -o model.npub
   npukit pack model.tflite -o model.npub --target ethos-u55-128 -- --optimise Size
+  npukit pack model_vela.tflite -o model.h --section .ospi
   npukit pack unpacked/ -o model.neff --name patched")]
 pub struct Arguments {
     /// A .tflite (compiled or not), Vela's .npz, an unpacked folder, a tarball, or -
@@ -28,6 +29,14 @@ pub struct Arguments {
     /// The NPU to compile for [default: ethos-u55-256], or that a compiled model must be for
     #[arg(long, help_heading = "Ethos-U")]
     target: Option<Device>,
+
+    /// For a .h: the prefix of its names [default: the output's stem]
+    #[arg(long, help_heading = "Ethos-U")]
+    symbol: Option<String>,
+
+    /// For a .h: the linker section of the array
+    #[arg(long, help_heading = "Ethos-U")]
+    section: Option<String>,
 
     /// Further flags for Vela
     #[arg(last = true, value_name = "VELA FLAGS", help_heading = "Ethos-U")]
@@ -60,6 +69,8 @@ impl Arguments {
         options.check = self.check;
         options.target = self.target;
         options.vela_arguments = self.vela_arguments;
+        options.symbol = self.symbol;
+        options.section = self.section;
         options.name = self.name;
         options.neff_version = self.neff_version;
         options.header_version = self.header_version;

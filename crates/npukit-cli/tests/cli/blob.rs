@@ -108,6 +108,32 @@ fn another_producer_needs_only_a_stream_and_regions() {
 }
 
 #[test]
+fn a_c_header_has_the_blob_and_only_safe_names() {
+    let sandbox = Sandbox::packed();
+    sandbox.ok("unpack m.npub -o parts");
+    sandbox.edit("parts/npub.json", |json| {
+        json["manifest"]["inputs"][0]["name"] = "a*/\"\n#b??/".into()
+    });
+    sandbox.ok("pack parts -o m.npub");
+    sandbox.ok("pack parts -o 1-my.model.h --section .ospi");
+    let header = sandbox.text("1-my.model.h");
+    for line in [
+        "static inline const uint8_t *model_1_my_model_blob(void)",
+        "#define MODEL_1_MY_MODEL_ARENA_BYTES 3712u",
+        "#define MODEL_1_MY_MODEL_INPUT_A_B_INDEX 0",
+        r#"_INPUT0_NAME "a\052/\042\012\043b\077\077/""#,
+        "section(\".ospi\")",
+    ] {
+        assert!(header.contains(line), "{line}");
+    }
+    let bytes =
+        header.split("0x").skip(1).map(|digits| u8::from_str_radix(&digits[..2], 16).unwrap());
+    assert!(bytes.eq(sandbox.read("m.npub")));
+    sandbox.fails("pack parts -o m.h --section x\")", 2);
+    sandbox.fails("pack parts -o m.h --symbol 1;", 2);
+}
+
+#[test]
 fn without_vela_the_error_says_how_to_get_it() {
     let sandbox = Sandbox::new();
     let mut pack = sandbox.command("pack shapes/shapes.tflite -o m.npub");

@@ -2,6 +2,7 @@
 
 mod binding;
 mod build;
+mod c_header;
 mod compile;
 mod convert;
 mod describe;
@@ -13,6 +14,7 @@ mod stream;
 mod verify;
 
 pub use build::build;
+pub use c_header::c_header;
 pub use describe::{EthosInfo, RegionInfo, describe};
 use ethosu::Accelerator;
 pub use folder::unpack;

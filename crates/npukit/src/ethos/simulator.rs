@@ -98,20 +98,7 @@ impl Simulator {
 
     /// Fills each state tensor with its zero point.
     pub fn reset(&mut self) -> Result<(), Error> {
-        let mut job = super::parse(&self.model.blob)?.load(&mut self.arena)?;
-        for state in
-            job.blob().manifest()?.iter().flat_map(|manifest| manifest.of_kind(Kind::State))
-        {
-            let zero =
-                i64::from(state.quantization.map_or(0, |quantization| quantization.zero_point));
-            let pattern = zero.to_le_bytes().into_iter().take(state.data_type.width()).cycle();
-            job.tensor_mut(&state)
-                .into_iter()
-                .flatten()
-                .zip(pattern)
-                .for_each(|(byte, value)| *byte = value);
-        }
-        Ok(())
+        Ok(super::parse(&self.model.blob)?.load(&mut self.arena)?.reset_state()?)
     }
 
     /// Runs the model. Float input is quantised. An extra leading axis on the inputs is a batch,
