@@ -385,7 +385,7 @@ const char *npukit_npu_name(uint32_t config);
  *
  * # Safety
  *
- * `blob` and `arena` point to that many bytes, and `job` to a job. A null arena counts as empty.
+ * `blob` and `arena` point to that many bytes, and `job` to a job.
  */
 npukit_status npukit_load(const void *blob,
                           size_t blob_bytes,

@@ -40,7 +40,7 @@ unsafe fn bytes<'a>(data: *const c_void, length: usize) -> Result<&'a [u8], Stat
 ///
 /// # Safety
 ///
-/// `blob` and `arena` point to that many bytes, and `job` to a job. A null arena counts as empty.
+/// `blob` and `arena` point to that many bytes, and `job` to a job.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn npukit_load(
     blob: *const c_void,
@@ -49,27 +49,29 @@ pub unsafe extern "C" fn npukit_load(
     arena_bytes: usize,
     job: *mut Job,
 ) -> Status {
-    status::of(|| {
-        // SAFETY: the caller's promise.
-        let job = unsafe { job.as_mut() }.ok_or(NPUKIT_NULL)?;
-        (job.stream, job.region_count, job.blob, job.blob_bytes) =
-            (ptr::null(), 0, blob.cast(), blob_bytes);
-        // SAFETY: the caller's promise.
-        let bytes = unsafe { bytes(blob, blob_bytes) }?;
-        let room = (arena.addr(), if arena.is_null() { 0 } else { arena_bytes });
-        let loaded = Blob::parse_and_place(bytes, room, |index, place| {
-            if let Some(base) = job.bases.get_mut(index) {
-                *base = match place {
-                    Place::Baked(data) => data.as_ptr().cast_mut(),
-                    Place::Arena(offset) => arena.cast::<u8>().wrapping_add(offset),
-                };
-            }
-        });
-        let blob = loaded.map_err(status::of_load)?;
-        (job.stream, job.stream_bytes) = (blob.stream().as_ptr(), blob.stream().len() as u32);
-        job.region_count = blob.regions().len() as u32;
-        Ok(())
-    })
+    // This function is written for size. `?` and `map_err` would keep the errors' values alive,
+    // which more than doubles it.
+    // SAFETY: the caller's promise.
+    let Some(job) = (unsafe { job.as_mut() }) else { return NPUKIT_NULL };
+    (job.stream, job.region_count, job.blob, job.blob_bytes) =
+        (ptr::null(), 0, blob.cast(), blob_bytes);
+    if blob.is_null() || arena.is_null() {
+        return NPUKIT_NULL;
+    }
+    // SAFETY: the caller's promise.
+    let bytes = unsafe { slice::from_raw_parts(blob.cast(), blob_bytes) };
+    let locate = |place| match place {
+        Place::Baked(data) => data.as_ptr().cast_mut(),
+        Place::Arena(offset) => arena.cast::<u8>().wrapping_add(offset),
+    };
+    match Blob::parse_and_place(bytes, (arena.addr(), arena_bytes), &mut job.bases, locate) {
+        Ok(blob) => {
+            (job.stream, job.stream_bytes) = (blob.stream().as_ptr(), blob.stream().len() as u32);
+            job.region_count = blob.regions().len() as u32;
+            NPUKIT_OK
+        }
+        Err(error) => status::of_load(error),
+    }
 }
 
 /// Checks the blob at the front of a buffer, such as a flash partition. Gives its length, and the

@@ -35,41 +35,44 @@ impl<'a> Blob<'a> {
         Self::parse(span(partition, 0, total_bytes).unwrap_or(partition))
     }
 
-    /// Checks and binds in one pass, which is the least code: `bound` gets each region's index and
-    /// [`Place`] in an arena of `arena_bytes` at `arena_address`. After an error, forget them.
+    /// Checks and binds in one pass, which is the least code. Each region's entry in `bases`
+    /// becomes what `locate` makes of its [`Place`], given an arena's address and length.
     #[inline(always)]
-    pub fn parse_and_place(
+    pub fn parse_and_place<T>(
         bytes: &'a [u8],
-        (arena_address, arena_bytes): (usize, usize),
-        mut bound: impl FnMut(usize, Place<'a>),
+        arena: (usize, usize),
+        bases: &mut [T; MAX_REGIONS],
+        locate: impl Fn(Place<'a>) -> T,
     ) -> Result<Self, Error> {
         let blob = Self::parse_frame(bytes, checksum)?;
-        blob.place(arena_address, arena_bytes, &mut bound).map(|()| blob)
+        blob.place(arena, bases, locate)?;
+        Ok(blob)
     }
 
     #[inline(always)]
-    pub(crate) fn place(
+    pub(crate) fn place<T>(
         &self,
-        address: usize,
-        available: usize,
-        mut bound: impl FnMut(usize, Place<'a>),
+        (address, available): (usize, usize),
+        bases: &mut [T; MAX_REGIONS],
+        locate: impl Fn(Place<'a>) -> T,
     ) -> Result<(), Error> {
         let mut used = 0_usize;
-        for (index, row) in self.table.iter().enumerate() {
-            let region = Region::read(row);
-            let place = match self.baked_data(index, region)? {
-                Some(data) => Place::Baked(data),
+        for index in 0..self.table.len().min(MAX_REGIONS) {
+            let region = Region::read(&self.table[index]);
+            bases[index] = match self.baked_data(index, region)? {
+                Some(data) => locate(Place::Baked(data)),
                 None => {
                     let start = used.wrapping_add(padding(address.wrapping_add(used)));
-                    if available.checked_sub(start).is_none_or(|room| room < region.size as usize) {
+                    let Some(end) =
+                        start.checked_add(region.size as usize).filter(|&end| end <= available)
+                    else {
                         let needed = padding(address) as u64 + self.arena_bytes();
                         return Err(Error::ArenaTooSmall { needed, available });
-                    }
-                    used = start + region.size as usize;
-                    Place::Arena(start)
+                    };
+                    used = end;
+                    locate(Place::Arena(start))
                 }
             };
-            bound(index, place);
         }
         Ok(())
     }
@@ -185,7 +188,7 @@ fn identify(bytes: &[u8]) -> Result<&Header, Error> {
     let header = bytes.first_chunk().ok_or(Error::TooShort { length: bytes.len() })?;
     let magic = word(header, header::MAGIC);
     if magic != u32::from_le_bytes(MAGIC) {
-        return Err(Error::BadMagic { found: magic.to_le_bytes() });
+        return Err(Error::BadMagic { found: magic });
     }
     match word(header, header::VERSION) {
         header::CURRENT_VERSION => Ok(header),
@@ -198,22 +201,23 @@ fn identify(bytes: &[u8]) -> Result<&Header, Error> {
 /// The region count is one of those words, so the manifest is sought wherever a table could end.
 #[inline(always)]
 fn check_header_copy(header: &Header, payload: &[u8]) -> Result<(), Error> {
-    for row in 0..MAX_REGIONS + 1 {
-        let Some(copy) = payload.get(row * descriptor::BYTES..).and_then(<[u8]>::first_chunk)
-        else {
-            break;
-        };
-        if word::<HEADER_BYTES>(copy, 0) != u32::from_le_bytes(manifest::MAGIC) {
-            continue;
-        }
-        for index in header::REGION_COUNT / 4..header::CHECKSUM / 4 {
-            let offset = 4 * index;
-            let (found, copy) = (word(header, offset), word(copy, offset));
-            if found != copy {
-                return Err(Error::HeaderDamaged { offset, found, copy });
+    let reach = MAX_REGIONS * descriptor::BYTES + HEADER_BYTES;
+    let mut rest = payload.get(..reach).unwrap_or(payload);
+    while let Some(copy) = rest.first_chunk::<HEADER_BYTES>() {
+        if word(copy, 0) == u32::from_le_bytes(manifest::MAGIC) {
+            for byte in header::REGION_COUNT..header::CHECKSUM {
+                if header[byte] != copy[byte] {
+                    let offset = byte & !3;
+                    return Err(Error::HeaderDamaged {
+                        offset,
+                        found: word(header, offset),
+                        copy: word(copy, offset),
+                    });
+                }
             }
+            break;
         }
-        break;
+        rest = rest.get(descriptor::BYTES..).unwrap_or_default();
     }
     Ok(())
 }

@@ -9,8 +9,8 @@ use crate::layout::{HEADER_BYTES, MAX_REGIONS};
 pub enum Error {
     /// The buffer's `length` cannot hold a header.
     TooShort { length: usize },
-    /// The first four bytes are not `NPU1`.
-    BadMagic { found: [u8; 4] },
+    /// The first word is not `NPU1`.
+    BadMagic { found: u32 },
     /// The container version is not 1.
     UnknownVersion { found: u32 },
     /// The header's `total_bytes` is not the buffer's `length`.
@@ -50,7 +50,7 @@ impl fmt::Display for Error {
                 HEADER_BYTES.saturating_sub(length)
             ),
             Self::BadMagic { found } => {
-                write!(f, "starts with \"{}\", not \"NPU1\"", found.escape_ascii())
+                write!(f, "starts with \"{}\", not \"NPU1\"", found.to_le_bytes().escape_ascii())
             }
             Self::UnknownVersion { found } => write!(f, "NPU1 version {found}; only 1 is known"),
             Self::LengthMismatch { total_bytes, length } => {

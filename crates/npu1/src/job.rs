@@ -15,10 +15,9 @@ pub struct Job<'a> {
 impl<'a> Job<'a> {
     pub(crate) fn bind(blob: Blob<'a>, arena: &'a mut [u8]) -> Result<Self, Error> {
         let mut starts = [0; MAX_REGIONS];
-        blob.place(arena.as_ptr().addr(), arena.len(), |index, place| {
-            if let (Place::Arena(offset), Some(start)) = (place, starts.get_mut(index)) {
-                *start = offset;
-            }
+        blob.place((arena.as_ptr().addr(), arena.len()), &mut starts, |place| match place {
+            Place::Arena(offset) => offset,
+            Place::Baked(_) => 0,
         })?;
         Ok(Self { blob, arena, starts })
     }

@@ -56,7 +56,7 @@ fn buffer_shorter_than_the_header() {
 #[test]
 fn wrong_magic() {
     let blob = patched(plain(), 0, u32::from_le_bytes(*b"TFL3"));
-    assert_eq!(refusal(&blob), Error::BadMagic { found: *b"TFL3" });
+    assert_eq!(refusal(&blob), Error::BadMagic { found: u32::from_le_bytes(*b"TFL3") });
 }
 
 #[test]
