@@ -204,6 +204,21 @@ codes! {
     Trigger "neff.trigger" Error None
         "An instruction triggers a DMA block that its engine does not have."
         "Add the block to the engine's JSON, or correct the instruction.";
+    Opcode "neff.opcode" Error None
+        "A program has an opcode that its target lacks."
+        "Compile for this target, or remove the instruction.";
+    OpcodeUnknown "neff.opcode-unknown" Warning None
+        "A program has an opcode that npukit does not know for its target."
+        "A newer compiler may have added it; `npukit disasm` shows it as a .slot line.";
+    Label "neff.label" Error None
+        "A branch names a label that its program does not have."
+        "Add a PSEUDO_BRANCH_LABEL with that id.";
+    InstructionVariable "neff.instruction-variable" Error None
+        "An instruction names a variable id, or an entry of the dge-table, that does not exist."
+        "Correct the operand, or declare the variable.";
+    InstructionBounds "neff.instruction-bounds" Error None
+        "A transfer that an instruction describes reaches outside its variable."
+        "Correct its offset, steps or counts, or the variable's size.";
     MetaneffDamaged "metaneff.damaged" Error None
         "The bytes are not a metaneff."
         "Extract it from the framework's file again.";

@@ -9,18 +9,22 @@
 //! | Checks | [`Neff::check`] | The runtime's gates, and what it would only meet while running |
 //! | Memory | [`staging`] | What a load puts where |
 //! | Host side | [`metaneff`] | The framework's description of inputs and outputs |
+//! | Programs | [`isa`], [`debug`], [`image`] | Instructions as text and back, their source lines, their place on the device |
 //! | Building | [`Builder`] | A valid NEFF from typed parts |
 //!
 //! Memory use does not grow with the size of programs, constants or DMA lists.
 
 mod builder;
 mod check;
+pub mod debug;
 mod digest;
 mod engine;
 mod error;
 pub mod feature;
 mod finding;
 mod header;
+pub mod image;
+pub mod isa;
 mod limits;
 pub mod manifest;
 pub mod metaneff;

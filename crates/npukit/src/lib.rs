@@ -45,7 +45,7 @@ mod verify;
 pub use array::Array;
 pub use context::Context;
 pub use device::Device;
-pub use disassemble::{DisassembleOptions, Grouping, disassemble};
+pub use disassemble::*;
 pub use error::Error;
 pub use ethos::{EthosInfo, OutputSummary, RegionInfo, Run, RunOptions, Simulator, run};
 pub use extract::{Extracted, extract};

@@ -49,6 +49,15 @@ codes! {
     DESCRIPTION "pack.description" Error
         "The description in an unpacked folder is missing or wrong."
         "Correct it; `npukit unpack` writes an example.";
+    ASSEMBLY "asm.syntax" Error
+        "A line of assembly text cannot be assembled."
+        "Correct it at the line and column given.";
+    SLOT_INDEX "asm.slot-index" Error
+        "An edit moved slots that an instruction refers to by position."
+        "Keep the slots that belong together, or update the count or index that names them.";
+    DEBUG_DROPPED "asm.debug-dropped" Note
+        "A program's length changed, so its per-slot debug data was left out."
+        "Source lines are no longer shown for that engine.";
     STALE "pack.stale" Error
         "With --check: the output is not what the input gives."
         "Run the same command without --check.";
