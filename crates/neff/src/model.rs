@@ -1,13 +1,14 @@
 //! Follows the names from `neff.json` to the kelf files, the subgraphs and their engines.
 
-use std::collections::HashSet;
-use std::io::Read;
+use std::collections::{HashMap, HashSet};
+use std::io::{self, BufReader, Read};
 
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 
+use crate::isa::Reference;
 use crate::manifest::{
-    Definition, EngineManifest, Graph, Info, Kelf, Library, LibraryManifest, Variable,
+    Definition, EngineManifest, Graph, Info, Kelf, Library, LibraryManifest, Variable, VariableKind,
 };
 use crate::read::{self, Container};
 use crate::survey::Survey;
@@ -26,13 +27,44 @@ pub struct Neff {
 impl Neff {
     /// Reads a file leniently: only an unusable header or a failing source is an `Err`.
     pub fn read(source: impl Read, limits: &Limits) -> Result<Self, Error> {
+        Self::read_observed(source, limits, |_, _| ())
+    }
+
+    /// Like [`Neff::read`], and hands `observe` every byte of every member, piece by piece, with
+    /// the member's name. An empty piece starts each member.
+    pub fn read_observed(
+        source: impl Read,
+        limits: &Limits,
+        mut observe: impl FnMut(&str, &[u8]),
+    ) -> Result<Self, Error> {
         let mut survey = Survey::new(limits);
         let container = read::members(source, limits, |member| {
-            survey.add(&member.name.clone(), member.size, member).map_err(Error::from)
+            let (name, size) = (member.name.clone(), member.size);
+            observe(&name, &[]);
+            let mut data = Observed(member, |bytes: &[u8]| observe(&name, bytes));
+            survey.add(&name, size, &mut data)?;
+            io::copy(
+                &mut BufReader::with_capacity(size.min(256 << 10) as usize, data),
+                &mut io::sink(),
+            )
+            .map(drop)
+            .map_err(Error::from)
         })?;
         let model =
             if container.archive.is_some() { Model::resolve(survey) } else { Model::empty(survey) };
         Ok(Self { container, model })
+    }
+}
+
+struct Observed<R, F>(R, F);
+
+impl<R: Read, F: FnMut(&[u8])> Read for Observed<R, F> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        if count > 0 {
+            (self.1)(&buffer[..count]);
+        }
+        Ok(count)
     }
 }
 
@@ -92,6 +124,29 @@ impl Subgraph {
         format!("{folder}{}", name.trim_start_matches("./"))
     }
 
+    /// The variable that each reference in an instruction stands for. With several `dge-table`
+    /// variables it is undocumented which one is meant, so entries then stay unresolved.
+    pub fn variables_by_reference(&self) -> HashMap<Reference, (&String, &Variable)> {
+        let by_id = |id: i64| u32::try_from(id).ok().map(Reference::Variable);
+        let variables =
+            self.definition.var.iter().filter_map(|named| Some((by_id(named.1.var_id?)?, named)));
+        let mut variables: HashMap<_, _> = variables.collect();
+        if let [(_, table)] =
+            self.definition.variables(VariableKind::DgeTable).collect::<Vec<_>>()[..]
+        {
+            for (entry, &id) in (0..).zip(table.list.iter().flatten()) {
+                let named = by_id(id).and_then(|id| variables.get(&id)).copied();
+                variables.extend(named.map(|named| (Reference::TableEntry(entry), named)));
+            }
+        }
+        variables
+    }
+
+    pub(crate) fn longest_table(&self) -> usize {
+        let tables = self.definition.variables(VariableKind::DgeTable);
+        tables.filter_map(|(_, table)| table.list.as_ref()).map(Vec::len).max().unwrap_or(0)
+    }
+
     /// The member that holds a constant's bytes.
     pub fn constant_path(&self, variable: &Variable) -> Option<String> {
         let name = variable.file_name.as_deref()?;
@@ -107,6 +162,20 @@ impl Subgraph {
 impl Model {
     /// The member at which the runtime starts.
     pub const ROOT: &str = "neff.json";
+
+    /// Joins up members that are not in an archive, such as the files of a folder. Each is given
+    /// with its name and size.
+    pub fn from_members<R: Read>(
+        members: impl Iterator<Item = io::Result<(String, u64, R)>>,
+        limits: &Limits,
+    ) -> io::Result<Self> {
+        let mut survey = Survey::new(limits);
+        for member in members {
+            let (name, size, data) = member?;
+            survey.add(&name, size, data)?;
+        }
+        Ok(Self::resolve(survey))
+    }
 
     /// Every member's name and size, in archive order.
     pub fn members(&self) -> impl Iterator<Item = (&str, u64)> {

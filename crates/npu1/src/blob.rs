@@ -57,6 +57,7 @@ impl<'a> Blob<'a> {
         locate: impl Fn(Place<'a>) -> T,
     ) -> Result<(), Error> {
         let mut used = 0_usize;
+        #[expect(clippy::needless_range_loop, reason = "zipped iterators compile to more code")]
         for index in 0..self.table.len().min(MAX_REGIONS) {
             let region = Region::read(&self.table[index]);
             bases[index] = match self.baked_data(index, region)? {

@@ -27,6 +27,19 @@ pub fn neff_version(text: &str) -> Result<(u64, u64), String> {
     version.ok_or_else(|| "expected MAJOR.MINOR, from 0.0 to 2.x".into())
 }
 
+/// `7`, `10..20`, `10..` or `..20`; a colon may stand for the dots.
+pub fn range(text: &str) -> Result<std::ops::Range<usize>, String> {
+    let bound = |text: &str, absent| if text.is_empty() { Some(absent) } else { text.parse().ok() };
+    let range = match text.split_once("..").or(text.split_once(':')) {
+        Some((start, end)) => bound(start, 0).zip(bound(end, usize::MAX)),
+        None => text.parse().ok().map(|slot: usize| (slot, slot.saturating_add(1))),
+    };
+    range
+        .filter(|(start, end)| start <= end)
+        .map(|(start, end)| start..end)
+        .ok_or_else(|| "expected a range such as 7, 10..20, 10.. or ..20".into())
+}
+
 #[test]
 fn sizes_parse_as_people_write_them() {
     for text in ["1536", "0x600", "1.5K", "1.5 KiB", "1.5kb", "1_536B"] {

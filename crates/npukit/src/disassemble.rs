@@ -1,8 +1,13 @@
 use std::io::{self, Write};
 
+use std::ops::Range;
+use std::path::Path;
+
 use serde_json::json;
 
-use crate::{Context, Error, Format, Source, ethos, scan};
+pub use crate::neuron::ImageOptions;
+use crate::output::OutputFolder;
+use crate::{Context, Error, Format, Source, Written, ethos, neuron, scan};
 
 /// What an Ethos-U listing shows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -25,6 +30,20 @@ pub struct DisassembleOptions {
     pub json: bool,
     /// Ethos-U: commands, operations or both.
     pub grouping: Grouping,
+    /// NEFF: only the subgraph of this name or index.
+    pub subgraph: Option<String>,
+    /// NEFF: only this engine, by key or file name, such as `pe` or `Activation`.
+    pub engine: Option<String>,
+    /// NEFF: only these slots of each program.
+    pub slots: Option<Range<usize>>,
+    /// NEFF: show each slot's bytes too.
+    pub raw_bytes: bool,
+    /// NEFF: read SP programs as 8-byte slots.
+    pub short_sp: bool,
+    /// NEFF: show counts in place of instructions.
+    pub statistics: bool,
+    /// NEFF: show the device image's patch table in place of instructions.
+    pub image: Option<ImageOptions>,
 }
 
 /// Writes a model's instructions to `out` as it decodes them. The text is safe for a terminal.
@@ -47,7 +66,31 @@ pub fn disassemble(
             serde_json::to_writer(&mut *out, &report).map_err(io::Error::from)?;
             Ok(writeln!(out)?)
         }),
-        _ => Err(file.unwanted("an Ethos-U model")),
+        Format::Neff => neuron::Loaded::read(&mut file, context)
+            .and_then(|neff| neuron::write_listing(&neff, options, out)),
+        _ => Err(file.unwanted("a model")),
     };
     written.map_err(|error| error.about(&file.path, one.format))
+}
+
+/// Unpacks a NEFF with each program as `<member>.asm` in place of `<member>`, for
+/// [`pack`](crate::pack) to assemble. With `short_sp`, SP programs are read as 8-byte slots.
+pub fn disassemble_into(
+    source: &Source,
+    folder: &Path,
+    force: bool,
+    short_sp: bool,
+    context: &Context,
+) -> Result<Written, Error> {
+    let one = scan::one_model(source, context)?;
+    if one.format != Format::Neff {
+        return Err(one
+            .source
+            .open(context)?
+            .unwanted("a NEFF, the only kind that can be assembled again"));
+    }
+    let output = OutputFolder::create(folder, force)?;
+    neuron::disassemble_into(&one.source, &output, short_sp, context)
+        .map_err(|error| error.about(source.name(), one.format))?;
+    output.commit(one.format)
 }

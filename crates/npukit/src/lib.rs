@@ -39,6 +39,8 @@ mod pack;
 mod scan;
 mod source;
 mod tensor;
+#[doc(hidden)]
+pub mod text;
 mod unpack;
 mod verify;
 

@@ -1,6 +1,7 @@
 use roaring::RoaringBitmap;
 
 use super::Checker;
+use crate::isa::Reference;
 use crate::survey::{ProgramSummary, SLOT_BYTES};
 use crate::{Code, Engine, EngineEntry, Target};
 
@@ -25,7 +26,68 @@ impl Checker<'_> {
             self.findings
                 .push(Code::ProgramSize.found(message).in_member(member).at_offset(size - extra));
         } else if let Some(summary) = summary {
+            self.opcodes(member, summary);
             self.triggers(entry, member, summary);
+            if self.subgraph.target != Some(Target::Inf1) {
+                self.references(member, summary);
+            }
+        }
+    }
+
+    fn report_slot(&mut self, code: Code, member: &str, offset: u64, message: String) {
+        let message = format!("slot {} {message}", offset / SLOT_BYTES);
+        self.findings.push(code.found(message).in_member(member).at_offset(offset));
+    }
+
+    fn opcodes(&mut self, member: &str, summary: &ProgramSummary) {
+        let target = self.subgraph.target.unwrap_or(Target::Any);
+        for (&byte, &offset) in &summary.opcodes {
+            let (has, mnemonic) = target.has_opcode(byte);
+            let opcode = format!("has opcode {byte:#04x} ({})", mnemonic.unwrap_or("unknown"));
+            match has {
+                Some(true) => {}
+                Some(false) => self.report_slot(
+                    Code::Opcode,
+                    member,
+                    offset,
+                    format!("{opcode}, which {target} lacks"),
+                ),
+                None => self.report_slot(Code::OpcodeUnknown, member, offset, opcode),
+            }
+        }
+    }
+
+    fn references(&mut self, member: &str, summary: &ProgramSummary) {
+        for (label, &offset) in
+            summary.branches.iter().filter(|(label, _)| !summary.labels.contains(**label))
+        {
+            self.report_slot(
+                Code::Label,
+                member,
+                offset,
+                format!("branches to label {label}, which does not exist"),
+            );
+        }
+        let variables = self.subgraph.variables_by_reference();
+        let (count, table) = (self.subgraph.definition.var.len(), self.subgraph.longest_table());
+        for (reference, reach) in &summary.references {
+            let missing = match *reference {
+                Reference::Variable(id) if id as usize >= count => {
+                    Some(format!("names variable {id}, but there are {count}"))
+                }
+                Reference::TableEntry(entry) if entry as usize >= table => {
+                    Some(format!("names entry {entry} of the dge-table, which has {table}"))
+                }
+                _ => None,
+            };
+            if let Some(message) = missing {
+                self.report_slot(Code::InstructionVariable, member, reach.first, message);
+            } else if let Some((message, offset)) = variables
+                .get(reference)
+                .and_then(|(name, variable)| self.overreach(name, variable, reach))
+            {
+                self.report_slot(Code::InstructionBounds, member, offset, message);
+            }
         }
     }
 

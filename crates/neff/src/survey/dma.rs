@@ -2,6 +2,7 @@
 //! for each variable its farthest accesses, and for each queue its block ids.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::fmt;
 
 use indexmap::IndexMap;
@@ -92,14 +93,19 @@ pub struct Reach<P> {
 }
 
 impl<P: Copy> Reach<P> {
-    /// The bytes that a strided access touches; `None` if it has an empty dimension.
-    pub fn of(offset: i64, dimensions: impl Iterator<Item = (u64, i64)>, place: P) -> Option<Self> {
+    pub fn nothing(place: P) -> Self {
+        Self { first: place, start: (0, place), end: (0, place) }
+    }
+
+    /// The bytes that a strided access touches.
+    pub fn of(offset: i64, dimensions: impl Iterator<Item = (u64, i64)>, place: P) -> Self {
         let (mut start, mut end) = (offset, offset.saturating_add(1));
         for (size, step) in dimensions {
-            let span = i64::try_from(size.checked_sub(1)?).unwrap_or(i64::MAX).saturating_mul(step);
+            let Some(last) = size.checked_sub(1) else { return Self::nothing(place) };
+            let span = i64::try_from(last).unwrap_or(i64::MAX).saturating_mul(step);
             (start, end) = (start.saturating_add(span.min(0)), end.saturating_add(span.max(0)));
         }
-        Some(Self { first: place, start: (start, place), end: (end, place) })
+        Self { first: place, start: (start, place), end: (end, place) }
     }
 
     pub fn widen(&mut self, other: Self) {
@@ -150,7 +156,7 @@ impl DmaSummary {
     pub fn add_block(&mut self, text: &[u8]) -> serde_json::Result<usize> {
         let (block, length) = super::window::front::<Block<'_>>(text)?;
         let (mut pieces, mut bytes) = (0_u64, 0_u64);
-        let product = |sizes: &[u64]| sizes.iter().copied().fold(1, u64::saturating_mul);
+
         for (index, descriptor) in block.desc.iter().enumerate() {
             let sources = descriptor.from_arr.iter().enumerate();
             let sources = sources.map(|(source, entry)| (Side::Source(source), entry.source()));
@@ -167,8 +173,7 @@ impl DmaSummary {
             }
         }
 
-        let name =
-            if block.instance_name.is_empty() { &*block.queue } else { &*block.instance_name };
+        let name = block.name();
         let index = self.queues.get_index_of(name).unwrap_or_else(|| {
             self.held_bytes += name.len() + ENTRY_BYTES;
             self.queues
@@ -198,9 +203,8 @@ impl DmaSummary {
             let message = format!("{} sizes but {} steps", sizes.len(), steps.len());
             self.fault(Code::DmaShape, at.to_string(), message);
         }
-        let nothing = Reach { first: at, start: (0, at), end: (0, at) };
-        let reach = Reach::of(offset, sizes.iter().copied().zip(steps.iter().copied()), at)
-            .unwrap_or(nothing);
+
+        let reach = Reach::of(offset, sizes.iter().copied().zip(steps.iter().copied()), at);
         match self.variables.get_mut(variable) {
             Some(known) => known.widen(reach),
             None => {
@@ -215,6 +219,55 @@ impl DmaSummary {
             self.held_bytes += message.len() + ENTRY_BYTES;
             self.faults.push((code, path, message));
         }
+    }
+}
+
+/// What one DMA block does, in brief.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Transfer {
+    /// The variable that its first descriptor reads.
+    pub from: String,
+    /// The variable that its first descriptor writes.
+    pub to: String,
+    /// What all its descriptors write.
+    pub bytes: u64,
+}
+
+impl Transfer {
+    /// Every block of an engine's JSON by queue and id; none if the JSON cannot be read.
+    pub fn by_block(json: &[u8]) -> HashMap<(String, u32), Self> {
+        #[derive(Deserialize)]
+        struct Manifest<'a> {
+            #[serde(default, borrow)]
+            dma: Vec<&'a serde_json::value::RawValue>,
+        }
+        let blocks = serde_json::from_slice(json.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(json))
+            .map_or(Vec::new(), |manifest: Manifest<'_>| manifest.dma);
+        let blocks = blocks
+            .into_iter()
+            .filter_map(|text| serde_json::from_str::<Block<'_>>(text.get()).ok());
+        let transfers = blocks.filter_map(|block| {
+            let first = block.desc.first()?;
+            let from = first.from_arr.first().unwrap_or(first).from.to_string();
+            let bytes = block
+                .desc
+                .iter()
+                .map(|descriptor| product(&descriptor.to_sizes))
+                .fold(0, u64::saturating_add);
+            Some(((block.name().into(), block.id), Self { from, to: first.to.to_string(), bytes }))
+        });
+        transfers.collect()
+    }
+}
+
+fn product(sizes: &[u64]) -> u64 {
+    sizes.iter().copied().fold(1, u64::saturating_mul)
+}
+
+impl Block<'_> {
+    fn name(&self) -> &str {
+        if self.instance_name.is_empty() { &self.queue } else { &self.instance_name }
     }
 }
 

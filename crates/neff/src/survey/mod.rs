@@ -13,7 +13,7 @@ use std::io::{self, Read};
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 
-pub use self::dma::{DmaSummary, QueueUse, Reach};
+pub use self::dma::{DmaSummary, QueueUse, Reach, Transfer};
 use self::json::Json;
 pub use self::program::{ProgramSummary, SLOT_BYTES};
 use crate::{Code, Finding, Limits};

@@ -1,17 +1,23 @@
 //! Reduces what may be an engine program to what the checks need once its manifests are known.
 
+use std::collections::BTreeMap;
 use std::io::{self, Read};
 
 use indexmap::IndexMap;
 use roaring::RoaringBitmap;
 
+use super::Reach;
+use crate::isa::{Instruction, Isa, Reference, opcode};
+
 pub const SLOT_BYTES: u64 = 64;
 const SLOTS_PER_READ: u64 = 1024;
-const DMA_TRIGGER: u8 = 0xC1;
 /// A runtime has 32 queue sets. Far more names than that mean that this is data, not a program.
 const MAX_QUEUES: usize = 256;
 /// Triggers after this many are still checked, but a finding then gives no offset.
 const MAX_PLACES: usize = 1 << 14;
+
+/// Beyond this many distinct labels or variables, further ones are not checked.
+const MAX_NAMES: usize = 1 << 16;
 
 type Slot = [u8; SLOT_BYTES as usize];
 
@@ -29,18 +35,14 @@ pub struct Triggers {
 }
 
 impl Triggers {
-    /// `operands` starts with the queue's name.
-    fn add(&mut self, operands: &[u8], slot: u64) {
-        let word = |at: usize| u32::from_le_bytes([0, 1, 2, 3].map(|byte| operands[at + byte]));
-        let name = operands[..32].split(|&byte| byte == 0).next().unwrap_or_default();
-        // With a raw count, the last field is a number of descriptors and names no block.
-        let (is_raw_count, block) = (word(32) != 0, word(36));
+    fn add(&mut self, instruction: Instruction<'_>, slot: u64) {
+        let Some((name, block)) = instruction.trigger() else { return };
         let index = match self.queues.get_index_of(name) {
             Some(index) => index,
             None if self.queues.len() == MAX_QUEUES => return,
             None => self.queues.insert_full(name.into(), RoaringBitmap::new()).0,
         };
-        if !is_raw_count && self.queues[index].insert(block) && self.places.len() < MAX_PLACES {
+        if self.queues[index].insert(block) && self.places.len() < MAX_PLACES {
             self.places.push((index as u8, block, slot as u32));
         }
     }
@@ -59,12 +61,19 @@ pub struct ProgramSummary {
     /// The target is not known yet, so triggers are read both ways.
     pub triggers: Triggers,
     pub inf1_triggers: Triggers,
+    /// The rest give byte offsets. This has the first use of each opcode.
+    pub opcodes: BTreeMap<u8, u64>,
+    pub labels: RoaringBitmap,
+    /// The first branch to each label.
+    pub branches: BTreeMap<u32, u64>,
+    /// Each variable's first mention, and the reach of the transfers that can be worked out.
+    pub references: IndexMap<Reference, Reach<u64>>,
 }
 
 pub fn scan(mut source: impl Read) -> io::Result<ProgramSummary> {
     let mut summary = ProgramSummary::default();
     let mut buffer = Vec::new();
-    let mut index = 0;
+    let (mut index, mut previous, mut is_seen) = (0, None, [false; 256]);
     loop {
         buffer.clear();
         if source.by_ref().take(SLOTS_PER_READ * SLOT_BYTES).read_to_end(&mut buffer)? == 0 {
@@ -72,17 +81,44 @@ pub fn scan(mut source: impl Read) -> io::Result<ProgramSummary> {
         }
         summary.starts_with_slot |= index == 0 && starts_with_slot(&buffer);
         for slot in buffer.as_chunks().0 {
-            summary.add(slot, index);
-            index += 1;
+            if !std::mem::replace(&mut is_seen[usize::from(slot[0])], true) {
+                summary.opcodes.insert(slot[0], index * SLOT_BYTES);
+            }
+            // Only branches and pseudo instructions refer to anything.
+            if slot[0] == opcode::BRANCH || (0xC1..=0xDF).contains(&slot[0]) {
+                summary.add(slot, previous, index);
+            }
+            (index, previous) = (index + 1, Some(slot[0]));
         }
     }
 }
 
 impl ProgramSummary {
-    fn add(&mut self, slot: &Slot, index: u64) {
-        if slot[0] == DMA_TRIGGER && starts_with_slot(slot) {
-            self.triggers.add(&slot[12..], index);
-            self.inf1_triggers.add(&slot[8..], index);
+    fn add(&mut self, slot: &Slot, previous: Option<u8>, index: u64) {
+        // Raw constants are scanned too. This keeps most of their noise out of the maps.
+        if !starts_with_slot(slot) && previous != Some(opcode::COLLECTIVE_2) {
+            return;
+        }
+        let (instruction, offset) =
+            (Instruction::new(Isa::NeuronCore, slot, previous), index * SLOT_BYTES);
+        self.triggers.add(instruction, index);
+        self.inf1_triggers.add(Instruction::new(Isa::Inf1, slot, previous), index);
+        self.labels.extend(instruction.label());
+        if let Some(label) = instruction.branch_label().filter(|_| self.branches.len() < MAX_NAMES)
+        {
+            self.branches.entry(label).or_insert(offset);
+        }
+        for (_, reference) in instruction.references() {
+            if self.references.len() < MAX_NAMES {
+                self.references.entry(reference).or_insert(Reach::nothing(offset));
+            }
+        }
+        for side in instruction.fixed_sides() {
+            let reach = Reach::of(side.offset, side.dimensions.into_iter(), offset);
+            self.references
+                .get_mut(&side.reference)
+                .into_iter()
+                .for_each(|known| known.widen(reach));
         }
     }
 }

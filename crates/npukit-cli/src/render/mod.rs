@@ -10,7 +10,7 @@ mod text;
 
 pub use finding::{diagnostics, error, verdict};
 pub use info::{info, total_memory};
+pub use npukit::text::{clean, size};
 pub use run::run;
 pub use screen::Screen;
 pub use summary::Summary;
-pub use text::{clean, size};

@@ -1,28 +1,5 @@
 //! Small pieces of text.
 
-use std::borrow::Cow;
-
-/// Escapes what a terminal would obey: control characters, and marks that reorder text.
-pub fn clean(text: &str) -> Cow<'_, str> {
-    let is_active =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(is_active) {
-        return text.into();
-    }
-    text.chars()
-        .map(|c| if is_active(c) { c.escape_default().to_string() } else { c.into() })
-        .collect()
-}
-
-/// Bytes, exact below 10 KiB and to one decimal above.
-pub fn size(bytes: u64) -> String {
-    let units = [("TiB", 1 << 40), ("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1_u64 << 10)];
-    match units.into_iter().find(|&(_, unit)| bytes >= unit.max(10 << 10)) {
-        Some((name, unit)) => format!("{:.1} {name}", bytes as f64 / unit as f64),
-        None => format!("{bytes} B"),
-    }
-}
-
 /// `1 file`, `2 files`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
@@ -31,9 +8,4 @@ pub fn count(number: usize, noun: &str) -> String {
 /// Sorts `input2` before `input10`.
 pub fn natural_key(name: &str) -> (&str, usize, &str) {
     (name.trim_end_matches(|c: char| c.is_ascii_digit()), name.len(), name)
-}
-
-#[test]
-fn terminal_commands_become_text() {
-    assert_eq!(clean("a\x1b[2J\n\u{9b}\u{202E}é"), r"a\u{1b}[2J\n\u{9b}\u{202e}é");
 }

@@ -32,3 +32,11 @@ fn a_neff_and_its_folder() {
     }
     assert!(sandbox.tree("old") == sandbox.tree("new"));
 }
+
+#[test]
+fn assembly_text() {
+    let sandbox = frozen();
+    sandbox.ok("pack v1/allreduce-text -o again.neff");
+    sandbox.ok("unpack again.neff -o new");
+    assert!(sandbox.tree("v1/allreduce/sg00") == sandbox.tree("new/sg00"));
+}

@@ -1,5 +1,6 @@
 //! The `npukit` binary, used as a user would.
 
+mod assembly;
 mod bad_input;
 mod blob;
 mod corpus;

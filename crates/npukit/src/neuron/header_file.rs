@@ -36,6 +36,9 @@ pub struct HeaderFile {
     pub content: String,
     /// The archive's order. Files that are not listed follow, sorted.
     pub members: Vec<String>,
+    /// For each program that was written as text, its length in bytes.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub programs: BTreeMap<String, usize>,
 }
 
 /// A header string, which need not be UTF-8.
@@ -88,6 +91,7 @@ impl HeaderFile {
             reserved: header.reserved.clone(),
             content: String::new(),
             members: Vec::new(),
+            programs: BTreeMap::new(),
         }
     }
 

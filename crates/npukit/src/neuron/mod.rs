@@ -1,14 +1,21 @@
 //! AWS Neuron executables.
 
+mod assembly;
 mod describe;
 mod header_file;
+mod listing;
+mod loaded;
 mod metaneff;
 mod pack;
+mod statistics;
 mod subgraph;
 mod unpack;
 mod verify;
 
+pub use assembly::disassemble_into;
 pub use describe::{MemberInfo, NeffInfo, describe};
+pub use listing::{ImageOptions, write_listing};
+pub use loaded::Loaded;
 pub use metaneff::{MetaneffInfo, describe_metaneff};
 pub use pack::pack;
 pub use subgraph::{Memory, QueueInfo, SubgraphInfo, VariableInfo};

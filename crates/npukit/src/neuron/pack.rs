@@ -12,10 +12,12 @@ use crate::output::OutputFolder;
 use crate::{CodeInfo, Context, Error, Finding, Format, PackOptions, Source, Written, description};
 
 /// A file that becomes a member.
-struct Entry {
-    name: String,
-    path: PathBuf,
-    size: u64,
+pub(super) struct Entry {
+    pub name: String,
+    pub path: PathBuf,
+    pub size: u64,
+    /// What goes in instead of the file's own bytes.
+    pub replacement: Option<Vec<u8>>,
 }
 
 pub fn pack(
@@ -70,6 +72,7 @@ fn pack_folder(
             derived
         }
     };
+    let findings = super::assembly::assemble_entries(&mut entries, &stored.programs, context)?;
     let rank: HashMap<_, _> = stored.members.iter().zip(0..).collect();
     entries.sort_by_key(|entry| rank.get(&entry.name).copied().unwrap_or(usize::MAX));
 
@@ -84,13 +87,26 @@ fn pack_folder(
     }
     let identity =
         if digests.seal(&header) == stored.content { Identity::Keep } else { Identity::Derive };
-    writer.finish(header, identity)?.commit(Format::Neff)
+    Ok(Written { findings, ..writer.finish(header, identity)?.commit(Format::Neff)? })
 }
 
 impl Entry {
-    fn open(&self, context: &Context) -> Result<impl Read + use<>, Error> {
+    pub fn replace(&mut self, bytes: Vec<u8>) {
+        (self.size, self.replacement) = (bytes.len() as u64, Some(bytes));
+    }
+
+    pub fn read(&self) -> Result<Vec<u8>, Error> {
+        self.replacement
+            .clone()
+            .map_or_else(|| std::fs::read(&self.path).map_err(Error::reading(&self.path)), Ok)
+    }
+
+    pub fn open(&self, context: &Context) -> Result<Box<dyn Read + '_>, Error> {
+        if let Some(bytes) = &self.replacement {
+            return Ok(Box::new(&bytes[..]));
+        }
         let file = File::open(&self.path).map_err(Error::reading(&self.path))?;
-        Ok(context.watch(&self.path.display().to_string(), file))
+        Ok(Box::new(context.watch(&self.path.display().to_string(), file)))
     }
 }
 
@@ -119,7 +135,7 @@ fn list(folder: &Path, output: &Path) -> Result<Vec<Entry>, Error> {
         }
         let size =
             entry.metadata().map_err(|error| Error::reading(entry.path())(error.into()))?.len();
-        entries.push(Entry { name, path: entry.into_path(), size });
+        entries.push(Entry { name, path: entry.into_path(), size, replacement: None });
     }
     entries.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(entries)

@@ -13,13 +13,23 @@ pub fn unpack(
     folder: OutputFolder,
     context: &Context,
 ) -> Result<OutputFolder, Error> {
+    description::write(&folder, header_file::NAME, &write_members(file, &folder, context)?)?;
+    Ok(folder)
+}
+
+/// Writes every member, and returns what belongs in the header file.
+pub fn write_members(
+    file: impl Read,
+    folder: &OutputFolder,
+    context: &Context,
+) -> Result<HeaderFile, Error> {
     let mut digests = Digests::default();
     let mut members = Vec::new();
     // A name that cannot be written may be damage, which only the hash can tell.
     let mut refusal = None;
     let container = neff::read::members(file, &context.limits.neff(), |member| {
         members.push(member.name.clone());
-        match write_member(member, &folder, &mut digests) {
+        match write_member(member, folder, &mut digests) {
             Err(error @ Error::Refused(_)) => _ = refusal.get_or_insert(error),
             written => written?,
         }
@@ -31,8 +41,7 @@ pub fn unpack(
     let compressed = container.archive.is_some_and(|archive| archive.compressed);
     let mut header_file = HeaderFile::new(&container.header, compressed);
     (header_file.content, header_file.members) = (digests.seal(&container.header), members);
-    description::write(&folder, header_file::NAME, &header_file)?;
-    Ok(folder)
+    Ok(header_file)
 }
 
 pub fn write_member(

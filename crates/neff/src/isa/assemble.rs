@@ -1,0 +1,153 @@
+use super::operand::{Kind, bare_name};
+use super::{Isa, events};
+
+/// Why a line does not assemble.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{line}:{column}: {message}")]
+#[non_exhaustive]
+pub struct SyntaxError {
+    /// From 1.
+    pub line: usize,
+    /// In characters, from 1.
+    pub column: usize,
+    /// What was found and what was expected.
+    pub message: String,
+}
+
+/// The token at fault, and why.
+type Fault<'a> = (&'a str, String);
+
+impl Isa {
+    /// The line that switches a text to [`Isa::ShortSp`].
+    pub const SHORT_SP_DIRECTIVE: &str = ".sp8";
+
+    /// Assembles a program, and returns it with the instruction set that the text ended in.
+    ///
+    /// Case does not matter, so a name that is one of `names` but for its case becomes that one.
+    pub fn assemble(mut self, text: &str, names: &[&str]) -> Result<(Self, Vec<u8>), SyntaxError> {
+        let mut program = Vec::new();
+        let text = text.trim_start_matches('\u{FEFF}');
+        let lines = text.lines().flat_map(|line| line.split('\r'));
+        for (number, line) in (1..).zip(lines) {
+            let code = line
+                .split([';', '#'])
+                .next()
+                .and_then(|code| code.split("//").next())
+                .unwrap_or_default();
+            let mut tokens = code.split_whitespace().peekable();
+            // A listing's slot number.
+            tokens.next_if(|token| {
+                token.strip_suffix(':').is_some_and(|number| number.parse::<u64>().is_ok())
+            });
+            let Some(first) = tokens.next() else { continue };
+            if first.eq_ignore_ascii_case(Self::SHORT_SP_DIRECTIVE) && program.is_empty() {
+                self = Self::ShortSp;
+                continue;
+            }
+            let slot = match first.eq_ignore_ascii_case(".slot") {
+                true => self.literal(first, tokens),
+                false => self.encode(first, tokens, self.last_opcode(&program), names),
+            };
+            let slot = slot.map_err(|(token, message)| {
+                let column =
+                    line[..token.as_ptr().addr() - line.as_ptr().addr()].chars().count() + 1;
+                SyntaxError { line: number, column, message }
+            })?;
+            program.extend(&slot[..self.slot_bytes()]);
+        }
+        Ok((self, program))
+    }
+
+    fn literal<'a>(
+        self,
+        directive: &'a str,
+        digits: impl Iterator<Item = &'a str>,
+    ) -> Result<[u8; 64], Fault<'a>> {
+        let mut slot = [0; 64];
+        hex::decode_to_slice(digits.collect::<String>(), &mut slot[..self.slot_bytes()]).map_err(
+            |_| (directive, format!("expected {} bytes in hexadecimal", self.slot_bytes())),
+        )?;
+        Ok(slot)
+    }
+
+    fn encode<'a>(
+        self,
+        mnemonic: &'a str,
+        operands: impl Iterator<Item = &'a str>,
+        previous: Option<u8>,
+        names: &[&str],
+    ) -> Result<[u8; 64], Fault<'a>> {
+        let opcode = self
+            .opcode(mnemonic)
+            .ok_or_else(|| (mnemonic, format!("unknown instruction {mnemonic}")))?;
+        let (mut slot, layout) = (self.blank(opcode), self.layout(opcode, previous));
+        let (mut has_value, mut given, mut raw) = (false, Vec::new(), Vec::new());
+        for token in operands {
+            if token.starts_with(['$', '!']) {
+                events::parse(self, token, &mut slot, &mut has_value)
+                    .map_err(|why| (token, why.into()))?;
+                continue;
+            }
+            let (field, value) = match token.split_once('=') {
+                Some((key, value)) if key.eq_ignore_ascii_case("raw") => {
+                    raw.push(value);
+                    continue;
+                }
+                Some((key, value)) => {
+                    (layout.iter().find(|field| field.name.eq_ignore_ascii_case(key)), value)
+                }
+                None => (layout.iter().find(|field| matches!(field.kind, Kind::Name(_))), token),
+            };
+            let field = field.ok_or_else(|| {
+                let known: String =
+                    layout.iter().map(|field| format!("{}, ", field.name)).collect();
+                (
+                    token,
+                    format!(
+                        "unknown operand {token}; {mnemonic} takes {known}raw, each as key=value"
+                    ),
+                )
+            })?;
+            if given.contains(&field.offset) {
+                return Err((token, format!("{} is given twice", field.name)));
+            }
+            given.push(field.offset);
+            let bytes = &mut slot[field.range()];
+            let parsed =
+                match bare_name(value.as_bytes()).filter(|_| matches!(field.kind, Kind::Name(_))) {
+                    Some(name) => bytes
+                        .get_mut(..name.len())
+                        .map(|bytes| bytes.copy_from_slice(spelling(name, names).as_bytes())),
+                    None => field.kind.parse(&value.to_ascii_lowercase(), bytes),
+                };
+            parsed.ok_or_else(|| {
+                (
+                    value,
+                    format!(
+                        "{} cannot be {value}; expected {}",
+                        field.name,
+                        field.kind.expectation()
+                    ),
+                )
+            })?;
+        }
+        for value in raw {
+            let mut overlay = || {
+                let (offset, digits) = value.split_once(':')?;
+                let bytes = slot[..self.slot_bytes()]
+                    .get_mut(offset.parse().ok()?..)?
+                    .get_mut(..digits.len() / 2)?;
+                hex::decode_to_slice(digits, bytes).ok()
+            };
+            overlay().ok_or_else(|| {
+                (value, "expected an offset and bytes inside the slot, such as raw=12:0aff".into())
+            })?;
+        }
+        Ok(slot)
+    }
+}
+
+fn spelling<'a>(name: &'a str, names: &[&'a str]) -> &'a str {
+    let alike = names.iter().find(|known| known.eq_ignore_ascii_case(name));
+    alike.filter(|_| !names.contains(&name)).copied().unwrap_or(name)
+}

@@ -1,0 +1,74 @@
+use std::fmt;
+
+use super::operand::{Field, Kind, bare_name};
+use super::{Isa, events};
+
+/// Operands for which zero is a name like any other, and so is shown.
+const IDS: [&str; 3] = ["block_id", "group_id", "label_id"];
+/// Stray bytes that are this close share one `raw` operand.
+const RAW_GAP: usize = 4;
+
+/// One slot. It displays as one line of assembly, with no comment.
+#[derive(Clone, Copy, Debug)]
+pub struct Instruction<'a> {
+    pub(super) isa: Isa,
+    pub(super) slot: &'a [u8],
+    pub(super) layout: &'static [Field],
+}
+
+impl<'a> Instruction<'a> {
+    /// `slot` has the length that `isa` gives it.
+    pub(crate) fn new(isa: Isa, slot: &'a [u8], previous_opcode: Option<u8>) -> Self {
+        Self { isa, slot, layout: isa.layout(slot[0], previous_opcode) }
+    }
+
+    /// Its bytes.
+    pub fn bytes(&self) -> &'a [u8] {
+        self.slot
+    }
+
+    pub(super) fn opcode(&self) -> u8 {
+        if self.isa == Isa::ShortSp { self.slot[0] & 0x7F } else { self.slot[0] }
+    }
+
+    /// Its name; `.slot` if the opcode is unknown.
+    pub fn mnemonic(&self) -> &'static str {
+        self.isa.table()[usize::from(self.opcode())].map_or(".slot", |row| row.mnemonic)
+    }
+}
+
+impl fmt::Display for Instruction<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.mnemonic())?;
+        if self.isa.table()[usize::from(self.opcode())].is_none() {
+            return write!(f, " {}", hex::encode(self.slot));
+        }
+        // What the text so far assembles to. Whatever still differs at the end is written raw.
+        let mut shown = self.isa.blank(self.opcode());
+        events::show(self.isa, self.slot, &mut shown, f)?;
+        for field in self.layout {
+            let bytes = &self.slot[field.range()];
+            shown[field.range()].copy_from_slice(bytes);
+            if let Some(name) =
+                matches!(field.kind, Kind::Name(_)).then(|| bare_name(bytes)).flatten()
+            {
+                write!(f, " {name}")?;
+            } else if bytes.iter().any(|&byte| byte != 0)
+                || matches!(field.kind, Kind::Variable(_))
+                || IDS.contains(&field.name)
+            {
+                write!(f, " {}=", field.name)?;
+                field.kind.show(bytes, f)?;
+            }
+        }
+        let mut stray = (0..self.slot.len()).filter(|&at| self.slot[at] != shown[at]).peekable();
+        while let Some(first) = stray.next() {
+            let mut last = first;
+            while let Some(next) = stray.next_if(|next| next - last <= RAW_GAP) {
+                last = next;
+            }
+            write!(f, " raw={first}:{}", hex::encode(&self.slot[first..=last]))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,1 @@
+PSEUDO_TRIGGER_COLLECTIVE $S[10]>0 $S[22]++@complete op=ADD dtype=fp32 group_id=0 input_tensor_id=3 output_tensor_id=4 num_elements=32 ctype=ALL_REDUCE  ; input_tensor_id is gradient_in, output_tensor_id is gradient_out
