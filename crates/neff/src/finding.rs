@@ -18,6 +18,15 @@ const INVALID: Option<u32> = Some(2);
 /// `NRT_UNSUPPORTED_NEFF_VERSION`.
 const UNSUPPORTED: Option<u32> = Some(10);
 
+// The prelinker numbers its statuses apart from `NRT_STATUS`.
+const NOT_ELF: Option<u32> = Some(1);
+const NO_DYNAMIC_SEGMENT: Option<u32> = Some(4);
+const UNKNOWN_SYMBOL: Option<u32> = Some(5);
+const NOT_SPLITLOAD: Option<u32> = Some(7);
+const RELOCATION_ERR: Option<u32> = Some(8);
+const INSN_FMT_ERR: Option<u32> = Some(12);
+const INTERNAL_ERR: Option<u32> = Some(13);
+
 macro_rules! codes {
     ($($variant:ident $name:literal $severity:ident $status:ident $meaning:literal $advice:literal;)*) => {
         /// The kind of a finding.
@@ -234,6 +243,39 @@ codes! {
     MetaneffAlias "metaneff.alias" Error None
         "An alias is out of range, or joins tensors of different sizes."
         "Correct input_output_aliases and trace again.";
+    PrelinkNotElf "prelink.not-elf" Error NOT_ELF
+        "The library is not a 32-bit ELF file."
+        "Give the linked Xtensa library.";
+    PrelinkNoDynamic "prelink.no-dynamic" Error NO_DYNAMIC_SEGMENT
+        "The library has no DYNAMIC segment."
+        "Link it with -pie and a DYNAMIC program header.";
+    PrelinkSymbol "prelink.symbol" Error UNKNOWN_SYMBOL
+        "A relocation names a symbol, and the prelinker resolves none."
+        "Define every symbol, and compile with -fvisibility=hidden.";
+    PrelinkShape "prelink.shape" Error NOT_SPLITLOAD
+        "The segments are cut short or are not code, data, optional scratch and DYNAMIC; or the image is over 64 KiB."
+        "Check that the file is whole, then the PHDRS of its linker script.";
+    PrelinkRelocation "prelink.relocation" Error RELOCATION_ERR
+        "A relocation has an unknown type, or it or its table is out of bounds."
+        "Link so that only RELATIVE and SLOT relocations of code and data remain.";
+    PrelinkInstruction "prelink.instruction" Error INSN_FMT_ERR
+        "A relocation is in an instruction that has no 16-bit immediate."
+        "Check that the relocations belong to this code, and link again.";
+    PrelinkWindow "prelink.window" Error INTERNAL_ERR
+        "A segment does not fit the chip's window for it."
+        "Make it smaller, or lower its alignment.";
+    PrelinkFlix "prelink.flix" Error None
+        "A relocation is in a FLIX bundle, whose bit map is undocumented. The runtime may accept it."
+        "Keep CONST16 out of bundles, or load the address from a literal.";
+    PrelinkFixed "prelink.fixed-address" Error None
+        "The library is linked at fixed addresses and has no relocations."
+        "Use it as it is.";
+    PrelinkImage "prelink.image" Error None
+        "A UCPL image does not agree with its header."
+        "Prelink the library again.";
+    PrelinkKernelTable "prelink.kernel-table" Error None
+        "No kernel_info_table is at the address given or named."
+        "Take the table's link address from the linker's map.";
 }
 
 /// Where a finding is.

@@ -10,6 +10,7 @@
 //! | Memory | [`staging`] | What a load puts where |
 //! | Host side | [`metaneff`] | The framework's description of inputs and outputs |
 //! | Programs | [`isa`], [`debug`], [`image`] | Instructions as text and back, their source lines, their place on the device |
+//! | Libraries | [`prelink`] | Xtensa libraries, and the UCPL images made of them |
 //! | Building | [`Builder`] | A valid NEFF from typed parts |
 //!
 //! Memory use does not grow with the size of programs, constants or DMA lists.
@@ -29,6 +30,7 @@ mod limits;
 pub mod manifest;
 pub mod metaneff;
 mod model;
+pub mod prelink;
 pub mod read;
 pub mod staging;
 mod survey;

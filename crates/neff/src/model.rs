@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use crate::manifest::{
     Definition, EngineManifest, Graph, Info, Kelf, Library, LibraryManifest, Variable,
 };
+use crate::prelink::Outline;
 use crate::read::{self, Container};
 use crate::survey::Survey;
 use crate::{Code, Constant, Engine, Error, Finding, Limits, QueueUse, Target};
@@ -121,6 +122,11 @@ impl Model {
     /// Where a constant's data is, if its member exists and is readable.
     pub fn constant(&self, subgraph: &Subgraph, variable: &Variable) -> Option<Constant> {
         self.survey.constant(&subgraph.constant_path(variable)?)
+    }
+
+    /// A member's outline, if it is an Xtensa library.
+    pub fn library(&self, name: &str) -> Option<&Outline> {
+        self.survey.library(name)
     }
 
     /// A variable's declared size, or else that of its data.

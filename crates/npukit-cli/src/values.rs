@@ -20,6 +20,12 @@ pub fn size(text: &str) -> Result<u64, String> {
     Ok((number * f64::from(1 << shift)) as u64)
 }
 
+/// A 32-bit address, as `0x2000380` or in decimal.
+pub fn address(text: &str) -> Result<u32, String> {
+    let (digits, radix) = text.strip_prefix("0x").map_or((text, 10), |digits| (digits, 16));
+    u32::from_str_radix(digits, radix).map_err(|_| "expected an address such as 0x02000380".into())
+}
+
 /// `2` or `2.0`, up to the newest major version that a runtime takes.
 pub fn neff_version(text: &str) -> Result<(u64, u64), String> {
     let (major, minor) = text.split_once('.').unwrap_or((text, "0"));

@@ -20,11 +20,20 @@ pub enum Format {
     Vela,
     /// A framework's description of a NEFF's inputs and outputs.
     Metaneff,
+    /// An Xtensa ELF for a Neuron chip's GPSIMD cores.
+    Library,
+    /// Such a library, prelinked.
+    Ucpl,
     /// None of these.
     Unknown,
 }
 
 impl Format {
+    /// Whether it only accompanies a model, so that a search passes over it.
+    pub(crate) fn is_accessory(self) -> bool {
+        matches!(self, Self::Metaneff | Self::Library | Self::Ucpl)
+    }
+
     /// What a file whose content says nothing was meant to be.
     pub(crate) fn from_name(name: &str) -> Self {
         match name.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase()).as_deref()
@@ -45,6 +54,8 @@ impl fmt::Display for Format {
             Self::Neff => "NEFF",
             Self::Vela => "Vela model",
             Self::Metaneff => "metaneff",
+            Self::Library => "GPSIMD library",
+            Self::Ucpl => "UCPL image",
             Self::Unknown => "unknown file",
         })
     }
@@ -75,6 +86,8 @@ pub(crate) fn detect(start: &[u8]) -> Content {
         () if has(0, b"PK\x03\x04") => Content::Zip,
         () if has(0, b"\x1F\x8B\x08") => Content::Gzip,
         () if has(257, b"ustar") => Content::Tar,
+        () if neff::prelink::Outline::resembles(start) => Content::Model(Format::Library),
+        () if neff::prelink::Image::resembles(start) => Content::Model(Format::Ucpl),
         () if neff::Header::resembles(start) => Content::Model(Format::Neff),
         () if neff::metaneff::MetaNeff::resembles(start) => Content::Model(Format::Metaneff),
         () => Content::Other,

@@ -5,7 +5,7 @@ use crate::source::Opened;
 use crate::{
     Context, Error, EthosInfo, Finding, Format, MetaneffInfo, NeffInfo, Source, Tensor, Verdict,
 };
-use crate::{ethos, neuron};
+use crate::{LibraryInfo, UcplInfo, ethos, neuron, prelink};
 
 /// What a model is.
 #[derive(Clone, Debug, Serialize)]
@@ -45,6 +45,10 @@ pub enum Details {
     Neff(Box<NeffInfo>),
     /// For a metaneff.
     Metaneff(MetaneffInfo),
+    /// For an Xtensa library.
+    Library(LibraryInfo),
+    /// For a UCPL image.
+    Ucpl(UcplInfo),
 }
 
 impl Info {
@@ -80,6 +84,9 @@ impl Question for Describe<'_> {
         match file.format() {
             Format::Neff => neuron::describe(file, self.0),
             Format::Metaneff => neuron::describe_metaneff(&file.read_all()?, &file.path),
+            Format::Library | Format::Ucpl => {
+                prelink::describe(&file.read_all()?, &file.path, None)
+            }
             _ => ethos::describe(&file.read_all()?, &file.path),
         }
     }

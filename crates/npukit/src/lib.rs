@@ -8,6 +8,7 @@
 //! | [`pack`], [`unpack`] | Build it, or take it apart |
 //! | [`extract`] | Get the NEFFs out of a framework's file |
 //! | [`disassemble`] | What are its instructions? |
+//! | [`prelink`], [`library_info`] | Place an Xtensa library on a Neuron core, or describe it |
 //! | [`run`], [`Simulator`] | What does an Ethos-U model compute? |
 //!
 //! Files are recognised by content. Nothing here prints, exits or panics on bad input.
@@ -36,6 +37,7 @@ mod limits;
 mod neuron;
 mod output;
 mod pack;
+mod prelink;
 mod scan;
 mod source;
 mod tensor;
@@ -58,6 +60,7 @@ pub use neuron::{
 };
 pub use output::Written;
 pub use pack::{PackOptions, Packed, pack};
+pub use prelink::{Kernel, LibraryInfo, Segment, UcplInfo, library_info, prelink};
 pub use scan::{Listing, list};
 pub use source::Source;
 pub use tensor::Tensor;

@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::finding::code;
 use crate::scan::{self, Question};
 use crate::source::Opened;
-use crate::{Context, Device, Error, Finding, Format, Source, ethos, neuron};
+use crate::{Context, Device, Error, Finding, Format, Source, ethos, neuron, prelink};
 
 /// How far [`verify`] goes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -111,6 +111,10 @@ impl Question for Verify<'_> {
             Format::Neff => neuron::verify(file, self.options, self.context)?,
             Format::Metaneff => {
                 (neuron::describe_metaneff(&file.read_all()?, &file.path)?.findings, None)
+            }
+            Format::Library | Format::Ucpl => {
+                prelink::verify(&file.read_all()?, self.options.target)?;
+                (Vec::new(), None)
             }
             _ => return Ok((ethos::verify(&file.read_all()?, &file.path, self.options)?, None)),
         };

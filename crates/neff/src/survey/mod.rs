@@ -16,6 +16,7 @@ use serde::de::DeserializeOwned;
 pub use self::dma::{DmaSummary, QueueUse, Reach};
 use self::json::Json;
 pub use self::program::{ProgramSummary, SLOT_BYTES};
+use crate::prelink::Outline;
 use crate::{Code, Finding, Limits};
 
 const SNIFF_BYTES: u64 = 64;
@@ -25,6 +26,7 @@ enum Content {
     Json(Json),
     Npy(Result<npy::Header, String>),
     Program(Box<ProgramSummary>),
+    Library(Outline),
     Other,
 }
 
@@ -72,6 +74,9 @@ impl Survey {
                 Err(npy::Error::Io(error)) => return Err(error),
                 header => header.map_err(|error| error.to_string()),
             }),
+            _ if Outline::resembles(&start) => {
+                Outline::read(data)?.map_or(Content::Other, Content::Library)
+            }
             [b'{' | b'[', ..] | [] if size > 0 && !program::starts_with_slot(&start) => {
                 let budget = self.limits.manifest_bytes.saturating_sub(self.kept_bytes);
                 let json = json::scan(data, budget.try_into().unwrap_or(usize::MAX))?;
@@ -108,6 +113,13 @@ impl Survey {
     pub fn program(&self, name: &str) -> Option<&ProgramSummary> {
         match &self.members.get(name)?.content {
             Content::Program(program) => Some(program),
+            _ => None,
+        }
+    }
+
+    pub fn library(&self, name: &str) -> Option<&Outline> {
+        match &self.members.get(name)?.content {
+            Content::Library(outline) => Some(outline),
             _ => None,
         }
     }

@@ -39,6 +39,7 @@ mod extract;
 mod info;
 mod man;
 mod pack;
+mod prelink;
 mod run;
 mod unpack;
 mod verify;
@@ -51,6 +52,7 @@ commands! {
     Unpack unpack,
     Extract extract,
     Disasm disasm,
+    Prelink prelink,
     Run run,
     Completions completions,
     Man man,

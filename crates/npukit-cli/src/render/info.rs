@@ -4,7 +4,7 @@ use npukit::{Details, EthosInfo, Info, Memory, MetaneffInfo, NeffInfo, SubgraphI
 
 use super::table::Table;
 use super::text::{count, natural_key};
-use super::{Screen, size};
+use super::{Screen, library, size};
 
 /// Without `-v`, a longer list of tensors is cut.
 const SHORT_LIST: usize = 12;
@@ -15,6 +15,8 @@ pub fn info(screen: &mut Screen, info: &Info, verbose: bool) -> io::Result<()> {
         Details::Ethos(details) => ethos(screen, info, details, verbose),
         Details::Neff(details) => neff(screen, info, details, verbose),
         Details::Metaneff(details) => metaneff(screen, info, details, verbose),
+        Details::Library(details) => library::library(screen, details),
+        Details::Ucpl(details) => library::ucpl(screen, details),
         _ => Ok(()),
     }
 }
@@ -93,6 +95,9 @@ fn neff(screen: &mut Screen, info: &Info, details: &NeffInfo, verbose: bool) -> 
         let mut list: Vec<_> = list.iter().collect();
         list.sort_by_key(|tensor| natural_key(&tensor.name));
         tensors(&mut table, label, list, verbose, |tensor| size(tensor.bytes));
+    }
+    for details in details.subgraphs.iter().flat_map(|subgraph| &subgraph.libraries) {
+        library::row(&mut table, details);
     }
     memory(&mut table, &details.memory, if verbose { &[] } else { &details.subgraphs });
     table.print(screen)?;

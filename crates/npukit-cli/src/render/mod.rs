@@ -2,6 +2,7 @@
 
 mod finding;
 mod info;
+mod library;
 mod run;
 mod screen;
 mod summary;

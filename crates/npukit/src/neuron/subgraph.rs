@@ -4,6 +4,8 @@ use neff::manifest::VariableKind;
 use neff::{Model, Subgraph};
 use serde::Serialize;
 
+use crate::LibraryInfo;
+
 /// The HBM that loading takes, in bytes, worked out from the manifests.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -92,6 +94,8 @@ pub struct SubgraphInfo {
     pub queues: Vec<QueueInfo>,
     /// For each group id, the sets of ranks in its collectives.
     pub replica_groups: Vec<Vec<Vec<u64>>>,
+    /// Those of its custom-op libraries that are Xtensa ELF files.
+    pub libraries: Vec<LibraryInfo>,
     /// Its variables, by id.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub variables: Vec<VariableInfo>,
@@ -163,11 +167,16 @@ impl SubgraphInfo {
         });
         let mut variables: Vec<_> = variables.collect();
         variables.sort_by_key(|variable| variable.id);
+        let libraries = subgraph.libraries.iter().filter_map(|entry| {
+            let member = subgraph.path(entry.library.as_ref()?);
+            Some(LibraryInfo::of(model.library(&member)?, Some(member)))
+        });
         Self {
             name: subgraph.name.clone(),
             programs: plan.code.iter().map(|(engine, bytes)| (engine.key(), *bytes)).collect(),
             queues: queues.collect(),
             replica_groups: definition.replica_groups.clone().unwrap_or_default(),
+            libraries: libraries.collect(),
             variables,
         }
     }

@@ -103,7 +103,7 @@ impl<Q: Question> Walk<'_, Q> {
         let is_sought = self.is_sought && depth == 0;
         match file.content {
             Content::Zip | Content::Gzip | Content::Tar => self.archive(file, on_disk, depth),
-            Content::Model(format) if format != Format::Metaneff || is_sought => {
+            Content::Model(format) if !format.is_accessory() || is_sought => {
                 let mut answer = self.ask(file)?;
                 let findings =
                     answer.as_mut().map_or_else(|verdict| &mut verdict.findings, Q::findings);
