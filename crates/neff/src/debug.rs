@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 
 use prost::Message;
+use serde::Deserialize;
 
 pub use crate::survey::Transfer;
 use crate::{Engine, Subgraph};
@@ -64,6 +65,21 @@ pub struct SourceMap {
     /// Each slot's parent in the first level.
     slots: Vec<Option<u64>>,
     levels: Vec<Level>,
+    /// Inf1 has no such files, but names its slots in `wavegraph-bin.json`.
+    names: HashMap<usize, String>,
+}
+
+#[derive(Deserialize)]
+struct Wavegraph {
+    waveops: Vec<Waveop>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Waveop {
+    waveop_name: String,
+    /// Byte offsets, by engine.
+    instr_pcs: HashMap<String, Vec<usize>>,
 }
 
 impl Subgraph {
@@ -109,17 +125,29 @@ impl SourceMap {
             });
             next = find(&parent);
         }
+        let wavegraph = subgraph
+            .definition
+            .extra
+            .get("debug_info")
+            .and_then(|info| members.get(&subgraph.path(info["wavegraph"].as_str()?)));
+        for operation in wavegraph
+            .and_then(|text| serde_json::from_slice(text).ok())
+            .map_or(Vec::new(), |graph: Wavegraph| graph.waveops)
+        {
+            let offsets = operation.instr_pcs.get(engine.key()).into_iter().flatten();
+            map.names.extend(offsets.map(|offset| (offset / 64, operation.waveop_name.clone())));
+        }
         map
     }
 
-    /// How many slots it describes.
+    /// How many slots have a record; none on Inf1.
     pub fn slot_count(&self) -> usize {
         self.slots.len()
     }
 
     /// Where a slot came from. What the compiler added by itself has no source line.
     pub fn origin(&self, slot: usize) -> Origin<'_> {
-        let mut origin = Origin::default();
+        let mut origin = Origin { name: self.names.get(&slot).map(String::as_str), source: None };
         let mut id = self.slots.get(slot).copied().flatten();
         for level in &self.levels {
             let Some(record) = id.and_then(|id| level.records.get(&id)) else { break };

@@ -49,7 +49,7 @@ mod verify;
 pub use array::Array;
 pub use context::Context;
 pub use device::Device;
-pub use disassemble::*;
+pub use disassemble::{DisassembleOptions, Grouping, ImageOptions, disassemble, disassemble_into};
 pub use error::Error;
 pub use ethos::{EthosInfo, OutputSummary, RegionInfo, Run, RunOptions, Simulator, run};
 pub use extract::{Extracted, extract};

@@ -8,6 +8,7 @@ mod frozen;
 mod interface;
 mod neff_container;
 mod neff_rules;
+mod prelink;
 mod simulate;
 mod support;
 mod wrappers;

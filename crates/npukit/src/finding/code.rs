@@ -58,6 +58,15 @@ codes! {
     DEBUG_DROPPED "asm.debug-dropped" Note
         "A program's length changed, so its per-slot debug data was left out."
         "Source lines are no longer shown for that engine.";
+    WEIGHT_NAME "weights.name" Error
+        "A replacement names no constant of the NEFF."
+        "`npukit weights list` shows the names.";
+    WEIGHT_LAYOUT "weights.layout" Error
+        "A replacement has another dtype, shape or size than its constant."
+        "Convert it first; `npukit weights list` shows what each must be.";
+    WEIGHT_FILE "weights.file" Error
+        "The replacements are not a readable safetensors or .npy file."
+        "Save them with safetensors.numpy.save_file or numpy.save.";
     STALE "pack.stale" Error
         "With --check: the output is not what the input gives."
         "Run the same command without --check.";

@@ -99,7 +99,7 @@ impl<'a> Program<'a> {
             .sources
             .get_or_init(|| SourceMap::new(self.subgraph, self.entry.engine, self.members));
         // Records for another number of slots would name the wrong lines.
-        if sources.slot_count() == self.slot_count() {
+        if [0, self.slot_count()].contains(&sources.slot_count()) {
             sources.origin(index)
         } else {
             Origin::default()
