@@ -5,6 +5,8 @@
 //! |---|---|
 //! | [`info`] | What is this, and what goes in and out? |
 //! | [`verify`] | Will it load? |
+//! | [`size`] | Where do its bytes go? |
+//! | [`report`] | All of that and more, as one HTML page |
 //! | [`pack`], [`unpack`] | Build it, or take it apart |
 //! | [`extract`] | Get the NEFFs out of a framework's file |
 //! | [`disassemble`] | What are its instructions? |
@@ -38,7 +40,9 @@ mod neuron;
 mod output;
 mod pack;
 mod prelink;
+mod report;
 mod scan;
+mod size;
 mod source;
 mod tensor;
 #[doc(hidden)]
@@ -63,7 +67,9 @@ pub use neuron::{
 pub use output::Written;
 pub use pack::{PackOptions, Packed, pack};
 pub use prelink::{Kernel, LibraryInfo, Segment, UcplInfo, library_info, prelink};
+pub use report::{report, write_report};
 pub use scan::{Listing, list};
+pub use size::{Breakdown, Part, Size, SizeTotal, size};
 pub use source::Source;
 pub use tensor::Tensor;
 pub use unpack::unpack;

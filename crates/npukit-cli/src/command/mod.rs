@@ -40,7 +40,9 @@ mod info;
 mod man;
 mod pack;
 mod prelink;
+mod report;
 mod run;
+mod size;
 mod unpack;
 mod verify;
 
@@ -48,6 +50,8 @@ mod verify;
 commands! {
     Info info,
     Verify verify,
+    Size size,
+    Report report,
     Pack pack,
     Unpack unpack,
     Extract extract,

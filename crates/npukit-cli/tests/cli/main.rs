@@ -9,6 +9,8 @@ mod interface;
 mod neff_container;
 mod neff_rules;
 mod prelink;
+mod report;
 mod simulate;
+mod size;
 mod support;
 mod wrappers;

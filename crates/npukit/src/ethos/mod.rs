@@ -10,7 +10,9 @@ mod folder;
 mod listing;
 mod run;
 mod simulator;
+mod size;
 mod stream;
+mod timeline;
 mod verify;
 
 pub use build::build;
@@ -22,6 +24,8 @@ pub use listing::Listing;
 use npu1::{Blob, Manifest};
 pub use run::{OutputSummary, Run, RunOptions, run};
 pub use simulator::Simulator;
+pub use size::size;
+pub use timeline::Timeline;
 pub use verify::verify;
 
 use crate::finding::code;

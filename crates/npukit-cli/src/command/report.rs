@@ -1,0 +1,37 @@
+use std::path::PathBuf;
+
+use npukit::Error;
+
+use crate::inputs;
+use crate::session::Session;
+
+/// Write one HTML page about a model, which works offline
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  npukit report model.neff -o model.html
+  npukit report model_vela.tflite -o model.html")]
+pub struct Arguments {
+    /// A model, a file that holds one model, or - for standard input
+    file: PathBuf,
+
+    /// The page to write
+    #[arg(short, long, value_name = "PAGE.html")]
+    output: PathBuf,
+}
+
+impl Arguments {
+    pub fn run(self, session: &mut Session) -> Result<(), Error> {
+        if let (Ok(model), Ok(page)) = (self.file.canonicalize(), self.output.canonicalize())
+            && model == page
+        {
+            return Err(Error::Usage("the page would replace the model; give another -o".into()));
+        }
+        let source = inputs::source(&self.file);
+        // The model is read several times, so its length says nothing about progress.
+        let written =
+            session.write(None, |context| npukit::write_report(&source, &self.output, context))?;
+        session.wrote(&written, "written")?;
+        Ok(session.note(source.name(), &written.findings)?)
+    }
+}

@@ -1,0 +1,51 @@
+use std::path::PathBuf;
+
+use npukit::{Error, Finding, SizeTotal};
+
+use crate::session::Session;
+use crate::{inputs, render};
+
+/// Show where the bytes go, in the file or on the device
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  npukit size model.neff
+  npukit size --memory model.npub
+  npukit size neuron-cache/     (ends with the total, and how much is duplicates)")]
+pub struct Arguments {
+    /// Files, folders (searched to any depth), or - for standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+
+    /// Show the device's memory instead of the file
+    #[arg(long)]
+    memory: bool,
+
+    /// Show the small parts too, and each part's members
+    #[arg(short, long)]
+    verbose: bool,
+}
+
+impl Arguments {
+    pub fn run(self, session: &mut Session) -> Result<(), Error> {
+        let render = if self.memory { render::device_sizes } else { render::file_sizes };
+        let mut total = SizeTotal::default();
+        inputs::ask_each(&self.paths, session, npukit::size, |session, answer| {
+            let Ok(mut size) = answer.map_err(|verdict| session.report(verdict.into())) else {
+                return Ok(());
+            };
+            if !self.verbose {
+                let views = size.unpacked.iter_mut().chain([&mut size.stored]);
+                views.flat_map(|view| &mut view.parts).for_each(|part| part.members.clear());
+            }
+            total.add(&size);
+            session.fail_if(size.findings.iter().any(Finding::is_error));
+            session.emit(&size, |screen| render(screen, &size, self.verbose))?;
+            Ok(session.note(&size.path, &size.findings)?)
+        })?;
+        if total.models > 1 && !session.json {
+            render::total_size(&mut session.out, &total)?;
+        }
+        Ok(())
+    }
+}
