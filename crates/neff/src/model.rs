@@ -1,7 +1,7 @@
 //! Follows the names from `neff.json` to the kelf files, the subgraphs and their engines.
 
 use std::collections::{HashMap, HashSet};
-use std::io::{self, BufReader, Read};
+use std::io::{self, Read};
 
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
@@ -28,28 +28,33 @@ pub struct Neff {
 impl Neff {
     /// Reads a file leniently: only an unusable header or a failing source is an `Err`.
     pub fn read(source: impl Read, limits: &Limits) -> Result<Self, Error> {
-        Self::read_observed(source, limits, |_, _| ())
+        Self::survey(source, Survey::new(limits), limits, |_, _| ())
     }
 
-    /// Like [`Neff::read`], and hands `observe` every byte of every member, piece by piece, with
-    /// the member's name. An empty piece starts each member.
+    /// Like [`Neff::read`], but also digests each member, for [`Neff::fingerprint`]. `observe` gets
+    /// every byte of every member, piece by piece, with its name; an empty piece comes first.
     pub fn read_observed(
         source: impl Read,
         limits: &Limits,
-        mut observe: impl FnMut(&str, &[u8]),
+        observe: impl FnMut(&str, &[u8]),
     ) -> Result<Self, Error> {
         let mut survey = Survey::new(limits);
+        survey.digests = true;
+        Self::survey(source, survey, limits, observe)
+    }
+
+    fn survey(
+        source: impl Read,
+        mut survey: Survey,
+        limits: &Limits,
+        mut observe: impl FnMut(&str, &[u8]),
+    ) -> Result<Self, Error> {
         let container = read::members(source, limits, |member| {
             let (name, size) = (member.name.clone(), member.size);
             observe(&name, &[]);
-            let mut data = Observed(member, |bytes: &[u8]| observe(&name, bytes));
-            survey.add(&name, size, &mut data)?;
-            io::copy(
-                &mut BufReader::with_capacity(size.min(256 << 10) as usize, data),
-                &mut io::sink(),
-            )
-            .map(drop)
-            .map_err(Error::from)
+            survey
+                .add(&name, size, Observed(member, |bytes: &[u8]| observe(&name, bytes)))
+                .map_err(Error::from)
         })?;
         let model =
             if container.archive.is_some() { Model::resolve(survey) } else { Model::empty(survey) };

@@ -23,6 +23,8 @@ pub struct Info {
     pub target: Option<String>,
     /// The compiler's version; `None` if the file does not say.
     pub compiler: Option<String>,
+    /// Equal for models that [`diff`](crate::diff) calls the same program.
+    pub fingerprint: Option<String>,
     /// Ethos-U: in the model's order. NEFF: sorted by name.
     pub inputs: Vec<Tensor>,
     /// Ordered like the inputs.
@@ -53,7 +55,7 @@ pub enum Details {
 
 impl Info {
     pub(crate) fn new(path: &str, format: Format, file_bytes: u64, details: Details) -> Self {
-        let (target, compiler, inputs, outputs, findings) = Default::default();
+        let (target, compiler, fingerprint, inputs, outputs, findings) = Default::default();
         let (schema, path) = (crate::SCHEMA, path.into());
         Self {
             schema,
@@ -62,6 +64,7 @@ impl Info {
             file_bytes,
             target,
             compiler,
+            fingerprint,
             inputs,
             outputs,
             details,

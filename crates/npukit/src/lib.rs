@@ -11,6 +11,8 @@
 //! | [`extract`] | Get the NEFFs out of a framework's file |
 //! | [`disassemble`] | What are its instructions? |
 //! | [`prelink`], [`library_info`] | Place an Xtensa library on a Neuron core, or describe it |
+//! | [`diff`] | What changed? |
+//! | [`strip`], [`weights`] | Drop debug data; list, export or replace constants |
 //! | [`run`], [`Simulator`] | What does an Ethos-U model compute? |
 //!
 //! Files are recognised by content. Nothing here prints, exits or panics on bad input.
@@ -28,7 +30,10 @@ mod array;
 mod context;
 mod description;
 mod device;
+mod diff;
 mod disassemble;
+mod strip;
+mod weights;
 mod error;
 mod ethos;
 mod extract;
@@ -54,6 +59,10 @@ pub use array::Array;
 pub use context::Context;
 pub use device::Device;
 pub use disassemble::{DisassembleOptions, Grouping, ImageOptions, disassemble, disassemble_into};
+pub use diff::{Change, Diff, CodeDiff, DiffOptions, diff};
+pub use neuron::constants::Weight;
+pub use strip::strip;
+pub use weights::{Weights, export_weights, read_weights, replace_weights, weights};
 pub use error::Error;
 pub use ethos::{EthosInfo, OutputSummary, RegionInfo, Run, RunOptions, Simulator, run};
 pub use extract::{Extracted, extract};

@@ -141,6 +141,8 @@ pub struct DmaSummary {
     pub queues: IndexMap<String, QueueUse>,
     /// Code, JSON path and message.
     pub faults: Vec<(Code, String, String)>,
+    /// Of the blocks so far, if it was `Some` at the start.
+    pub digest: Option<super::Canonical>,
     blocks: u64,
     /// Whether ids restart in a function is undocumented, so they are then not compared.
     has_functions: bool,
@@ -155,6 +157,9 @@ impl DmaSummary {
     /// Takes the block at the front of `text`, and returns its length.
     pub fn add_block(&mut self, text: &[u8]) -> serde_json::Result<usize> {
         let (block, length) = super::window::front::<Block<'_>>(text)?;
+        if let Some(digest) = &mut self.digest {
+            *digest = digest.then(serde_json::from_slice(&text[..length])?);
+        }
         let (mut pieces, mut bytes) = (0_u64, 0_u64);
 
         for (index, descriptor) in block.desc.iter().enumerate() {

@@ -34,10 +34,10 @@ pub enum Json {
 }
 
 /// Reads a member that starts with `{` or `[`, holding at most `budget` bytes of it.
-pub fn scan(source: impl Read, budget: usize) -> io::Result<Json> {
+pub fn scan(source: impl Read, budget: usize, digests: bool) -> io::Result<Json> {
     let mut window = Window::new(source)?;
     let scanned = match window.eat(b'{')? {
-        true => object(&mut window, budget),
+        true => object(&mut window, budget, digests),
         false => window
             .raw(budget.min(MAX_ARRAY_BYTES))
             .map(|text| Json::Kept(text.into(), Box::default())),
@@ -50,9 +50,10 @@ pub fn scan(source: impl Read, budget: usize) -> io::Result<Json> {
     }
 }
 
-fn object<R: Read>(window: &mut Window<R>, budget: usize) -> Result<Json, Fault> {
+fn object<R: Read>(window: &mut Window<R>, budget: usize, digests: bool) -> Result<Json, Fault> {
     let mut kept = Vec::new();
     let mut dma = DmaSummary::default();
+    dma.digest = digests.then(Default::default);
     let mut is_manifest = false;
     window.items(b'}', |window| {
         let room = budget.saturating_sub(kept.len());

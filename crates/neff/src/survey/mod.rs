@@ -3,6 +3,7 @@
 //! Manifests can come after the members that they explain, so each member is summarised by what it
 //! looks like. The model later asks only for the summaries that the manifests lead to.
 
+mod canonical;
 mod dma;
 mod json;
 mod program;
@@ -12,7 +13,9 @@ use std::io::{self, Read};
 
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
+use xxhash_rust::xxh3::Xxh3;
 
+pub use self::canonical::Canonical;
 pub use self::dma::{DmaSummary, QueueUse, Reach, Transfer};
 use self::json::Json;
 pub use self::program::{ProgramSummary, SLOT_BYTES};
@@ -48,6 +51,8 @@ pub struct Constant {
 struct Summary {
     size: u64,
     content: Content,
+    /// Of its bytes; for a `.npy`, of those after the header.
+    digest: Option<u128>,
 }
 
 #[derive(Debug)]
@@ -55,18 +60,37 @@ pub struct Survey {
     members: IndexMap<String, Summary>,
     limits: Limits,
     kept_bytes: u64,
+    /// Whether to digest members, which about doubles the cost of a DMA list.
+    pub digests: bool,
+}
+
+struct Digesting<R> {
+    data: R,
+    state: Option<Box<Xxh3>>,
+}
+
+impl<R: Read> Read for Digesting<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.data.read(buffer)?;
+        self.state.iter_mut().for_each(|state| state.update(&buffer[..count]));
+        Ok(count)
+    }
 }
 
 impl Survey {
     pub fn new(limits: &Limits) -> Self {
-        Self { members: IndexMap::new(), limits: *limits, kept_bytes: 0 }
+        Self { members: IndexMap::new(), limits: *limits, kept_bytes: 0, digests: false }
     }
 
     pub fn add(&mut self, name: &str, size: u64, mut data: impl Read) -> io::Result<()> {
         let mut start = Vec::new();
         data.by_ref().take(SNIFF_BYTES).read_to_end(&mut start)?;
         let text = start.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&start).trim_ascii_start();
-        let data = start.as_slice().chain(data);
+        let mut whole = Digesting {
+            data: start.as_slice().chain(data),
+            state: self.digests.then(Box::default),
+        };
+        let data = &mut whole;
         let content = match text {
             // The runtime skips this debug file too.
             _ if name.ends_with("wavegraph-bin.json") => Content::Other,
@@ -79,7 +103,7 @@ impl Survey {
             }
             [b'{' | b'[', ..] | [] if size > 0 && !program::starts_with_slot(&start) => {
                 let budget = self.limits.manifest_bytes.saturating_sub(self.kept_bytes);
-                let json = json::scan(data, budget.try_into().unwrap_or(usize::MAX))?;
+                let json = json::scan(data, budget.try_into().unwrap_or(usize::MAX), self.digests)?;
                 if let Json::Kept(text, dma) = &json {
                     self.kept_bytes += (text.len() + dma.held_bytes()) as u64;
                 }
@@ -90,7 +114,19 @@ impl Survey {
             }
             _ => Content::Other,
         };
-        self.members.insert(name.into(), Summary { size, content });
+        if self.digests {
+            if matches!(content, Content::Npy(Ok(_))) {
+                whole.state = Some(Box::default());
+            }
+            io::copy(
+                &mut io::BufReader::with_capacity(size.min(256 << 10) as usize, &mut whole),
+                &mut io::sink(),
+            )?;
+        }
+        self.members.insert(
+            name.into(),
+            Summary { size, content, digest: whole.state.map(|state| state.digest128()) },
+        );
         Ok(())
     }
 
@@ -101,6 +137,10 @@ impl Survey {
 
     pub fn size(&self, name: &str) -> Option<u64> {
         self.members.get(name).map(|summary| summary.size)
+    }
+
+    pub fn digest(&self, name: &str) -> Option<u128> {
+        self.members.get(name)?.digest
     }
 
     pub fn dma(&self, name: &str) -> Option<&DmaSummary> {

@@ -34,7 +34,10 @@ macro_rules! commands {
 }
 
 mod completions;
+mod diff;
 mod disasm;
+mod strip;
+mod weights;
 mod extract;
 mod info;
 mod man;
@@ -58,6 +61,9 @@ commands! {
     Disasm disasm,
     Prelink prelink,
     Run run,
+    Diff diff,
+    Strip strip,
+    Weights weights,
     Completions completions,
     Man man,
 }

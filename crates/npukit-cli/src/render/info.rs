@@ -29,6 +29,7 @@ fn ethos(screen: &mut Screen, info: &Info, details: &EthosInfo, verbose: bool) -
     let mut table = Table::default();
     table.row(["target", known(&info.target)]);
     table.row(["compiler", known(&info.compiler)]);
+    table.row(["fingerprint", known(&info.fingerprint)]);
     if !details.regions.is_empty() {
         let baked = details.regions.iter().filter(|region| region.baked_at.is_some());
         let weights = size(baked.map(|region| region.bytes).sum());
@@ -78,6 +79,7 @@ fn neff(screen: &mut Screen, info: &Info, details: &NeffInfo, verbose: bool) -> 
         if details.lnc_size > 1 { format!(", LNC={}", details.lnc_size) } else { String::new() };
     table.row(["target", &format!("{}{instances}, {cores}{logical}", known(&info.target))]);
     table.row(["compiler", known(&info.compiler)]);
+    table.row(["fingerprint", known(&info.fingerprint)]);
     if !details.features.is_empty() {
         table.row([
             "features",

@@ -1,6 +1,8 @@
 //! Reports as text for a terminal.
 
+mod diff;
 mod finding;
+mod weights;
 mod info;
 mod library;
 mod run;
@@ -10,6 +12,8 @@ mod summary;
 mod table;
 mod text;
 
+pub use diff::{SHORT_LISTING, diff};
+pub use weights::weights;
 pub use finding::{diagnostics, error, verdict};
 pub use info::{info, total_memory};
 pub use npukit::text::{clean, size};

@@ -4,6 +4,7 @@ mod assembly;
 mod bad_input;
 mod blob;
 mod corpus;
+mod everyday;
 mod frozen;
 mod interface;
 mod neff_container;

@@ -1,6 +1,7 @@
 use ethosu::vela::Model;
 use npu1::Kind;
 use serde::Serialize;
+use xxhash_rust::xxh3::xxh3_128;
 
 use super::convert;
 use crate::{Details, Error, Format, Info, Severity, Tensor};
@@ -40,7 +41,11 @@ pub fn describe(bytes: &[u8], path: &str) -> Result<Info, Error> {
     let model = convert::read(bytes)?;
     let mut info = match model.program {
         Ok(_) => describe_blob(&convert::to_blob(&model)?, path)?,
-        Err(_) => describe_unconvertible(&model, path),
+        // The CPU's part is not parsed, so every byte has to count.
+        Err(_) => Info {
+            fingerprint: Some(format!("{:032x}", xxh3_128(bytes))),
+            ..describe_unconvertible(&model, path)
+        },
     };
     (info.format, info.file_bytes) = (Format::Vela, bytes.len() as u64);
     // The file is sound even if it cannot become a blob.
@@ -76,11 +81,36 @@ fn describe_blob(bytes: &[u8], path: &str) -> Result<Info, Error> {
         compiler: manifest
             .map(|manifest| manifest.compiler().to_owned())
             .filter(|name| !name.is_empty()),
+        fingerprint: Some(fingerprint(&blob, manifest)),
         inputs: tensors(Kind::Input),
         outputs: tensors(Kind::Output),
         findings,
         ..Info::new(path, Format::Npu1, bytes.len() as u64, Details::Ethos(details))
     })
+}
+
+/// Of the NPU, the stream, the regions and the tensors; not of their places in the blob.
+fn fingerprint(blob: &npu1::Blob<'_>, manifest: Option<npu1::Manifest<'_>>) -> String {
+    let digest = |bytes: &[u8]| format!("{:032x}", xxh3_128(bytes));
+    let regions = blob
+        .regions()
+        .enumerate()
+        .map(|(index, region)| (region.role.0, region.size, blob.baked(index).map(digest)));
+    let tensors = [Kind::Input, Kind::Output, Kind::State].map(|kind| {
+        Vec::from_iter(manifest.iter().flat_map(|m| m.of_kind(kind)).map(Tensor::from))
+    });
+    let npu = manifest.map(|manifest| manifest.config());
+    digest(
+        serde_json::json!([
+            blob.accel(),
+            npu,
+            digest(blob.stream()),
+            Vec::from_iter(regions),
+            tensors
+        ])
+        .to_string()
+        .as_bytes(),
+    )
 }
 
 fn describe_unconvertible(model: &Model, path: &str) -> Info {

@@ -19,6 +19,7 @@ pub use build::build;
 pub use c_header::c_header;
 pub use describe::{EthosInfo, RegionInfo, describe};
 use ethosu::Accelerator;
+pub use convert::as_blob;
 pub use folder::unpack;
 pub use listing::Listing;
 use npu1::{Blob, Manifest};

@@ -18,7 +18,7 @@ const MAX_STREAMS: usize = 256;
 type Claim = (String, Range<usize>);
 
 pub fn size(bytes: &[u8], path: &str) -> Result<Size, Error> {
-    let findings = super::describe(bytes, path)?.findings;
+    let crate::Info { findings, fingerprint, .. } = super::describe(bytes, path)?;
     let (format, stored, memory) = if super::is_blob(bytes) {
         let blob = super::parse(bytes)?;
         (Format::Npu1, blob_parts(&blob), blob_memory(&blob))
@@ -36,7 +36,7 @@ pub fn size(bytes: &[u8], path: &str) -> Result<Size, Error> {
         };
         (Format::Vela, vela_parts(bytes, &model), memory)
     };
-    Ok(Size { memory: Some(memory), findings, ..Size::new(path, format, stored) })
+    Ok(Size { memory: Some(memory), findings, fingerprint, ..Size::new(path, format, stored) })
 }
 
 pub(super) fn region_name(index: usize, region: Region) -> String {

@@ -49,13 +49,18 @@ pub struct MemberInfo {
 }
 
 pub fn describe(file: &mut Opened<'_>, context: &Context) -> Result<Info, Error> {
-    let Neff { container, model, .. } = Neff::read(&mut *file, &context.limits.neff())?;
+    info_of(&Neff::read_observed(&mut *file, &context.limits.neff(), |_, _| ())?, &file.path)
+}
+
+pub fn info_of(neff: &Neff, path: &str) -> Result<Info, Error> {
+    let Neff { container, model, .. } = neff;
     let header = &container.header;
-    let findings = header.check_features(None).into_iter().chain(container.findings);
+    let findings =
+        header.check_features(None).into_iter().chain(container.findings.iter().cloned());
     let findings: Vec<_> =
         findings.chain(model.findings.iter().cloned()).map(Finding::from).collect();
     let Some(archive) = container.archive.filter(|_| !model.subgraphs.is_empty()) else {
-        return Err(Verdict::new(&file.path, Format::Neff, findings).into());
+        return Err(Verdict::new(path, Format::Neff, findings).into());
     };
 
     let details = NeffInfo {
@@ -69,11 +74,11 @@ pub fn describe(file: &mut Opened<'_>, context: &Context) -> Result<Info, Error>
         lnc_size: header.lnc_size.max(1),
         feature_bits: header.feature_bits,
         features: neff::feature::names(header.feature_bits),
-        memory: Memory::of(&model),
+        memory: Memory::of(model),
         subgraphs: model
             .subgraphs
             .iter()
-            .map(|subgraph| SubgraphInfo::of(&model, subgraph))
+            .map(|subgraph| SubgraphInfo::of(model, subgraph))
             .collect(),
         members: model
             .members()
@@ -86,9 +91,10 @@ pub fn describe(file: &mut Opened<'_>, context: &Context) -> Result<Info, Error>
     Ok(Info {
         target: model.target().map(|target| target.name().into()).or_else(as_written),
         compiler: model.info.tool_version.clone().or_else(build_version),
+        fingerprint: neff.fingerprint().map(|digest| format!("{digest:032x}")),
         inputs: model.inputs().into_iter().map(Tensor::from).collect(),
         outputs: model.outputs().into_iter().map(Tensor::from).collect(),
         findings,
-        ..Info::new(&file.path, Format::Neff, container.file_bytes, Details::Neff(details.into()))
+        ..Info::new(path, Format::Neff, container.file_bytes, Details::Neff(details.into()))
     })
 }

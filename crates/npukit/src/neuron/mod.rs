@@ -1,7 +1,9 @@
 //! AWS Neuron executables.
 
 mod assembly;
+pub mod constants;
 mod describe;
+pub mod rewrite;
 mod header_file;
 mod listing;
 pub mod loaded;
@@ -18,6 +20,7 @@ pub use describe::{MemberInfo, NeffInfo, describe};
 pub use listing::{ImageOptions, write_listing};
 pub use loaded::Loaded;
 pub use metaneff::{MetaneffInfo, describe_metaneff};
+pub use describe::info_of;
 pub use pack::pack;
 pub use size::size;
 pub use subgraph::{Memory, QueueInfo, SubgraphInfo, VariableInfo};

@@ -9,7 +9,9 @@ use crate::source::Opened;
 use crate::{Breakdown, Context, Error, Finding, Format, Part, Size, Verdict};
 
 pub fn size(file: &mut Opened<'_>, context: &Context) -> Result<Size, Error> {
-    let Neff { container, model, .. } = Neff::read(&mut *file, &context.limits.neff())?;
+    let neff = Neff::read_observed(&mut *file, &context.limits.neff(), |_, _| ())?;
+let fingerprint = neff.fingerprint().map(|digest| format!("{digest:032x}"));
+let Neff { container, model, .. } = neff;
     let findings = container.findings.into_iter().chain(model.findings.iter().cloned());
     let findings: Vec<_> = findings.map(Finding::from).collect();
     let Some(archive) = container.archive else {
@@ -44,7 +46,8 @@ pub fn size(file: &mut Opened<'_>, context: &Context) -> Result<Size, Error> {
         member_bytes: Some(member_bytes),
         memory: (!model.subgraphs.is_empty()).then(|| Breakdown::of(memory)),
         findings,
-        ..Size::new(&file.path, Format::Neff, Breakdown::of(stored))
+        fingerprint,
+..Size::new(&file.path, Format::Neff, Breakdown::of(stored))
     })
 }
 

@@ -11,7 +11,7 @@ use std::io::{self, Read};
 use archive::{Expansion, Layer};
 use embedded::Haystack;
 pub use folder::{Listing, list};
-pub(crate) use one::one_model;
+pub(crate) use one::{OneModel, one_model};
 
 use crate::finding::code;
 use crate::format::{self, Content};

@@ -1,0 +1,46 @@
+use std::path::PathBuf;
+
+use npukit::{DiffOptions, Error};
+
+use crate::session::Session;
+use crate::{inputs, render};
+
+/// Show what differs between two models; exit 1 if anything does
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  npukit diff rank0.neff rank1.neff
+  npukit diff -v old.npub new_vela.tflite | less")]
+pub struct Arguments {
+    /// The first model
+    #[arg(value_name = "A")]
+    first: PathBuf,
+
+    /// The second model
+    #[arg(value_name = "B")]
+    second: PathBuf,
+
+    /// Also count compression, member order, times, UUID, build paths and debug data
+    #[arg(long)]
+    all: bool,
+
+    /// Show every difference and every instruction, however many
+    #[arg(short, long)]
+    verbose: bool,
+}
+
+impl Arguments {
+    pub fn run(self, session: &mut Session) -> Result<(), Error> {
+        let mut options = DiffOptions::default();
+        options.all = self.all;
+        options.max_lines = (!self.verbose).then_some(render::SHORT_LISTING);
+        let diff = npukit::diff(
+            &inputs::source(&self.first),
+            &inputs::source(&self.second),
+            &options,
+            &session.context,
+        )?;
+        session.fail_if(!diff.equal);
+        Ok(session.emit(&diff, |screen| render::diff(screen, &diff, self.verbose))?)
+    }
+}

@@ -1,0 +1,86 @@
+use std::path::{Path, PathBuf};
+
+use npukit::{Error, Source};
+
+use crate::session::Session;
+use crate::{inputs, render};
+
+/// List, export or replace a NEFF's constants
+#[derive(clap::Args)]
+#[command(
+    args_conflicts_with_subcommands = true,
+    arg_required_else_help = true,
+    after_help = "\
+Examples:
+  npukit weights list model.neff
+  npukit weights export model.neff -o weights.safetensors
+  npukit weights replace model.neff tuned.safetensors bias=bias.npy -o tuned.neff"
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    action: Option<Action>,
+
+    /// Short for `list FILE`
+    file: Option<PathBuf>,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Show each constant's name, dtype and shape
+    List {
+        /// A NEFF
+        file: PathBuf,
+    },
+    /// Write them all as one safetensors file
+    Export {
+        /// A NEFF
+        file: PathBuf,
+        /// The safetensors file to write
+        #[arg(short, long, value_name = "FILE")]
+        output: PathBuf,
+    },
+    /// Write a new NEFF with some of them replaced
+    Replace {
+        /// A NEFF
+        file: PathBuf,
+        /// A safetensors file, NAME=FILE.npy, or NAME.npy
+        #[arg(required = true, value_name = "WEIGHTS")]
+        replacements: Vec<PathBuf>,
+        /// The NEFF to write
+        #[arg(short, long, value_name = "FILE")]
+        output: PathBuf,
+    },
+}
+
+impl Arguments {
+    pub fn run(self, session: &mut Session) -> Result<(), Error> {
+        let written = match self
+            .action
+            .unwrap_or(Action::List { file: self.file.unwrap_or_default() })
+        {
+            Action::List { file } => {
+                let weights = npukit::weights(&inputs::source(&file), &session.context)?;
+                return Ok(session.emit(&weights, |screen| render::weights(screen, &weights))?);
+            }
+            Action::Export { file, output } => session.write(None, |context| {
+                npukit::export_weights(&inputs::source(&file), &output, context)
+            })?,
+            Action::Replace { file, replacements, output } => {
+                let replacements: Vec<_> =
+                    replacements.iter().map(|argument| named(argument)).collect();
+                session.write(None, |context| {
+                    npukit::replace_weights(&inputs::source(&file), &replacements, &output, context)
+                })?
+            }
+        };
+        Ok(session.wrote(&written, "written")?)
+    }
+}
+
+/// A path that exists is taken whole, even if it has an `=` in it.
+fn named(argument: &Path) -> (Option<String>, Source) {
+    match argument.to_str().and_then(|text| text.split_once('=')).filter(|_| !argument.exists()) {
+        Some((name, path)) => (Some(name.into()), inputs::source(path.as_ref())),
+        None => (None, inputs::source(argument)),
+    }
+}

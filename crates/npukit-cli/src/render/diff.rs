@@ -1,0 +1,112 @@
+use std::io::{self, Write};
+
+use npukit::{Change, Diff};
+
+use super::screen::{CYAN, GREEN, RED};
+use super::table::Table;
+use super::{Screen, clean};
+
+/// Without `-v`: the most lines of instructions, and the most rows of a section.
+pub const SHORT_LISTING: usize = 24;
+const SHORT_SECTION: usize = 3;
+/// The most characters of a value.
+const SHORT_VALUE: usize = 72;
+
+pub fn diff(screen: &mut Screen, diff: &Diff, verbose: bool) -> io::Result<()> {
+    screen.title(
+        &format!("{} -> {}", diff.path, diff.other_path),
+        if diff.equal { "the same program" } else { "different" },
+    )?;
+    let mut table = Table::default();
+    let mut is_cut = false;
+    // A short report is shown whole; only a long one is cut, section by section.
+    let is_short = verbose || diff.changes.len() <= SHORT_LISTING;
+    for section in diff.changes.chunk_by(|a, b| a.section == b.section) {
+        // Ids shift whenever a variable is added, which says little, so those changes come last.
+        let mut section: Vec<_> = section.iter().collect();
+        section.sort_by_key(|change| describe(change, true).contains(": list=") || describe(change, true).contains(": var_id="));
+        let shown = if is_short || section.len() <= SHORT_SECTION {
+            section.len()
+        } else {
+            SHORT_SECTION - 1
+        };
+        section[..shown]
+            .iter()
+            .for_each(|change| table.row([change.section, &describe(change, verbose)]));
+        if let rest @ [first, ..] = &section[shown..] {
+            let (added, removed) = (
+                rest.iter().filter(|change| change.before.is_none()).count(),
+                rest.iter().filter(|change| change.after.is_none()).count(),
+            );
+            table.row([
+                first.section,
+                &format!(
+                    "... and {} changed, {added} added, {removed} removed",
+                    rest.len() - added - removed
+                ),
+            ]);
+            is_cut = true;
+        }
+    }
+    for listing in &diff.listings {
+        table.row([
+            "code",
+            &format!("{}: {} removed, {} added", listing.title, listing.removed, listing.added),
+        ]);
+    }
+    table.print(screen)?;
+
+    // Beside many other differences, the first few instructions would explain nothing.
+    let mut room = if verbose {
+        usize::MAX
+    } else if is_cut {
+        0
+    } else {
+        SHORT_LISTING
+    };
+    for listing in &diff.listings {
+        let lines = &listing.lines[..listing.lines.len().min(room)];
+        (room, is_cut) =
+            (room - lines.len(), is_cut || listing.cut || lines.len() < listing.lines.len());
+        if !lines.is_empty() {
+            writeln!(screen, "\n--- {0}\n+++ {0}", clean(&listing.title))?;
+        }
+        for line in lines {
+            let style = [('-', RED), ('+', GREEN), ('@', CYAN)]
+                .into_iter()
+                .find(|(mark, _)| line.starts_with(*mark));
+            writeln!(screen, "{}", screen.paint(style.map(|row| row.1).unwrap_or_default(), line))?;
+        }
+    }
+    if is_cut { writeln!(screen, "-v shows the rest") } else { Ok(()) }
+}
+
+fn describe(change: &Change, verbose: bool) -> String {
+    let short = |text: &str| match text.char_indices().nth(SHORT_VALUE).filter(|_| !verbose) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.into(),
+    };
+    // Of a list of `key=value`, only those that differ.
+    let only = |text: &str, other: &str| {
+        let words = text
+            .split(' ')
+            .filter(|word| !word.contains('=') || !other.split(' ').any(|known| known == *word));
+        Some(words.collect::<Vec<_>>().join(" "))
+            .filter(|words| !words.is_empty())
+            .unwrap_or("-".into())
+    };
+    let what = match (&change.before, &change.after) {
+        (Some(before), Some(after)) if before == after => before.clone(),
+        (Some(before), Some(after)) => {
+            format!("{} -> {}", short(&only(before, after)), short(&only(after, before)))
+        }
+        (Some(before), None) => format!("removed ({})", short(before)),
+        (None, after) => format!("added ({})", short(after.as_deref().unwrap_or_default())),
+    };
+    let subject =
+        if change.subject.is_empty() { String::new() } else { format!("{}: ", change.subject) };
+    format!(
+        "{subject}{what}{}",
+        change.detail.iter().map(|detail| format!("; {detail}")).collect::<String>()
+    )
+}

@@ -1,0 +1,22 @@
+use std::io;
+
+use npukit::Weights;
+
+use super::table::Table;
+use super::text::count;
+use super::{Screen, size};
+
+pub fn weights(screen: &mut Screen, report: &Weights) -> io::Result<()> {
+    let total = size(report.weights.iter().map(|weight| weight.bytes).sum());
+    screen.title(&report.path, &format!("{}, {total}", count(report.weights.len(), "constant")))?;
+    let mut table = Table::right_aligning(&[0]);
+    for weight in &report.weights {
+        let opaque = if weight.opaque { " (opaque)" } else { "" };
+        table.row([
+            &size(weight.bytes),
+            &format!("{}{:?}{opaque}", weight.dtype, weight.shape),
+            &weight.name,
+        ]);
+    }
+    table.print(screen)
+}
