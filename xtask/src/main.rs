@@ -1,9 +1,12 @@
 //! Development tasks: `cargo xtask --help` lists them.
 
+mod bench;
 mod firmware;
 mod footprint;
 mod header;
+mod release;
 mod tools;
+mod workload;
 
 use anyhow::Result;
 use clap::Parser;
@@ -11,6 +14,8 @@ use xshell::{Shell, cmd};
 
 #[derive(Parser)]
 enum Task {
+    /// Time npukit against its peers
+    Bench(bench::Options),
     /// Build the Cortex-M55 example, run it under QEMU and measure the loader
     Firmware,
     /// Generate the C header
@@ -19,6 +24,8 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
+    /// Build the archives, the wheel and the crates into target/dist
+    Release,
     /// Compare the simulator with TensorFlow Lite Micro on single-operator models
     #[command(disable_help_flag = true)]
     Sweep {
@@ -32,8 +39,10 @@ fn main() -> Result<()> {
     let shell = Shell::new()?;
     shell.change_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
     match Task::parse() {
+        Task::Bench(options) => bench::run(&shell, options),
         Task::Firmware => firmware::run(&shell),
         Task::Header { check } => header::run(&shell, check),
+        Task::Release => release::run(&shell),
         Task::Sweep { flags } => {
             let npukit = tools::npukit(&shell)?;
             tools::enter_python(&shell)?;

@@ -117,6 +117,9 @@ codes! {
     LimitManifest "limit.manifest-size" Error None
         "The JSON manifests are larger than the limit."
         "If you trust the file, raise --max-manifest-size.";
+    LimitJsonDepth "limit.json-depth" Error None
+        "A manifest's JSON is nested deeper than the limit."
+        "If you trust the file, raise --max-json-depth.";
     LimitExpansion "limit.expansion" Error None
         "Compressed data expands by more than the limit."
         "If you trust the file, raise --max-expansion.";

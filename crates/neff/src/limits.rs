@@ -6,12 +6,14 @@ pub struct Limits {
     pub members: u64,
     /// Bytes of manifest JSON held in memory. DMA lists stream and do not count.
     pub manifest_bytes: u64,
-    /// Inflated bytes per stored byte, beyond a first 64 MiB.
+    /// Nesting in a manifest. The parser itself stops at 127.
+    pub json_depth: u64,
+    /// Inflated bytes per stored byte, beyond a first 16 MiB.
     pub expansion: u64,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { members: 100_000, manifest_bytes: 32 << 20, expansion: 500 }
+        Self { members: 100_000, manifest_bytes: 32 << 20, json_depth: 64, expansion: 500 }
     }
 }

@@ -2,6 +2,7 @@
 
 mod command;
 mod inputs;
+mod limits;
 mod progress;
 mod render;
 mod session;
@@ -35,6 +36,9 @@ struct Cli {
     /// Print one JSON object for each model
     #[arg(long, global = true)]
     json: bool,
+
+    #[command(flatten)]
+    limits: limits::LimitFlags,
 }
 
 /// Runs a command line, program name first, and returns the exit status.
@@ -47,6 +51,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         }
     };
     let mut session = Session::new(cli.json);
+    session.context.limits = cli.limits.into();
     let result = cli.command.run(&mut session);
     session.finish(result) as u8
 }

@@ -78,20 +78,22 @@ pub fn info(source: &Source, context: &Context) -> Result<Vec<Result<Info, Verdi
     scan::each_model(source, context, &mut Describe(context))
 }
 
+pub(crate) fn describe(file: &mut Opened<'_>, context: &Context) -> Result<Info, Error> {
+    match file.format() {
+        Format::Neff => neuron::describe(file, context),
+        Format::Metaneff => neuron::describe_metaneff(&file.read_all()?, &file.path),
+        Format::Library | Format::Ucpl => prelink::describe(&file.read_all()?, &file.path, None),
+        _ => ethos::describe(&file.read_all()?, &file.path),
+    }
+}
+
 struct Describe<'a>(&'a Context);
 
 impl Question for Describe<'_> {
     type Answer = Info;
 
     fn ask(&mut self, file: &mut Opened<'_>) -> Result<Info, Error> {
-        match file.format() {
-            Format::Neff => neuron::describe(file, self.0),
-            Format::Metaneff => neuron::describe_metaneff(&file.read_all()?, &file.path),
-            Format::Library | Format::Ucpl => {
-                prelink::describe(&file.read_all()?, &file.path, None)
-            }
-            _ => ethos::describe(&file.read_all()?, &file.path),
-        }
+        describe(file, self.0)
     }
 
     fn findings(info: &mut Info) -> &mut Vec<Finding> {

@@ -9,6 +9,7 @@
 //! | [`report`] | All of that and more, as one HTML page |
 //! | [`pack`], [`unpack`] | Build it, or take it apart |
 //! | [`extract`] | Get the NEFFs out of a framework's file |
+//! | [`list`], [`models`] | Which files are in this folder, and which models in this file? |
 //! | [`disassemble`] | What are its instructions? |
 //! | [`prelink`], [`library_info`] | Place an Xtensa library on a Neuron core, or describe it |
 //! | [`diff`] | What changed? |
@@ -32,8 +33,6 @@ mod description;
 mod device;
 mod diff;
 mod disassemble;
-mod strip;
-mod weights;
 mod error;
 mod ethos;
 mod extract;
@@ -49,27 +48,29 @@ mod report;
 mod scan;
 mod size;
 mod source;
+mod strip;
 mod tensor;
 #[doc(hidden)]
 pub mod text;
 mod unpack;
 mod verify;
+mod weights;
 
 pub use array::Array;
 pub use context::Context;
 pub use device::Device;
+pub use diff::{Change, CodeDiff, Diff, DiffOptions, diff};
 pub use disassemble::{DisassembleOptions, Grouping, ImageOptions, disassemble, disassemble_into};
-pub use diff::{Change, Diff, CodeDiff, DiffOptions, diff};
-pub use neuron::constants::Weight;
-pub use strip::strip;
-pub use weights::{Weights, export_weights, read_weights, replace_weights, weights};
 pub use error::Error;
+#[doc(hidden)]
+pub use ethos::checksum;
 pub use ethos::{EthosInfo, OutputSummary, RegionInfo, Run, RunOptions, Simulator, run};
 pub use extract::{Extracted, extract};
 pub use finding::{CodeInfo, Finding, Severity, finding_codes};
 pub use format::Format;
 pub use info::{Details, Info, info};
 pub use limits::Limits;
+pub use neuron::constants::Weight;
 pub use neuron::{
     MemberInfo, Memory, MetaneffInfo, NeffInfo, QueueInfo, SubgraphInfo, VariableInfo, feature_mask,
 };
@@ -77,12 +78,14 @@ pub use output::Written;
 pub use pack::{PackOptions, Packed, pack};
 pub use prelink::{Kernel, LibraryInfo, Segment, UcplInfo, library_info, prelink};
 pub use report::{report, write_report};
-pub use scan::{Listing, list};
+pub use scan::{Listing, Model, list, models};
 pub use size::{Breakdown, Part, Size, SizeTotal, size};
 pub use source::Source;
+pub use strip::strip;
 pub use tensor::Tensor;
-pub use unpack::unpack;
+pub use unpack::{read_members, unpack};
 pub use verify::{Depth, Verdict, VerifyOptions, verify};
+pub use weights::{Weights, export_weights, read_weights, replace_weights, weights};
 
 /// The `schema` field of every report. Fields are added under the same number, never removed.
 pub const SCHEMA: u32 = 1;

@@ -6,7 +6,9 @@ pub struct Limits {
     pub members: u64,
     /// Bytes of one NEFF's manifest JSON held in memory. DMA lists stream and do not count.
     pub manifest_bytes: u64,
-    /// Inflated bytes per stored byte, beyond a first 64 MiB.
+    /// Nesting in a manifest. The parser itself stops at 127.
+    pub json_depth: u64,
+    /// Inflated bytes per stored byte, beyond a first 16 MiB.
     pub expansion: u64,
     /// Archives inside archives.
     pub nesting: u64,
@@ -18,11 +20,13 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        let neff::Limits { members, manifest_bytes, expansion, .. } = neff::Limits::default();
+        let neff::Limits { members, manifest_bytes, json_depth, expansion, .. } =
+            neff::Limits::default();
         let ethosu::sim::Limits { memory_bytes, work, .. } = ethosu::sim::Limits::default();
         Self {
             members,
             manifest_bytes,
+            json_depth,
             expansion,
             nesting: 8,
             simulator_bytes: memory_bytes,
@@ -42,6 +46,7 @@ impl Limits {
         let mut limits = neff::Limits::default();
         limits.members = self.members;
         limits.manifest_bytes = self.manifest_bytes;
+        limits.json_depth = self.json_depth;
         limits.expansion = self.expansion;
         limits
     }

@@ -1,6 +1,6 @@
 use std::ffi::OsString;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::output::OutputFile;
 use crate::{Context, Device, Error, Format, Info, Source, Written, ethos, neuron};
@@ -13,6 +13,8 @@ pub struct PackOptions {
     pub check: bool,
     /// Blob: the NPU to compile for, or that a compiled model must be for.
     pub target: Option<Device>,
+    /// Blob: the Vela to run; by default the one on the `PATH`.
+    pub vela: Option<PathBuf>,
     /// Blob: further arguments for Vela.
     pub vela_arguments: Vec<OsString>,
     /// C header: the prefix of its names; by default the output's stem.

@@ -65,6 +65,11 @@ impl Source {
         }
     }
 
+    /// All its bytes.
+    pub fn read(&self, context: &Context) -> Result<Vec<u8>, Error> {
+        self.open(context)?.read_all()
+    }
+
     pub(crate) fn as_path(&self) -> Option<&Path> {
         match &self.origin {
             Origin::Path(path) => Some(path),

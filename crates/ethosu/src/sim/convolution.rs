@@ -15,6 +15,14 @@ pub fn confirm(compute: &Compute, weights: &Weights) -> Result<(), &'static str>
 
 /// Each output, scaled but not yet offset or clamped.
 pub fn run(compute: &Compute, kernel: &Kernel, bus: &Bus<'_>) -> Result<Vec<i32>, Cause> {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(results) = super::avx2::run(compute, kernel, bus) {
+        return results;
+    }
+    run_portably(compute, kernel, bus)
+}
+
+pub fn run_portably(compute: &Compute, kernel: &Kernel, bus: &Bus<'_>) -> Result<Vec<i32>, Cause> {
     let field = bus.load_field::<i32>(compute, 0)?;
     let (inputs, outputs) = (compute.ifm.shape.depth, compute.ofm.shape.depth);
     let depthwise = matches!(&compute.kind, Kind::Convolution(weights) if weights.depthwise);
@@ -34,7 +42,7 @@ pub fn run(compute: &Compute, kernel: &Kernel, bus: &Bus<'_>) -> Result<Vec<i32>
             for (&x, row) in pixel.iter().zip(&mut rows) {
                 sums.iter_mut()
                     .zip(row)
-                    .for_each(|(sum, &weight)| *sum += i64::from(x * i32::from(weight)));
+                    .for_each(|(sum, &weight)| *sum += i64::from(x) * i64::from(weight));
             }
         }
         for (sum, scale) in sums.into_iter().zip(&kernel.scales) {

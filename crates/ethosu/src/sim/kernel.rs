@@ -29,13 +29,17 @@ pub struct Geometry {
     output_lanes: usize,
 }
 
+#[derive(Default)]
 pub struct Kernel {
     /// By tap, then input channel, then output channel.
     pub weights: Vec<i16>,
     pub biases: Vec<i64>,
     pub scales: Vec<Scale>,
     /// The bytes that this was decoded from.
-    source: Vec<Vec<u8>>,
+    pub source: Vec<Vec<u8>>,
+    /// The weights as the vector code wants them.
+    #[cfg(target_arch = "x86_64")]
+    pub pairs: std::sync::OnceLock<Vec<super::avx2::Pair>>,
 }
 
 impl Geometry {
@@ -60,7 +64,7 @@ impl Geometry {
             self.taps[1],
             inputs,
             self.output_depth.next_multiple_of(8),
-            size_of::<i16>(),
+            2 * size_of::<i16>(),
         ];
         sizes.into_iter().fold(1, |bytes, size| bytes.saturating_mul(size as u64))
     }
@@ -136,6 +140,7 @@ impl Geometry {
             biases: vec![0; depth],
             scales: vec![Scale { multiplier: 0, shift: 0 }; depth],
             source: source.iter().map(|bytes| bytes.to_vec()).collect(),
+            ..Kernel::default()
         };
         // Output channels are dealt to the cores in turn.
         for (core, &[weights, scales]) in source.as_chunks().0.iter().enumerate() {

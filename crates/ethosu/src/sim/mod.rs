@@ -3,6 +3,8 @@
 //! It models values, not time: waits and block dependencies have no effect. Its arithmetic is
 //! checked against TensorFlow Lite Micro's reference kernels, not against silicon.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
 mod bus;
 mod codec;
 mod convolution;

@@ -8,7 +8,7 @@ use crate::Code;
 
 const GZIP_FIRST_BYTE: u8 = 0x1F;
 /// Small archives may expand by any ratio.
-const FREE_BYTES: u64 = 64 << 20;
+const FREE_BYTES: u64 = 16 << 20;
 
 enum State {
     Plain,

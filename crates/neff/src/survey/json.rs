@@ -82,3 +82,19 @@ fn object<R: Read>(window: &mut Window<R>, budget: usize, digests: bool) -> Resu
     kept.extend_from_slice(if kept.is_empty() { b"{}" } else { b"}" });
     Ok(if is_manifest { Json::Kept(kept, dma.into()) } else { Json::Unrelated })
 }
+
+/// The deepest nesting in valid JSON.
+pub fn depth(text: &[u8]) -> u64 {
+    let (mut depth, mut deepest, mut in_string) = (0_u64, 0, false);
+    let mut bytes = text.iter();
+    while let Some(byte) = bytes.next() {
+        match (byte, in_string) {
+            (b'"', _) => in_string = !in_string,
+            (b'\\', true) => _ = bytes.next(),
+            (b'[' | b'{', false) => (depth, deepest) = (depth + 1, deepest.max(depth + 1)),
+            (b']' | b'}', false) => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    deepest
+}

@@ -7,6 +7,7 @@ mod canonical;
 mod dma;
 mod json;
 mod program;
+mod relay;
 mod window;
 
 use std::io::{self, Read};
@@ -103,7 +104,8 @@ impl Survey {
             }
             [b'{' | b'[', ..] | [] if size > 0 && !program::starts_with_slot(&start) => {
                 let budget = self.limits.manifest_bytes.saturating_sub(self.kept_bytes);
-                let json = json::scan(data, budget.try_into().unwrap_or(usize::MAX), self.digests)?;
+                let (budget, digests) = (budget.try_into().unwrap_or(usize::MAX), self.digests);
+                let json = relay::relay(data, size, |data| json::scan(data, budget, digests))?;
                 if let Json::Kept(text, dma) = &json {
                     self.kept_bytes += (text.len() + dma.held_bytes()) as u64;
                 }
@@ -189,6 +191,13 @@ impl Survey {
     pub fn manifest<T: DeserializeOwned>(&self, name: &str) -> Option<Result<T, Finding>> {
         let refuse = |code: Code, message: String| code.found(message).in_member(name);
         let text: &[u8] = match &self.members.get(name)?.content {
+            Content::Json(Json::Kept(text, _)) if json::depth(text) > self.limits.json_depth => {
+                let message = format!(
+                    "the JSON is nested past the depth limit of {}",
+                    self.limits.json_depth
+                );
+                return Some(Err(refuse(Code::LimitJsonDepth, message)));
+            }
             Content::Json(Json::Kept(text, _)) => text,
             Content::Json(Json::Unrelated) => b"{}",
             Content::Json(Json::Invalid { message, offset }) => {

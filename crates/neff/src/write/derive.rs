@@ -56,8 +56,8 @@ impl<R: Read, F: FnMut(&str) -> Option<io::Result<R>>> Members<'_, F> {
     fn read<T: DeserializeOwned + Default>(&mut self, name: &str) -> io::Result<T> {
         let mut survey = Survey::new(self.limits);
         if let Some(data) = (self.open)(name) {
-            // The size is only recorded, and not asked for here.
-            survey.add(name, u64::MAX, data?)?;
+            // The size is not asked for here. Any that is small and not zero will do.
+            survey.add(name, 1, data?)?;
         }
         Ok(survey.manifest(name).and_then(Result::ok).unwrap_or_default())
     }

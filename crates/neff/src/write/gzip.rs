@@ -8,6 +8,8 @@ use std::thread::{self, JoinHandle};
 
 use zlib_rs::{Deflate, DeflateConfig, DeflateFlush, Strategy};
 
+use super::huffman;
+
 const CHUNK_BYTES: usize = 1 << 20;
 /// Each chunk in flight holds about 2.5 MiB.
 const MAX_CHUNKS_IN_FLIGHT: usize = 12;
@@ -19,6 +21,8 @@ const LAST_BLOCK: [u8; 2] = [3, 0];
 /// zlib-rs's level 1 has fixed codes only, and expands bfloat16 weights.
 const LEVEL: i32 = 2;
 const TRIAL_BYTES: usize = 4 << 10;
+/// zlib writes a block's table more tightly, which matters in a trial and not in a whole chunk.
+const TRIAL_SLACK_BYTES: usize = 100;
 /// Staying below this keeps a file of zeros inside the readers' default expansion limit.
 const MAX_RATIO: usize = 250;
 
@@ -80,10 +84,12 @@ impl<W: Write> ParallelGzip<W> {
 }
 
 fn compress(chunk: &[u8]) -> io::Result<Vec<u8>> {
-    let strategy = if lacks_repeats(chunk)? { Strategy::HuffmanOnly } else { Strategy::Default };
-    let compressed = deflate(chunk, LEVEL, strategy)?;
+    if lacks_repeats(chunk)? {
+        return Ok(huffman::deflate(chunk));
+    }
+    let compressed = deflate(chunk, Strategy::Default)?;
     if compressed.len() * MAX_RATIO < chunk.len() {
-        return deflate(chunk, LEVEL, Strategy::Fixed);
+        return deflate(chunk, Strategy::Fixed);
     }
     Ok(compressed)
 }
@@ -92,13 +98,20 @@ fn compress(chunk: &[u8]) -> io::Result<Vec<u8>> {
 fn lacks_repeats(chunk: &[u8]) -> io::Result<bool> {
     let pieces = chunk.chunks(CHUNK_BYTES / 4).map(|part| &part[..part.len().min(TRIAL_BYTES)]);
     let sample = pieces.collect::<Vec<_>>().concat();
-    let length = |strategy| deflate(&sample, LEVEL, strategy).map(|bytes| bytes.len());
-    Ok(chunk.len() == CHUNK_BYTES && length(Strategy::HuffmanOnly)? <= length(Strategy::Default)?)
+    Ok(chunk.len() == CHUNK_BYTES
+        && huffman::deflate(&sample).len()
+            <= deflate(&sample, Strategy::Default)?.len() + TRIAL_SLACK_BYTES)
 }
 
 /// Raw deflate blocks that end on a byte boundary, none of them final.
-fn deflate(data: &[u8], level: i32, strategy: Strategy) -> io::Result<Vec<u8>> {
-    let config = DeflateConfig { level, strategy, window_bits: -15, ..DeflateConfig::default() };
+fn deflate(data: &[u8], strategy: Strategy) -> io::Result<Vec<u8>> {
+    let config = DeflateConfig {
+        level: LEVEL,
+        mem_level: 9,
+        strategy,
+        window_bits: -15,
+        ..DeflateConfig::default()
+    };
     let mut stream = Deflate::new_with_config(config);
     let mut output = vec![0; zlib_rs::compress_bound(data.len()) + 64];
     stream

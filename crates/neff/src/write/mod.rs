@@ -2,6 +2,7 @@
 
 mod derive;
 mod gzip;
+mod huffman;
 
 use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 

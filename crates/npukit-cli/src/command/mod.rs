@@ -36,8 +36,6 @@ macro_rules! commands {
 mod completions;
 mod diff;
 mod disasm;
-mod strip;
-mod weights;
 mod extract;
 mod info;
 mod man;
@@ -46,8 +44,10 @@ mod prelink;
 mod report;
 mod run;
 mod size;
+mod strip;
 mod unpack;
 mod verify;
+mod weights;
 
 // In the order of `--help`.
 commands! {

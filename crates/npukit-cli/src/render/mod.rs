@@ -2,7 +2,6 @@
 
 mod diff;
 mod finding;
-mod weights;
 mod info;
 mod library;
 mod run;
@@ -11,9 +10,9 @@ mod sizes;
 mod summary;
 mod table;
 mod text;
+mod weights;
 
 pub use diff::{SHORT_LISTING, diff};
-pub use weights::weights;
 pub use finding::{diagnostics, error, verdict};
 pub use info::{info, total_memory};
 pub use npukit::text::{clean, size};
@@ -21,3 +20,4 @@ pub use run::run;
 pub use screen::Screen;
 pub use sizes::{device_sizes, file_sizes, total_size};
 pub use summary::Summary;
+pub use weights::weights;

@@ -21,7 +21,7 @@ fn original() -> Sandbox {
 #[test]
 fn one_change_is_found_and_named() {
     type Edit = fn(&Sandbox);
-let changes: [(Edit, &str); 6] = [
+    let changes: [(Edit, &str); 6] = [
         (
             |s| {
                 s.write(

@@ -6,6 +6,7 @@ mod blob;
 mod corpus;
 mod everyday;
 mod frozen;
+mod hostile;
 mod interface;
 mod neff_container;
 mod neff_rules;

@@ -55,6 +55,16 @@ pub fn npy(descr: &str, shape: &[u64], data: &[u8]) -> Vec<u8> {
     [&npy::header_bytes(descr, shape), data].concat()
 }
 
+/// With programs as text, `pack` itself would refuse a broken manifest.
+fn assembled() -> Sandbox {
+    let sandbox = rich();
+    sandbox.ok("pack allreduce -o m.neff");
+    std::fs::remove_dir_all(sandbox.path("allreduce")).unwrap();
+    sandbox.ok("unpack m.neff -o allreduce");
+    std::fs::remove_file(sandbox.path("allreduce/neff-header.json")).unwrap();
+    sandbox
+}
+
 fn functions(count: usize) -> Value {
     (0..count)
         .map(|index| json!({"name": format!("f{index}"), "opcode": 133, "sub_opcode": index}))
@@ -130,7 +140,7 @@ fn faults_in_manifests() {
         (ucode, "/ucode_lib/3/functions", functions(29), "ucode-limit"),
         (ucode, "/ucode_lib/3/functions/0/name", json!("n".repeat(65)), "ucode-limit"),
     ] {
-        let sandbox = rich();
+        let sandbox = assembled();
         set(&sandbox, name, pointer, value);
         assert_eq!(codes(&sandbox), [format!("neff.{code}")], "{name} {pointer}");
     }
@@ -178,7 +188,7 @@ fn faults_in_members() {
         ("sp.bin", [0x20, 0, 0, 0, 0, 0, 0, 0].repeat(8), "neff.program-sp-slots", 0),
         ("pool.json", b"{\"dma\": [{]}".to_vec(), "neff.json", 1),
     ] {
-        let sandbox = rich();
+        let sandbox = assembled();
         sandbox.write(&format!("allreduce/sg00/{name}"), bytes);
         assert_eq!(codes(&sandbox), [code]);
         sandbox.run("verify m.neff").exits(status);

@@ -31,7 +31,7 @@ pub fn build(
                 let mut model = convert::read(&bytes).map_err(about)?;
                 vela_ran = model.program == Err(Refusal::NotCompiled);
                 if vela_ran {
-                    let compiled = compile::compile(&bytes, target, &options.vela_arguments);
+                    let compiled = compile::compile(&bytes, target, options);
                     context.check()?;
                     model = compiled.and_then(|bytes| convert::read(&bytes)).map_err(about)?;
                 }

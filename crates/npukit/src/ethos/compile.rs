@@ -1,26 +1,25 @@
 //! Runs the Vela compiler.
 
-use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::process::{Command, Stdio};
 use std::{fs, io};
 
 use ethosu::Target;
 
-use crate::Error;
 use crate::finding::code;
+use crate::{Error, PackOptions};
 
 /// How much of Vela's report a refusal quotes.
 const QUOTED_LINES: usize = 3;
 
-pub fn compile(model: &[u8], target: Target, arguments: &[OsString]) -> Result<Vec<u8>, Error> {
+pub fn compile(model: &[u8], target: Target, options: &PackOptions) -> Result<Vec<u8>, Error> {
     let folder = tempfile::tempdir()?;
     let (input, output) = (folder.path().join("model.tflite"), folder.path().join("output"));
     fs::write(&input, model).map_err(Error::writing(&input))?;
 
-    let mut vela = Command::new("vela");
+    let mut vela = Command::new(options.vela.as_deref().unwrap_or("vela".as_ref()));
     vela.arg(&input).arg("--accelerator-config").arg(target.to_string());
-    vela.args(arguments).arg("--output-dir").arg(&output).stdin(Stdio::null());
+    vela.args(&options.vela_arguments).arg("--output-dir").arg(&output).stdin(Stdio::null());
     let finished = vela.output().map_err(|source| match source.kind() {
         ErrorKind::NotFound => Error::Usage(
             "this model is not compiled yet, and `vela` is not on the PATH; \

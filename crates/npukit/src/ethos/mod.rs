@@ -3,6 +3,7 @@
 mod binding;
 mod build;
 mod c_header;
+mod checksum;
 mod compile;
 mod convert;
 mod describe;
@@ -17,9 +18,10 @@ mod verify;
 
 pub use build::build;
 pub use c_header::c_header;
+pub use checksum::checksum;
+pub use convert::as_blob;
 pub use describe::{EthosInfo, RegionInfo, describe};
 use ethosu::Accelerator;
-pub use convert::as_blob;
 pub use folder::unpack;
 pub use listing::Listing;
 use npu1::{Blob, Manifest};
@@ -41,7 +43,7 @@ fn accelerator(manifest: &Manifest<'_>) -> Accelerator {
 }
 
 fn parse(bytes: &[u8]) -> Result<Blob<'_>, Error> {
-    Ok(Blob::parse(bytes)?)
+    Ok(Blob::parse_with(bytes, checksum)?)
 }
 
 /// The blob's manifest if it has a usable one; otherwise a finding says why not.

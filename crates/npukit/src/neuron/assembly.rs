@@ -65,6 +65,13 @@ pub fn assemble_entries(
     let manifests =
         manifests.map(|entry| Ok((entry.name.clone(), entry.size, entry.open(context)?)));
     let model = Model::from_members(manifests, &context.limits.neff())?;
+    // Without its manifest a program would be packed as text.
+    let is_unreadable = |finding: &&neff::Finding| {
+        finding.code == neff::Code::Json || finding.code.name().starts_with("limit.")
+    };
+    if let Some(finding) = model.findings.iter().find(is_unreadable) {
+        return Err(Finding::from(finding.clone()).into());
+    }
 
     let mut findings = Vec::new();
     for (subgraph, engine) in model

@@ -3,12 +3,12 @@
 mod assembly;
 pub mod constants;
 mod describe;
-pub mod rewrite;
 mod header_file;
 mod listing;
 pub mod loaded;
 mod metaneff;
 mod pack;
+pub mod rewrite;
 mod size;
 pub mod statistics;
 mod subgraph;
@@ -16,11 +16,11 @@ mod unpack;
 mod verify;
 
 pub use assembly::disassemble_into;
+pub use describe::info_of;
 pub use describe::{MemberInfo, NeffInfo, describe};
 pub use listing::{ImageOptions, write_listing};
 pub use loaded::Loaded;
 pub use metaneff::{MetaneffInfo, describe_metaneff};
-pub use describe::info_of;
 pub use pack::pack;
 pub use size::size;
 pub use subgraph::{Memory, QueueInfo, SubgraphInfo, VariableInfo};

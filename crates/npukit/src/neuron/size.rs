@@ -10,8 +10,8 @@ use crate::{Breakdown, Context, Error, Finding, Format, Part, Size, Verdict};
 
 pub fn size(file: &mut Opened<'_>, context: &Context) -> Result<Size, Error> {
     let neff = Neff::read_observed(&mut *file, &context.limits.neff(), |_, _| ())?;
-let fingerprint = neff.fingerprint().map(|digest| format!("{digest:032x}"));
-let Neff { container, model, .. } = neff;
+    let fingerprint = neff.fingerprint().map(|digest| format!("{digest:032x}"));
+    let Neff { container, model, .. } = neff;
     let findings = container.findings.into_iter().chain(model.findings.iter().cloned());
     let findings: Vec<_> = findings.map(Finding::from).collect();
     let Some(archive) = container.archive else {
@@ -47,7 +47,7 @@ let Neff { container, model, .. } = neff;
         memory: (!model.subgraphs.is_empty()).then(|| Breakdown::of(memory)),
         findings,
         fingerprint,
-..Size::new(&file.path, Format::Neff, Breakdown::of(stored))
+        ..Size::new(&file.path, Format::Neff, Breakdown::of(stored))
     })
 }
 

@@ -12,7 +12,7 @@ use crate::source::Opened;
 use crate::{CodeInfo, Error, Finding};
 
 /// Small files may expand by any ratio.
-const FREE_BYTES: u64 = 64 << 20;
+const FREE_BYTES: u64 = 16 << 20;
 
 /// What was wrong with a wrapper.
 pub enum Damage {
@@ -137,12 +137,15 @@ impl<Q: Question> Walk<'_, Q> {
         let mut layer = Layer::new(data, |count| {
             context.check().and_then(|()| expansion.add_inflated(count, context.limits.expansion))
         });
+        let known = self.answers.len();
         let visited =
             Opened::new(path, &mut layer).and_then(|mut file| self.visit(&mut file, None, depth));
         if visited.is_ok() {
             io::copy(&mut layer, &mut io::sink())?;
         }
-        layer.finish().and_then(|damage| visited.map(|()| damage))
+        // Data that a limit stopped looks truncated from inside, which would be the wrong reason.
+        let damage = layer.finish().inspect_err(|_| self.answers.truncate(known))?;
+        visited.map(|()| damage)
     }
 
     fn gzip(&mut self, file: &mut Opened<'_>, depth: u64) -> Result<Option<Damage>, Error> {

@@ -11,6 +11,7 @@ use std::io::{self, Read};
 use archive::{Expansion, Layer};
 use embedded::Haystack;
 pub use folder::{Listing, list};
+pub use one::{Model, models};
 pub(crate) use one::{OneModel, one_model};
 
 use crate::finding::code;

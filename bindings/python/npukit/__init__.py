@@ -1,0 +1,34 @@
+"""Open, check, compare, build and run compiled NPU models: Arm Ethos-U and AWS Neuron.
+
+>>> model = npukit.open("model.neff")
+>>> model.verify(target="trn2").ok
+"""
+
+from npukit import _native
+from npukit._build import diff, pack, strip
+from npukit._errors import Error, FileError, ModelError, UsageError
+from npukit._model import Model, open, scan
+from npukit._results import Change, Diff, Finding, Tensor, Verdict, Written
+from npukit._simulator import Simulator
+
+__version__: str = _native.VERSION
+
+__all__ = [
+    "Change",
+    "Diff",
+    "Error",
+    "FileError",
+    "Finding",
+    "Model",
+    "ModelError",
+    "Simulator",
+    "Tensor",
+    "UsageError",
+    "Verdict",
+    "Written",
+    "diff",
+    "open",
+    "pack",
+    "scan",
+    "strip",
+]

@@ -1,0 +1,20 @@
+"""The `npukit` command."""
+
+import os
+import signal
+import sys
+
+from npukit import _native
+from npukit._build import vela_search_path
+
+
+def main() -> int:
+    """Runs the command line and returns its exit status."""
+    # Python's own handler only sets a flag, which nothing would look at until the command ends.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    os.environ["PATH"] = vela_search_path()
+    return _native.main(["npukit", *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,30 @@
+"""Bytes as NumPy arrays. NumPy is imported late, so that the command starts quickly."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
+
+
+def to_array(dtype: str, shape: Sequence[int], data: bytes) -> NDArray[Any]:
+    """A writable array. Elements of a type that NumPy cannot name stay opaque, never guessed."""
+    import ml_dtypes  # noqa: F401 - teaches NumPy bfloat16 and the 8-bit floats
+    import numpy as np
+
+    try:
+        element = np.dtype(dtype)
+    except TypeError:
+        element = np.dtype(("V", max(len(data) // max(int(np.prod(shape)), 1), 1)))
+    return np.frombuffer(bytearray(data), element).reshape(shape)
+
+
+def from_array(value: ArrayLike) -> tuple[str, tuple[int, ...], bytes]:
+    """The type's name, the shape, and little-endian bytes with the last axis fastest."""
+    import numpy as np
+
+    array = np.asarray(value)
+    data = array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes()
+    return array.dtype.name, array.shape, data

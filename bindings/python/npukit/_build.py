@@ -1,0 +1,60 @@
+"""Building and comparing files."""
+
+import json
+import os
+import shutil
+import sysconfig
+from collections.abc import Sequence
+
+from npukit._model import PathLike, Source, native_source
+from npukit._results import Change, Diff, Written, findings_of
+
+
+def vela_search_path() -> str:
+    """The PATH, then this environment's scripts: it need not be activated for Vela to be found."""
+    return os.pathsep.join([os.environ.get("PATH", os.defpath), sysconfig.get_path("scripts")])
+
+
+def pack(
+    source: Source,
+    output: PathLike,
+    *,
+    target: str | None = None,
+    vela_args: Sequence[str] = (),
+    symbol: str | None = None,
+    section: str | None = None,
+    name: str | None = None,
+    check: bool = False,
+) -> Written:
+    """Builds a `.npub` or `.h` from a model, or a `.neff` from a folder or tarball.
+
+    A plain `.tflite` is compiled for `target` first, which needs `npukit[vela]`. `symbol` and
+    `section` are for a C header and `name` for a NEFF. With `check` nothing is written, and a
+    missing or stale output is an error.
+    """
+    arguments = {
+        "target": target,
+        "vela": shutil.which("vela", path=vela_search_path()),
+        "vela_args": vela_args,
+        "symbol": symbol,
+        "section": section,
+        "name": name,
+        "check": check,
+    }
+    return _written(native_source(source).pack(os.fspath(output), arguments))
+
+
+def strip(source: Source, output: PathLike, *, compress: bool = True) -> Written:
+    """Writes a NEFF without its debug data. `output` may be the input."""
+    return _written(native_source(source).strip(os.fspath(output), compress))
+
+
+def diff(before: Source, after: Source, *, all: bool = False) -> Diff:
+    """Compares two models. With `all`, names, debug data and packaging count too."""
+    report = json.loads(native_source(before).diff(native_source(after), all))
+    return Diff._from_json(report, changes=[Change._from_json(each) for each in report["changes"]])
+
+
+def _written(text: str) -> Written:
+    report = json.loads(text)
+    return Written._from_json(report, findings=findings_of(report))

@@ -1,0 +1,208 @@
+"""Finding models, and asking questions of one."""
+
+from __future__ import annotations
+
+import html
+import io
+import json
+import os
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypeAlias
+
+from npukit import _native
+from npukit._arrays import to_array
+from npukit._errors import Error, ModelError, UsageError
+from npukit._results import Finding, Tensor, Verdict, findings_of, tensors_of
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+PathLike: TypeAlias = str | os.PathLike[str]
+Source: TypeAlias = "PathLike | bytes | bytearray | memoryview | BinaryIO | Model"
+
+
+class Model:
+    """A compiled model, from `open` or `scan`. Its pickle holds the whole file.
+
+    `scan` also yields files too damaged to describe. Those have no target or tensors; `findings`
+    and `verify` say why, and the other methods raise `ModelError`.
+    """
+
+    path: str
+    """The file. Inside another it is `outer!entry`, and inside other data `file#0`."""
+    format: str
+    """Such as `neff` or `npu1`."""
+    target: str | None
+    """Such as `ethos-u55-256` or `cayman`; None if the file does not say."""
+    compiler: str | None
+    """The compiler's version; None if the file does not say."""
+    fingerprint: str | None
+    """Equal for models that `diff` calls the same program."""
+    inputs: list[Tensor]
+    outputs: list[Tensor]
+    findings: list[Finding]
+    """What was noticed while reading. `verify` looks much further."""
+
+    def __init__(
+        self, source: _native.Source | None, report: str, summary: str, limits: dict[str, int]
+    ) -> None:
+        self._found, self._report, self._summary, self._limits = source, report, summary, limits
+        info = self.to_dict()
+        self.path, self.format = info["path"], info["format"]
+        self.target, self.compiler = info.get("target"), info.get("compiler")
+        self.fingerprint = info.get("fingerprint")
+        self.inputs = tensors_of(info.get("inputs", []))
+        self.outputs = tensors_of(info.get("outputs", []))
+        self.findings = findings_of(info)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything that `npukit info --json` prints."""
+        return dict(json.loads(self._report))
+
+    def verify(
+        self,
+        *,
+        target: str | None = None,
+        sram: int | None = None,
+        runtime_features: int | None = None,
+        allow_legacy: bool = False,
+        metaneff: Source | None = None,
+        depth: Literal["hash", "container", "full"] = "full",
+    ) -> Verdict:
+        """Checks that the model will load. A fault is a finding, not an exception.
+
+        `target` is the hardware, such as `ethos-u55-256` or `trn2`. `sram` is the bytes that an
+        Ethos-U arena may take. `runtime_features`, `allow_legacy` and `metaneff` are what a NEFF's
+        runtime supports, forgives and is given.
+        """
+        if self._found is None:
+            report = self.to_dict()
+        else:
+            arguments = {
+                "target": target,
+                "sram": sram,
+                "runtime_features": runtime_features,
+                "allow_legacy": allow_legacy,
+                "metaneff": None if metaneff is None else native_source(metaneff).read(),
+                "depth": depth,
+            }
+            report = json.loads(self._found.verify(arguments))[0]
+        return Verdict._from_json(report, findings=findings_of(report))
+
+    def disassemble(
+        self,
+        *,
+        operations: bool = False,
+        commands: bool = False,
+        subgraph: str | int | None = None,
+        engine: str | None = None,
+        slots: range | None = None,
+        raw: bool = False,
+        stats: bool = False,
+    ) -> str:
+        """The instructions as text. The arguments are the flags of `npukit disasm`."""
+        if slots is not None and (slots.step != 1 or not 0 <= slots.start <= slots.stop):
+            raise UsageError(f"slots is {slots}, but must count up from 0 or more in steps of 1")
+        arguments = {
+            "operations": operations,
+            "commands": commands,
+            "subgraph": None if subgraph is None else str(subgraph),
+            "engine": engine,
+            "slots": None if slots is None else (slots.start, slots.stop),
+            "raw": raw,
+            "stats": stats,
+        }
+        return self._source().disassemble(arguments)
+
+    def report(self) -> str:
+        """A self-contained HTML page about the model."""
+        return self._source().report()
+
+    @cached_property
+    def members(self) -> dict[str, bytes]:
+        """A NEFF's members by name. The first use reads them all into memory."""
+        return dict(self._source().members())
+
+    @cached_property
+    def constants(self) -> dict[str, NDArray[Any]]:
+        """A NEFF's constants by name. The first use reads them all into memory."""
+        found = ((json.loads(report), data) for report, data in self._source().constants())
+        return {each["name"]: to_array(each["dtype"], each["shape"], data) for each, data in found}
+
+    def _source(self) -> _native.Source:
+        if self._found is None:
+            raise self._refusal()
+        return self._found
+
+    def _refusal(self) -> Error:
+        first = next(each for each in self.findings if each.severity == "error")
+        message = f"{self.path}: error[{first.code}]: {first.message}"
+        printable = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in message)
+        return ModelError._from_native(printable, self._report)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        data = None if self._found is None else self._found.read()
+        return _unpickle, (self.path, data, self._report, self._summary, self._limits)
+
+    def __repr__(self) -> str:
+        if self._found is None:
+            return f"<npukit.Model {self.path!r}: damaged, {self._refusal().code}>"
+        tensors = f"{len(self.inputs)} in, {len(self.outputs)} out"
+        return f"<npukit.Model {self.path!r}: {self.format} for {self.target!r}, {tensors}>"
+
+    def _repr_html_(self) -> str:
+        return self._summary or f"<pre>{html.escape(str(self._refusal()))}</pre>"
+
+
+def _unpickle(
+    path: str, data: bytes | None, report: str, summary: str, limits: dict[str, int]
+) -> Model:
+    source = None if data is None else _native.Source.data(path, data, limits)
+    return Model(source, report, summary, limits)
+
+
+def native_source(source: Source, limits: Mapping[str, int] | None = None) -> _native.Source:
+    changes = dict(limits or {})
+    if isinstance(source, Model):
+        return source._source()
+    if isinstance(source, bytes | bytearray | memoryview):
+        return _native.Source.data("<bytes>", bytes(source), changes)
+    if isinstance(source, io.TextIOBase):
+        raise UsageError("the file is open as text; open it with mode 'rb'")
+    # Before paths, because some file objects have `__fspath__` too.
+    if hasattr(source, "read"):
+        # fsspec's files have `path`, and the standard library's have `name`.
+        name = getattr(source, "path", None) or getattr(source, "name", None)
+        return _native.Source.stream(name if isinstance(name, str) else "<file>", source, changes)  # type: ignore[arg-type]
+    return _native.Source.path(os.fspath(source), changes)
+
+
+def scan(source: Source, *, limits: Mapping[str, int] | None = None) -> Iterator[Model]:
+    """Yields each model in a folder, an archive or a framework's file, damaged ones too.
+
+    `limits` changes what a file may ask for, as the command's `--max-*` flags do: `members`,
+    `manifest_size`, `json_depth`, `expansion`, `nesting`, `simulator_memory`, `simulator_work`.
+    """
+    changes = dict(limits or {})
+    if isinstance(source, str | os.PathLike) and os.path.isdir(source):
+        files = _native.list_files(os.fspath(source), changes)
+    else:
+        files = [native_source(source, changes)]
+    for file in files:
+        yield from (Model(*found, changes) for found in file.models())
+
+
+def open(source: Source, *, limits: Mapping[str, int] | None = None) -> Model:
+    """Opens the one model in a path, in bytes or in a binary file object.
+
+    A file object is read once, to a temporary file, and can be closed afterwards. Raises
+    `ModelError` if the file is too damaged to describe. `limits` is as for `scan`.
+    """
+    changes = dict(limits or {})
+    models = [Model(*found, changes) for found in native_source(source, changes).models()]
+    if len(models) > 1:
+        raise UsageError(f"there are {len(models)} models in this file; use npukit.scan")
+    if models[0]._found is None:
+        raise models[0]._refusal()
+    return models[0]

@@ -1,0 +1,105 @@
+"""Plain values that calls return. Their fields are those of the command's JSON."""
+
+from __future__ import annotations
+
+import dataclasses
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+R = TypeVar("R", bound="Result")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """A value that pickles, compares and turns into a dict."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields, as plain dicts, lists, strings and numbers."""
+        return dataclasses.asdict(self)
+
+    @classmethod
+    def _from_json(cls: type[R], report: dict[str, Any], **converted: Any) -> R:
+        names = {each.name for each in dataclasses.fields(cls)}
+        return cls(**{name: report[name] for name in names & report.keys()} | converted)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding(Result):
+    """One thing that is wrong with a file. `code` is stable; only an error fails a check."""
+
+    code: str
+    severity: Literal["note", "warning", "error"]
+    message: str
+    advice: str = field(repr=False)
+    member: str | None = None
+    json_path: str | None = field(default=None, repr=False)
+    offset: int | None = field(default=None, repr=False)
+    status: int | None = field(default=None, repr=False)
+
+
+def findings_of(report: dict[str, Any]) -> list[Finding]:
+    return [Finding._from_json(finding) for finding in report.get("findings", [])]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tensor(Result):
+    """An input or output. On Ethos-U, a real value is `scale * (stored - zero_point)`."""
+
+    name: str
+    dtype: str
+    shape: tuple[int, ...]
+    bytes: int
+    scale: float | None = None
+    zero_point: int | None = None
+
+
+def tensors_of(tensors: list[dict[str, Any]]) -> list[Tensor]:
+    return [Tensor._from_json(tensor, shape=tuple(tensor["shape"])) for tensor in tensors]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict(Result):
+    """Whether a model will load. It is true if `ok` is."""
+
+    path: str
+    format: str
+    ok: bool
+    findings: list[Finding]
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change(Result):
+    """One difference between two models."""
+
+    section: str
+    subject: str
+    before: str | None = None
+    after: str | None = None
+    detail: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diff(Result):
+    """How two models differ. Each of `listings` has a `title` and the `lines` of a unified diff."""
+
+    path: str
+    other_path: str
+    equal: bool
+    changes: list[Change]
+    listings: list[dict[str, Any]] = field(repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Written(Result):
+    """A file that is now in place. It can be used wherever a path can."""
+
+    path: str
+    format: str
+    bytes: int
+    findings: list[Finding]
+
+    def __fspath__(self) -> str:
+        return self.path

@@ -1,0 +1,65 @@
+//! What every call shares: no GIL, Ctrl-C, and errors as `npukit.Error`.
+
+use std::sync::atomic::Ordering;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
+
+use npukit::{Context, Error};
+use pyo3::exceptions::PyKeyboardInterrupt;
+use pyo3::prelude::*;
+
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Does `work` without the GIL. Python handles signals only on the main thread, so the work gets a
+/// thread of its own, and this one stays behind to cancel it.
+pub fn interruptible<T: Send>(
+    py: Python<'_>,
+    context: &Context,
+    work: impl FnOnce() -> Result<T, Error> + Send,
+) -> PyResult<T> {
+    py.detach(|| {
+        thread::scope(|scope| {
+            let (running, finished) = mpsc::channel::<()>();
+            let worker = scope.spawn(move || {
+                let _running = running;
+                work()
+            });
+            let mut signals = Ok(());
+            while signals.is_ok()
+                && finished.recv_timeout(SIGNAL_INTERVAL) == Err(RecvTimeoutError::Timeout)
+            {
+                signals = Python::attach(|py| py.check_signals());
+            }
+            context.cancel.store(signals.is_err(), Ordering::Relaxed);
+            let result = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            context.cancel.store(false, Ordering::Relaxed);
+            signals.and(result.map_err(raise))
+        })
+    })
+}
+
+pub fn json(report: &impl serde::Serialize) -> Result<String, Error> {
+    Ok(serde_json::to_string(report).map_err(std::io::Error::from)?)
+}
+
+pub fn usage(message: impl ToString) -> PyErr {
+    raise(Error::Usage(message.to_string()))
+}
+
+pub fn raise(error: Error) -> PyErr {
+    let message = npukit::text::clean(&error.to_string()).to_string();
+    Python::attach(|py| {
+        let (class, verdict, cause) = match error {
+            Error::Refused(verdict) => ("ModelError", json(&verdict).ok(), None),
+            Error::Io { source, .. } => ("FileError", None, Some(PyErr::from(source))),
+            Error::Interrupted => return PyKeyboardInterrupt::new_err(()),
+            _ => ("UsageError", None, None),
+        };
+        let class = py.import("npukit._errors").and_then(|module| module.getattr(class));
+        let raised = class.and_then(|class| class.call_method1("_from_native", (message, verdict)));
+        let raised = raised.map_or_else(|failure| failure, PyErr::from_value);
+        raised.set_cause(py, cause);
+        raised
+    })
+}

@@ -1,0 +1,33 @@
+//! `npukit._native`: calls into the `npukit` crate. Reports cross as the JSON that the command
+//! prints, and the Python half gives them their types.
+
+mod call;
+mod simulator;
+mod source;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+
+/// Runs the `npukit` command and returns its exit status.
+#[pyfunction]
+fn main(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| npukit_cli::run(arguments))
+}
+
+/// Every file that a path leads to.
+#[pyfunction]
+fn list_files(path: PathBuf, limits: source::Limits) -> PyResult<Vec<source::Source>> {
+    let wrap = |file: Result<_, _>| source::Source::wrap(file.map_err(call::raise)?, &limits);
+    npukit::list(&path).sources.into_iter().map(wrap).collect()
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::{list_files, main, simulator::Simulator, source::Source};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,230 @@
+//! A file, and the questions that can be asked of it.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::io::{self, BufReader, Read};
+use std::path::PathBuf;
+
+use npukit::{
+    Context, Depth, Device, DiffOptions, DisassembleOptions, Error, Grouping, PackOptions,
+    VerifyOptions,
+};
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+
+use crate::call::{interruptible, json, usage};
+
+pub type Limits = HashMap<String, u64>;
+
+/// A model's source, its description as JSON and as HTML; or only the verdict on one too damaged.
+type Found = (Option<Source>, String, String);
+
+/// Each read of a file object may be a request to a server.
+const STREAM_BUFFER_BYTES: usize = 1 << 20;
+
+#[pyclass(frozen, module = "npukit._native")]
+pub struct Source {
+    pub source: npukit::Source,
+    limits: npukit::Limits,
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct VerifyArguments {
+    depth: String,
+    target: Option<String>,
+    sram: Option<u64>,
+    runtime_features: Option<u64>,
+    allow_legacy: bool,
+    metaneff: Option<Vec<u8>>,
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct DisassembleArguments {
+    operations: bool,
+    commands: bool,
+    subgraph: Option<String>,
+    engine: Option<String>,
+    slots: Option<(usize, usize)>,
+    raw: bool,
+    stats: bool,
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct PackArguments {
+    check: bool,
+    target: Option<String>,
+    vela: Option<PathBuf>,
+    vela_args: Vec<OsString>,
+    symbol: Option<String>,
+    section: Option<String>,
+    name: Option<String>,
+}
+
+#[pymethods]
+impl Source {
+    #[staticmethod]
+    fn path(path: PathBuf, limits: Limits) -> PyResult<Self> {
+        Self::wrap(npukit::Source::path(path), &limits)
+    }
+
+    #[staticmethod]
+    fn data(name: String, data: &[u8], limits: Limits) -> PyResult<Self> {
+        Self::wrap(npukit::Source::bytes(name, data), &limits)
+    }
+
+    #[staticmethod]
+    fn stream(name: String, file: Py<PyAny>, limits: Limits) -> PyResult<Self> {
+        let reader = BufReader::with_capacity(STREAM_BUFFER_BYTES, FileObject(file));
+        Self::wrap(npukit::Source::stream(name, reader), &limits)
+    }
+
+    fn models(&self, py: Python<'_>) -> PyResult<Vec<Found>> {
+        let found = |model: Result<npukit::Model, _>| match model {
+            Ok(npukit::Model { source, info, .. }) => {
+                let source = Self { source, limits: self.limits };
+                Ok((Some(source), json(&info)?, info.to_html()))
+            }
+            Err(verdict) => Ok((None, json(&verdict)?, String::new())),
+        };
+        self.ask(py, |source, context| {
+            npukit::models(source, context)?.into_iter().map(found).collect()
+        })
+    }
+
+    fn read(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
+        self.ask(py, npukit::Source::read)
+    }
+
+    fn verify(&self, py: Python<'_>, arguments: VerifyArguments) -> PyResult<String> {
+        let mut options = VerifyOptions::default();
+        options.depth = match arguments.depth.as_str() {
+            "hash" => Depth::Hash,
+            "container" => Depth::Container,
+            "full" => Depth::Full,
+            other => return Err(usage(format!("depth is {other:?}, not hash, container or full"))),
+        };
+        options.target = device(arguments.target)?;
+        options.sram = arguments.sram;
+        options.runtime_features = arguments.runtime_features;
+        options.allow_legacy = arguments.allow_legacy;
+        options.metaneff = arguments.metaneff;
+        self.ask(py, |source, context| json(&npukit::verify(source, &options, context)?))
+    }
+
+    fn disassemble(&self, py: Python<'_>, arguments: DisassembleArguments) -> PyResult<String> {
+        let mut options = DisassembleOptions::default();
+        options.grouping = match (arguments.operations, arguments.commands) {
+            (true, false) => Grouping::Operations,
+            (false, true) => Grouping::Commands,
+            _ => Grouping::Both,
+        };
+        options.subgraph = arguments.subgraph;
+        options.engine = arguments.engine;
+        options.slots = arguments.slots.map(|(start, end)| start..end);
+        options.raw_bytes = arguments.raw;
+        options.statistics = arguments.stats;
+        self.ask(py, |source, context| {
+            let mut text = Vec::new();
+            npukit::disassemble(source, &options, &mut text, context)?;
+            Ok(String::from_utf8_lossy(&text).into_owned())
+        })
+    }
+
+    fn report(&self, py: Python<'_>) -> PyResult<String> {
+        self.ask(py, npukit::report)
+    }
+
+    fn members(&self, py: Python<'_>) -> PyResult<Vec<(String, Vec<u8>)>> {
+        self.ask(py, npukit::read_members)
+    }
+
+    fn constants(&self, py: Python<'_>) -> PyResult<Vec<(String, Vec<u8>)>> {
+        self.ask(py, |source, context| {
+            let weights = npukit::read_weights(source, context)?.into_iter();
+            weights.map(|(weight, data)| Ok((json(&weight)?, data))).collect()
+        })
+    }
+
+    fn diff(&self, py: Python<'_>, other: &Self, everything: bool) -> PyResult<String> {
+        let mut options = DiffOptions::default();
+        options.all = everything;
+        self.ask(py, |source, context| {
+            json(&npukit::diff(source, &other.source, &options, context)?)
+        })
+    }
+
+    fn pack(&self, py: Python<'_>, output: PathBuf, arguments: PackArguments) -> PyResult<String> {
+        let mut options = PackOptions::default();
+        options.check = arguments.check;
+        options.target = device(arguments.target)?;
+        options.vela = arguments.vela;
+        options.vela_arguments = arguments.vela_args;
+        options.symbol = arguments.symbol;
+        options.section = arguments.section;
+        options.name = arguments.name;
+        self.ask(py, |source, context| {
+            json(&npukit::pack(source, &output, &options, context)?.written)
+        })
+    }
+
+    fn strip(&self, py: Python<'_>, output: PathBuf, compress: bool) -> PyResult<String> {
+        self.ask(py, |source, context| json(&npukit::strip(source, &output, compress, context)?))
+    }
+}
+
+impl Source {
+    pub fn wrap(source: npukit::Source, changes: &Limits) -> PyResult<Self> {
+        let mut limits = npukit::Limits::default();
+        for (name, &value) in changes {
+            *match name.as_str() {
+                "members" => &mut limits.members,
+                "manifest_size" => &mut limits.manifest_bytes,
+                "json_depth" => &mut limits.json_depth,
+                "expansion" => &mut limits.expansion,
+                "nesting" => &mut limits.nesting,
+                "simulator_memory" => &mut limits.simulator_bytes,
+                "simulator_work" => &mut limits.simulator_work,
+                _ => return Err(usage(format!("there is no limit named {name:?}"))),
+            } = value;
+        }
+        Ok(Self { source, limits })
+    }
+
+    /// A new one for each call, so that cancelling one call leaves the others running.
+    pub fn context(&self) -> Context {
+        let mut context = Context::default();
+        context.limits = self.limits;
+        context
+    }
+
+    fn ask<T: Send>(
+        &self,
+        py: Python<'_>,
+        question: impl FnOnce(&npukit::Source, &Context) -> Result<T, Error> + Send,
+    ) -> PyResult<T> {
+        let context = self.context();
+        interruptible(py, &context, || question(&self.source, &context))
+    }
+}
+
+fn device(name: Option<String>) -> PyResult<Option<Device>> {
+    name.map(|name| name.parse().map_err(usage)).transpose()
+}
+
+/// A Python object with a `read` method.
+struct FileObject(Py<PyAny>);
+
+impl Read for FileObject {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let data: PyBackedBytes = Python::attach(|py| -> PyResult<_> {
+            Ok(self.0.bind(py).call_method1("read", (buffer.len(),))?.extract()?)
+        })
+        .map_err(io::Error::other)?;
+        let place = buffer.get_mut(..data.len());
+        place.ok_or_else(|| io::Error::other("read() gave too many bytes"))?.copy_from_slice(&data);
+        Ok(data.len())
+    }
+}

@@ -1,0 +1,22 @@
+from pathlib import Path
+
+import pytest
+
+import npukit
+
+ROOT = Path(__file__).parents[3]
+
+
+@pytest.fixture
+def examples():
+    return ROOT / "examples"
+
+
+@pytest.fixture
+def neff(examples, tmp_path):
+    return Path(npukit.pack(examples / "allreduce", tmp_path / "allreduce.neff"))
+
+
+@pytest.fixture
+def blob(examples, tmp_path):
+    return Path(npukit.pack(examples / "shapes/shapes_vela.tflite", tmp_path / "shapes.npub"))

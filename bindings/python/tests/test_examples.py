@@ -1,0 +1,65 @@
+import csv
+import os
+import re
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+import s3fs
+from moto.server import ThreadedMotoServer
+
+import npukit
+
+
+def run(*command, **options):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+
+
+def test_the_command_is_installed_and_keeps_its_exit_codes(neff):
+    command = Path(sysconfig.get_path("scripts")) / "npukit"
+    assert run(command, "--version") == f"npukit {npukit.__version__}\n"
+    for arguments, status in ([neff], 0), ([neff, "--target=ra8p1"], 1), (["--nonsense"], 2):
+        assert subprocess.run([command, "verify", *arguments]).returncode == status
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_documented_code_runs(page, examples, tmp_path):
+    (tmp_path / "examples").symlink_to(examples)
+    blocks = re.findall(r"```python\n(.*?)```", (examples.parent / page).read_text(), re.DOTALL)
+    assert "accuracy: 99%" in run(sys.executable, "-c", "\n".join(blocks), cwd=tmp_path)
+
+
+@pytest.fixture
+def endpoint():
+    server = ThreadedMotoServer(ip_address="127.0.0.1", port=0, verbose=False)
+    server.start()
+    yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    server.stop()
+
+
+def test_a_cache_in_s3_is_audited_on_dask(endpoint, examples, neff, monkeypatch):
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "made-up")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "made-up")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    storage = s3fs.S3FileSystem(endpoint_url=endpoint)
+    storage.mkdir("cache")
+    good = neff.read_bytes()
+    for module, data in {"a": good, "b": good, "c": good[:1500], "d": b"ERROR"}.items():
+        storage.pipe(f"cache/{module}/model.neff", data)
+        storage.pipe(f"cache/{module}/compile_flags.json", b"[]")
+
+    script = examples / "audit_cache.py"
+    table = run(sys.executable, script, "s3://cache", "--endpoint-url", endpoint)
+    rows = list(csv.DictReader(table.splitlines()))
+    assert [(row["path"], row["ok"], row["errors"], row["duplicate_of"]) for row in rows] == [
+        ("cache/a/model.neff", "True", "", ""),
+        ("cache/b/model.neff", "True", "", "cache/a/model.neff"),
+        ("cache/c/model.neff", "False", "neff.truncated", ""),
+        ("cache/d/model.neff", "False", "file.failed-compile", ""),
+    ]
+    assert rows[0]["target"] == npukit.open(neff).target

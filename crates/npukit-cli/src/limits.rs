@@ -1,0 +1,51 @@
+//! A flag for each limit.
+
+use npukit::Limits;
+
+use crate::values;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Limits")]
+pub struct LimitFlags {
+    /// Members in one archive
+    #[arg(long, global = true, hide_short_help = true, value_name = "N", default_value_t = Limits::default().members)]
+    max_members: u64,
+
+    /// A NEFF's manifest JSON held in memory; DMA lists do not count
+    #[arg(long, global = true, hide_short_help = true, value_name = "SIZE", value_parser = values::size, default_value_t = Limits::default().manifest_bytes)]
+    max_manifest_size: u64,
+
+    /// Nesting in a manifest's JSON
+    #[arg(long, global = true, hide_short_help = true, value_name = "N", value_parser = clap::value_parser!(u64).range(..=120), default_value_t = Limits::default().json_depth)]
+    max_json_depth: u64,
+
+    /// Archives inside archives
+    #[arg(long, global = true, hide_short_help = true, value_name = "N", value_parser = clap::value_parser!(u64).range(..=100), default_value_t = Limits::default().nesting)]
+    max_nesting: u64,
+
+    /// Inflated bytes per stored byte
+    #[arg(long, global = true, hide_short_help = true, value_name = "N", default_value_t = Limits::default().expansion)]
+    max_expansion: u64,
+
+    /// The simulator's arena, and its own buffers
+    #[arg(long, global = true, hide_short_help = true, value_name = "SIZE", value_parser = values::size, default_value_t = Limits::default().simulator_bytes)]
+    max_simulator_memory: u64,
+
+    /// Steps in one simulated run
+    #[arg(long, global = true, hide_short_help = true, value_name = "N", default_value_t = Limits::default().simulator_work)]
+    max_simulator_work: u64,
+}
+
+impl From<LimitFlags> for Limits {
+    fn from(flags: LimitFlags) -> Self {
+        let mut limits = Self::default();
+        limits.members = flags.max_members;
+        limits.manifest_bytes = flags.max_manifest_size;
+        limits.json_depth = flags.max_json_depth;
+        limits.nesting = flags.max_nesting;
+        limits.expansion = flags.max_expansion;
+        limits.simulator_bytes = flags.max_simulator_memory;
+        limits.simulator_work = flags.max_simulator_work;
+        limits
+    }
+}

@@ -1,0 +1,169 @@
+//! One function for each fuzz target. Checksums are repaired, so that inputs get past them.
+
+use std::io::{Cursor, sink};
+
+use neff::isa::Isa;
+use neff::metaneff::MetaNeff;
+use npukit::{Array, Context, DiffOptions, DisassembleOptions, Simulator, Source};
+
+const BLOB: &[u8] = include_bytes!("../../crates/npukit-cli/tests/frozen/v1/shapes.npub");
+/// Splits the input of the `manifests` target into members, each with its name on its first line.
+const SEPARATOR: &[u8] = b"\n====";
+
+/// Small limits keep each run quick.
+fn context() -> Context {
+    let mut context = Context::default();
+    context.limits.simulator_bytes = 4 << 20;
+    context.limits.simulator_work = 3_000_000;
+    context
+}
+
+fn inspect(bytes: &[u8]) -> Source {
+    let (source, context) = (Source::bytes("input", bytes), context());
+    _ = npukit::info(&source, &context);
+    _ = npukit::verify(&source, &Default::default(), &context);
+    _ = npukit::size(&source, &context);
+    source
+}
+
+fn list(source: &Source) {
+    _ = npukit::disassemble(source, &DisassembleOptions::default(), &mut sink(), &context());
+}
+
+fn simulate(source: &Source) {
+    let Ok(mut simulator) = Simulator::new(source, &context()) else { return };
+    let inputs = simulator
+        .inputs()
+        .iter()
+        .map(|input| Array::from_file(&vec![3; input.bytes.min(1 << 20) as usize], input));
+    if let Ok(inputs) = inputs.collect::<Result<Vec<_>, _>>() {
+        _ = simulator.run(&inputs);
+    }
+}
+
+fn sealed_blob(mut blob: Vec<u8>) -> Vec<u8> {
+    if blob.len() >= npu1::HEADER_BYTES {
+        let (length, sum) = (blob.len() as u32, npu1::checksum(&blob[npu1::HEADER_BYTES..]));
+        blob[..4].copy_from_slice(&npu1::MAGIC);
+        blob[8..12].copy_from_slice(&length.to_le_bytes());
+        blob[28..32].copy_from_slice(&sum.to_le_bytes());
+    }
+    blob
+}
+
+fn neff_of<'a>(members: impl Iterator<Item = (&'a str, &'a [u8])>) -> Vec<u8> {
+    let mut writer = neff::Writer::new(Cursor::new(Vec::new()), 2, false).unwrap();
+    members.for_each(|(name, data)| _ = writer.add_bytes(name, data));
+    writer.finish(neff::Header::default(), neff::Identity::Keep).unwrap().into_inner()
+}
+
+/// The blob and its manifest.
+pub fn npu1(data: &[u8]) {
+    let blob = sealed_blob(data.into());
+    _ = npu1::Blob::parse_prefix(&blob).and_then(|blob| blob.load(&mut [0; 4096])?.reset_state());
+    let source = inspect(&blob);
+    _ = npukit::diff(&source, &Source::bytes("example", BLOB), &DiffOptions::default(), &context());
+    _ = npukit::report(&source, &context());
+}
+
+/// `.tflite` and `.npz`.
+pub fn vela(data: &[u8]) {
+    list(&inspect(data));
+}
+
+/// The input replaces the example's stream and weights.
+pub fn stream(data: &[u8]) {
+    let mut blob = BLOB.to_vec();
+    let start = npu1::Blob::parse(BLOB).unwrap().stream_offset() as usize;
+    blob[start..].iter_mut().zip(data).for_each(|(byte, value)| *byte = *value);
+    let source = Source::bytes("input", sealed_blob(blob));
+    _ = npukit::verify(&source, &Default::default(), &context());
+    simulate(&source);
+}
+
+/// The NEFF header, gzip and tar.
+pub fn container(data: &[u8]) {
+    let mut file = data.to_vec();
+    if let Some((header, payload)) = file.split_at_mut_checked(neff::Header::BYTES) {
+        header[16..24].copy_from_slice(&(payload.len() as u64).to_le_bytes());
+        header[172..188].copy_from_slice(&fast_md5::digest(payload));
+    }
+    inspect(&file);
+}
+
+/// Every member of a NEFF, through the checks, the listing, the diff and the report.
+pub fn manifests(data: &[u8]) {
+    let mut rest = data;
+    let parts = std::iter::from_fn(|| {
+        let end = rest.windows(SEPARATOR.len()).position(|window| window == SEPARATOR)?;
+        let part = &rest[..end];
+        rest = &rest[end + SEPARATOR.len()..];
+        Some(part)
+    });
+    let source = inspect(&neff_of(parts.filter_map(|part| {
+        let (name, data) = part.split_at(part.iter().position(|&byte| byte == b'\n')?);
+        Some((str::from_utf8(name).ok()?, &data[1..]))
+    })));
+    list(&source);
+    _ = npukit::weights(&source, &context());
+    _ = npukit::report(&source, &context());
+    if let Ok(diff) = npukit::diff(&source, &source, &DiffOptions::default(), &context()) {
+        assert!(diff.equal);
+    }
+}
+
+/// `.npy` files.
+pub fn npy(data: &[u8]) {
+    if let Ok(array) = Array::from_npy(data) {
+        assert_eq!(Array::from_npy(&array.to_npy()).unwrap(), array);
+    }
+}
+
+/// The two halves of the input are a program's two debug files; the whole is its wavegraph.
+pub fn debug(data: &[u8]) {
+    let (slots, backend) = data.split_at(data.len() / 2);
+    let members: [(&str, &[u8]); 8] = [
+        ("neff.json", br#"{"nodes": [{"attrs": {"func_name": "__kelf", "kelf": "k"}}]}"#),
+        ("k", br#"{"graphs": [{"definition": "d"}]}"#),
+        ("d", br#"{"var": {}, "pe": "e", "pe_asm_dbg": ["a"], "pe_dbg": ["b"], "debug_info": {"wavegraph": "w"}}"#),
+        ("e", br#"{"instr": "p"}"#),
+        ("p", &[2; 128]),
+        ("a", slots),
+        ("b", backend),
+        ("w", data),
+    ];
+    list(&Source::bytes("input", neff_of(members.into_iter())));
+}
+
+/// The metaneff.
+pub fn metaneff(data: &[u8]) {
+    if let Ok(metaneff) = MetaNeff::parse(data) {
+        assert_eq!(MetaNeff::parse(&metaneff.to_bytes()).unwrap(), metaneff);
+        inspect(data);
+    }
+}
+
+/// ZIP, gzip, tar and the search inside other data.
+pub fn wrappers(data: &[u8]) {
+    _ = npukit::verify(&Source::bytes("input", data), &Default::default(), &context());
+}
+
+/// The input as assembly text, and as slots. Either way, the listing assembles back.
+pub fn assembly(data: &[u8]) {
+    for isa in [Isa::Inf1, Isa::NeuronCoreV4] {
+        let assembled = isa.assemble(&String::from_utf8_lossy(data), &["q"]).ok();
+        for (isa, program) in
+            assembled.into_iter().chain([(isa, data[..data.len() / 64 * 64].into())])
+        {
+            let text: String =
+                isa.instructions(&program).map(|instruction| format!("{instruction}\n")).collect();
+            assert_eq!(isa.assemble(&text, &[]).unwrap().1, program);
+            _ = isa.broken_position(&program);
+        }
+    }
+}
+
+/// ELF and UCPL.
+pub fn library(data: &[u8]) {
+    inspect(data);
+}

@@ -1,0 +1,46 @@
+"""The Python peers of `cargo xtask bench`."""
+
+import hashlib
+import io
+import json
+import sys
+import tarfile
+from pathlib import Path
+
+
+def verify(folder: str) -> None:
+    """What a user would write: check each NEFF's MD5, read its members and parse its JSON."""
+    for path in sorted(Path(folder).iterdir()):
+        data = path.read_bytes()
+        digest = hashlib.md5(data[1024:]).digest()
+        swapped = b"".join(digest[start : start + 4][::-1] for start in range(0, 16, 4))
+        if data[172:188] not in (digest, swapped):
+            raise SystemExit(f"{path}: hash mismatch")
+        with tarfile.open(fileobj=io.BytesIO(data[1024:]), mode="r:gz") as archive:
+            for member in archive:
+                if (file := archive.extractfile(member)) is not None:
+                    content = file.read()
+                    if member.name.endswith(".json"):
+                        json.loads(content)
+
+
+def run(model: str, images: str, output: str) -> None:
+    """Runs a batch through TensorFlow Lite Micro."""
+    # Imported here, so that `verify` does not pay for them.
+    import numpy as np
+    from tflite_micro import runtime
+
+    interpreter = runtime.Interpreter.from_file(model, arena_size=1 << 20)
+    scores = []
+    for image in np.load(images):
+        interpreter.set_input(image, 0)
+        interpreter.invoke()
+        scores.append(interpreter.get_output(0).copy())
+    np.save(output, np.array(scores))
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "verify":
+        verify(sys.argv[2])
+    else:
+        run(*sys.argv[2:])

@@ -1,0 +1,188 @@
+//! Times each job in turn with its peer, and prints the median ratio.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use xshell::{Shell, cmd};
+
+use crate::{tools, workload};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The unpacked size of W and of J, in MB
+    #[arg(long, default_value_t = 256)]
+    megabytes: u64,
+    /// Timed runs of each job and of its peer
+    #[arg(long, default_value_t = 5)]
+    rounds: usize,
+    /// Only the rows whose names have this text
+    #[arg(long, default_value = "")]
+    only: String,
+    /// Run no peer, and show only time and memory
+    #[arg(long)]
+    alone: bool,
+}
+
+struct Bench<'a> {
+    shell: &'a Shell,
+    options: Options,
+}
+
+pub fn run(shell: &Shell, options: Options) -> Result<()> {
+    let npukit = tools::npukit(shell)?;
+    tools::prepend_path(shell, npukit.parent().context("no folder")?.into())?;
+    for (program, package) in [("bsdtar", "libarchive-tools"), ("pigz", "pigz"), ("time", "time")] {
+        tools::require(shell, program, package)?;
+    }
+    let bench = Bench { shell, options };
+    let folder =
+        shell.create_dir(tools::target(shell, &format!("bench/{}", bench.options.megabytes))?)?;
+    println!("| Job | Ratio | npukit, s | Peer, s | Peak, MiB |\n|---|---:|---:|---:|---:|");
+    bench.neff(&folder, "W", workload::weights)?;
+    bench.neff(&folder, "J", workload::instructions)?;
+    if bench.wants("checksum") {
+        let times =
+            cmd!(shell, "cargo bench --quiet --package npukit-cli --bench checksum").read()?;
+        let times = times.split_whitespace().map(str::parse).collect::<Result<Vec<f64>, _>>()?;
+        println!(
+            "| NPU1 checksum | {:.2} | {:.4} | {:.4} | |",
+            times[0] / times[1],
+            times[0],
+            times[1]
+        );
+    }
+    match shell.var_os("NPUKIT_CORPUS").map(PathBuf::from) {
+        Some(corpus) => bench.real_files(&folder, &corpus.canonicalize()?),
+        None => {
+            println!("Set NPUKIT_CORPUS for the rows that need real files.");
+            Ok(())
+        }
+    }
+}
+
+impl Bench<'_> {
+    fn wants(&self, name: &str) -> bool {
+        name.contains(&self.options.only)
+    }
+
+    fn neff(
+        &self,
+        folder: &Path,
+        name: &str,
+        make: fn(&Shell, &Path, u64) -> Result<()>,
+    ) -> Result<()> {
+        let file = folder.join(format!("{name}.neff"));
+        if !file.exists() {
+            make(self.shell, &folder.join(name), self.options.megabytes * 1_000_000)?;
+            // Compressed as the compiler does it, by zlib at level 1, and not by npukit.
+            self.time(folder, &format!("tar c --sort=name -C {name} . | pigz -1 > body"))?;
+            let (body, mut header) = (folder.join("body"), [0; 1024]);
+            header[..32].copy_from_slice(
+                [2, 1024, body.metadata()?.len(), 1].map(u64::to_le_bytes).as_flattened(),
+            );
+            let digest = cmd!(self.shell, "md5sum {body}").read()?;
+            header[172..188]
+                .copy_from_slice(&u128::from_str_radix(&digest[..32], 16)?.to_be_bytes());
+            self.shell.write_file(folder.join("header"), header)?;
+            self.time(folder, &format!("cat header body > {name}.neff && rm header body"))?;
+        }
+        let libraries = "md5sum X.neff && tail -c +1025 X.neff | bsdtar t";
+        for (job, ours, peer) in [
+            ("verify --hash-only", "verify --hash-only X.neff", "md5sum X.neff"),
+            ("verify --container-only", "verify --container-only X.neff", libraries),
+            ("verify", "verify X.neff", libraries),
+            ("unpack", "unpack X.neff -o out", "mkdir out && tail -c +1025 X.neff | tar xz -C out"),
+            ("pack", "pack X -o out.neff", "tar c -C X . | pigz -1 > out.tgz && md5sum out.tgz"),
+            ("strip", "strip X.neff -o out.neff", ""),
+            ("extract", "extract X.neff -o out", ""),
+        ] {
+            self.row(
+                folder,
+                &format!("{job} {name}"),
+                &ours.replace('X', name),
+                &peer.replace('X', name),
+            )?;
+        }
+        if self.wants(&format!("pack {name}")) && !self.options.alone {
+            self.time(folder, &format!("npukit pack {name} -o out.neff"))?;
+            println!(
+                "| pack {name}, size | {:.2} | | | |",
+                folder.join("out.neff").metadata()?.len() as f64 / file.metadata()?.len() as f64
+            );
+        }
+        Ok(())
+    }
+
+    fn real_files(&self, folder: &Path, corpus: &Path) -> Result<()> {
+        tools::enter_python(self.shell)?;
+        let peers =
+            format!("python '{}'", self.shell.current_dir().join("tools/bench_peers.py").display());
+        let files = self.shell.read_dir(corpus.join("neff"))?.into_iter();
+        let neffs: Vec<_> = files
+            .filter(|path| {
+                path.extension() == Some("neff".as_ref())
+                    && path.metadata().is_ok_and(|file| file.len() > 1024)
+            })
+            .collect();
+        let copies = self.shell.create_dir(folder.join("copies"))?;
+        for (index, neff) in neffs.iter().cycle().take(1000).enumerate() {
+            self.shell.write_file(
+                copies.join(format!("{index}.neff")),
+                self.shell.read_binary_file(neff)?,
+            )?;
+        }
+        self.row(folder, "verify 1,000 files", "verify copies", &format!("{peers} verify copies"))?;
+
+        let mut images = vec![0; 200 * 96 * 96 * 3];
+        fastrand::Rng::with_seed(3).fill(&mut images);
+        self.shell.write_file(
+            folder.join("images.npy"),
+            [npy::header_bytes("|i1", &[200, 1, 96, 96, 3]), images].concat(),
+        )?;
+        let models = corpus.join("ethos-u").display().to_string();
+        let (ours, peer) = (
+            format!("run '{models}/compiled/u55-256/vww_vela.tflite' -i images.npy"),
+            format!("{peers} run '{models}/models/vww.tflite' images.npy scores.npy"),
+        );
+        self.row(folder, "run 200 images", &format!("{ours} -o out"), &peer)?;
+        if self.wants("run 200 images") && !self.options.alone {
+            self.time(folder, &format!("npukit {ours} --expect scores.npy"))?;
+        }
+        Ok(())
+    }
+
+    fn row(&self, folder: &Path, name: &str, ours: &str, peer: &str) -> Result<()> {
+        if !self.wants(name) {
+            return Ok(());
+        }
+        let has_peer = !peer.is_empty() && !self.options.alone;
+        let (mut rounds, mut peak) = (Vec::new(), 0.0_f64);
+        for _ in 0..if has_peer { self.options.rounds } else { 1 } {
+            let own = self.time(folder, &format!("env time -f %M -o peak npukit {ours}"))?;
+            peak = peak
+                .max(self.shell.read_file(folder.join("peak"))?.trim().parse::<f64>()? / 1024.0);
+            rounds.push((own, if has_peer { self.time(folder, peer)? } else { 1.0 }));
+        }
+        rounds.sort_by(|a, b| (a.0 / a.1).total_cmp(&(b.0 / b.1)));
+        let &(own, other) = rounds.get(rounds.len() / 2).context("no rounds")?;
+        let [ratio, other] = [own / other, other]
+            .map(|value| if has_peer { format!("{value:.2}") } else { String::new() });
+        println!("| {name} | {ratio} | {own:.2} | {other} | {peak:.0} |");
+        Ok(())
+    }
+
+    /// The seconds that a shell line takes, once earlier output has been removed.
+    fn time(&self, folder: &Path, line: &str) -> Result<f64> {
+        let _inside = self.shell.push_dir(folder);
+        ["out", "out.neff", "out.tgz"].iter().try_for_each(|name| self.shell.remove_path(name))?;
+        let start = Instant::now();
+        let output = cmd!(self.shell, "sh -c {line}").ignore_status().output()?;
+        ensure!(
+            output.status.success(),
+            "`{line}` failed: {}",
+            String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
+        );
+        Ok(start.elapsed().as_secs_f64())
+    }
+}
