@@ -6,6 +6,8 @@ import dataclasses
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
+from typing_extensions import Self
+
 R = TypeVar("R", bound="Result")
 
 
@@ -18,7 +20,7 @@ class Result:
         return dataclasses.asdict(self)
 
     @classmethod
-    def _from_json(cls: type[R], report: dict[str, Any], **converted: Any) -> R:
+    def _from_json(cls, report: dict[str, Any], **converted: Any) -> Self:
         names = {each.name for each in dataclasses.fields(cls)}
         return cls(**{name: report[name] for name in names & report.keys()} | converted)
 

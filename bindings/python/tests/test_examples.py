@@ -21,7 +21,7 @@ def test_the_command_is_installed_and_keeps_its_exit_codes(neff):
     command = Path(sysconfig.get_path("scripts")) / "npukit"
     assert run(command, "--version") == f"npukit {npukit.__version__}\n"
     for arguments, status in ([neff], 0), ([neff, "--target=ra8p1"], 1), (["--nonsense"], 2):
-        assert subprocess.run([command, "verify", *arguments]).returncode == status
+        assert subprocess.run([command, "verify", *arguments], check=False).returncode == status
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
