@@ -33,6 +33,7 @@ pub mod metaneff;
 mod model;
 pub mod prelink;
 pub mod read;
+mod relay;
 mod role;
 pub mod staging;
 mod survey;

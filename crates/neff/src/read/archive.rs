@@ -39,6 +39,17 @@ pub struct Member<'a> {
     fault: Option<io::Error>,
 }
 
+impl Member<'_> {
+    /// Has `consume` read the member, on another thread if it is large, while this one inflates.
+    pub fn consume<T: Send>(
+        &mut self,
+        consume: impl FnOnce(&mut dyn Read) -> io::Result<T> + Send,
+    ) -> io::Result<T> {
+        let size = self.remaining;
+        crate::relay::relay(self, size, consume)
+    }
+}
+
 impl Read for Member<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let fault = match self.data.read(buffer) {
@@ -111,7 +122,7 @@ fn try_walk<E>(
     let mut entries = tar.entries()?;
     let mut names = HashSet::new();
     let mut count = 0;
-    let mut scratch = vec![0; 2 * BUFFER_BYTES];
+    let mut scratch = vec![0; 4 * BUFFER_BYTES];
     loop {
         allowance.set(MAX_ENTRY_HEADER_BYTES);
         let Some(mut entry) = entries.next().transpose()? else { break };

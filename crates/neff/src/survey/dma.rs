@@ -1,62 +1,20 @@
 //! Reduces a `dma` list of any length to what the checks need once `def.json` is known:
 //! for each variable its farthest accesses, and for each queue its block ids.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fmt;
 
 use indexmap::IndexMap;
 use roaring::RoaringBitmap;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
-use smallvec::SmallVec;
 
+use super::block::{Access, Block};
 use crate::Code;
 
 /// Faults that need no `def.json` are kept one by one, up to this many for each list.
 const MAX_FAULTS: usize = 1000;
 /// About what a map entry costs besides its name.
 const ENTRY_BYTES: usize = 192;
-
-/// The few keys of a [`Block`](crate::manifest::Block) that are checked, borrowed from the text.
-#[derive(Deserialize)]
-#[serde(expecting = "a DMA block")]
-struct Block<'a> {
-    #[serde(default)]
-    id: u32,
-    #[serde(default, borrow)]
-    queue: Cow<'a, str>,
-    #[serde(default, borrow)]
-    instance_name: Cow<'a, str>,
-    function_start: Option<IgnoredAny>,
-    #[serde(default, borrow, deserialize_with = "crate::manifest::one_or_many")]
-    desc: Vec<Descriptor<'a>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, expecting = "a DMA descriptor")]
-struct Descriptor<'a> {
-    #[serde(borrow)]
-    from: Cow<'a, str>,
-    from_off: i64,
-    from_sizes: SmallVec<[u64; 4]>,
-    from_steps: SmallVec<[i64; 4]>,
-    #[serde(borrow)]
-    from_arr: Vec<Descriptor<'a>>,
-    #[serde(borrow)]
-    to: Cow<'a, str>,
-    to_off: i64,
-    to_sizes: SmallVec<[u64; 4]>,
-    to_steps: SmallVec<[i64; 4]>,
-}
-
-/// One side of a descriptor.
-struct Access<'a> {
-    variable: &'a str,
-    offset: i64,
-    sizes: &'a [u64],
-    steps: &'a [i64],
-}
 
 /// The JSON path of an access.
 #[derive(Clone, Copy, Debug)]
@@ -156,7 +114,7 @@ impl DmaSummary {
 
     /// Takes the block at the front of `text`, and returns its length.
     pub fn add_block(&mut self, text: &[u8]) -> serde_json::Result<usize> {
-        let (block, length) = super::window::front::<Block<'_>>(text)?;
+        let (block, length) = Block::front(text)?;
         if let Some(digest) = &mut self.digest {
             *digest = digest.then(serde_json::from_slice(&text[..length])?);
         }
@@ -249,10 +207,8 @@ impl Transfer {
         }
         let blocks = serde_json::from_slice(json.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(json))
             .map_or(Vec::new(), |manifest: Manifest<'_>| manifest.dma);
-        let blocks = blocks
-            .into_iter()
-            .filter_map(|text| serde_json::from_str::<Block<'_>>(text.get()).ok());
-        let transfers = blocks.filter_map(|block| {
+        let transfers = blocks.into_iter().filter_map(|text| {
+            let (block, _) = Block::front(text.get().as_bytes()).ok()?;
             let first = block.desc.first()?;
             let from = first.from_arr.first().unwrap_or(first).from.to_string();
             let bytes = block
@@ -268,30 +224,4 @@ impl Transfer {
 
 fn product(sizes: &[u64]) -> u64 {
     sizes.iter().copied().fold(1, u64::saturating_mul)
-}
-
-impl Block<'_> {
-    fn name(&self) -> &str {
-        if self.instance_name.is_empty() { &self.queue } else { &self.instance_name }
-    }
-}
-
-impl Descriptor<'_> {
-    fn source(&self) -> Access<'_> {
-        Access {
-            variable: &self.from,
-            offset: self.from_off,
-            sizes: &self.from_sizes,
-            steps: &self.from_steps,
-        }
-    }
-
-    fn destination(&self) -> Access<'_> {
-        Access {
-            variable: &self.to,
-            offset: self.to_off,
-            sizes: &self.to_sizes,
-            steps: &self.to_steps,
-        }
-    }
 }

@@ -3,11 +3,12 @@
 //! Manifests can come after the members that they explain, so each member is summarised by what it
 //! looks like. The model later asks only for the summaries that the manifests lead to.
 
+mod block;
 mod canonical;
 mod dma;
 mod json;
 mod program;
-mod relay;
+mod skim;
 mod window;
 
 use std::io::{self, Read};
@@ -21,6 +22,7 @@ pub use self::dma::{DmaSummary, QueueUse, Reach, Transfer};
 use self::json::Json;
 pub use self::program::{ProgramSummary, SLOT_BYTES};
 use crate::prelink::Outline;
+use crate::relay::relay;
 use crate::{Code, Finding, Limits};
 
 const SNIFF_BYTES: u64 = 64;
@@ -105,14 +107,14 @@ impl Survey {
             [b'{' | b'[', ..] | [] if size > 0 && !program::starts_with_slot(&start) => {
                 let budget = self.limits.manifest_bytes.saturating_sub(self.kept_bytes);
                 let (budget, digests) = (budget.try_into().unwrap_or(usize::MAX), self.digests);
-                let json = relay::relay(data, size, |data| json::scan(data, budget, digests))?;
+                let json = relay(data, size, |data| json::scan(data, budget, digests))?;
                 if let Json::Kept(text, dma) = &json {
                     self.kept_bytes += (text.len() + dma.held_bytes()) as u64;
                 }
                 Content::Json(json)
             }
             _ if size > 0 && size.is_multiple_of(SLOT_BYTES) => {
-                Content::Program(program::scan(data)?.into())
+                Content::Program(relay(data, size, |data| program::scan(data))?.into())
             }
             _ => Content::Other,
         };

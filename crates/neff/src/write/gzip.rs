@@ -4,15 +4,16 @@
 
 use std::collections::VecDeque;
 use std::io::{self, Write};
-use std::thread::{self, JoinHandle};
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread;
 
 use zlib_rs::{Deflate, DeflateConfig, DeflateFlush, Strategy};
 
 use super::huffman;
 
 const CHUNK_BYTES: usize = 1 << 20;
-/// Each chunk in flight holds about 2.5 MiB.
-const MAX_CHUNKS_IN_FLIGHT: usize = 12;
+/// Each costs up to 6 MiB, and more would only wait for the thread that reads and hashes.
+const MAX_CHUNKS_IN_FLIGHT: usize = 6;
 /// No name, no time, "Unix".
 const GZIP_HEADER: [u8; 10] = [0x1F, 0x8B, 8, 0, 0, 0, 0, 0, 0, 3];
 /// An empty final block with fixed codes.
@@ -29,7 +30,8 @@ const MAX_RATIO: usize = 250;
 pub struct ParallelGzip<W> {
     output: W,
     chunk: Vec<u8>,
-    in_flight: VecDeque<JoinHandle<io::Result<Vec<u8>>>>,
+    /// Each has one chunk, the oldest first.
+    in_flight: VecDeque<Worker>,
     max_in_flight: usize,
     crc: crc32fast::Hasher,
     length: u64,
@@ -58,53 +60,95 @@ impl<W: Write> ParallelGzip<W> {
         self.crc.update(bytes);
         self.length += bytes.len() as u64;
         if self.chunk.len() == CHUNK_BYTES {
-            self.drain_to(self.max_in_flight - 1)?;
-            let chunk = std::mem::replace(&mut self.chunk, Vec::with_capacity(CHUNK_BYTES));
-            self.in_flight.push_back(thread::Builder::new().spawn(move || compress(&chunk))?);
+            self.send_chunk()?;
         }
         Ok(bytes.len())
     }
 
     pub fn finish(mut self) -> io::Result<W> {
-        let last = compress(&self.chunk)?;
-        self.drain_to(0)?;
+        let mut last = Vec::new();
+        compress(&self.chunk, &mut last)?;
+        for worker in &self.in_flight {
+            self.output.write_all(&worker.wait()?.compressed)?;
+        }
         let (crc, length) = (self.crc.finalize(), self.length as u32);
         let tail = [&last[..], &LAST_BLOCK, &crc.to_le_bytes(), &length.to_le_bytes()].concat();
         self.output.write_all(&tail)?;
         Ok(self.output)
     }
 
-    fn drain_to(&mut self, left: usize) -> io::Result<()> {
-        for thread in self.in_flight.drain(..self.in_flight.len().saturating_sub(left)) {
-            let compressed = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            self.output.write_all(&compressed?)?;
-        }
+    fn send_chunk(&mut self) -> io::Result<()> {
+        let is_full = self.in_flight.len() == self.max_in_flight;
+        let (worker, mut job) = match is_full.then(|| self.in_flight.pop_front()).flatten() {
+            Some(oldest) => oldest.wait().map(|job| (oldest, job))?,
+            None => (Worker::spawn()?, Job::default()),
+        };
+        self.output.write_all(&job.compressed)?;
+        job.chunk.clear();
+        std::mem::swap(&mut job.chunk, &mut self.chunk);
+        self.chunk.reserve_exact(CHUNK_BYTES);
+        worker.jobs.send(job).map_err(io::Error::other)?;
+        self.in_flight.push_back(worker);
         Ok(())
     }
 }
 
-fn compress(chunk: &[u8]) -> io::Result<Vec<u8>> {
-    if lacks_repeats(chunk)? {
-        return Ok(huffman::deflate(chunk));
+/// Buffers go round and round: having fresh ones paged in took a tenth of the time.
+#[derive(Default)]
+struct Job {
+    chunk: Vec<u8>,
+    compressed: Vec<u8>,
+}
+
+/// A thread that ends when this is dropped.
+struct Worker {
+    jobs: Sender<Job>,
+    results: Receiver<io::Result<Job>>,
+}
+
+impl Worker {
+    fn spawn() -> io::Result<Self> {
+        let ((jobs, inbox), (outbox, results)) = (channel::<Job>(), channel());
+        thread::Builder::new().spawn(move || {
+            for mut job in inbox {
+                _ = outbox.send(compress(&job.chunk, &mut job.compressed).map(|()| job));
+            }
+        })?;
+        Ok(Self { jobs, results })
     }
-    let compressed = deflate(chunk, Strategy::Default)?;
-    if compressed.len() * MAX_RATIO < chunk.len() {
-        return deflate(chunk, Strategy::Fixed);
+
+    fn wait(&self) -> io::Result<Job> {
+        self.results.recv().map_err(io::Error::other)?
     }
-    Ok(compressed)
+}
+
+fn compress(chunk: &[u8], output: &mut Vec<u8>) -> io::Result<()> {
+    if lacks_repeats(chunk, output)? {
+        huffman::deflate(chunk, output);
+        return Ok(());
+    }
+    deflate(chunk, Strategy::Default, output)?;
+    if output.len() * MAX_RATIO < chunk.len() {
+        deflate(chunk, Strategy::Fixed, output)?;
+    }
+    Ok(())
 }
 
 /// Whether a trial on samples shows that searching for matches gains nothing, as with weights.
-fn lacks_repeats(chunk: &[u8]) -> io::Result<bool> {
-    let pieces = chunk.chunks(CHUNK_BYTES / 4).map(|part| &part[..part.len().min(TRIAL_BYTES)]);
+fn lacks_repeats(chunk: &[u8], scratch: &mut Vec<u8>) -> io::Result<bool> {
+    if chunk.len() < CHUNK_BYTES {
+        return Ok(false);
+    }
+    let pieces = chunk.chunks(CHUNK_BYTES / 4).map(|part| &part[..TRIAL_BYTES]);
     let sample = pieces.collect::<Vec<_>>().concat();
-    Ok(chunk.len() == CHUNK_BYTES
-        && huffman::deflate(&sample).len()
-            <= deflate(&sample, Strategy::Default)?.len() + TRIAL_SLACK_BYTES)
+    huffman::deflate(&sample, scratch);
+    let without_matches = scratch.len();
+    deflate(&sample, Strategy::Default, scratch)?;
+    Ok(without_matches <= scratch.len() + TRIAL_SLACK_BYTES)
 }
 
-/// Raw deflate blocks that end on a byte boundary, none of them final.
-fn deflate(data: &[u8], strategy: Strategy) -> io::Result<Vec<u8>> {
+/// Replaces `output` with raw deflate blocks that end on a byte boundary, none of them final.
+fn deflate(data: &[u8], strategy: Strategy, output: &mut Vec<u8>) -> io::Result<()> {
     let config = DeflateConfig {
         level: LEVEL,
         mem_level: 9,
@@ -113,15 +157,15 @@ fn deflate(data: &[u8], strategy: Strategy) -> io::Result<Vec<u8>> {
         ..DeflateConfig::default()
     };
     let mut stream = Deflate::new_with_config(config);
-    let mut output = vec![0; zlib_rs::compress_bound(data.len()) + 64];
+    output.resize(zlib_rs::compress_bound(data.len()) + 64, 0);
     stream
-        .compress(data, &mut output, DeflateFlush::SyncFlush)
+        .compress(data, output, DeflateFlush::SyncFlush)
         .map_err(|error| io::Error::other(error.as_str()))?;
     if stream.total_in() != data.len() as u64 || stream.total_out() == output.len() as u64 {
         return Err(io::Error::other("deflate outgrew its bound"));
     }
     output.truncate(stream.total_out() as usize);
-    Ok(output)
+    Ok(())
 }
 
 #[test]
@@ -142,5 +186,6 @@ fn any_thread_count_gives_the_same_valid_stream() {
     let mut back = Vec::new();
     flate2::read::GzDecoder::new(&one[..]).read_to_end(&mut back).unwrap();
     assert!(back == data);
-    assert!(compress(&[0; CHUNK_BYTES]).unwrap().len() * MAX_RATIO >= CHUNK_BYTES);
+    compress(&[0; CHUNK_BYTES], &mut back).unwrap();
+    assert!(back.len() * MAX_RATIO >= CHUNK_BYTES);
 }

@@ -12,15 +12,16 @@ const BLOCK_BYTES: usize = 128 << 10;
 const SYMBOLS: usize = 257;
 const MAX_CODE_BITS: u8 = 15;
 
-/// Raw deflate blocks that end on a byte boundary, none of them final.
-pub fn deflate(data: &[u8]) -> Vec<u8> {
-    let mut bits = Bits { bytes: Vec::with_capacity(data.len()), pending: 0, count: 0 };
+/// Replaces `output` with raw deflate blocks that end on a byte boundary, none of them final.
+pub fn deflate(data: &[u8], output: &mut Vec<u8>) {
+    output.clear();
+    let mut bits = Bits { bytes: std::mem::take(output), pending: 0, count: 0 };
     data.chunks(BLOCK_BYTES).for_each(|block| write_block(block, &mut bits));
     // An empty stored block, whose lengths start at the next byte.
     bits.push(0, 3);
     bits.push(0, (8 - bits.count) % 8);
     bits.push(0xFFFF_0000, 32);
-    bits.bytes
+    *output = bits.bytes;
 }
 
 fn write_block(block: &[u8], bits: &mut Bits) {
@@ -119,7 +120,9 @@ fn any_distribution_inflates_back() {
     // Unflattened, its rarest symbols would take 17 bits.
     let skewed = (1..1_u32 << 17).map(|n| n.trailing_zeros() as u8).collect();
     for data in [even, skewed, vec![7; 1000], vec![0], vec![]] {
-        let (stream, mut back) = ([deflate(&data), vec![3, 0]].concat(), Vec::new());
+        let (mut stream, mut back) = (Vec::new(), Vec::new());
+        deflate(&data, &mut stream);
+        stream.extend([3, 0]);
         flate2::read::DeflateDecoder::new(&stream[..]).read_to_end(&mut back).unwrap();
         assert!(back == data);
     }

@@ -52,7 +52,7 @@ pub fn write_member(
     let (name, capacity) = (member.name.clone(), member.size.min(BUFFER_BYTES) as usize);
     folder.add(&name, |file| {
         let mut file = BufWriter::with_capacity(capacity, file);
-        digests.record(&name, member, |data| io::copy(data, &mut file))?;
+        member.consume(|data| digests.record(&name, data, |data| io::copy(data, &mut file)))?;
         file.flush()
     })
 }

@@ -1,0 +1,77 @@
+//! Reads on this thread while another parses or writes, so that inflating does not wait for it.
+
+use std::io::{self, Cursor, Read};
+use std::sync::mpsc::{Receiver, Sender, channel, sync_channel};
+use std::thread;
+
+const CHUNK_BYTES: usize = 256 << 10;
+const CHUNKS_IN_FLIGHT: usize = 8;
+/// Below this, starting a thread costs more than it saves.
+const THREAD_THRESHOLD: u64 = 1 << 20;
+
+/// Has `consume` read `source`, which has `size` bytes. It may be read further than `consume` goes.
+pub fn relay<T: Send>(
+    mut source: impl Read,
+    size: u64,
+    consume: impl FnOnce(&mut dyn Read) -> io::Result<T> + Send,
+) -> io::Result<T> {
+    if size < THREAD_THRESHOLD {
+        return consume(&mut source);
+    }
+    thread::scope(|scope| {
+        let ((sender, chunks), (used, spare)) = (sync_channel(CHUNKS_IN_FLIGHT), channel());
+        let relayed = Relayed { chunks, used, current: Cursor::default() };
+        let consumer = thread::Builder::new().spawn_scoped(scope, || consume(&mut { relayed }))?;
+        loop {
+            let mut chunk = spare.try_recv().unwrap_or_default();
+            chunk.resize(CHUNK_BYTES, 0);
+            let count = fill(&mut source, &mut chunk)?;
+            chunk.truncate(count);
+            if count == 0 || sender.send(chunk).is_err() {
+                break;
+            }
+        }
+        drop(sender);
+        consumer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+/// Reads until `buffer` is full or `source` has ended. Unlike `read_to_end`, it zeroes nothing.
+fn fill(source: &mut impl Read, buffer: &mut [u8]) -> io::Result<usize> {
+    let mut filled = 0;
+    while filled < buffer.len() {
+        match source.read(&mut buffer[filled..])? {
+            0 => break,
+            count => filled += count,
+        }
+    }
+    Ok(filled)
+}
+
+struct Relayed {
+    chunks: Receiver<Vec<u8>>,
+    used: Sender<Vec<u8>>,
+    current: Cursor<Vec<u8>>,
+}
+
+impl Read for Relayed {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.current.position() == self.current.get_ref().len() as u64 {
+            let next = Cursor::new(self.chunks.recv().unwrap_or_default());
+            _ = self.used.send(std::mem::replace(&mut self.current, next).into_inner());
+        }
+        self.current.read(buffer)
+    }
+}
+
+#[test]
+fn the_consumer_sees_every_byte_or_stops_early() {
+    let data: Vec<u8> = (0..5_000_001_u32).map(|n| (n % 251) as u8).collect();
+    for wanted in [10, data.len()] {
+        let seen = relay(&data[..], data.len() as u64, |source| {
+            let mut seen = Vec::new();
+            source.take(wanted as u64).read_to_end(&mut seen).map(|_| seen)
+        });
+        assert!(seen.unwrap() == data[..wanted]);
+    }
+}
