@@ -8,20 +8,35 @@ use xshell::{Shell, cmd};
 
 use crate::{tools, workload};
 
+/// The unpacked size of W and of J.
+const MEGABYTES: u64 = 256;
+/// What the runtime does, with the libraries that it uses.
+const HASH_AND_LIST: &str = "md5sum X.neff && tail -c +1025 X.neff | bsdtar t";
+/// Each job's name, npukit's arguments and the peer's shell line. `X` stands for the workload.
+const NEFF_JOBS: [(&str, &str, &str); 7] = [
+    ("verify --hash-only", "verify --hash-only X.neff", "md5sum X.neff"),
+    ("verify --container-only", "verify --container-only X.neff", HASH_AND_LIST),
+    ("verify", "verify X.neff", HASH_AND_LIST),
+    ("unpack", "unpack X.neff -o out", "mkdir out && tail -c +1025 X.neff | tar xz -C out"),
+    ("pack", "pack X -o out.neff", "tar c -C X . | pigz -1 > out.tgz && md5sum out.tgz"),
+    ("strip", "strip X.neff -o out.neff", ""),
+    ("extract", "extract X.neff -o out", ""),
+];
+
+/// Fills a folder with about so many bytes of members.
+type Make = fn(&Shell, &Path, u64) -> Result<()>;
+
 #[derive(clap::Args)]
 pub struct Options {
-    /// The unpacked size of W and of J, in MB
-    #[arg(long, default_value_t = 256)]
-    megabytes: u64,
     /// Timed runs of each job and of its peer
     #[arg(long, default_value_t = 5)]
     rounds: usize,
     /// Only the rows whose names have this text
     #[arg(long, default_value = "")]
     only: String,
-    /// Run no peer, and show only time and memory
+    /// Time each job on a NEFF ten times the size, with itself on the usual one as its peer
     #[arg(long)]
-    alone: bool,
+    growth: bool,
 }
 
 struct Bench<'a> {
@@ -36,11 +51,13 @@ pub fn run(shell: &Shell, options: Options) -> Result<()> {
         tools::require(shell, program, package)?;
     }
     let bench = Bench { shell, options };
-    let folder =
-        shell.create_dir(tools::target(shell, &format!("bench/{}", bench.options.megabytes))?)?;
+    let folder = shell.create_dir(tools::target(shell, "bench")?)?;
     println!("| Job | Ratio | npukit, s | Peer, s | Peak, MiB |\n|---|---:|---:|---:|---:|");
     bench.neff(&folder, "W", workload::weights)?;
     bench.neff(&folder, "J", workload::instructions)?;
+    if bench.options.growth {
+        return Ok(());
+    }
     if bench.wants("checksum") {
         let times =
             cmd!(shell, "cargo bench --quiet --package npukit-cli --bench checksum").read()?;
@@ -66,49 +83,46 @@ impl Bench<'_> {
         name.contains(&self.options.only)
     }
 
-    fn neff(
-        &self,
-        folder: &Path,
-        name: &str,
-        make: fn(&Shell, &Path, u64) -> Result<()>,
-    ) -> Result<()> {
-        let file = folder.join(format!("{name}.neff"));
-        if !file.exists() {
-            make(self.shell, &folder.join(name), self.options.megabytes * 1_000_000)?;
-            // Compressed as the compiler does it, by zlib at level 1, and not by npukit.
-            self.time(folder, &format!("tar c --sort=name -C {name} . | pigz -1 > body"))?;
-            let (body, mut header) = (folder.join("body"), [0; 1024]);
-            header[..32].copy_from_slice(
-                [2, 1024, body.metadata()?.len(), 1].map(u64::to_le_bytes).as_flattened(),
-            );
-            let digest = cmd!(self.shell, "md5sum {body}").read()?;
-            header[172..188]
-                .copy_from_slice(&u128::from_str_radix(&digest[..32], 16)?.to_be_bytes());
-            self.shell.write_file(folder.join("header"), header)?;
-            self.time(folder, &format!("cat header body > {name}.neff && rm header body"))?;
+    /// Makes a workload's folder and NEFF unless they are there, and returns the folder's name.
+    fn workload(&self, folder: &Path, name: &str, make: Make, megabytes: u64) -> Result<String> {
+        let name = format!("{name}{megabytes}");
+        if folder.join(format!("{name}.neff")).exists() {
+            return Ok(name);
         }
-        let libraries = "md5sum X.neff && tail -c +1025 X.neff | bsdtar t";
-        for (job, ours, peer) in [
-            ("verify --hash-only", "verify --hash-only X.neff", "md5sum X.neff"),
-            ("verify --container-only", "verify --container-only X.neff", libraries),
-            ("verify", "verify X.neff", libraries),
-            ("unpack", "unpack X.neff -o out", "mkdir out && tail -c +1025 X.neff | tar xz -C out"),
-            ("pack", "pack X -o out.neff", "tar c -C X . | pigz -1 > out.tgz && md5sum out.tgz"),
-            ("strip", "strip X.neff -o out.neff", ""),
-            ("extract", "extract X.neff -o out", ""),
-        ] {
-            self.row(
-                folder,
-                &format!("{job} {name}"),
-                &ours.replace('X', name),
-                &peer.replace('X', name),
-            )?;
+        make(self.shell, &folder.join(&name), megabytes * 1_000_000)?;
+        // Compressed as the compiler does it, by zlib at level 1, and not by npukit.
+        self.time(folder, &format!("tar c --sort=name -C {name} . | pigz -1 > body"))?;
+        let (body, mut header) = (folder.join("body"), [0; 1024]);
+        let lengths = [2, 1024, body.metadata()?.len(), 1];
+        header[..32].copy_from_slice(lengths.map(u64::to_le_bytes).as_flattened());
+        let digest = cmd!(self.shell, "md5sum {body}").read()?;
+        header[172..188].copy_from_slice(&u128::from_str_radix(&digest[..32], 16)?.to_be_bytes());
+        self.shell.write_file(folder.join("header"), header)?;
+        self.time(
+            folder,
+            &format!("cat header body > all && rm header body && mv all {name}.neff"),
+        )?;
+        Ok(name)
+    }
+
+    fn neff(&self, folder: &Path, name: &str, make: Make) -> Result<()> {
+        let small = self.workload(folder, name, make, MEGABYTES)?;
+        for (job, ours, peer) in NEFF_JOBS {
+            let (ours, peer) = match self.options.growth {
+                true => {
+                    let large = self.workload(folder, name, make, 10 * MEGABYTES)?;
+                    (ours.replace('X', &large), format!("npukit {ours}"))
+                }
+                false => (ours.replace('X', &small), peer.into()),
+            };
+            self.row(folder, &format!("{job} {name}"), &ours, &peer.replace('X', &small))?;
         }
-        if self.wants(&format!("pack {name}")) && !self.options.alone {
-            self.time(folder, &format!("npukit pack {name} -o out.neff"))?;
+        if self.wants(&format!("pack {name}")) && !self.options.growth {
+            self.time(folder, &format!("npukit pack {small} -o out.neff"))?;
+            let size = |name| folder.join(format!("{name}.neff")).metadata().map(|file| file.len());
             println!(
                 "| pack {name}, size | {:.2} | | | |",
-                folder.join("out.neff").metadata()?.len() as f64 / file.metadata()?.len() as f64
+                size("out")? as f64 / size(&small)? as f64
             );
         }
         Ok(())
@@ -146,7 +160,7 @@ impl Bench<'_> {
             format!("{peers} run '{models}/models/vww.tflite' images.npy scores.npy"),
         );
         self.row(folder, "run 200 images", &format!("{ours} -o out"), &peer)?;
-        if self.wants("run 200 images") && !self.options.alone {
+        if self.wants("run 200 images") {
             self.time(folder, &format!("npukit {ours} --expect scores.npy"))?;
         }
         Ok(())
@@ -156,7 +170,7 @@ impl Bench<'_> {
         if !self.wants(name) {
             return Ok(());
         }
-        let has_peer = !peer.is_empty() && !self.options.alone;
+        let has_peer = !peer.is_empty();
         let (mut rounds, mut peak) = (Vec::new(), 0.0_f64);
         for _ in 0..if has_peer { self.options.rounds } else { 1 } {
             let own = self.time(folder, &format!("env time -f %M -o peak npukit {ours}"))?;
@@ -176,6 +190,8 @@ impl Bench<'_> {
     fn time(&self, folder: &Path, line: &str) -> Result<f64> {
         let _inside = self.shell.push_dir(folder);
         ["out", "out.neff", "out.tgz"].iter().try_for_each(|name| self.shell.remove_path(name))?;
+        // Or this line would pay for writing back what the one before it wrote.
+        cmd!(self.shell, "sync").quiet().run()?;
         let start = Instant::now();
         let output = cmd!(self.shell, "sh -c {line}").ignore_status().output()?;
         ensure!(
