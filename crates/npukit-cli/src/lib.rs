@@ -42,6 +42,7 @@ struct Cli {
 }
 
 /// Runs a command line, program name first, and returns the exit status.
+#[doc(hidden)]
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let cli = match Cli::try_parse_from(arguments) {
         Ok(cli) => cli,

@@ -13,6 +13,8 @@ use crate::{CodeInfo, Error, Finding};
 
 /// Small files may expand by any ratio.
 const FREE_BYTES: u64 = 16 << 20;
+/// Each level of nesting takes stack, so no limit may allow more.
+const DEEPEST: u64 = 100;
 
 /// What was wrong with a wrapper.
 pub enum Damage {
@@ -92,7 +94,7 @@ impl<Q: Question> Walk<'_, Q> {
         on_disk: Option<File>,
         depth: u64,
     ) -> Result<(), Error> {
-        let limit = self.context.limits.nesting;
+        let limit = self.context.limits.nesting.min(DEEPEST);
         if self.layers >= limit {
             return Err(code::LIMIT_NESTING
                 .found(format!("archives are nested past the limit of {limit}"))
