@@ -8,7 +8,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypeAlias, TypeGuard
 
 from npukit import _native
 from npukit._arrays import to_array
@@ -178,6 +178,10 @@ def native_source(source: Source, limits: Mapping[str, int] | None = None) -> _n
     return _native.Source.path(os.fspath(source), changes)
 
 
+def _is_folder(source: Source) -> TypeGuard[PathLike]:
+    return isinstance(source, str | os.PathLike) and os.path.isdir(source)
+
+
 def scan(source: Source, *, limits: Mapping[str, int] | None = None) -> Iterator[Model]:
     """Yields each model in a folder, an archive or a framework's file, damaged ones too.
 
@@ -185,7 +189,7 @@ def scan(source: Source, *, limits: Mapping[str, int] | None = None) -> Iterator
     `manifest_size`, `json_depth`, `expansion`, `nesting`, `simulator_memory`, `simulator_work`.
     """
     changes = dict(limits or {})
-    if isinstance(source, str | os.PathLike) and os.path.isdir(source):
+    if _is_folder(source):
         files = _native.list_files(os.fspath(source), changes)
     else:
         files = [native_source(source, changes)]
@@ -199,6 +203,8 @@ def open(source: Source, *, limits: Mapping[str, int] | None = None) -> Model:
     A file object is read once, to a temporary file, and can be closed afterwards. Raises
     `ModelError` if the file is too damaged to describe. `limits` is as for `scan`.
     """
+    if _is_folder(source):
+        raise UsageError(f"{str(source)!r} is a folder; use npukit.scan, or npukit.pack")
     changes = dict(limits or {})
     models = [Model(*found, changes) for found in native_source(source, changes).models()]
     if len(models) > 1:

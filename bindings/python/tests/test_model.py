@@ -55,6 +55,7 @@ def test_errors_are_one_family_with_a_code(neff, tmp_path):
         (lambda: npukit.open(neff, limits={"members": 2}), npukit.ModelError, "limit.members"),
         (lambda: npukit.open(tmp_path / "absent"), npukit.FileError, "io"),
         (lambda: npukit.open(io.StringIO("text")), npukit.UsageError, "usage"),
+        (lambda: npukit.open(tmp_path), npukit.UsageError, "usage"),
         (lambda: npukit.open(neff).verify(target="abacus"), npukit.UsageError, "usage"),
     ]:
         with pytest.raises(npukit.Error) as raised:
