@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 use std::fmt;
 
+use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use roaring::RoaringBitmap;
 use serde::Deserialize;
@@ -94,9 +95,9 @@ pub struct QueueUse {
 
 #[derive(Debug, Default)]
 pub struct DmaSummary {
-    pub variables: IndexMap<String, Reach<At>>,
+    pub variables: IndexMap<String, Reach<At>, RandomState>,
     /// By instance name where a block has one.
-    pub queues: IndexMap<String, QueueUse>,
+    pub queues: IndexMap<String, QueueUse, RandomState>,
     /// Code, JSON path and message.
     pub faults: Vec<(Code, String, String)>,
     /// Of the blocks so far, if it was `Some` at the start.
