@@ -92,6 +92,11 @@ impl Subgraph {
             .and_then(|names| names.as_array());
         names.into_iter().flatten().filter_map(|name| Some(self.path(name.as_str()?))).collect()
     }
+
+    /// The member in which Inf1 names the slots of all engines.
+    pub fn wavegraph_member(&self) -> Option<String> {
+        Some(self.path(self.definition.extra.get("debug_info")?["wavegraph"].as_str()?))
+    }
 }
 
 impl SourceMap {
@@ -125,11 +130,7 @@ impl SourceMap {
             });
             next = find(&parent);
         }
-        let wavegraph = subgraph
-            .definition
-            .extra
-            .get("debug_info")
-            .and_then(|info| members.get(&subgraph.path(info["wavegraph"].as_str()?)));
+        let wavegraph = subgraph.wavegraph_member().and_then(|name| members.get(&name));
         for operation in wavegraph
             .and_then(|text| serde_json::from_slice(text).ok())
             .map_or(Vec::new(), |graph: Wavegraph| graph.waveops)

@@ -31,6 +31,7 @@ pub mod manifest;
 mod meaning;
 pub mod metaneff;
 mod model;
+mod observed;
 pub mod prelink;
 pub mod read;
 mod relay;

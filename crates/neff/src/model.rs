@@ -10,6 +10,7 @@ use crate::isa::Reference;
 use crate::manifest::{
     Definition, EngineManifest, Graph, Info, Kelf, Library, LibraryManifest, Variable, VariableKind,
 };
+use crate::observed::Observed;
 use crate::prelink::Outline;
 use crate::read::{self, Container};
 use crate::survey::Survey;
@@ -59,18 +60,6 @@ impl Neff {
         let model =
             if container.archive.is_some() { Model::resolve(survey) } else { Model::empty(survey) };
         Ok(Self { container, model })
-    }
-}
-
-struct Observed<R, F>(R, F);
-
-impl<R: Read, F: FnMut(&[u8])> Read for Observed<R, F> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.0.read(buffer)?;
-        if count > 0 {
-            (self.1)(&buffer[..count]);
-        }
-        Ok(count)
     }
 }
 

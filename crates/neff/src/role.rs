@@ -42,12 +42,12 @@ impl Model {
                 .iter()
                 .filter(|(key, _)| key.ends_with("_dbg"))
                 .filter_map(|(_, list)| list.as_array());
-            let wavegraph = definition.extra.get("debug_info").map(|info| &info["wavegraph"]);
+
             // Debug data comes first, so that a member that is also needed is not taken for it.
             lists
                 .flatten()
-                .chain(wavegraph)
                 .for_each(|name| add(name.as_str().map(|name| subgraph.path(name)), Role::Debug));
+            add(subgraph.wavegraph_member(), Role::Debug);
             add(Some(subgraph.member.clone()), Role::Manifest);
             add(definition.ucode_lib.as_ref().map(|name| subgraph.path(name)), Role::Manifest);
             definition

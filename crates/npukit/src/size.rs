@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::scan::{self, Question};
 use crate::source::Opened;
 use crate::{Context, Error, Finding, Format, MemberInfo, Source, Verdict};
-use crate::{ethos, neuron, prelink};
+use crate::{ethos, info, neuron};
 
 /// Every byte of a model, attributed.
 #[derive(Clone, Debug, Serialize)]
@@ -142,16 +142,13 @@ impl Question for Measure<'_> {
     type Answer = Size;
 
     fn ask(&mut self, file: &mut Opened<'_>) -> Result<Size, Error> {
-        let (info, name) = match file.format() {
+        let name = match file.format() {
             Format::Neff => return neuron::size(file, self.0),
-            Format::Metaneff => {
-                (neuron::describe_metaneff(&file.read_all()?, &file.path)?, "tensor descriptions")
-            }
-            Format::Library | Format::Ucpl => {
-                (prelink::describe(&file.read_all()?, &file.path, None)?, "custom-op library")
-            }
+            Format::Metaneff => "tensor descriptions",
+            Format::Library | Format::Ucpl => "custom-op library",
             _ => return ethos::size(&file.read_all()?, &file.path),
         };
+        let info = info::describe(file, self.0)?;
         let stored = Breakdown::of([Part::exact(name, info.file_bytes)]);
         Ok(Size { findings: info.findings, ..Size::new(&info.path, info.format, stored) })
     }

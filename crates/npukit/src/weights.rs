@@ -204,7 +204,7 @@ fn read_replacements(
     file: &Source,
     context: &Context,
 ) -> Result<Vec<Replacement>, Error> {
-    let bytes = file.open(context)?.read_all()?;
+    let bytes = file.read(context)?;
     let unreadable = |cause: &dyn std::fmt::Display| code::WEIGHT_FILE.found(cause.to_string());
     if bytes.starts_with(npy::MAGIC) {
         let (header, data) = npy::Header::split(&bytes).map_err(|error| unreadable(&error))?;

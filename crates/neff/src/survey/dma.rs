@@ -10,6 +10,7 @@ use roaring::RoaringBitmap;
 use serde::Deserialize;
 
 use super::block::{Access, Block};
+use super::window::BYTE_ORDER_MARK;
 use crate::Code;
 
 /// Faults that need no `def.json` are kept one by one, up to this many for each list.
@@ -206,7 +207,7 @@ impl Transfer {
             #[serde(default, borrow)]
             dma: Vec<&'a serde_json::value::RawValue>,
         }
-        let blocks = serde_json::from_slice(json.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(json))
+        let blocks = serde_json::from_slice(json.strip_prefix(BYTE_ORDER_MARK).unwrap_or(json))
             .map_or(Vec::new(), |manifest: Manifest<'_>| manifest.dma);
         let transfers = blocks.into_iter().filter_map(|text| {
             let (block, _) = Block::front(text.get().as_bytes()).ok()?;

@@ -21,6 +21,7 @@ pub use self::canonical::Canonical;
 pub use self::dma::{DmaSummary, QueueUse, Reach, Transfer};
 use self::json::Json;
 pub use self::program::{ProgramSummary, SLOT_BYTES};
+use crate::observed::Observed;
 use crate::prelink::Outline;
 use crate::relay::relay;
 use crate::{Code, Finding, Limits};
@@ -67,19 +68,6 @@ pub struct Survey {
     pub digests: bool,
 }
 
-struct Digesting<R> {
-    data: R,
-    state: Option<Box<Xxh3>>,
-}
-
-impl<R: Read> Read for Digesting<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.data.read(buffer)?;
-        self.state.iter_mut().for_each(|state| state.update(&buffer[..count]));
-        Ok(count)
-    }
-}
-
 impl Survey {
     pub fn new(limits: &Limits) -> Self {
         Self { members: IndexMap::new(), limits: *limits, kept_bytes: 0, digests: false }
@@ -88,12 +76,12 @@ impl Survey {
     pub fn add(&mut self, name: &str, size: u64, mut data: impl Read) -> io::Result<()> {
         let mut start = Vec::new();
         data.by_ref().take(SNIFF_BYTES).read_to_end(&mut start)?;
-        let text = start.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&start).trim_ascii_start();
-        let mut whole = Digesting {
-            data: start.as_slice().chain(data),
-            state: self.digests.then(Box::default),
-        };
-        let data = &mut whole;
+        let text = start.strip_prefix(window::BYTE_ORDER_MARK).unwrap_or(&start).trim_ascii_start();
+        let mut whole = start.as_slice().chain(data);
+        let mut digest = self.digests.then(Xxh3::new);
+        let data = &mut Observed(&mut whole, |bytes: &[u8]| {
+            digest.iter_mut().for_each(|digest| digest.update(bytes));
+        });
         let content = match text {
             // The runtime skips this debug file too.
             _ if name.ends_with("wavegraph-bin.json") => Content::Other,
@@ -118,19 +106,17 @@ impl Survey {
             }
             _ => Content::Other,
         };
-        if self.digests {
+        if let Some(digest) = &mut digest {
             if matches!(content, Content::Npy(Ok(_))) {
-                whole.state = Some(Box::default());
+                digest.reset();
             }
             io::copy(
-                &mut io::BufReader::with_capacity(size.min(256 << 10) as usize, &mut whole),
-                &mut io::sink(),
+                &mut io::BufReader::with_capacity(size.min(256 << 10) as usize, whole),
+                digest,
             )?;
         }
-        self.members.insert(
-            name.into(),
-            Summary { size, content, digest: whole.state.map(|state| state.digest128()) },
-        );
+        let digest = digest.map(|digest| digest.digest128());
+        self.members.insert(name.into(), Summary { size, content, digest });
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 
 const STEP_BYTES: usize = 128 << 10;
-const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+pub const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 /// Why a JSON member could not be read to its end.
 #[derive(Debug)]

@@ -24,9 +24,9 @@ pub fn diff(screen: &mut Screen, diff: &Diff, verbose: bool) -> io::Result<()> {
     for section in diff.changes.chunk_by(|a, b| a.section == b.section) {
         // Ids shift whenever a variable is added, which says little, so those changes come last.
         let mut section: Vec<_> = section.iter().collect();
-        section.sort_by_key(|change| {
-            describe(change, true).contains(": list=")
-                || describe(change, true).contains(": var_id=")
+        section.sort_by_cached_key(|change| {
+            let text = describe(change, true);
+            text.contains(": list=") || text.contains(": var_id=")
         });
         let shown = if is_short || section.len() <= SHORT_SECTION {
             section.len()

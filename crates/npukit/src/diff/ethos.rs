@@ -10,7 +10,7 @@ pub fn compare(
     context: &Context,
 ) -> Result<(), Error> {
     let [(first, a), (second, b)] = both(models, |model| {
-        let bytes = model.source.open(context)?.read_all()?;
+        let bytes = model.source.read(context)?;
         Ok((ethos::describe(&bytes, model.source.name())?, bytes))
     })?;
     let (infos, files) = ([first, second], [a, b]);
@@ -37,7 +37,7 @@ pub fn compare(
     found.items("regions", details.map(|details| details.regions.iter().enumerate().map(region)));
 
     if let [Ok(a), Ok(b)] = files.each_ref().map(|bytes| ethos::as_blob(bytes)) {
-        let blobs = [npu1::Blob::parse(&a)?, npu1::Blob::parse(&b)?];
+        let blobs = [ethos::parse(&a)?, ethos::parse(&b)?];
         for index in 0..npu1::MAX_REGIONS {
             let Some((a, b)) =
                 blobs[0].baked(index).zip(blobs[1].baked(index)).filter(|(a, b)| a != b)
@@ -73,11 +73,11 @@ pub fn compare(
                 .map(|operation| operation.to_string())
                 .collect()
         });
-        let commands = lines(|stream, _| {
-            command::commands(stream).flatten().map(|command| command.to_string()).collect()
-        });
         // Commands are the finer view, and only needed where the operations look the same.
         let (title, sides) = if operations[0] == operations[1] {
+            let commands = lines(|stream, _| {
+                command::commands(stream).flatten().map(|command| command.to_string()).collect()
+            });
             ("commands", commands)
         } else {
             ("operations", operations)

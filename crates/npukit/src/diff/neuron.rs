@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{Change, Found, both};
 use crate::neuron::loaded::Loaded;
 use crate::neuron::statistics::Counts;
-use crate::neuron::{self, constants};
+use crate::neuron::{self, constants, qualified_name};
 use crate::scan::OneModel;
 use crate::{Context, Error};
 
@@ -60,11 +60,6 @@ pub fn compare(
     Ok(())
 }
 
-/// A subgraph's name goes before a subject only where there are several.
-fn subject(model: &Model, subgraph: &neff::Subgraph, name: &str) -> String {
-    if model.subgraphs.len() > 1 { format!("{}/{name}", subgraph.name) } else { name.into() }
-}
-
 fn features(side: &Loaded) -> Items {
     let header = &side.neff.container.header;
     let cores = ("cores".into(), format!("{}, LNC={}", header.num_tpb, header.lnc_size.max(1)));
@@ -116,7 +111,7 @@ fn definitions(model: &Model, key: &str) -> Items {
         let entries = json!(subgraph.definition)[key].as_object().cloned().unwrap_or_default();
         entries
             .into_iter()
-            .map(move |(name, value)| (subject(model, subgraph, &name), brief(&value)))
+            .map(move |(name, value)| (qualified_name(model, subgraph, &name), brief(&value)))
     });
     entries.collect()
 }
@@ -143,7 +138,8 @@ fn settings(side: &Loaded) -> Items {
                 && !["var", "dma_queue", "debug_info", "git_version", "neff_features"]
                     .contains(&key.as_str())
         });
-        keys.into_iter().map(move |(key, value)| (subject(model, subgraph, &key), brief(&value)))
+        keys.into_iter()
+            .map(move |(key, value)| (qualified_name(model, subgraph, &key), brief(&value)))
     });
     settings.collect()
 }

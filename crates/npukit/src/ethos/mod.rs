@@ -42,7 +42,7 @@ fn accelerator(manifest: &Manifest<'_>) -> Accelerator {
     Accelerator { config: manifest.config(), id: manifest.id() }
 }
 
-fn parse(bytes: &[u8]) -> Result<Blob<'_>, Error> {
+pub fn parse(bytes: &[u8]) -> Result<Blob<'_>, Error> {
     Ok(Blob::parse_with(bytes, checksum)?)
 }
 

@@ -142,9 +142,7 @@ fn drop_stale_debug_data(
         return Ok(Vec::new());
     }
     // Inf1 has byte offsets for all engines in one file.
-    let wavegraph =
-        subgraph.definition.extra.get("debug_info").and_then(|info| info["wavegraph"].as_str());
-    names.extend(wavegraph.map(|name| subgraph.path(name)));
+    names.extend(subgraph.wavegraph_member());
     let dropped: Vec<_> = entries
         .extract_if(.., |entry| names.contains(&entry.name))
         .map(|entry| entry.name)

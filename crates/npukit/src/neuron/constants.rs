@@ -83,11 +83,7 @@ pub fn list(model: &Model, members: &HashMap<String, Vec<u8>>) -> Vec<Weight> {
             let opaque = known.is_none();
             let (dtype, shape) =
                 known.or(unsigned).map_or(("uint8".into(), vec![bytes]), |dtype| (dtype, shape));
-            let name = if model.subgraphs.len() > 1 {
-                format!("{}/{name}", subgraph.name)
-            } else {
-                name.clone()
-            };
+            let name = super::qualified_name(model, subgraph, name);
             weights.push(Weight { name, dtype, shape, bytes, opaque, member, offset });
         }
     }

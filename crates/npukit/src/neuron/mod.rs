@@ -23,7 +23,7 @@ pub use loaded::Loaded;
 pub use metaneff::{MetaneffInfo, describe_metaneff};
 pub use pack::pack;
 pub use size::size;
-pub use subgraph::{Memory, QueueInfo, SubgraphInfo, VariableInfo};
+pub use subgraph::{Memory, QueueInfo, SubgraphInfo, VariableInfo, qualified_name};
 pub use unpack::unpack;
 pub use verify::{check_neighbour, verify};
 

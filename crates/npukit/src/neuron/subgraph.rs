@@ -181,3 +181,8 @@ impl SubgraphInfo {
         }
     }
 }
+
+/// `name`, after its subgraph's where there are several.
+pub fn qualified_name(model: &Model, subgraph: &Subgraph, name: &str) -> String {
+    if model.subgraphs.len() > 1 { format!("{}/{name}", subgraph.name) } else { name.into() }
+}

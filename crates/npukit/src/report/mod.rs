@@ -88,7 +88,7 @@ fn open(html: &mut Html, verdict: &Verdict) {
 fn program(html: &mut Html, info: &Info, source: &Source, context: &Context) -> Result<(), Error> {
     match &info.details {
         Details::Ethos(_) => {
-            let timeline = ethos::Timeline::of(&source.open(context)?.read_all()?);
+            let timeline = ethos::Timeline::of(&source.read(context)?);
             html.section("Arena over time", |html| match &timeline {
                 Ok(timeline) => arena::chart(html, timeline),
                 Err(reason) => put!(html, "<p>Not available: {}.</p>", reason),
