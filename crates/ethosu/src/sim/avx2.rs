@@ -147,6 +147,9 @@ fn it_agrees_with_the_portable_path() {
         }
     }
 
+    if !base::testing::has_avx2("the convolution comparison") {
+        return;
+    }
     let model = crate::vela::Model::from_tflite(
         &std::fs::read("../../examples/shapes/shapes_vela.tflite").unwrap(),
     );
@@ -174,7 +177,7 @@ fn it_agrees_with_the_portable_path() {
         };
         for (compute, kernel) in [(compute, &*whole), (&depthwise, &part)] {
             let portable = super::convolution::run_portably(compute, kernel, &bus).unwrap();
-            assert!(run(compute, kernel, &bus).is_none_or(|vector| vector.unwrap() == portable));
+            assert!(run(compute, kernel, &bus) == Some(Ok(portable)));
             compared += 1;
         }
     }

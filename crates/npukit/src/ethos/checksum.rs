@@ -187,6 +187,9 @@ mod avx2 {
 
 #[test]
 fn it_agrees_with_the_plain_loop() {
+    if !base::testing::has_avx2("the checksum comparison") {
+        return;
+    }
     let bytes: Vec<_> =
         (0..5000_u32).map(|n| (n.wrapping_pow(3).wrapping_mul(0x9E37_79B9) >> 24) as u8).collect();
     for length in (0..bytes.len()).step_by(85).chain([1024, 2048]) {
