@@ -3,9 +3,13 @@
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 from tflite_builder import Builder
+
+MODELS = Path("crates/npukit-cli/tests/models")
 
 
 def unread_input() -> bytes:
@@ -17,13 +21,44 @@ def unread_input() -> bytes:
     return model.finish([unread, x], [y])
 
 
-def main() -> None:
+def float_ends() -> bytes:
+    """Doubles a float input, in steps of a half."""
+    model = Builder("float in and out")
+    x, y = model.tensor("x", "float32", [1, 4]), model.tensor("y", "float32", [1, 4])
+    small, doubled = (model.tensor(name, "int8", [1, 4], 0.5, 3) for name in ("small", "doubled"))
+    model.operator("QUANTIZE", [x], small)
+    model.operator("ADD", [small, small], doubled, "AddOptions")
+    model.operator("DEQUANTIZE", [doubled], y)
+    return model.finish([x], [y])
+
+
+def two_parts() -> bytes:
+    """Doubles its input, picks rows 2 and 0 on the CPU, and doubles those."""
+    model = Builder("a CPU operator between two NPU parts")
+    x, doubled = (model.tensor(name, "int8", [3, 4], 1.0) for name in ("x", "doubled"))
+    picked, y = (model.tensor(name, "int8", [2, 4], 1.0) for name in ("picked", "y"))
+    rows = model.constant("rows", np.array([2, 0], np.int32))
+    model.operator("ADD", [x, x], doubled, "AddOptions")
+    model.operator("GATHER", [doubled, rows], picked, "GatherOptions")
+    model.operator("ADD", [picked, picked], y, "AddOptions")
+    return model.finish([x], [y])
+
+
+def compile_with_vela(source: bytes, *flags: str) -> bytes:
+    """Vela's one output file, by default for an Ethos-U55-256."""
     with tempfile.TemporaryDirectory() as folder:
-        source = Path(folder, "unread_input.tflite")
-        source.write_bytes(unread_input())
-        target = ["--accelerator-config", "ethos-u55-256", "--output-dir", folder]
-        subprocess.run(["vela", source, *target], check=True, capture_output=True)
-        shutil.copy(Path(folder, "unread_input_vela.tflite"), "crates/npukit-cli/tests/models")
+        Path(folder, "model.tflite").write_bytes(source)
+        target = ["--accelerator-config", "ethos-u55-256", "--output-dir", "."]
+        command = [shutil.which("vela") or "vela", "model.tflite", *target, *flags]
+        subprocess.run(command, check=True, capture_output=True, cwd=folder)
+        (compiled,) = Path(folder).glob("model_*vela.*")
+        return compiled.read_bytes()
+
+
+def main() -> None:
+    models: list[Callable[[], bytes]] = [unread_input, float_ends, two_parts]
+    for model in models:
+        (MODELS / f"{model.__name__}_vela.tflite").write_bytes(compile_with_vela(model()))
 
 
 if __name__ == "__main__":

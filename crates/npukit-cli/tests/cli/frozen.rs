@@ -40,3 +40,20 @@ fn assembly_text() {
     sandbox.ok("unpack again.neff -o new");
     assert!(sandbox.tree("v1/allreduce/sg00") == sandbox.tree("new/sg00"));
 }
+
+/// Users keep fingerprints to find duplicates, so no release may change one.
+#[test]
+fn fingerprints() {
+    let sandbox = frozen();
+    sandbox.copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/models"), "models");
+    for (file, fingerprint) in [
+        ("v1/shapes.npub", "d1ec21c7be5ae16ca99841c121440f9c"),
+        ("shapes/shapes_vela.tflite", "d1ec21c7be5ae16ca99841c121440f9c"),
+        ("v1/allreduce.neff", "b97d6bafd8bbc2411c24d3cb65fca1fb"),
+        ("models/unread_input_vela.tflite", "13f91293cf939d7f3f52f344f83914ac"),
+        ("models/float_ends_vela.tflite", "dbb366e00837a4fb9e8e71d7cf283850"),
+        ("models/two_parts_vela.tflite", "ce281e89ce7342cf8f44486c33b492a6"),
+    ] {
+        assert_eq!(sandbox.json(&format!("info {file}"))["fingerprint"], fingerprint, "{file}");
+    }
+}

@@ -8,13 +8,7 @@ use crate::support::{Outcome, ROOT, Sandbox};
 #[test]
 fn every_command_has_examples_a_completion_and_a_man_entry() {
     let sandbox = Sandbox::new();
-    let help = sandbox.ok("--help").stdout;
-    let list = help.split("Commands:\n").nth(1).unwrap().split("\n\n").next().unwrap();
-    let names = list
-        .lines()
-        .filter(|line| !line.starts_with("   "))
-        .filter_map(|line| line.split_whitespace().next());
-    for name in names.filter(|&name| name != "help") {
+    for name in &sandbox.subcommands() {
         sandbox.ok(&format!("{name} --help")).says(&format!("  npukit {name} "));
         sandbox.ok("completions bash").says(name);
         sandbox.ok("man").says(&format!("npukit\\-{name}"));

@@ -73,6 +73,7 @@ impl Sandbox {
         let mut command = Command::new(env!("CARGO_BIN_EXE_npukit"));
         command.args(line.split(' ')).current_dir(self.0.path()).stdin(Stdio::null());
         command.env_remove("NEURON_RT_ALLOW_LEGACY_NEFF").env_remove("CLICOLOR_FORCE");
+        command.env_remove("COLUMNS");
         command
     }
 
@@ -101,6 +102,15 @@ impl Sandbox {
         let findings = reports.iter().flat_map(|report| report["findings"].as_array().unwrap());
         let serious = findings.filter(|finding| finding["severity"] != "note");
         serious.map(|finding| finding["code"].as_str().unwrap().into()).collect()
+    }
+
+    /// Those that `--help` lists.
+    pub fn subcommands(&self) -> Vec<String> {
+        let help = self.ok("--help").stdout;
+        let list = help.split("Commands:\n").nth(1).unwrap().split("\n\n").next().unwrap();
+        let rows = list.lines().filter(|line| !line.starts_with("   "));
+        let names = rows.filter_map(|line| line.split_whitespace().next());
+        names.filter(|&name| name != "help").map(String::from).collect()
     }
 
     #[track_caller]

@@ -1,0 +1,1 @@
+//! Wrong results and misleading answers for Ethos-U models.

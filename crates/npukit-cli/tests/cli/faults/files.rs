@@ -1,0 +1,1 @@
+//! Inputs, outputs, wrappers and signals.

@@ -1,0 +1,5 @@
+//! Ways to lose data, pass a damaged file or refuse a good one.
+
+mod ethos;
+mod files;
+mod neff;

@@ -1,0 +1,1 @@
+//! What a NEFF declares, and what it can make npukit hold.
