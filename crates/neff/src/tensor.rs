@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use base::{Class, DType};
+
 use crate::Model;
 use crate::manifest::{Graph, VariableKind};
 
@@ -19,12 +21,11 @@ pub struct Tensor {
 
 /// Bytes per element, for the dtype names that manifests use.
 pub fn dtype_width(dtype: &str) -> Option<u64> {
-    match dtype {
-        "bool" | "int8" | "uint8" => Some(1),
-        "int16" | "uint16" | "float16" | "bfloat16" => Some(2),
-        "int32" | "uint32" | "float32" | "float32r" => Some(4),
-        "int64" | "uint64" | "float64" => Some(8),
-        _ => (dtype.starts_with("float8") && !dtype.ends_with("x4")).then_some(1),
+    match DType::from_name(dtype) {
+        Some(known) if matches!(known.class(), Class::Bits | Class::Other) => None,
+        Some(known) => Some(known.width() as u64),
+        // Each compiler release brings new 8-bit floats; those that end in `x4` come in fours.
+        None => (dtype.starts_with("float8") && !dtype.ends_with("x4")).then_some(1),
     }
 }
 

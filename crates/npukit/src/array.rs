@@ -1,12 +1,14 @@
 use std::fmt;
 
+use base::{Class, DType};
+
 use crate::finding::code;
 use crate::{Error, Tensor};
 
 /// A dense array: little-endian, last dimension fastest.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Array {
-    dtype: String,
+    dtype: DType,
     shape: Vec<u64>,
     data: Vec<u8>,
 }
@@ -14,17 +16,16 @@ pub struct Array {
 impl Array {
     /// `dtype` is NumPy's name of a plain numeric type, and `data` must fill `shape` exactly.
     pub fn new(dtype: &str, shape: Vec<u64>, data: Vec<u8>) -> Result<Self, Error> {
-        let width = npy::descr(dtype).and(neff::dtype_width(dtype));
-        let width = width
+        let dtype = npy::descr(dtype)
+            .and(DType::from_name(dtype))
             .ok_or_else(|| code::ARRAY.found(format!("{dtype} is not a plain numeric type")))?;
-        let (found, expected) =
-            (data.len() as u64, shape.iter().copied().fold(width, u64::saturating_mul));
+        let (found, expected) = (data.len() as u64, dtype.tensor_bytes(shape.iter().copied()));
         if found != expected {
             return Err(code::ARRAY
                 .found(format!("{found} bytes, but {dtype}{shape:?} takes {expected}"))
                 .into());
         }
-        Ok(Self { dtype: dtype.into(), shape, data })
+        Ok(Self { dtype, shape, data })
     }
 
     /// Reads a `.npy` file, in either byte order and either axis order. Nothing is unpickled.
@@ -63,7 +64,7 @@ impl Array {
         shape: Vec<u64>,
         values: impl Iterator<Item = i64>,
     ) -> Result<Self, Error> {
-        let width = neff::dtype_width(dtype).unwrap_or(1) as usize;
+        let width = DType::from_name(dtype).map_or(1, DType::width);
         Self::new(
             dtype,
             shape,
@@ -74,7 +75,7 @@ impl Array {
     /// The bytes of a `.npy` file.
     pub fn to_npy(&self) -> Vec<u8> {
         [
-            &npy::header_bytes(&npy::descr(&self.dtype).unwrap_or_default(), &self.shape),
+            &npy::header_bytes(&npy::descr(self.dtype()).unwrap_or_default(), &self.shape),
             &self.data[..],
         ]
         .concat()
@@ -82,7 +83,7 @@ impl Array {
 
     /// NumPy's name for the element type.
     pub fn dtype(&self) -> &str {
-        &self.dtype
+        self.dtype.name()
     }
 
     /// The dimensions.
@@ -96,16 +97,16 @@ impl Array {
     }
 
     pub(crate) fn width(&self) -> usize {
-        neff::dtype_width(&self.dtype).unwrap_or(1) as usize
+        self.dtype.width()
     }
 
     pub(crate) fn is_float(&self) -> bool {
-        self.dtype.starts_with("float")
+        self.dtype.class() == Class::Float
     }
 
     /// Each element as a number.
     pub fn values(&self) -> impl Iterator<Item = f64> {
-        numbers(&self.dtype, &self.data).into_iter().flatten()
+        self.dtype.numbers(&self.data).into_iter().flatten()
     }
 }
 
@@ -114,31 +115,6 @@ impl fmt::Display for Array {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{:?}", self.dtype, self.shape)
     }
-}
-
-/// The elements of `data` as numbers, if `dtype` is a type whose encoding is known.
-pub(crate) fn numbers<'a>(
-    dtype: &str,
-    data: &'a [u8],
-) -> Option<impl Iterator<Item = f64> + use<'a>> {
-    let read: fn(u64) -> f64 = match dtype {
-        "bool" | "uint8" | "uint16" | "uint32" | "uint64" => |bits| bits as f64,
-        "int8" => |bits| (bits as i8).into(),
-        "int16" => |bits| (bits as i16).into(),
-        "int32" => |bits| (bits as i32).into(),
-        "int64" => |bits| bits.cast_signed() as f64,
-        "float16" => |bits| half::f16::from_bits(bits as u16).into(),
-        "bfloat16" => |bits| half::bf16::from_bits(bits as u16).into(),
-        "float32" => |bits| f32::from_bits(bits as u32).into(),
-        "float64" => f64::from_bits,
-        _ => return None,
-    };
-    let elements = data.chunks_exact(neff::dtype_width(dtype)? as usize);
-    Some(
-        elements.map(move |bytes| {
-            read(bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)))
-        }),
-    )
 }
 
 #[test]

@@ -28,64 +28,53 @@
 //! ```
 
 mod array;
+mod ask;
 mod context;
-mod description;
 mod device;
-mod diff;
-mod disassemble;
 mod error;
 mod ethos;
-mod extract;
 mod finding;
-mod format;
-mod info;
+mod host;
 mod limits;
-mod neuron;
-mod output;
-mod pack;
-mod prelink;
-mod report;
-mod scan;
-mod size;
-mod source;
-mod strip;
-mod tensor;
-#[doc(hidden)]
-pub mod text;
-mod unpack;
-mod verify;
-mod weights;
+mod open;
+mod render;
 
 pub use array::Array;
+pub use ask::diff::{Change, CodeDiff, Diff, DiffOptions, diff};
+pub use ask::disassemble::{
+    DisassembleOptions, Grouping, ImageOptions, disassemble, disassemble_into,
+};
+pub use ask::info::metaneff::MetaneffInfo;
+pub use ask::info::neuron::{MemberInfo, NeffInfo};
+pub use ask::info::subgraph::{Memory, QueueInfo, SubgraphInfo, VariableInfo};
+pub use ask::info::tensor::Tensor;
+pub use ask::info::{Details, Info, info};
+pub use ask::library::{Kernel, LibraryInfo, Segment, UcplInfo, library_info, prelink};
+pub use ask::size::{Breakdown, Part, Size, SizeTotal, size};
+pub use ask::verify::features::feature_mask;
+pub use ask::verify::{Depth, Verdict, VerifyOptions, verify};
+pub use ask::weights::constants::Weight;
+pub use ask::weights::{Weights, export_weights, read_weights, replace_weights, weights};
 pub use context::Context;
 pub use device::Device;
-pub use diff::{Change, CodeDiff, Diff, DiffOptions, diff};
-pub use disassemble::{DisassembleOptions, Grouping, ImageOptions, disassemble, disassemble_into};
 pub use error::Error;
 #[doc(hidden)]
 pub use ethos::checksum;
 pub use ethos::{EthosInfo, OutputSummary, RegionInfo, Run, RunOptions, Simulator, run};
-pub use extract::{Extracted, extract};
 pub use finding::{CodeInfo, Finding, Severity, finding_codes};
-pub use format::Format;
-pub use info::{Details, Info, info};
+pub use host::extract::{Extracted, extract};
+pub use host::folder::{Listing, list};
+pub use host::output::Written;
+pub use host::pack::{PackOptions, Packed, pack};
+pub use host::strip::strip;
+pub use host::unpack::{read_members, unpack};
 pub use limits::Limits;
-pub use neuron::constants::Weight;
-pub use neuron::{
-    MemberInfo, Memory, MetaneffInfo, NeffInfo, QueueInfo, SubgraphInfo, VariableInfo, feature_mask,
-};
-pub use output::Written;
-pub use pack::{PackOptions, Packed, pack};
-pub use prelink::{Kernel, LibraryInfo, Segment, UcplInfo, library_info, prelink};
-pub use report::{report, write_report};
-pub use scan::{Listing, Model, list, models};
-pub use size::{Breakdown, Part, Size, SizeTotal, size};
-pub use source::Source;
-pub use strip::strip;
-pub use tensor::Tensor;
-pub use unpack::{read_members, unpack};
-pub use verify::{Depth, Verdict, VerifyOptions, verify};
-pub use weights::{Weights, export_weights, read_weights, replace_weights, weights};
+pub use open::format::Format;
+pub use open::scan::{Model, models};
+pub use open::source::Source;
+pub use render::page::{report, write_report};
+#[doc(hidden)]
+pub use render::text;
 
 /// The `schema` field of every report. Fields are added under the same number, never removed.
 pub const SCHEMA: u32 = 1;

@@ -5,6 +5,8 @@
 
 use std::io::{self, Read};
 
+use base::{Class, DType};
+
 /// The first bytes of every `.npy` file.
 pub const MAGIC: &[u8; 6] = b"\x93NUMPY";
 
@@ -51,20 +53,17 @@ pub struct Header {
     pub data_offset: u64,
 }
 
-const TYPES: [(&str, &str); 12] = [
-    ("b1", "bool"),
-    ("i1", "int8"),
-    ("u1", "uint8"),
-    ("i2", "int16"),
-    ("u2", "uint16"),
-    ("i4", "int32"),
-    ("u4", "uint32"),
-    ("i8", "int64"),
-    ("u8", "uint64"),
-    ("f2", "float16"),
-    ("f4", "float32"),
-    ("f8", "float64"),
-];
+/// NumPy's letter and width for a type that it has, such as `f4`.
+fn type_code(dtype: DType) -> Option<String> {
+    let letter = match dtype.class() {
+        Class::Bool => 'b',
+        Class::Signed => 'i',
+        Class::Unsigned => 'u',
+        _ if matches!(dtype, DType::Float16 | DType::Float32 | DType::Float64) => 'f',
+        _ => return None,
+    };
+    Some(format!("{letter}{}", dtype.width()))
+}
 
 impl Header {
     /// Reads up to the first byte of data.
@@ -112,7 +111,9 @@ impl Header {
 
     /// NumPy's name for the type, unless it is opaque, text or pickled.
     pub fn dtype(&self) -> Option<&'static str> {
-        TYPES.iter().find(|(code, _)| *code == self.code()).map(|(_, name)| *name)
+        DType::all()
+            .find(|&dtype| type_code(dtype).as_deref() == Some(self.code()))
+            .map(DType::name)
     }
 
     /// Bytes per element; `None` for pickled objects.
@@ -134,7 +135,7 @@ impl Header {
 
 /// The type string for one of NumPy's names, little-endian.
 pub fn descr(dtype: &str) -> Option<String> {
-    let (code, _) = TYPES.iter().find(|(_, name)| *name == dtype)?;
+    let code = type_code(DType::from_name(dtype)?)?;
     Some(format!("{}{code}", if code.ends_with('1') { '|' } else { '<' }))
 }
 

@@ -4,7 +4,7 @@ use ethosu::Target;
 use ethosu::vela::Refusal;
 
 use super::{compile, convert, folder};
-use crate::format::Content;
+use crate::open::format::Content;
 use crate::{Context, Device, Error, Finding, Format, PackOptions, Source, VerifyOptions};
 
 /// The blob, and what its user should know. It passes `verify`.

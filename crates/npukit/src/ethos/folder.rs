@@ -7,8 +7,8 @@ use npu1::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::description::{self, Hex};
-use crate::output::{OutputFolder, is_inside};
+use crate::host::description::{self, Hex};
+use crate::host::output::{OutputFolder, is_inside};
 use crate::{Error, Tensor};
 
 const DESCRIPTION: &str = "npub.json";

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::binding;
 use crate::finding::code;
-use crate::output::OutputFolder;
+use crate::host::output::OutputFolder;
 use crate::{Array, Context, Error, Finding, Format, Simulator, Source, Tensor};
 
 /// How many of a vector's largest values a summary lists.
@@ -151,7 +151,8 @@ fn compare(tensor: &Tensor, found: &Array, expected: &Array) -> Option<Finding> 
     let Some(bytes) = bytes.ok().filter(|_| significant(found) == significant(expected)) else {
         return differs(format!("the model gives {found}, but {expected} is expected"));
     };
-    let pairs = found.values().zip(crate::array::numbers(found.dtype(), &bytes)?).enumerate();
+    let pairs =
+        found.values().zip(base::DType::from_name(found.dtype())?.numbers(&bytes)?).enumerate();
     let wrong: Vec<_> = pairs.filter(|(_, (found, expected))| found != expected).collect();
     let &(index, (first, wanted)) = wrong.first()?;
     let largest = wrong

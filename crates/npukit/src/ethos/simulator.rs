@@ -8,7 +8,8 @@ use npu1::{Job, Kind};
 
 use super::binding::{self, Batch};
 use crate::finding::code;
-use crate::{Array, Context, Error, Format, Source, Tensor, scan};
+use crate::open::scan;
+use crate::{Array, Context, Error, Format, Source, Tensor};
 
 /// Told of each operation that computes: the item of the batch, the operation's index, the
 /// operation and its result.

@@ -1,0 +1,93 @@
+use ethosu::{command, stream};
+
+use super::{Change, Found, both};
+use crate::open::scan::OneModel;
+use crate::{Context, Details, Error, EthosInfo, ethos};
+
+pub fn compare(
+    models: &[OneModel; 2],
+    found: &mut Found<'_>,
+    context: &Context,
+) -> Result<(), Error> {
+    let [(first, a), (second, b)] = both(models, |model| {
+        let bytes = model.source.read(context)?;
+        Ok((ethos::describe(&bytes, model.source.name())?, bytes))
+    })?;
+    let (infos, files) = ([first, second], [a, b]);
+    found.compiler(&infos);
+    if infos[0].fingerprint == infos[1].fingerprint {
+        return Ok(());
+    }
+    let explained = found.changes.len();
+    found.interface(&infos, true);
+    let none = EthosInfo::default();
+    let details = infos
+        .each_ref()
+        .map(|info| if let Details::Ethos(details) = &info.details { details } else { &none });
+    found.tensors("states", details.map(|details| &details.states[..]), true);
+    found.value("arena", "bytes", details.map(|details| details.arena_bytes));
+    found.value(
+        "CPU operators",
+        "",
+        details.map(|details| format!("[{}]", details.cpu_operators.join(", "))),
+    );
+    let region = |(index, region): (usize, &crate::RegionInfo)| {
+        (index.to_string(), format!("{}, {} bytes", region.role, region.bytes))
+    };
+    found.items("regions", details.map(|details| details.regions.iter().enumerate().map(region)));
+
+    if let [Ok(a), Ok(b)] = files.each_ref().map(|bytes| ethos::as_blob(bytes)) {
+        let blobs = [ethos::parse(&a)?, ethos::parse(&b)?];
+        for index in 0..npu1::MAX_REGIONS {
+            let Some((a, b)) =
+                blobs[0].baked(index).zip(blobs[1].baked(index)).filter(|(a, b)| a != b)
+            else {
+                continue;
+            };
+            let differing =
+                a.iter().zip(b).filter(|(a, b)| a != b).count() + a.len().abs_diff(b.len());
+            let [before, after] = [a, b].map(|data| Some(format!("{} bytes", data.len())));
+            let detail = Some(format!("{differing} compressed bytes differ"));
+            found.changes.push(Change {
+                section: "weights",
+                subject: format!("region {index}"),
+                before,
+                after,
+                detail,
+            });
+        }
+    }
+    if let [Ok(a), Ok(b)] = files.each_ref().map(|bytes| ethos::Listing::new(bytes)) {
+        let lines = |of: fn(&[u8], ethosu::Accelerator) -> Vec<String>| {
+            [&a, &b].map(|listing| {
+                listing
+                    .streams
+                    .iter()
+                    .flat_map(|stream| of(stream, listing.npu))
+                    .collect::<Vec<_>>()
+            })
+        };
+        let operations = lines(|stream, npu| {
+            stream::operations(stream, npu)
+                .flatten()
+                .map(|operation| operation.to_string())
+                .collect()
+        });
+        // Commands are the finer view, and only needed where the operations look the same.
+        let (title, sides) = if operations[0] == operations[1] {
+            let commands = lines(|stream, _| {
+                command::commands(stream).flatten().map(|command| command.to_string()).collect()
+            });
+            ("commands", commands)
+        } else {
+            ("operations", operations)
+        };
+        found.listing(title.into(), [&sides[0], &sides[1]], |side, index| {
+            sides[side][index].clone()
+        });
+    }
+    if found.changes.len() == explained && found.listings.is_empty() {
+        found.value("fingerprint", "", infos.map(|info| info.fingerprint.unwrap_or_default()));
+    }
+    Ok(())
+}

@@ -1,0 +1,209 @@
+//! What differs between two models.
+
+mod ethos;
+mod lines;
+mod neuron;
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::time::{Duration, Instant};
+
+pub use lines::CodeDiff;
+use serde::Serialize;
+
+use crate::open::scan;
+use crate::{Context, Error, Format, Info, Source, Tensor};
+
+/// After this long, the search for the shortest edit settles for a longer one.
+const SEARCH_TIME: Duration = Duration::from_secs(2);
+
+/// What [`diff`] compares and keeps.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct DiffOptions {
+    /// Also count compression, member order, times, UUID, build paths and debug data.
+    pub all: bool,
+    /// The most lines to keep of each listing; `None` for all.
+    pub max_lines: Option<usize>,
+}
+
+/// What differs between two models.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Diff {
+    /// See [`SCHEMA`](crate::SCHEMA).
+    pub schema: u32,
+    /// The first file.
+    pub path: String,
+    /// Its format.
+    pub format: Format,
+    /// The second file.
+    pub other_path: String,
+    /// Whether nothing that counts differs. Without `all`, whether the fingerprints are equal.
+    pub equal: bool,
+    /// Section by section.
+    pub changes: Vec<Change>,
+    /// One for each program that differs.
+    pub listings: Vec<CodeDiff>,
+}
+
+/// One difference.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// Such as `target`, `inputs`, `constants` or `opcodes`.
+    pub section: &'static str,
+    /// Which one of the section's items; may be empty.
+    pub subject: String,
+    /// What it is in the first file; `None` if it is only in the second.
+    pub before: Option<String>,
+    /// What it is in the second file; `None` if it is only in the first.
+    pub after: Option<String>,
+    /// How far apart the two are, where that can be said.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+}
+
+/// Compares the meaning of two models.
+pub fn diff(
+    first: &Source,
+    second: &Source,
+    options: &DiffOptions,
+    context: &Context,
+) -> Result<Diff, Error> {
+    let models = [scan::one_model(first, context)?, scan::one_model(second, context)?];
+    let mut found = Found { changes: Vec::new(), listings: Vec::new(), options, deadline: None };
+    let is_ethos = |format| matches!(format, Format::Npu1 | Format::Vela);
+    match models.each_ref().map(|model| model.format) {
+        [Format::Neff, Format::Neff] => neuron::compare(&models, &mut found, context)?,
+        [a, b] if is_ethos(a) && is_ethos(b) => ethos::compare(&models, &mut found, context)?,
+        [a, b] if a != b => found.value("format", "", [a, b]),
+        _ => return Err(models[0].source.open(context)?.unwanted("a model")),
+    }
+    if options.all {
+        let digest = |model: &scan::OneModel| {
+            let mut digest = xxhash_rust::xxh3::Xxh3::new();
+            std::io::copy(&mut model.source.open(context)?, &mut digest)?;
+            Ok(format!("{:016x}", digest.digest()))
+        };
+        found.value("file", "digest of the stored bytes", both(&models, digest)?);
+    }
+    let Found { changes, listings, .. } = found;
+    let [path, other_path] = models.each_ref().map(|model| model.source.name().into());
+    let equal = changes.is_empty() && listings.is_empty();
+    Ok(Diff {
+        schema: crate::SCHEMA,
+        path,
+        format: models[0].format,
+        other_path,
+        equal,
+        changes,
+        listings,
+    })
+}
+
+fn both<T>(
+    models: &[scan::OneModel; 2],
+    read: impl Fn(&scan::OneModel) -> Result<T, Error>,
+) -> Result<[T; 2], Error> {
+    let read = |model| read(model).map_err(|error| error.about(model.source.name(), model.format));
+    Ok([read(&models[0])?, read(&models[1])?])
+}
+
+struct Found<'a> {
+    changes: Vec<Change>,
+    listings: Vec<CodeDiff>,
+    options: &'a DiffOptions,
+    deadline: Option<Instant>,
+}
+
+impl Found<'_> {
+    fn value(&mut self, section: &'static str, subject: &str, sides: [impl Display; 2]) {
+        self.items(section, sides.map(|value| [(subject.to_owned(), value.to_string())]));
+    }
+
+    /// Compares named values.
+    fn items(
+        &mut self,
+        section: &'static str,
+        sides: [impl IntoIterator<Item = (String, String)>; 2],
+    ) {
+        let mut joined = BTreeMap::<_, [Option<String>; 2]>::new();
+        for (side, items) in sides.into_iter().enumerate() {
+            items.into_iter().for_each(|(subject, value)| {
+                joined.entry(subject).or_default()[side] = Some(value)
+            });
+        }
+        let differing = joined.into_iter().filter(|(_, [before, after])| before != after);
+        self.changes.extend(differing.map(|(subject, [before, after])| Change {
+            section,
+            subject,
+            before,
+            after,
+            detail: None,
+        }));
+    }
+
+    /// What both families of formats have. With `by_position`, tensors pair by index, not by name.
+    fn interface(&mut self, infos: &[Info; 2], by_position: bool) {
+        self.value(
+            "target",
+            "",
+            infos.each_ref().map(|info| info.target.as_deref().unwrap_or("unknown")),
+        );
+        self.tensors("inputs", infos.each_ref().map(|info| &info.inputs[..]), by_position);
+        self.tensors("outputs", infos.each_ref().map(|info| &info.outputs[..]), by_position);
+    }
+
+    fn tensors(&mut self, section: &'static str, sides: [&[Tensor]; 2], by_position: bool) {
+        let item = |(index, tensor): (usize, &Tensor)| {
+            let mut text = format!("{}{:?}", tensor.dtype, tensor.shape);
+            text.extend(
+                tensor
+                    .scale
+                    .zip(tensor.zero_point)
+                    .map(|(scale, zero)| format!(" scale {scale} zero point {zero}")),
+            );
+            text.extend(
+                tensor
+                    .region
+                    .zip(tensor.offset)
+                    .map(|(region, offset)| format!(" at {offset} in region {region}")),
+            );
+            if by_position {
+                (index.to_string(), format!("{} {text}", tensor.name))
+            } else {
+                (tensor.name.clone(), text)
+            }
+        };
+        self.items(section, sides.map(|tensors| tensors.iter().enumerate().map(item)));
+    }
+
+    /// The compiler explains differences, but is not one by itself.
+    fn compiler(&mut self, infos: &[Info; 2]) {
+        if self.options.all || infos[0].fingerprint != infos[1].fingerprint {
+            self.value(
+                "compiler",
+                "",
+                infos.each_ref().map(|info| info.compiler.as_deref().unwrap_or("unknown")),
+            );
+        }
+    }
+
+    fn deadline(&mut self) -> Instant {
+        *self.deadline.get_or_insert_with(|| Instant::now() + SEARCH_TIME)
+    }
+}
+
+/// How many elements differ and by how much, for data of one length.
+fn distance(dtype: &str, [before, after]: [&[u8]; 2]) -> Option<String> {
+    let width = neff::dtype_width(dtype).filter(|_| before.len() == after.len())? as usize;
+    let changed = before.chunks(width).zip(after.chunks(width)).filter(|(a, b)| a != b).count();
+    let pairs = base::DType::from_name(dtype)
+        .and_then(|dtype| dtype.numbers(before).zip(dtype.numbers(after)));
+    let largest =
+        pairs.map(|(a, b)| a.zip(b).fold(0.0, |largest: f64, (a, b)| largest.max((a - b).abs())));
+    let largest =
+        largest.map(|largest| format!(", by up to {:?}", largest as f32)).unwrap_or_default();
+    Some(format!("{changed} of {} elements differ{largest}", before.len() / width))
+}

@@ -1,0 +1,249 @@
+use std::collections::{BTreeMap, HashMap};
+
+use neff::{Model, Role};
+use serde_json::{Value, json};
+
+use super::{Change, Found, both};
+use crate::ask::info::neuron::info_of;
+use crate::ask::info::subgraph::qualified_name;
+use crate::ask::statistics::Counts;
+use crate::ask::weights::constants;
+use crate::open::loaded::Loaded;
+use crate::open::scan::OneModel;
+use crate::{Context, Error};
+
+/// Constants that differ are loaded to say by how much, up to this many bytes from each file.
+const MAX_LOADED_BYTES: u64 = 512 << 20;
+
+type Items = Vec<(String, String)>;
+
+pub fn compare(
+    models: &[OneModel; 2],
+    found: &mut Found<'_>,
+    context: &Context,
+) -> Result<(), Error> {
+    let sides = both(models, |model| Loaded::read(&mut model.source.open(context)?, context))?;
+    let [first, second] = sides.each_ref().map(|side| info_of(&side.neff, &side.path));
+    let infos = [first?, second?];
+    let each = |items: fn(&Loaded) -> Items| sides.each_ref().map(items);
+
+    found.compiler(&infos);
+    if infos[0].fingerprint != infos[1].fingerprint {
+        let explained = found.changes.len();
+        found.interface(&infos, false);
+        found.items("features", each(features));
+        found.items("variables", each(|side| definitions(&side.neff.model, "var")));
+        compare_constants(models, &sides, found, context)?;
+        found.items("queues", each(queues));
+        found.items("settings", each(settings));
+        compare_programs(&sides, found);
+        // The manifests differ whenever anything above does, so they are named only as a last resort.
+        let is_explained = found.changes.len() > explained || !found.listings.is_empty();
+        found.items(
+            "members",
+            sides.each_ref().map(|side| {
+                digests(&side.neff.model, |role| match role {
+                    Role::Dma(_) | Role::Table | Role::Library | Role::Other => true,
+                    Role::Manifest | Role::Constant | Role::Code(_) => !is_explained,
+                    _ => false,
+                })
+            }),
+        );
+    }
+    if found.options.all {
+        found.items("header", each(header));
+        found.items(
+            "debug data",
+            each(|side| {
+                digests(&side.neff.model, |role| matches!(role, Role::Debug | Role::Metadata))
+            }),
+        );
+    }
+    Ok(())
+}
+
+fn features(side: &Loaded) -> Items {
+    let header = &side.neff.container.header;
+    let cores = ("cores".into(), format!("{}, LNC={}", header.num_tpb, header.lnc_size.max(1)));
+    neff::feature::names(header.feature_bits)
+        .into_iter()
+        .map(|name| (name, "set".into()))
+        .chain([cores])
+        .collect()
+}
+
+fn header(side: &Loaded) -> Items {
+    let (container, model) = (&side.neff.container, &side.neff.model);
+    let order = xxhash_rust::xxh3::xxh3_64(
+        model.members().map(|member| member.0).collect::<Vec<_>>().join("\0").as_bytes(),
+    );
+    let fields = [
+        ("name", String::from_utf8_lossy(&container.header.name).into_owned()),
+        ("uuid", hex::encode(container.header.uuid)),
+        (
+            "version",
+            format!(
+                "{}.{}, package {}",
+                container.header.version.0,
+                container.header.version.1,
+                container.header.package_version
+            ),
+        ),
+        ("compressed", container.archive.is_some_and(|archive| archive.compressed).to_string()),
+        ("digest of the member order", format!("{order:016x}")),
+    ];
+    fields.map(|(name, value)| (name.into(), value)).into()
+}
+
+/// `key=value` for each key of an object that is not a comment.
+fn brief(value: &Value) -> String {
+    let Some(object) = value.as_object() else { return value.to_string() };
+    let keys: BTreeMap<_, _> = object.iter().filter(|(key, _)| !key.starts_with('#')).collect();
+    keys.into_iter()
+        .map(|(key, value)| {
+            format!("{key}={}", value.as_str().map_or_else(|| value.to_string(), String::from))
+        })
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+/// The entries of one object in each `def.json`.
+fn definitions(model: &Model, key: &str) -> Items {
+    let entries = model.subgraphs.iter().flat_map(|subgraph| {
+        let entries = json!(subgraph.definition)[key].as_object().cloned().unwrap_or_default();
+        entries
+            .into_iter()
+            .map(move |(name, value)| (qualified_name(model, subgraph, &name), brief(&value)))
+    });
+    entries.collect()
+}
+
+fn queues(side: &Loaded) -> Items {
+    let model = &side.neff.model;
+    let rings = model.subgraphs.iter().flat_map(|subgraph| model.plan(subgraph).rings);
+    let queues = definitions(model, "dma_queue").into_iter().zip(rings);
+    queues
+        .map(|((name, keys), ring)| {
+            (name, format!("blocks={} bytes={} {keys}", ring.blocks, ring.moved_bytes))
+        })
+        .collect()
+}
+
+/// The rest of each `def.json`, such as its replica groups.
+fn settings(side: &Loaded) -> Items {
+    let model = &side.neff.model;
+    let settings = model.subgraphs.iter().flat_map(|subgraph| {
+        let mut keys = json!(subgraph.definition).as_object().cloned().unwrap_or_default();
+        neff::remove_debug_references(&mut keys);
+        keys.retain(|key, _| {
+            !key.starts_with('#')
+                && !["var", "dma_queue", "debug_info", "git_version", "neff_features"]
+                    .contains(&key.as_str())
+        });
+        keys.into_iter()
+            .map(move |(key, value)| (qualified_name(model, subgraph, &key), brief(&value)))
+    });
+    settings.collect()
+}
+
+fn digests(model: &Model, is_wanted: impl Fn(Role) -> bool) -> Items {
+    let members = model.roles().into_iter().filter(|&(.., role)| is_wanted(role));
+    members
+        .map(|(name, ..)| {
+            (name.into(), format!("digest {:08x}", model.digest(name).unwrap_or(0) as u32))
+        })
+        .collect()
+}
+
+fn compare_constants(
+    models: &[OneModel; 2],
+    sides: &[Loaded; 2],
+    found: &mut Found<'_>,
+    context: &Context,
+) -> Result<(), Error> {
+    let [first, second] =
+        sides.each_ref().map(|side| constants::list(&side.neff.model, &side.members));
+    let second: HashMap<_, _> = second.iter().map(|weight| (&weight.name, weight)).collect();
+    let pairs = first.iter().filter_map(|weight| Some([weight, *second.get(&weight.name)?]));
+    let pairs: Vec<_> = pairs
+        .filter(|[a, b]| {
+            sides[0].neff.model.digest(&a.member) != sides[1].neff.model.digest(&b.member)
+        })
+        .collect();
+
+    let mut room = MAX_LOADED_BYTES;
+    let loaded = pairs.iter().filter(|[a, b]| {
+        a.dtype == b.dtype
+            && a.bytes == b.bytes
+            && room.checked_sub(a.bytes).map(|left| room = left).is_some()
+    });
+    let loaded: Vec<_> = loaded.collect();
+    let load = |side: usize| match &loaded[..] {
+        [] => Ok(HashMap::new()),
+        _ => constants::load(
+            &mut models[side].source.open(context)?,
+            &loaded.iter().map(|pair| pair[side]).collect::<Vec<_>>(),
+            context,
+        ),
+    };
+    let data = [load(0)?, load(1)?];
+    for pair @ [a, b] in pairs {
+        let [before, after] =
+            pair.map(|weight| Some(format!("{}{:?}", weight.dtype, weight.shape)));
+        let detail = data[0]
+            .get(&a.member)
+            .zip(data[1].get(&b.member))
+            .and_then(|(x, y)| super::distance(&a.dtype, [x, y]));
+        found.changes.push(Change {
+            section: "constants",
+            subject: a.name.clone(),
+            before,
+            after,
+            detail,
+        });
+    }
+    Ok(())
+}
+
+fn compare_programs(sides: &[Loaded; 2], found: &mut Found<'_>) {
+    let programs = sides.each_ref().map(|side| {
+        side.programs(false).map(|program| (program.title(), program)).collect::<BTreeMap<_, _>>()
+    });
+    let counts = programs.each_ref().map(|side| {
+        Vec::from_iter(side.values().map(|program| Counts::of(program, 0..program.slot_count())))
+    });
+    let totals = |of: fn(&Counts) -> &BTreeMap<&'static str, u64>| {
+        counts.each_ref().map(|side| {
+            let mut totals = BTreeMap::<_, u64>::new();
+            side.iter()
+                .flat_map(of)
+                .for_each(|(&name, count)| *totals.entry(name).or_default() += count);
+            totals.into_iter().map(|(name, count)| (name.to_owned(), count.to_string()))
+        })
+    };
+    found.value(
+        "DMA",
+        "bytes in all",
+        counts.each_ref().map(|side| {
+            side.iter().fold(0, |sum: u64, counts| sum.saturating_add(counts.dma_bytes))
+        }),
+    );
+    found.items("collectives", totals(|counts| &counts.collectives));
+    let start = found.changes.len();
+    found.items("opcodes", totals(|counts| &counts.opcodes));
+    let count =
+        |text: &Option<String>| text.as_ref().and_then(|text| text.parse().ok()).unwrap_or(0_u64);
+    found.changes[start..].sort_by_key(|change| {
+        std::cmp::Reverse(count(&change.before).abs_diff(count(&change.after)))
+    });
+
+    let titles: std::collections::BTreeSet<_> = programs.iter().flat_map(BTreeMap::keys).collect();
+    for title in titles {
+        let pair = programs.each_ref().map(|side| side.get(title));
+        let slots = pair
+            .map(|program| program.map_or(&[][..], |program| program.bytes.as_chunks::<64>().0));
+        found.listing(title.clone(), slots, |side, index| {
+            pair[side].map(|program| program.instruction(index).to_string()).unwrap_or_default()
+        });
+    }
+}

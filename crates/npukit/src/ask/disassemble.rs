@@ -1,0 +1,100 @@
+use std::io::{self, Write};
+
+use std::ops::Range;
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::host::assembly;
+use crate::host::output::OutputFolder;
+use crate::open::loaded::Loaded;
+use crate::open::scan;
+use crate::render::listing::neuron;
+pub use crate::render::listing::neuron::ImageOptions;
+use crate::{Context, Error, Format, Source, Written, ethos};
+
+/// What an Ethos-U listing shows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Grouping {
+    /// Each operation's summary, then its commands.
+    #[default]
+    Both,
+    /// Commands only.
+    Commands,
+    /// Summaries only.
+    Operations,
+}
+
+/// What [`disassemble`] shows.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct DisassembleOptions {
+    /// Write one line of JSON instead of text.
+    pub json: bool,
+    /// Ethos-U: commands, operations or both.
+    pub grouping: Grouping,
+    /// NEFF: only the subgraph of this name or index.
+    pub subgraph: Option<String>,
+    /// NEFF: only this engine, by key or file name, such as `pe` or `Activation`.
+    pub engine: Option<String>,
+    /// NEFF: only these slots of each program.
+    pub slots: Option<Range<usize>>,
+    /// NEFF: show each slot's bytes too.
+    pub raw_bytes: bool,
+    /// NEFF: read SP programs as 8-byte slots.
+    pub short_sp: bool,
+    /// NEFF: show counts in place of instructions.
+    pub statistics: bool,
+    /// NEFF: show the device image's patch table in place of instructions.
+    pub image: Option<ImageOptions>,
+}
+
+/// Writes a model's instructions to `out` as it decodes them. The text is safe for a terminal.
+pub fn disassemble(
+    source: &Source,
+    options: &DisassembleOptions,
+    out: &mut dyn Write,
+    context: &Context,
+) -> Result<(), Error> {
+    let one = scan::one_model(source, context)?;
+    let mut file = one.source.open(context)?;
+    let written = match one.format {
+        Format::Npu1 | Format::Vela => ethos::Listing::new(&file.read_all()?).and_then(|listing| {
+            if !options.json {
+                return Ok(listing.write_text(options.grouping, out)?);
+            }
+            let mut report = listing.to_json();
+            (report["schema"], report["path"], report["format"]) =
+                (json!(crate::SCHEMA), json!(file.path), json!(one.format));
+            serde_json::to_writer(&mut *out, &report).map_err(io::Error::from)?;
+            Ok(writeln!(out)?)
+        }),
+        Format::Neff => Loaded::read(&mut file, context)
+            .and_then(|neff| neuron::write_listing(&neff, options, out)),
+        _ => Err(file.unwanted("a model")),
+    };
+    written.map_err(|error| error.about(&file.path, one.format))
+}
+
+/// Unpacks a NEFF with each program as `<member>.asm` in place of `<member>`, for
+/// [`pack`](crate::pack) to assemble. With `short_sp`, SP programs are read as 8-byte slots.
+pub fn disassemble_into(
+    source: &Source,
+    folder: &Path,
+    force: bool,
+    short_sp: bool,
+    context: &Context,
+) -> Result<Written, Error> {
+    let one = scan::one_model(source, context)?;
+    if one.format != Format::Neff {
+        return Err(one
+            .source
+            .open(context)?
+            .unwanted("a NEFF, the only kind that can be assembled again"));
+    }
+    let output = OutputFolder::create(folder, force)?;
+    assembly::disassemble_into(&one.source, &output, short_sp, context)
+        .map_err(|error| error.about(source.name(), one.format))?;
+    output.commit(one.format)
+}

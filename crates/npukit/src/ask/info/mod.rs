@@ -1,0 +1,108 @@
+pub mod metaneff;
+pub mod neuron;
+pub mod subgraph;
+pub mod tensor;
+
+use serde::Serialize;
+
+use crate::ask::library;
+use crate::open::scan::{self, Question};
+use crate::open::source::Opened;
+use crate::{
+    Context, Error, EthosInfo, Finding, Format, MetaneffInfo, NeffInfo, Source, Tensor, Verdict,
+};
+use crate::{LibraryInfo, UcplInfo, ethos};
+
+/// What a model is.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Info {
+    /// See [`SCHEMA`](crate::SCHEMA).
+    pub schema: u32,
+    /// The file. Inside another it is `outer!entry`, and inside other data `file#0`.
+    pub path: String,
+    /// Its format.
+    pub format: Format,
+    /// Its length.
+    pub file_bytes: u64,
+    /// Such as `ethos-u55-256` or `cayman`; `None` if the file does not say.
+    pub target: Option<String>,
+    /// The compiler's version; `None` if the file does not say.
+    pub compiler: Option<String>,
+    /// Equal for models that [`diff`](crate::diff) calls the same program.
+    pub fingerprint: Option<String>,
+    /// Ethos-U: in the model's order. NEFF: sorted by name.
+    pub inputs: Vec<Tensor>,
+    /// Ordered like the inputs.
+    pub outputs: Vec<Tensor>,
+    /// What only this family of formats has.
+    #[serde(flatten)]
+    pub details: Details,
+    /// What was noticed while reading. [`verify`](crate::verify) looks much further.
+    pub findings: Vec<Finding>,
+}
+
+/// The part of an [`Info`] that depends on the format.
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Details {
+    /// For a blob or a Vela model.
+    Ethos(EthosInfo),
+    /// For a NEFF.
+    Neff(Box<NeffInfo>),
+    /// For a metaneff.
+    Metaneff(MetaneffInfo),
+    /// For an Xtensa library.
+    Library(LibraryInfo),
+    /// For a UCPL image.
+    Ucpl(UcplInfo),
+}
+
+impl Info {
+    pub(crate) fn new(path: &str, format: Format, file_bytes: u64, details: Details) -> Self {
+        let (target, compiler, fingerprint, inputs, outputs, findings) = Default::default();
+        let (schema, path) = (crate::SCHEMA, path.into());
+        Self {
+            schema,
+            path,
+            format,
+            file_bytes,
+            target,
+            compiler,
+            fingerprint,
+            inputs,
+            outputs,
+            details,
+            findings,
+        }
+    }
+}
+
+/// Describes each model in `source`. One that is too damaged to describe gives a verdict instead.
+pub fn info(source: &Source, context: &Context) -> Result<Vec<Result<Info, Verdict>>, Error> {
+    scan::each_model(source, context, &mut Describe(context))
+}
+
+pub(crate) fn describe(file: &mut Opened<'_>, context: &Context) -> Result<Info, Error> {
+    match file.format() {
+        Format::Neff => neuron::describe(file, context),
+        Format::Metaneff => metaneff::describe_metaneff(&file.read_all()?, &file.path),
+        Format::Library | Format::Ucpl => library::describe(&file.read_all()?, &file.path, None),
+        _ => ethos::describe(&file.read_all()?, &file.path),
+    }
+}
+
+struct Describe<'a>(&'a Context);
+
+impl Question for Describe<'_> {
+    type Answer = Info;
+
+    fn ask(&mut self, file: &mut Opened<'_>) -> Result<Info, Error> {
+        describe(file, self.0)
+    }
+
+    fn findings(info: &mut Info) -> &mut Vec<Finding> {
+        &mut info.findings
+    }
+}

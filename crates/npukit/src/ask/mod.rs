@@ -1,0 +1,10 @@
+//! The questions. Each gives a plain, serialisable report.
+
+pub mod diff;
+pub mod disassemble;
+pub mod info;
+pub mod library;
+pub mod size;
+pub mod statistics;
+pub mod verify;
+pub mod weights;

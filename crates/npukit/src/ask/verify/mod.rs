@@ -1,0 +1,141 @@
+pub mod features;
+mod neuron;
+
+use std::fmt;
+use std::io::Read;
+
+use neff::metaneff::Interface;
+use serde::Serialize;
+
+use crate::ask::info::metaneff::describe_metaneff;
+use crate::ask::library;
+use crate::finding::code;
+use crate::open::scan::{self, Question};
+use crate::open::source::Opened;
+use crate::{Context, Device, Error, Finding, Format, Source, ethos};
+
+/// How far [`verify`] goes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Depth {
+    /// The header and the checksum.
+    Hash,
+    /// Those, and the whole archive or region table.
+    Container,
+    /// Every check.
+    #[default]
+    Full,
+}
+
+/// What a model must load on.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct VerifyOptions {
+    /// How far to go.
+    pub depth: Depth,
+    /// The hardware.
+    pub target: Option<Device>,
+    /// Ethos-U: the bytes that the arena may take.
+    pub sram: Option<u64>,
+    /// NEFF: the runtime's feature mask.
+    pub runtime_features: Option<u64>,
+    /// NEFF: judge as the runtime does with `NEURON_RT_ALLOW_LEGACY_NEFF=1`.
+    pub allow_legacy: bool,
+    /// NEFF: the bytes of a metaneff that it must agree with.
+    pub metaneff: Option<Vec<u8>>,
+}
+
+/// Whether a model will load.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// See [`SCHEMA`](crate::SCHEMA).
+    pub schema: u32,
+    /// The file.
+    pub path: String,
+    /// Its format; judged by its name if its content says nothing.
+    pub format: Format,
+    /// Whether no finding is an error.
+    pub ok: bool,
+    /// In the order in which a loader meets them.
+    pub findings: Vec<Finding>,
+    /// For a Vela model: the operators left to the CPU.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cpu_operators: Option<Vec<String>>,
+}
+
+impl Verdict {
+    pub(crate) fn new(path: &str, format: Format, findings: Vec<Finding>) -> Self {
+        let ok = !findings.iter().any(Finding::is_error);
+        Self { schema: crate::SCHEMA, path: path.into(), format, ok, findings, cpu_operators: None }
+    }
+
+    /// The verdict on a folder or archive in which no model was found.
+    pub fn no_model(path: &str) -> Self {
+        Self::new(
+            path,
+            Format::Unknown,
+            vec![code::NO_MODEL.found("no compiled model was found in it")],
+        )
+    }
+}
+
+/// The path and the first error.
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.findings.iter().find(|finding| finding.is_error()) {
+            Some(finding) => write!(f, "{}: {finding}", self.path),
+            None => write!(f, "{}: ok", self.path),
+        }
+    }
+}
+
+/// Checks each model in `source`, and reports every finding.
+pub fn verify(
+    source: &Source,
+    options: &VerifyOptions,
+    context: &Context,
+) -> Result<Vec<Verdict>, Error> {
+    let answers = scan::each_model(source, context, &mut Verify { options, context })?;
+    Ok(answers
+        .into_iter()
+        .map(|answer| answer.map_or_else(|refusal| refusal, |checked| checked.0))
+        .collect())
+}
+
+struct Verify<'a> {
+    options: &'a VerifyOptions,
+    context: &'a Context,
+}
+
+impl Question for Verify<'_> {
+    type Answer = (Verdict, Option<Interface>);
+
+    fn ask(&mut self, file: &mut Opened<'_>) -> Result<Self::Answer, Error> {
+        let (findings, interface) = match file.format() {
+            Format::Neff => neuron::verify(file, self.options, self.context)?,
+            Format::Metaneff => (describe_metaneff(&file.read_all()?, &file.path)?.findings, None),
+            Format::Library | Format::Ucpl => {
+                library::verify(&file.read_all()?, self.options.target)?;
+                (Vec::new(), None)
+            }
+            _ => return Ok((ethos::verify(&file.read_all()?, &file.path, self.options)?, None)),
+        };
+        Ok((Verdict::new(&file.path, file.format(), findings), interface))
+    }
+
+    fn findings(answer: &mut Self::Answer) -> &mut Vec<Finding> {
+        &mut answer.0.findings
+    }
+
+    fn pair(
+        &mut self,
+        (verdict, interface): &mut Self::Answer,
+        metaneff: &mut dyn Read,
+    ) -> Result<(), Error> {
+        if let Some(interface) = interface.take() {
+            verdict.findings.extend(neuron::check_neighbour(&interface, metaneff, self.context)?);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,73 @@
+use std::io::Read;
+
+use neff::metaneff::{Interface, MetaNeff};
+use neff::{Neff, Runtime, read};
+
+use crate::open::source::Opened;
+use crate::{CodeInfo, Context, Depth, Device, Error, Finding, Severity, VerifyOptions};
+
+/// The findings, and after a full check what a metaneff must agree with.
+pub fn verify(
+    file: &mut Opened<'_>,
+    options: &VerifyOptions,
+    context: &Context,
+) -> Result<(Vec<Finding>, Option<Interface>), Error> {
+    let limits = context.limits.neff();
+    let container = match options.depth {
+        Depth::Hash => read::hash_only(file)?,
+        Depth::Container => read::members(file, &limits, |_| Ok::<_, Error>(()))?,
+        Depth::Full => return Ok(check(&Neff::read(file, &limits)?, options)),
+    };
+    let features = container.header.check_features(options.runtime_features);
+    Ok((features.into_iter().chain(container.findings).map(Finding::from).collect(), None))
+}
+
+pub fn check(neff: &Neff, options: &VerifyOptions) -> (Vec<Finding>, Option<Interface>) {
+    let mut runtime = Runtime::default();
+    (runtime.features, runtime.allow_legacy) = (options.runtime_features, options.allow_legacy);
+    let mut foreign = None;
+    match options.target {
+        Some(Device::Neuron(device)) => runtime.device = Some(device),
+        Some(device) => {
+            foreign = Some(
+                CodeInfo::from(neff::Code::TargetMismatch)
+                    .found(format!("no NEFF loads on {device}")),
+            )
+        }
+        None => {}
+    }
+    let mut findings: Vec<_> =
+        neff.check(&runtime).into_iter().map(Finding::from).chain(foreign).collect();
+    let interface = (!neff.model.subgraphs.is_empty()).then(|| neff.model.interface());
+    if let Some((interface, metaneff)) = interface.as_ref().zip(options.metaneff.as_ref()) {
+        findings.extend(compare(interface, metaneff));
+    }
+    (findings, interface.filter(|_| options.metaneff.is_none()))
+}
+
+fn compare(interface: &Interface, metaneff: &[u8]) -> impl Iterator<Item = Finding> + use<> {
+    let findings = MetaNeff::parse(metaneff)
+        .map_or_else(|finding| vec![finding], |metaneff| interface.check(&metaneff));
+    findings.into_iter().map(Finding::from)
+}
+
+/// Checks the metaneff that follows a NEFF in a pickle. Only their order pairs them, so a
+/// disagreement is a warning.
+pub fn check_neighbour(
+    interface: &Interface,
+    metaneff: &mut dyn Read,
+    context: &Context,
+) -> Result<Vec<Finding>, Error> {
+    let (limit, mut bytes) = (context.limits.manifest_bytes, Vec::new());
+    let findings = match metaneff.take(limit).read_to_end(&mut bytes)? as u64 {
+        length if length < limit => compare(interface, &bytes).collect(),
+        _ => vec![
+            CodeInfo::from(neff::Code::LimitManifest)
+                .found(format!("the metaneff is over {limit} bytes, and was not checked")),
+        ],
+    };
+    Ok(findings
+        .into_iter()
+        .map(|finding| Finding { severity: Severity::Warning, ..finding })
+        .collect())
+}

@@ -1,0 +1,92 @@
+//! The JSON file that `unpack` writes beside a model's parts, and that people may edit.
+
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::finding::code;
+use crate::host::output::OutputFolder;
+use crate::{Error, Finding};
+
+/// The version of the folder layout that this release writes.
+pub const VERSION: u32 = 1;
+
+pub fn current_version() -> u32 {
+    VERSION
+}
+
+pub fn write(folder: &OutputFolder, name: &str, description: &impl Serialize) -> Result<(), Error> {
+    let text = serde_json::to_string_pretty(description).map_err(std::io::Error::from)?;
+    folder.add_bytes(name, (text + "\n").as_bytes())
+}
+
+pub fn read<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<T, Error> {
+    #[derive(Deserialize)]
+    #[serde(expecting = "an object")]
+    struct Versioned {
+        #[serde(default = "current_version")]
+        version: u32,
+    }
+
+    let path = folder.join(name);
+    let text = decode(&std::fs::read(&path).map_err(Error::reading(&path))?);
+    // The version first: a newer file would otherwise be refused for its new keys.
+    match parse::<Versioned>(&text, name)?.version {
+        VERSION => parse(&text, name),
+        version => {
+            Err(fault(name, "version", format!("version {version}; only {VERSION} is known")))
+        }
+    }
+}
+
+/// Text as editors save it: UTF-8 with or without a byte order mark, or UTF-16 with one.
+pub fn decode(bytes: &[u8]) -> String {
+    let utf16 = |units: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&units.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+    };
+    match bytes {
+        [0xFF, 0xFE, units @ ..] => utf16(units, u16::from_le_bytes),
+        [0xFE, 0xFF, units @ ..] => utf16(units, u16::from_be_bytes),
+        [0xEF, 0xBB, 0xBF, text @ ..] | text => String::from_utf8_lossy(text).into_owned(),
+    }
+}
+
+fn parse<T: DeserializeOwned>(text: &str, name: &str) -> Result<T, Error> {
+    let mut parser = serde_json::Deserializer::from_str(text);
+    let value = serde_path_to_error::deserialize(&mut parser)
+        .map_err(|error| fault(name, &error.path().to_string(), error.inner().to_string()))?;
+    parser.end().map_err(|error| fault(name, ".", error.to_string()))?;
+    Ok(value)
+}
+
+pub fn fault(name: &str, json_path: &str, message: impl Into<String>) -> Error {
+    let json_path = Some(json_path.into()).filter(|path| path != ".");
+    Finding { json_path, ..code::DESCRIPTION.found(message).in_member(name) }.into()
+}
+
+/// A number that is written in hexadecimal, and read in that form or as a plain number.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "serde_json::Value")]
+pub struct Hex(pub u64);
+
+impl From<Hex> for String {
+    fn from(Hex(value): Hex) -> Self {
+        format!("{value:#x}")
+    }
+}
+
+impl TryFrom<serde_json::Value> for Hex {
+    type Error = String;
+
+    fn try_from(value: serde_json::Value) -> Result<Self, String> {
+        let text = || {
+            u64::from_str_radix(value.as_str()?.to_ascii_lowercase().strip_prefix("0x")?, 16).ok()
+        };
+        value
+            .as_u64()
+            .or_else(text)
+            .map(Self)
+            .ok_or(format!("{value} is neither a number nor \"0x…\""))
+    }
+}

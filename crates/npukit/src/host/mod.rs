@@ -1,0 +1,12 @@
+//! What needs a file system: folders, output that appears whole or not at all, and running Vela.
+
+pub mod assembly;
+pub mod description;
+pub mod extract;
+pub mod folder;
+pub mod header_file;
+pub mod output;
+pub mod pack;
+pub mod rewrite;
+pub mod strip;
+pub mod unpack;

@@ -1,0 +1,125 @@
+pub mod neuron;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use crate::host::output::OutputFile;
+use crate::{Context, Device, Error, Format, Info, Source, Written, ethos};
+
+/// How [`pack`] builds its output. The default changes nothing that the input says.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct PackOptions {
+    /// Write nothing, and fail unless the output already has the right bytes.
+    pub check: bool,
+    /// Blob: the NPU to compile for, or that a compiled model must be for.
+    pub target: Option<Device>,
+    /// Blob: the Vela to run; by default the one on the `PATH`.
+    pub vela: Option<PathBuf>,
+    /// Blob: further arguments for Vela.
+    pub vela_arguments: Vec<OsString>,
+    /// C header: the prefix of its names; by default the output's stem.
+    pub symbol: Option<String>,
+    /// C header: the linker section for the array.
+    pub section: Option<String>,
+    /// NEFF: the header's name.
+    pub name: Option<String>,
+    /// NEFF: major and minor version.
+    pub neff_version: Option<(u64, u64)>,
+    /// NEFF: 1 for a plain tar with SHA-256, 2 for gzip with MD5.
+    pub header_version: Option<u64>,
+    /// NEFF: the number of NeuronCores.
+    pub num_nc: Option<u32>,
+    /// NEFF: feature bits to set.
+    pub enable_features: u64,
+}
+
+impl PackOptions {
+    fn has_blob_options(&self) -> bool {
+        self.target.is_some() || !self.vela_arguments.is_empty()
+    }
+
+    fn has_neff_options(&self) -> bool {
+        let versions = self.neff_version.is_some() || self.header_version.is_some();
+        versions || self.name.is_some() || self.num_nc.is_some() || self.enable_features != 0
+    }
+
+    pub(crate) fn open(&self, output: &Path) -> Result<OutputFile, Error> {
+        if self.check { OutputFile::checking(output) } else { OutputFile::create(output) }
+    }
+}
+
+/// What [`pack`] made.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Packed {
+    /// The file.
+    pub written: Written,
+    /// For a blob, its description. That of a NEFF would take another pass over the file.
+    pub info: Option<Info>,
+}
+
+/// Builds `output`, whose extension picks the format.
+///
+/// | Input | Output |
+/// |---|---|
+/// | `.tflite`, compiled or not; Vela's `.npz`; an unpacked blob | `.npub`, or `.h` with the blob as an array |
+/// | A folder of members; a tarball | `.neff` |
+pub fn pack(
+    source: &Source,
+    output: &Path,
+    options: &PackOptions,
+    context: &Context,
+) -> Result<Packed, Error> {
+    let name = output.display().to_string();
+    let usage = |message: &str| Err(Error::Usage(format!("{name}: {message}")));
+    let format = if is_c_header(output) { Format::Npu1 } else { Format::from_name(&name) };
+    let packed = match format {
+        _ if (options.symbol.is_some() || options.section.is_some()) && !is_c_header(output) => {
+            usage("--symbol and --section apply to a .h only")
+        }
+        Format::Neff if options.has_blob_options() => {
+            usage("--target and Vela's flags apply to a .npub only")
+        }
+        Format::Npu1 if options.has_neff_options() => {
+            usage("the header flags apply to a .neff only")
+        }
+        Format::Neff => neuron::pack(source, output, options, context)
+            .map(|written| Packed { written, info: None }),
+        Format::Npu1 => pack_blob(source, output, options, context),
+        _ => usage("the output's extension picks the format; use .npub, .h or .neff"),
+    };
+    packed.map_err(|error| error.about(source.name(), format))
+}
+
+fn is_c_header(output: &Path) -> bool {
+    output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("h"))
+}
+
+fn pack_blob(
+    source: &Source,
+    output: &Path,
+    options: &PackOptions,
+    context: &Context,
+) -> Result<Packed, Error> {
+    let (blob, notes) = ethos::build(source, options, context)?;
+    let mut info = ethos::describe(&blob, &output.display().to_string())?;
+    info.findings.extend(notes.clone());
+    let bytes = match is_c_header(output) {
+        true => ethos::c_header(
+            &blob,
+            &output.file_stem().unwrap_or_default().to_string_lossy(),
+            options,
+        )?
+        .into_bytes(),
+        false => blob,
+    };
+    let mut file = options.open(output)?;
+    file.write_all(&bytes)?;
+    context.check()?;
+    Ok(Packed {
+        written: Written { findings: notes, ..file.commit(Format::Npu1)? },
+        info: Some(info),
+    })
+}

@@ -1,0 +1,40 @@
+//! Streams a NEFF into a new one, changing some members on the way.
+
+use std::path::Path;
+
+use neff::read::Member;
+use neff::{Header, Identity, Neff, Writer};
+
+use crate::host::output::OutputFile;
+use crate::{Context, Error, Finding, Format, Source, Written};
+
+/// Refuses a NEFF whose container or manifests are not whole, since its members' roles are then
+/// in doubt.
+pub fn whole(neff: Neff) -> Result<Neff, Error> {
+    neff.container.clone().check()?;
+    neff.model
+        .findings
+        .first()
+        .cloned()
+        .map_or(Ok(neff), |finding| Err(Finding::from(finding).into()))
+}
+
+/// `edit` adds to the writer whatever each member becomes.
+pub fn rewrite(
+    source: &Source,
+    (header, compress): (Header, bool),
+    output: &Path,
+    context: &Context,
+    mut edit: impl FnMut(&mut Member<'_>, &mut Writer<OutputFile>) -> Result<(), Error>,
+) -> Result<Written, Error> {
+    let mut writer = Writer::new(OutputFile::create(output)?, header.package_version, compress)?;
+    neff::read::members(source.open(context)?, &context.limits.neff(), |member| {
+        edit(member, &mut writer)
+    })?
+    .check()?;
+    writer.finish(header, Identity::Derive)?.commit(Format::Neff)
+}
+
+pub fn copy(member: &mut Member<'_>, writer: &mut Writer<OutputFile>) -> Result<(), Error> {
+    Ok(writer.add(&member.name.clone(), member.size, member)?)
+}

@@ -1,0 +1,87 @@
+use std::collections::HashSet;
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use neff::{Neff, Role};
+use serde_json::{Map, Value};
+
+use crate::host::description;
+use crate::host::output::OutputFile;
+use crate::host::rewrite::{copy, rewrite, whole};
+use crate::open::scan;
+use crate::{Context, Error, Format, Source, Written, ethos};
+
+/// Writes a NEFF without its debug data and build paths. The fingerprint stays the same.
+///
+/// Without `compress` the result is larger, and loads faster. A blob has nothing to strip, and is
+/// copied once it has been checked.
+pub fn strip(
+    source: &Source,
+    output: &Path,
+    compress: bool,
+    context: &Context,
+) -> Result<Written, Error> {
+    let one = scan::one_model(source, context)?;
+    let mut file = one.source.open(context)?;
+    let written = match one.format {
+        Format::Neff => Neff::read(&mut file, &context.limits.neff())
+            .map_err(Error::from)
+            .and_then(|neff| strip_neff(&one.source, whole(neff)?, output, compress, context)),
+        Format::Npu1 => file.read_all().and_then(|blob| {
+            ethos::describe(&blob, &file.path)?;
+            let mut copy = OutputFile::create(output)?;
+            copy.write_all(&blob)?;
+            copy.commit(Format::Npu1)
+        }),
+        _ => Err(file.unwanted("a NEFF")),
+    };
+    written.map_err(|error| error.about(&file.path, one.format))
+}
+
+fn strip_neff(
+    source: &Source,
+    neff: Neff,
+    output: &Path,
+    compress: bool,
+    context: &Context,
+) -> Result<Written, Error> {
+    let (mut header, model) = (neff.container.header, neff.model);
+    header.name = file_name(&String::from_utf8_lossy(&header.name)).into();
+    let debug: HashSet<_> = model
+        .roles()
+        .into_iter()
+        .filter(|(.., role)| *role == Role::Debug)
+        .map(|(name, ..)| name)
+        .collect();
+    let compress = compress && header.package_version == 2;
+
+    rewrite(source, (header, compress), output, context, |member, writer| {
+        let edit: fn(&mut Map<String, Value>) = match member.name.as_str() {
+            name if debug.contains(name) => return Ok(()),
+            name if model.subgraphs.iter().any(|subgraph| subgraph.member == name) => {
+                neff::remove_debug_references
+            }
+            "info.json" if member.size <= context.limits.manifest_bytes => remove_paths,
+            _ => return copy(member, writer),
+        };
+        let mut text = Vec::new();
+        member.read_to_end(&mut text)?;
+        if let Ok(mut json) = serde_json::from_str(&description::decode(&text)) {
+            edit(&mut json);
+            text = serde_json::to_vec(&json).map_err(io::Error::from)?;
+        }
+        Ok(writer.add_bytes(&member.name, &text)?)
+    })
+}
+
+fn remove_paths(info: &mut Map<String, Value>) {
+    for (key, value) in info {
+        if let Some(path) = value.as_str().filter(|text| key == "name" || text.starts_with('/')) {
+            *value = file_name(path).into();
+        }
+    }
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}

@@ -1,0 +1,44 @@
+pub mod neuron;
+
+use std::io::Read;
+use std::path::Path;
+
+use crate::host::output::OutputFolder;
+use crate::open::format::Content;
+use crate::{Context, Error, Format, Source, Written, ethos};
+
+/// Writes a NEFF's members, or a blob's stream and regions, into `folder`.
+///
+/// Nothing appears until the checksum has held. A folder that is not empty needs `force`.
+pub fn unpack(
+    source: &Source,
+    folder: &Path,
+    force: bool,
+    context: &Context,
+) -> Result<Written, Error> {
+    let mut file = source.open(context)?;
+    let output = || OutputFolder::create(folder, force);
+    let unpacked = match file.content {
+        Content::Model(Format::Neff) => neuron::unpack(&mut file, output()?, context),
+        Content::Model(Format::Npu1 | Format::Vela) => ethos::unpack(&file.read_all()?, output()?),
+        _ => Err(file.unwanted("a NEFF or an NPU1 blob")),
+    };
+    unpacked.map_err(|error| error.about(&file.path, file.format()))?.commit(file.format())
+}
+
+/// Each member of a NEFF with its bytes, in memory and in archive order.
+pub fn read_members(source: &Source, context: &Context) -> Result<Vec<(String, Vec<u8>)>, Error> {
+    let mut file = source.open(context)?;
+    if file.format() != Format::Neff {
+        return Err(file.unwanted("a NEFF"));
+    }
+    let mut members = Vec::new();
+    let container = neff::read::members(&mut file, &context.limits.neff(), |member| {
+        let mut bytes = Vec::new();
+        member.read_to_end(&mut bytes)?;
+        members.push((member.name.clone(), bytes));
+        Ok::<_, Error>(())
+    });
+    let checked = container.and_then(|container| Ok(container.check()?));
+    checked.map(|_| members).map_err(|error| error.about(&file.path, Format::Neff))
+}

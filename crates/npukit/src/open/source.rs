@@ -1,0 +1,160 @@
+use std::fmt;
+use std::fs::File;
+use std::io::{Cursor, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use crate::open::format::{self, Content};
+use crate::{Context, Error};
+
+/// Where a file's bytes come from.
+#[derive(Clone)]
+pub struct Source {
+    name: String,
+    origin: Origin,
+    /// Met while searching a folder, so it is no fault if it is not a model.
+    pub(crate) incidental: bool,
+}
+
+#[derive(Clone)]
+enum Origin {
+    Path(PathBuf),
+    Temporary(Arc<tempfile::TempPath>),
+    Bytes(Arc<[u8]>),
+    Stream(Arc<Mutex<Option<Box<dyn Read + Send>>>>),
+}
+
+impl Source {
+    /// A file or, for [`pack`](crate::pack), a folder.
+    pub fn path(path: impl Into<PathBuf>) -> Self {
+        let path = path.into();
+        Self::new(path.display().to_string(), Origin::Path(path))
+    }
+
+    /// Bytes in memory. Reports call them `name`.
+    pub fn bytes(name: impl Into<String>, bytes: impl Into<Arc<[u8]>>) -> Self {
+        Self::new(name.into(), Origin::Bytes(bytes.into()))
+    }
+
+    /// A stream, which can answer one question only. Reports call it `name`.
+    pub fn stream(name: impl Into<String>, reader: impl Read + Send + 'static) -> Self {
+        Self::new(name.into(), Origin::Stream(Arc::new(Mutex::new(Some(Box::new(reader))))))
+    }
+
+    /// A file that is removed with the last clone of this source.
+    pub(crate) fn temporary(name: &str, path: tempfile::TempPath) -> Self {
+        Self::new(name.into(), Origin::Temporary(path.into()))
+    }
+
+    fn new(name: String, origin: Origin) -> Self {
+        Self { name, origin, incidental: false }
+    }
+
+    /// What reports call it.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its length, if that is known without reading it.
+    pub fn size(&self) -> Option<u64> {
+        match &self.origin {
+            Origin::Bytes(bytes) => Some(bytes.len() as u64),
+            _ => {
+                self.as_path()?.metadata().ok().filter(|file| file.is_file()).map(|file| file.len())
+            }
+        }
+    }
+
+    /// All its bytes.
+    pub fn read(&self, context: &Context) -> Result<Vec<u8>, Error> {
+        self.open(context)?.read_all()
+    }
+
+    pub(crate) fn as_path(&self) -> Option<&Path> {
+        match &self.origin {
+            Origin::Path(path) => Some(path),
+            Origin::Temporary(path) => Some(path),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn open(&self, context: &Context) -> Result<Opened<'static>, Error> {
+        let reader: Box<dyn Read> = match &self.origin {
+            Origin::Path(path) => Box::new(File::open(path).map_err(Error::reading(path))?),
+            Origin::Temporary(path) => {
+                Box::new(File::open(&**path).map_err(Error::reading(&**path))?)
+            }
+            Origin::Bytes(bytes) => Box::new(Cursor::new(Arc::clone(bytes))),
+            Origin::Stream(stream) => {
+                let taken = stream.lock().ok().and_then(|mut stream| stream.take());
+                taken.ok_or_else(|| Error::Usage(format!("{} can be read only once", self.name)))?
+            }
+        };
+        Opened::new(self.name.clone(), context.watch(&self.name, reader))
+    }
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Source").field(&self.name).finish()
+    }
+}
+
+/// A file whose first bytes have been looked at. Reading it starts from its first byte.
+pub(crate) struct Opened<'a> {
+    pub path: String,
+    pub content: Content,
+    reader: std::io::Chain<Cursor<Vec<u8>>, Box<dyn Read + 'a>>,
+}
+
+impl<'a> Opened<'a> {
+    pub fn new(path: String, mut reader: impl Read + 'a) -> Result<Self, Error> {
+        let mut start = Vec::with_capacity(format::PROBE_BYTES as usize);
+        reader.by_ref().take(format::PROBE_BYTES).read_to_end(&mut start)?;
+        let content = format::detect(&start);
+        Ok(Self {
+            path,
+            content,
+            reader: Cursor::new(start).chain(Box::new(reader) as Box<dyn Read>),
+        })
+    }
+
+    pub fn start(&self) -> &[u8] {
+        self.reader.get_ref().0.get_ref()
+    }
+
+    pub fn format(&self) -> crate::Format {
+        match self.content {
+            Content::Model(format) => format,
+            _ => crate::Format::from_name(&self.path),
+        }
+    }
+
+    /// The refusal for a command that takes only `wanted`.
+    pub fn unwanted(&self, wanted: &str) -> Error {
+        let found = match self.content {
+            Content::Model(format) => format!("a {format}").replace("a NPU1", "an NPU1"),
+            Content::Zip | Content::Gzip | Content::Tar => {
+                "an archive (see `npukit extract`)".into()
+            }
+            Content::Other => {
+                return Error::from(format::explain(self.start())).about(&self.path, self.format());
+            }
+        };
+        let finding =
+            crate::finding::code::WRONG_FORMAT.found(format!("this is {found}; expected {wanted}"));
+        Error::from(finding).about(&self.path, self.format())
+    }
+
+    pub fn read_all(&mut self) -> Result<Vec<u8>, Error> {
+        let mut bytes = Vec::new();
+        self.read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+}
+
+impl Read for Opened<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        self.reader.read(buffer)
+    }
+}

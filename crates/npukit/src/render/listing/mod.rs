@@ -1,0 +1,3 @@
+//! Instructions as text and JSON.
+
+pub mod neuron;

@@ -1,0 +1,78 @@
+//! Markup in which text from a file cannot become markup.
+
+use std::fmt::{self, Display, Write};
+
+use crate::text::clean;
+
+/// Appends to an [`Html`]. The template must be a literal, and every argument is escaped.
+macro_rules! put {
+    ($html:expr, $template:literal $(, $argument:expr)* $(,)?) => {
+        // Going through `concat!` forbids captures such as `{name}`, which would skip the escaping.
+        $html.markup(format_args!(
+            concat!($template) $(, $crate::render::page::html::Escaped(&$argument))*
+        ))
+    };
+}
+pub(super) use put;
+
+#[derive(Default)]
+pub struct Html(pub String);
+
+impl Html {
+    /// Appends without escaping.
+    pub fn markup(&mut self, markup: impl Display) {
+        // Writing to a string cannot fail.
+        _ = write!(self.0, "{markup}");
+    }
+
+    /// A titled part of the page.
+    pub fn section(&mut self, title: &str, body: impl FnOnce(&mut Self)) {
+        put!(self, "<section><h2>{}</h2>", title);
+        body(self);
+        put!(self, "</section>\n");
+    }
+
+    /// Says that a list was cut, if it was.
+    pub fn omitted(&mut self, count: usize, what: &str) {
+        if count > 0 {
+            put!(self, "<p class='hint'>{} more {} are left out.</p>", count, what);
+        }
+    }
+
+    /// Data for the script. With no `<` in it, nothing can end the element early.
+    pub fn json(&mut self, id: &str, json: &serde_json::Value) {
+        put!(self, "<script type='application/json' id='{}'>", id);
+        self.markup(json.to_string().replace('<', "\\u003c"));
+        put!(self, "</script>");
+    }
+}
+
+/// Safe as text and in a quoted attribute, in HTML and in SVG.
+pub struct Escaped<'a>(pub &'a dyn Display);
+
+impl Display for Escaped<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        clean(&self.0.to_string()).chars().try_for_each(|c| match c {
+            '&' => f.write_str("&amp;"),
+            '<' => f.write_str("&lt;"),
+            '>' => f.write_str("&gt;"),
+            '"' => f.write_str("&quot;"),
+            '\'' => f.write_str("&#39;"),
+            _ => f.write_char(c),
+        })
+    }
+}
+
+/// `part` as a percentage of `whole`, for a length in CSS or SVG.
+pub fn percent(part: u64, whole: u64) -> String {
+    format!("{:.3}%", 100.0 * part as f64 / whole.max(1) as f64)
+}
+
+#[test]
+fn names_stay_text() {
+    let mut html = Html::default();
+    put!(html, "<b>{}</b>", "<i a='&\">");
+    html.json("x", &"</script>".into());
+    assert!(html.0.starts_with("<b>&lt;i a=&#39;&amp;&quot;&gt;</b>"));
+    assert!(html.0.ends_with(r#">"\u003c/script>"</script>"#));
+}

@@ -1,0 +1,113 @@
+//! One HTML page about a model, which needs no other file and no network.
+
+mod arena;
+mod bytes;
+mod disassembly;
+mod engines;
+mod html;
+mod summary;
+
+use std::io::Write;
+use std::path::Path;
+
+use html::{Html, put};
+
+use crate::host::output::OutputFile;
+use crate::open::loaded::Loaded;
+use crate::open::scan::one_model;
+use crate::{Context, Details, Error, Info, Source, Verdict, VerifyOptions, Written, ethos};
+
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; \
+    img-src data:; base-uri 'none'; form-action 'none'";
+
+/// The page for the one model in `source`. A damaged model's page has what can still be read.
+pub fn report(source: &Source, context: &Context) -> Result<String, Error> {
+    Ok(build(source, context)?.0)
+}
+
+/// Writes the page of [`report`], whole or not at all. The findings are those on the page.
+pub fn write_report(source: &Source, path: &Path, context: &Context) -> Result<Written, Error> {
+    let mut file = OutputFile::create(path)?;
+    let (page, verdict) = build(source, context)?;
+    file.write_all(page.as_bytes())?;
+    Ok(Written { findings: verdict.findings, ..file.commit(verdict.format)? })
+}
+
+fn build(source: &Source, context: &Context) -> Result<(String, Verdict), Error> {
+    let source = one_model(source, context)?.source;
+    let verdict = crate::verify(&source, &VerifyOptions::default(), context)?.into_iter().next();
+    let verdict = verdict.ok_or_else(|| Verdict::no_model(source.name()))?;
+    let info = crate::info(&source, context)?.into_iter().flatten().next();
+    let size = crate::size(&source, context)?.into_iter().flatten().next();
+
+    let html = &mut Html::default();
+    open(html, &verdict);
+    if let Some(info) = &info {
+        summary::cards(html, info);
+    }
+    html.section("Findings", |html| summary::findings(html, &verdict.findings));
+    if let Some(info) = &info {
+        html.section("Inputs and outputs", |html| summary::tensors(html, info));
+    }
+    if let Some(size) = &size {
+        bytes::sections(html, size);
+    }
+    if let Some(info) = &info {
+        program(html, info, &source, context)?;
+    }
+    put!(html, "</main><footer>Made by npukit {}.</footer>", env!("CARGO_PKG_VERSION"));
+    put!(html, "</body></html>\n");
+    Ok((std::mem::take(&mut html.0), verdict))
+}
+
+fn open(html: &mut Html, verdict: &Verdict) {
+    // A page is passed on, so it leaves out the folders of whoever made it.
+    let name = verdict.path.rsplit(std::path::is_separator).next().unwrap_or_default();
+    let (class, state) = if verdict.ok { ("ok", "No errors") } else { ("error", "Has errors") };
+    put!(
+        html,
+        "<!doctype html>\n<html lang='en'><head><meta charset='utf-8'>\
+         <meta http-equiv='Content-Security-Policy' content='{}'>\
+         <meta name='viewport' content='width=device-width, initial-scale=1'>\
+         <link rel='icon' href='data:,'><title>{} · npukit report</title>",
+        POLICY,
+        name
+    );
+    html.markup(concat!("<style>\n", include_str!("page.css"), "</style></head>\n"));
+    put!(
+        html,
+        "<body><header><h1>{}</h1><span class='badge {}'>{}</span><p class='hint'>Everything here \
+         is worked out from the file. Nothing was measured on a device.</p></header><main>",
+        name,
+        class,
+        state
+    );
+}
+
+/// The sections about what the model executes.
+fn program(html: &mut Html, info: &Info, source: &Source, context: &Context) -> Result<(), Error> {
+    match &info.details {
+        Details::Ethos(_) => {
+            let timeline = ethos::Timeline::of(&source.read(context)?);
+            html.section("Arena over time", |html| match &timeline {
+                Ok(timeline) => arena::chart(html, timeline),
+                Err(reason) => put!(html, "<p>Not available: {}.</p>", reason),
+            });
+        }
+        Details::Neff(details) => {
+            let neff = match Loaded::read(&mut source.open(context)?, context) {
+                Ok(neff) => Some(neff),
+                Err(Error::Refused(_)) => None,
+                Err(error) => return Err(error),
+            };
+            let programs: Vec<_> = neff.iter().flat_map(|neff| neff.programs(false)).collect();
+            html.section("Engines", |html| engines::mix(html, &programs));
+            html.section("DMA queues", |html| engines::queues(html, details));
+            if !programs.is_empty() {
+                html.section("Disassembly", |html| disassembly::viewer(html, &programs));
+            }
+        }
+        _ => {}
+    }
+    Ok(())
+}
