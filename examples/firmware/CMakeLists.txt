@@ -1,5 +1,5 @@
-# cmake -S . -B build --toolchain cortex-m55.cmake && cmake --build build
-cmake_minimum_required(VERSION 3.16)
+# cmake -S . -B build -DCMAKE_TOOLCHAIN_FILE=cortex-m55.cmake && cmake --build build
+cmake_minimum_required(VERSION 3.18)
 project(npukit_firmware C)
 
 find_program(NPUKIT npukit REQUIRED)

@@ -3,11 +3,9 @@
 use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
-use crate::{footprint, tools};
+use crate::{footprint, rust, tools};
 
 const RUST_TARGET: &str = "thumbv8m.main-none-eabihf";
-/// The toolchain that is fetched if the installed one cannot build for the target.
-const FETCHED_RUST: &str = "1.96.0";
 const MAX_CODE_BYTES: u32 = 414;
 const MAX_STACK_BYTES: u32 = 64;
 
@@ -65,20 +63,10 @@ pub fn run(shell: &Shell) -> Result<()> {
 
 /// Puts a Rust that can build for the target on the `PATH`, and returns the flags that it needs.
 fn enter_rust(shell: &Shell) -> Result<&'static str> {
-    if shell.path_exists(cmd!(shell, "rustc --print target-libdir --target {RUST_TARGET}").read()?)
-    {
+    if rust::has_target(shell, RUST_TARGET)? {
         return Ok("");
     }
-    let prefix = tools::target(shell, "tools/rust")?;
-    if !prefix.join("bin/cargo").exists() {
-        ensure!(
-            tools::is_on_path(shell, "micromamba"),
-            "run `rustup target add {RUST_TARGET}`, or install micromamba"
-        );
-        cmd!(shell, "micromamba create --yes --quiet -p {prefix} -c conda-forge rust={FETCHED_RUST} rust-src={FETCHED_RUST}").run()?;
-    }
-    tools::prepend_path(shell, prefix.join("bin"))?;
-    shell.set_var("RUSTC", prefix.join("bin/rustc"));
+    rust::enter_fetched(shell, RUST_TARGET, "rust-src")?;
     // That toolchain has no prebuilt `core` for the target, and building one is unstable.
     shell.set_var("RUSTC_BOOTSTRAP", "1");
     Ok("-Zbuild-std=core")

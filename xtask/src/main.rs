@@ -3,9 +3,14 @@
 mod bench;
 mod firmware;
 mod footprint;
+mod fuzz;
 mod header;
 mod release;
+mod rust;
+mod seeds;
+mod semver;
 mod tools;
+mod wasm;
 mod workload;
 
 use anyhow::Result;
@@ -18,6 +23,8 @@ enum Task {
     Bench(bench::Options),
     /// Build the Cortex-M55 example, run it under QEMU and measure the loader
     Firmware,
+    /// Run each fuzz target briefly, starting from valid inputs
+    Fuzz(fuzz::Options),
     /// Generate the C header
     Header {
         /// Fail if the committed one is stale, or does not compile as C99 and C++
@@ -26,6 +33,8 @@ enum Task {
     },
     /// Build the archives, the wheel and the crates into target/dist
     Release,
+    /// Fail if a library's API has broken since the release
+    Semver,
     /// Compare the simulator with TensorFlow Lite Micro on single-operator models
     #[command(disable_help_flag = true)]
     Sweep {
@@ -33,6 +42,8 @@ enum Task {
         #[arg(allow_hyphen_values = true)]
         flags: Vec<String>,
     },
+    /// Check that the library builds for WebAssembly
+    Wasm,
 }
 
 fn main() -> Result<()> {
@@ -41,12 +52,15 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Bench(options) => bench::run(&shell, options),
         Task::Firmware => firmware::run(&shell),
+        Task::Fuzz(options) => fuzz::run(&shell, options),
         Task::Header { check } => header::run(&shell, check),
         Task::Release => release::run(&shell),
+        Task::Semver => semver::run(&shell),
         Task::Sweep { flags } => {
             let npukit = tools::npukit(&shell)?;
             tools::enter_python(&shell)?;
             Ok(cmd!(shell, "python tools/sweep.py --npukit {npukit} {flags...}").run()?)
         }
+        Task::Wasm => wasm::run(&shell),
     }
 }

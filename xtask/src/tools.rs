@@ -60,6 +60,19 @@ pub fn require(shell: &Shell, program: &str, package: &str) -> Result<()> {
     prepend_path(shell, root.join("usr/bin"))
 }
 
+/// Makes a crate's program runnable, building it if it is not on the `PATH`.
+pub fn require_crate(shell: &Shell, name: &str, version: &str) -> Result<()> {
+    if is_on_path(shell, name) {
+        return Ok(());
+    }
+    let root = target(shell, "tools/cargo")?;
+    prepend_path(shell, root.join("bin"))?;
+    // Optimising would take far longer than it saves in a few runs.
+    Ok(cmd!(shell, "cargo install --quiet --locked --debug --root {root} {name}@{version}")
+        .env("CARGO_PROFILE_DEV_DEBUG", "false")
+        .run()?)
+}
+
 fn unpack_package(shell: &Shell, package: &str, root: &std::path::Path) -> Result<()> {
     let lists = target(shell, "tools/apt")?;
     let apt = &[
