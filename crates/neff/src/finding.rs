@@ -27,8 +27,11 @@ const RELOCATION_ERR: Option<u32> = Some(8);
 const INSN_FMT_ERR: Option<u32> = Some(12);
 const INTERNAL_ERR: Option<u32> = Some(13);
 
+/// Marks the rows for which [`Code::is_damage`] holds.
+const DAMAGE: bool = true;
+
 macro_rules! codes {
-    ($($variant:ident $name:literal $severity:ident $status:ident $meaning:literal $advice:literal;)*) => {
+    ($($variant:ident $name:literal $severity:ident $status:ident $([$mark:ident])? $meaning:literal $advice:literal;)*) => {
         /// The kind of a finding.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
@@ -55,6 +58,11 @@ macro_rules! codes {
                 match self { $(Self::$variant => $status,)* }
             }
 
+            /// Whether it means that the bytes are not the ones that were written.
+            pub fn is_damage(self) -> bool {
+                match self { $(Self::$variant => false $(| $mark)?,)* }
+            }
+
             /// What it means, in a sentence.
             pub fn meaning(self) -> &'static str {
                 match self { $(Self::$variant => $meaning,)* }
@@ -69,10 +77,10 @@ macro_rules! codes {
 }
 
 codes! {
-    HeaderTruncated "neff.header-truncated" Error None
+    HeaderTruncated "neff.header-truncated" Error None [DAMAGE]
         "The file ends before any payload."
         "Copy or download the file again.";
-    HeaderSize "neff.header-size" Error None
+    HeaderSize "neff.header-size" Error None [DAMAGE]
         "The header does not give its own size as 1024."
         "The header is damaged; copy the file again.";
     HeaderField "neff.header-field" Error None
@@ -87,19 +95,19 @@ codes! {
     FeatureUnsupported "neff.feature-unsupported" Error UNSUPPORTED
         "The file uses a feature that the given runtime lacks."
         "Upgrade the runtime (aws-neuronx-runtime-lib), or recompile with the compiler of its release.";
-    Truncated "neff.truncated" Error INVALID
+    Truncated "neff.truncated" Error INVALID [DAMAGE]
         "The file is shorter than its header says."
         "Copy or download the file again; in a cache, delete the module so that it is recompiled.";
     PackageVersion "neff.package-version" Error UNSUPPORTED
         "The package version is neither 1 nor 2."
         "Use a newer runtime, or copy the file again if the header is damaged.";
-    Hash "neff.hash" Error INVALID
+    Hash "neff.hash" Error INVALID [DAMAGE]
         "The payload does not have the hash in the header."
         "The file changed after it was written: copy it again, or delete the cached module.";
     TrailingData "neff.trailing-data" Warning None
         "Bytes follow the payload or its gzip stream. The runtime ignores them."
         "Check that two files were not joined.";
-    Archive "neff.archive" Error None
+    Archive "neff.archive" Error None [DAMAGE]
         "The payload is not a readable gzip or tar archive."
         "If the hash holds, the producer wrote a bad archive: build the file again.";
     MemberPath "neff.member-path" Error None
@@ -231,7 +239,7 @@ codes! {
     InstructionBounds "neff.instruction-bounds" Error None
         "A transfer that an instruction describes reaches outside its variable."
         "Correct its offset, steps or counts, or the variable's size.";
-    MetaneffDamaged "metaneff.damaged" Error None
+    MetaneffDamaged "metaneff.damaged" Error None [DAMAGE]
         "The bytes are not a metaneff."
         "Extract it from the framework's file again.";
     MetaneffName "metaneff.name" Error None
@@ -308,6 +316,11 @@ pub struct Finding {
 }
 
 impl Code {
+    /// Whether it means that one of the [`Limits`](crate::Limits) was reached.
+    pub fn is_limit(self) -> bool {
+        self.name().starts_with("limit.")
+    }
+
     pub(crate) fn found(self, message: impl Into<String>) -> Finding {
         let (severity, place) = (self.severity(), Place::default());
         Finding { code: self, severity, place, message: message.into() }

@@ -34,7 +34,6 @@ mod model;
 mod observed;
 pub mod prelink;
 pub mod read;
-mod relay;
 mod role;
 pub mod staging;
 mod survey;

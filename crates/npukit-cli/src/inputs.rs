@@ -1,11 +1,9 @@
 //! From command-line paths to the library's sources.
 
-use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, mpsc};
-use std::thread;
 
+use base::Workers;
 use npukit::{Context, Error, Source, Verdict};
 
 use crate::progress::Progress;
@@ -51,14 +49,14 @@ pub fn ask_each<T: Send>(
     let ask = |(argument, source): (usize, Result<Source, Error>)| {
         (argument, source.and_then(|source| ask(&source, &context)))
     };
-    in_order(jobs, ask, |(argument, answers)| {
+    Workers::available().at_most(MAX_WORKERS).in_order(jobs, ask, |(argument, answers)| {
         is_barren[argument] &= answers.as_ref().is_ok_and(Vec::is_empty);
         progress.suspend(|| {
             match answers {
                 Ok(answers) => answers.into_iter().try_for_each(|answer| show(session, answer))?,
                 Err(error) => session.report(error),
             }
-            Ok(session.out.flush()?)
+            Ok::<_, Error>(session.out.flush()?)
         })
     })?;
     drop(progress);
@@ -67,38 +65,4 @@ pub fn ask_each<T: Send>(
         session.report(Verdict::no_model(&path.display().to_string()).into());
     }
     Ok(empty_modules)
-}
-
-fn in_order<J: Send, R: Send>(
-    jobs: Vec<J>,
-    work: impl Fn(J) -> R + Sync,
-    mut deliver: impl FnMut(R) -> Result<(), Error>,
-) -> Result<(), Error> {
-    let workers =
-        thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS).min(jobs.len());
-    if workers <= 1 {
-        return jobs.into_iter().map(work).try_for_each(deliver);
-    }
-    let queue = Mutex::new(jobs.into_iter().enumerate());
-    let next_job = || queue.lock().ok()?.next();
-    thread::scope(|scope| {
-        // Leaving early drops the receiver, which stops the workers.
-        let (sender, results) = mpsc::channel();
-        for sender in std::iter::repeat_n(sender, workers) {
-            let (next_job, work) = (&next_job, &work);
-            scope.spawn(move || {
-                std::iter::from_fn(next_job)
-                    .try_for_each(|(index, job)| sender.send((index, work(job))).ok())
-            });
-        }
-        let (mut waiting, mut next) = (BTreeMap::new(), 0);
-        for (index, result) in results {
-            waiting.insert(index, result);
-            while let Some(result) = waiting.remove(&next) {
-                deliver(result)?;
-                next += 1;
-            }
-        }
-        Ok(())
-    })
 }

@@ -1,11 +1,13 @@
 //! Parsers for the values of flags.
 
+use base::number;
+
 /// Bytes, as `4096`, `0x1000`, `4K`, `4 KiB` or `1.5MB`. Every unit is a power of 1024.
 pub fn size(text: &str) -> Result<u64, String> {
     let lower = text.trim().to_ascii_lowercase().replace('_', "");
     let wrong = || "expected a size such as 4096, 0x1000, 256K or 1.5M".to_owned();
-    if let Some(digits) = lower.strip_prefix("0x") {
-        return u64::from_str_radix(digits, 16).map_err(|_| wrong());
+    if let Some(bytes) = number::parse(&lower) {
+        return Ok(bytes);
     }
     let number = lower.trim_end_matches(|c: char| c.is_ascii_alphabetic());
     let shift = match &lower[number.len()..] {
@@ -22,8 +24,7 @@ pub fn size(text: &str) -> Result<u64, String> {
 
 /// A 32-bit address, as `0x2000380` or in decimal.
 pub fn address(text: &str) -> Result<u32, String> {
-    let (digits, radix) = text.strip_prefix("0x").map_or((text, 10), |digits| (digits, 16));
-    u32::from_str_radix(digits, radix).map_err(|_| "expected an address such as 0x02000380".into())
+    number::parse(text).ok_or_else(|| "expected an address such as 0x02000380".into())
 }
 
 /// `2` or `2.0`, up to the newest major version that a runtime takes.

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader, Read};
 
+use base::Workers;
 use tar::EntryType;
 
 use super::inflate::Inflate;
@@ -45,8 +46,7 @@ impl Member<'_> {
         &mut self,
         consume: impl FnOnce(&mut dyn Read) -> io::Result<T> + Send,
     ) -> io::Result<T> {
-        let size = self.remaining;
-        crate::relay::relay(self, size, consume)
+        Workers::for_bytes(self.remaining).relay(self, consume)
     }
 }
 

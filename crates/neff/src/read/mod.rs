@@ -80,12 +80,12 @@ fn pass<R: Read, E: From<Error>>(
     };
 
     let mut findings = Vec::new();
-    let mut payload = Payload::new(&mut source, header.data_size, digest);
+    let mut payload = Payload::new(&mut source, header.data_size, digest).map_err(Error::from)?;
     let archive = walk(&mut payload, &mut findings)?;
     let file_bytes = header.data_size.saturating_add(Header::BYTES as u64);
     let mut container = Container { header, archive, file_bytes, findings };
     // A refusal by a limit must be quick, so it does not wait for the hash.
-    if container.findings.last().is_some_and(|finding| finding.code.name().starts_with("limit.")) {
+    if container.findings.last().is_some_and(|finding| finding.code.is_limit()) {
         return Ok(container);
     }
 

@@ -2,47 +2,32 @@
 
 use std::io::{self, BufRead, Read};
 use std::sync::Arc;
-use std::sync::mpsc::{SyncSender, sync_channel};
-use std::thread::{self, JoinHandle};
+
+use base::{Lane, Workers};
 
 use crate::digest::Digest;
 
 const CHUNK_BYTES: usize = 256 << 10;
-/// Below this, starting a thread costs more than it saves.
-const THREAD_THRESHOLD: u64 = 2 << 20;
 const CHUNKS_IN_FLIGHT: usize = 16;
 
 type Chunk = Arc<Vec<u8>>;
-
-enum Hasher {
-    Inline(Digest),
-    Thread(SyncSender<Chunk>, JoinHandle<Digest>),
-}
 
 pub struct Payload<R> {
     source: io::Take<R>,
     size: u64,
     chunk: Chunk,
     consumed: usize,
-    hasher: Hasher,
+    hasher: Lane<Digest, Chunk>,
     /// Kept here so that it is not mistaken for a fault in the archive.
     source_error: Option<io::Error>,
 }
 
 impl<R: Read> Payload<R> {
-    pub fn new(source: R, size: u64, mut digest: Digest) -> Self {
-        let hasher = if size < THREAD_THRESHOLD {
-            Hasher::Inline(digest)
-        } else {
-            let (sender, chunks) = sync_channel::<Chunk>(CHUNKS_IN_FLIGHT);
-            let thread = thread::spawn(move || {
-                chunks.iter().for_each(|chunk| digest.update(&chunk));
-                digest
-            });
-            Hasher::Thread(sender, thread)
-        };
+    pub fn new(source: R, size: u64, digest: Digest) -> io::Result<Self> {
+        let update = |digest: &mut Digest, chunk: Chunk| digest.update(&chunk);
+        let hasher = Workers::for_bytes(size).lane(CHUNKS_IN_FLIGHT, digest, update)?;
         let (source, chunk) = (source.take(size), Chunk::default());
-        Self { source, size, chunk, consumed: 0, hasher, source_error: None }
+        Ok(Self { source, size, chunk, consumed: 0, hasher, source_error: None })
     }
 
     /// Reads the rest. Returns how many bytes there were, and their hash.
@@ -51,14 +36,7 @@ impl<R: Read> Payload<R> {
         if let Some(error) = self.source_error {
             return Err(error);
         }
-        let digest = match self.hasher {
-            Hasher::Inline(digest) => digest,
-            Hasher::Thread(sender, thread) => {
-                drop(sender);
-                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            }
-        };
-        Ok((self.size - self.source.limit(), digest.finish()))
+        Ok((self.size - self.source.limit(), self.hasher.finish().finish()))
     }
 
     /// Whether there was anything more to read.
@@ -69,11 +47,7 @@ impl<R: Read> Payload<R> {
             self.source_error = read.err();
         }
         (self.chunk, self.consumed) = (Arc::new(chunk), 0);
-        match &mut self.hasher {
-            Hasher::Inline(digest) => digest.update(&self.chunk),
-            // The thread ends early only by panicking, which `finish` passes on.
-            Hasher::Thread(sender, _) => _ = sender.send(Arc::clone(&self.chunk)),
-        }
+        self.hasher.send(Arc::clone(&self.chunk));
         !self.chunk.is_empty()
     }
 }

@@ -13,6 +13,7 @@ mod window;
 
 use std::io::{self, Read};
 
+use base::Workers;
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::Xxh3;
@@ -23,7 +24,6 @@ use self::json::Json;
 pub use self::program::{ProgramSummary, SLOT_BYTES};
 use crate::observed::Observed;
 use crate::prelink::Outline;
-use crate::relay::relay;
 use crate::{Code, Finding, Limits};
 
 const SNIFF_BYTES: u64 = 64;
@@ -95,15 +95,16 @@ impl Survey {
             [b'{' | b'[', ..] | [] if size > 0 && !program::starts_with_slot(&start) => {
                 let budget = self.limits.manifest_bytes.saturating_sub(self.kept_bytes);
                 let (budget, digests) = (budget.try_into().unwrap_or(usize::MAX), self.digests);
-                let json = relay(data, size, |data| json::scan(data, budget, digests))?;
+                let json = Workers::for_bytes(size)
+                    .relay(data, |data| json::scan(data, budget, digests))?;
                 if let Json::Kept(text, dma) = &json {
                     self.kept_bytes += (text.len() + dma.held_bytes()) as u64;
                 }
                 Content::Json(json)
             }
-            _ if size > 0 && size.is_multiple_of(SLOT_BYTES) => {
-                Content::Program(relay(data, size, |data| program::scan(data))?.into())
-            }
+            _ if size > 0 && size.is_multiple_of(SLOT_BYTES) => Content::Program(
+                Workers::for_bytes(size).relay(data, |data| program::scan(data))?.into(),
+            ),
             _ => Content::Other,
         };
         if let Some(digest) = &mut digest {

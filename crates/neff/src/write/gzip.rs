@@ -4,9 +4,8 @@
 
 use std::collections::VecDeque;
 use std::io::{self, Write};
-use std::sync::mpsc::{Receiver, Sender, channel};
-use std::thread;
 
+use base::{Lane, Workers};
 use zlib_rs::{Deflate, DeflateConfig, DeflateFlush, Strategy};
 
 use super::huffman;
@@ -31,24 +30,24 @@ pub struct ParallelGzip<W> {
     output: W,
     chunk: Vec<u8>,
     /// Each has one chunk, the oldest first.
-    in_flight: VecDeque<Worker>,
-    max_in_flight: usize,
+    in_flight: VecDeque<Lane<(), Job, io::Result<Job>>>,
+    workers: Workers,
     crc: crc32fast::Hasher,
     length: u64,
 }
 
 impl<W: Write> ParallelGzip<W> {
     pub fn new(output: W) -> io::Result<Self> {
-        Self::with_threads(output, 2 * thread::available_parallelism().map_or(1, usize::from))
+        Self::with_workers(output, Workers::available())
     }
 
-    fn with_threads(mut output: W, threads: usize) -> io::Result<Self> {
+    fn with_workers(mut output: W, workers: Workers) -> io::Result<Self> {
         output.write_all(&GZIP_HEADER)?;
         Ok(Self {
             output,
             chunk: Vec::with_capacity(CHUNK_BYTES),
             in_flight: VecDeque::new(),
-            max_in_flight: threads.min(MAX_CHUNKS_IN_FLIGHT),
+            workers,
             crc: crc32fast::Hasher::new(),
             length: 0,
         })
@@ -68,8 +67,8 @@ impl<W: Write> ParallelGzip<W> {
     pub fn finish(mut self) -> io::Result<W> {
         let mut last = Vec::new();
         compress(&self.chunk, &mut last)?;
-        for worker in &self.in_flight {
-            self.output.write_all(&worker.wait()?.compressed)?;
+        for lane in &mut self.in_flight {
+            self.output.write_all(&lane.receive()??.compressed)?;
         }
         let (crc, length) = (self.crc.finalize(), self.length as u32);
         let tail = [&last[..], &LAST_BLOCK, &crc.to_le_bytes(), &length.to_le_bytes()].concat();
@@ -78,17 +77,17 @@ impl<W: Write> ParallelGzip<W> {
     }
 
     fn send_chunk(&mut self) -> io::Result<()> {
-        let is_full = self.in_flight.len() == self.max_in_flight;
-        let (worker, mut job) = match is_full.then(|| self.in_flight.pop_front()).flatten() {
-            Some(oldest) => oldest.wait().map(|job| (oldest, job))?,
-            None => (Worker::spawn()?, Job::default()),
+        let is_full = self.in_flight.len() == MAX_CHUNKS_IN_FLIGHT.min(2 * self.workers.count());
+        let (mut lane, mut job) = match is_full.then(|| self.in_flight.pop_front()).flatten() {
+            Some(mut oldest) => oldest.receive()?.map(|job| (oldest, job))?,
+            None => (self.workers.lane(1, (), |(), job: Job| job.run())?, Job::default()),
         };
         self.output.write_all(&job.compressed)?;
         job.chunk.clear();
         std::mem::swap(&mut job.chunk, &mut self.chunk);
         self.chunk.reserve_exact(CHUNK_BYTES);
-        worker.jobs.send(job).map_err(io::Error::other)?;
-        self.in_flight.push_back(worker);
+        lane.send(job);
+        self.in_flight.push_back(lane);
         Ok(())
     }
 }
@@ -100,25 +99,9 @@ struct Job {
     compressed: Vec<u8>,
 }
 
-/// A thread that ends when this is dropped.
-struct Worker {
-    jobs: Sender<Job>,
-    results: Receiver<io::Result<Job>>,
-}
-
-impl Worker {
-    fn spawn() -> io::Result<Self> {
-        let ((jobs, inbox), (outbox, results)) = (channel::<Job>(), channel());
-        thread::Builder::new().spawn(move || {
-            for mut job in inbox {
-                _ = outbox.send(compress(&job.chunk, &mut job.compressed).map(|()| job));
-            }
-        })?;
-        Ok(Self { jobs, results })
-    }
-
-    fn wait(&self) -> io::Result<Job> {
-        self.results.recv().map_err(io::Error::other)?
+impl Job {
+    fn run(mut self) -> io::Result<Self> {
+        compress(&self.chunk, &mut self.compressed).map(|()| self)
     }
 }
 
@@ -175,7 +158,7 @@ fn any_thread_count_gives_the_same_valid_stream() {
     let noise = (0..CHUNK_BYTES as u64 + 9).map(|n| (n.wrapping_pow(5) % 1_000_003) as u8);
     let data: Vec<u8> = noise.chain(std::iter::repeat_n(0, 3 * CHUNK_BYTES)).collect();
     let [one, many] = [1, 8].map(|threads| {
-        let mut gzip = ParallelGzip::with_threads(Vec::new(), threads).unwrap();
+        let mut gzip = ParallelGzip::with_workers(Vec::new(), Workers::new(threads)).unwrap();
         let mut rest = &data[..];
         while !rest.is_empty() {
             rest = &rest[gzip.write(rest).unwrap()..];

@@ -3,29 +3,10 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use npukit::Verdict;
+use npukit::{Finding, Verdict};
 
 use super::text::count;
 use super::{Screen, clean};
-
-/// The codes that mean that the bytes are not the ones that were written.
-const DAMAGE: [&str; 15] = [
-    "file.empty",
-    "file.lfs-pointer",
-    "file.web-page",
-    "file.unknown-format",
-    "file.archive",
-    "neff.header-truncated",
-    "neff.header-size",
-    "neff.truncated",
-    "neff.hash",
-    "neff.archive",
-    "npu1.length",
-    "npu1.checksum",
-    "npu1.header",
-    "vela.damaged",
-    "metaneff.damaged",
-];
 
 #[derive(Default)]
 pub struct Summary {
@@ -38,12 +19,11 @@ pub struct Summary {
 
 impl Summary {
     pub fn add(&mut self, verdict: &Verdict) {
-        let has =
-            |codes: &[&str]| verdict.findings.iter().any(|finding| codes.contains(&finding.code));
+        let has = |kind: fn(&Finding) -> bool| verdict.findings.iter().any(kind);
         *match () {
             () if verdict.ok => &mut self.intact,
-            () if has(&["file.failed-compile"]) => &mut self.failed_compiles,
-            () if has(&DAMAGE) => &mut self.damaged,
+            () if has(Finding::is_failed_compile) => &mut self.failed_compiles,
+            () if has(Finding::is_damage) => &mut self.damaged,
             () => &mut self.unloadable,
         } += 1;
     }

@@ -2,12 +2,16 @@
 
 use super::{CodeInfo, Severity};
 
+/// Marks the rows for which [`CodeInfo::is_damage`] holds.
+const DAMAGE: bool = true;
+
 macro_rules! codes {
-    ($($constant:ident $code:literal $severity:ident $meaning:literal $advice:literal;)*) => {
+    ($($constant:ident $code:literal $severity:ident $([$mark:ident])? $meaning:literal $advice:literal;)*) => {
         $(pub const $constant: CodeInfo = CodeInfo {
             code: $code,
             severity: Severity::$severity,
             status: None,
+            is_damage: false $(| $mark)?,
             meaning: $meaning,
             advice: $advice,
         };)*
@@ -16,19 +20,19 @@ macro_rules! codes {
 }
 
 codes! {
-    EMPTY "file.empty" Error
+    EMPTY "file.empty" Error [DAMAGE]
         "The file has no bytes."
         "Whatever wrote it failed or was stopped; build or copy it again.";
-    LFS_POINTER "file.lfs-pointer" Error
+    LFS_POINTER "file.lfs-pointer" Error [DAMAGE]
         "The file is a Git LFS pointer, not the content that it points to."
         "Run `git lfs pull`.";
-    WEB_PAGE "file.web-page" Error
+    WEB_PAGE "file.web-page" Error [DAMAGE]
         "The file is an HTML or XML page, as a failed download leaves."
         "Download it again from its raw URL, with credentials if it needs them.";
     FAILED_COMPILE "file.failed-compile" Error
         "The file is the placeholder that a failed Neuron compile leaves in a cache."
         "Read model.log beside it; delete the module's folder, or pass --retry_failed_compilation.";
-    UNKNOWN_FORMAT "file.unknown-format" Error
+    UNKNOWN_FORMAT "file.unknown-format" Error [DAMAGE]
         "The content is none of the formats that npukit reads."
         "Check the path. If it is the right file, its first bytes are damaged.";
     WRONG_FORMAT "file.wrong-format" Error
@@ -37,7 +41,7 @@ codes! {
     NO_MODEL "file.no-model" Error
         "A folder or archive holds no compiled model."
         "Check the path. A folder of loose members needs `npukit pack` first.";
-    ARCHIVE "file.archive" Error
+    ARCHIVE "file.archive" Error [DAMAGE]
         "A framework's file or an archive is truncated or damaged."
         "Copy or download it again.";
     ARCHIVE_SKIPPED "file.archive-skipped" Warning
@@ -70,7 +74,7 @@ codes! {
     STALE "pack.stale" Error
         "With --check: the output is not what the input gives."
         "Run the same command without --check.";
-    BLOB_LENGTH "npu1.length" Error
+    BLOB_LENGTH "npu1.length" Error [DAMAGE]
         "The blob's length is not the one in its header."
         "Copy it again. Cut a flash dump down to the header's total_bytes.";
     BLOB_VERSION "npu1.version" Error
@@ -82,10 +86,10 @@ codes! {
     BLOB_STREAM "npu1.stream" Error
         "The command stream is empty, or runs past the end."
         "Pack the model again.";
-    BLOB_CHECKSUM "npu1.checksum" Error
+    BLOB_CHECKSUM "npu1.checksum" Error [DAMAGE]
         "The payload does not have the checksum in the header."
         "The blob changed after it was written: copy or pack it again.";
-    BLOB_HEADER "npu1.header" Error
+    BLOB_HEADER "npu1.header" Error [DAMAGE]
         "A header word differs from its copy in the manifest."
         "The blob changed after it was written: copy or pack it again.";
     BLOB_REGION "npu1.region" Error
@@ -151,7 +155,7 @@ codes! {
     LIMIT_SIMULATOR_WORK "limit.simulator-work" Error
         "One run would take more steps than the limit."
         "If you trust the file, raise --max-simulator-work.";
-    VELA_DAMAGED "vela.damaged" Error
+    VELA_DAMAGED "vela.damaged" Error [DAMAGE]
         "The .tflite or .npz is damaged, or is not what Vela writes."
         "Copy or compile it again.";
     VELA_NOT_COMPILED "vela.not-compiled" Error

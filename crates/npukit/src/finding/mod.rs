@@ -64,6 +64,20 @@ impl Finding {
         self.severity == Severity::Error
     }
 
+    /// Whether the bytes are not the ones that were written, so that a fresh copy may do.
+    pub fn is_damage(&self) -> bool {
+        finding_codes().any(|known| known.is_damage && self.is(known))
+    }
+
+    /// Whether the file is only what a failed compile left behind.
+    pub fn is_failed_compile(&self) -> bool {
+        self.is(code::FAILED_COMPILE)
+    }
+
+    pub(crate) fn is(&self, code: impl Into<CodeInfo>) -> bool {
+        self.code == code.into().code
+    }
+
     pub(crate) fn at_offset(self, offset: u64) -> Self {
         Self { offset: Some(offset), ..self }
     }
@@ -104,6 +118,8 @@ pub struct CodeInfo {
     pub severity: Severity,
     /// The Neuron runtime's status, where known.
     pub status: Option<u32>,
+    /// Whether it means that the bytes are not the ones that were written.
+    pub is_damage: bool,
     /// What it means.
     pub meaning: &'static str,
     /// What to do.
@@ -133,6 +149,7 @@ impl From<neff::Code> for CodeInfo {
             code: code.name(),
             severity: code.severity().into(),
             status: code.status(),
+            is_damage: code.is_damage(),
             meaning: code.meaning(),
             advice: code.advice(),
         }
@@ -145,3 +162,9 @@ pub fn finding_codes() -> impl Iterator<Item = CodeInfo> {
 }
 
 pub(crate) mod code;
+
+#[test]
+fn no_two_codes_share_a_name() {
+    let mut names = std::collections::HashSet::new();
+    finding_codes().for_each(|known| assert!(names.insert(known.code), "{}", known.code));
+}

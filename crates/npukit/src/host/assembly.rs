@@ -69,9 +69,8 @@ pub fn assemble_entries(
         manifests.map(|entry| Ok((entry.name.clone(), entry.size, entry.open(context)?)));
     let model = Model::from_members(manifests, &context.limits.neff())?;
     // Without its manifest a program would be packed as text.
-    let is_unreadable = |finding: &&neff::Finding| {
-        finding.code == neff::Code::Json || finding.code.name().starts_with("limit.")
-    };
+    let is_unreadable =
+        |finding: &&neff::Finding| finding.code == neff::Code::Json || finding.code.is_limit();
     if let Some(finding) = model.findings.iter().find(is_unreadable) {
         return Err(Finding::from(finding.clone()).into());
     }

@@ -81,7 +81,8 @@ impl TryFrom<serde_json::Value> for Hex {
 
     fn try_from(value: serde_json::Value) -> Result<Self, String> {
         let text = || {
-            u64::from_str_radix(value.as_str()?.to_ascii_lowercase().strip_prefix("0x")?, 16).ok()
+            let text = value.as_str()?.to_ascii_lowercase();
+            base::number::hexadecimal(text.strip_prefix("0x")?)
         };
         value
             .as_u64()

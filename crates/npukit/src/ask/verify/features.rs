@@ -1,18 +1,14 @@
 //! A runtime's feature mask, as people give it.
 
+use base::number;
+
 use crate::Error;
 
 /// Reads feature bits: a mask as pasted from a log, or names with commas between them.
 pub fn feature_mask(text: &str) -> Result<u64, Error> {
     let one = |item: &str| {
         let item = item.trim().trim_end_matches('.').to_ascii_lowercase();
-        let mask = match item.strip_prefix("0x") {
-            Some(digits) => u64::from_str_radix(digits, 16).ok(),
-            None if item.contains(|c: char| c.is_ascii_alphabetic()) => {
-                u64::from_str_radix(&item, 16).ok()
-            }
-            None => item.parse().ok(),
-        };
+        let mask = number::parse(&item).or_else(|| number::hexadecimal(&item));
         neff::feature::mask(&item).or(mask).ok_or_else(|| {
             let known = neff::feature::names(neff::feature::RUNTIME_2_31).join(", ");
             Error::Usage(format!("{item:?} is neither a mask such as 0x7ffffff nor one of {known}"))

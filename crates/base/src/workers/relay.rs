@@ -4,36 +4,39 @@ use std::io::{self, Cursor, Read};
 use std::sync::mpsc::{Receiver, Sender, channel, sync_channel};
 use std::thread;
 
+use super::{Workers, joined};
+
 const CHUNK_BYTES: usize = 256 << 10;
 const CHUNKS_IN_FLIGHT: usize = 8;
-/// Below this, starting a thread costs more than it saves.
-const THREAD_THRESHOLD: u64 = 1 << 20;
 
-/// Has `consume` read `source`, which has `size` bytes. It may be read further than `consume` goes.
-pub fn relay<T: Send>(
-    mut source: impl Read,
-    size: u64,
-    consume: impl FnOnce(&mut dyn Read) -> io::Result<T> + Send,
-) -> io::Result<T> {
-    if size < THREAD_THRESHOLD {
-        return consume(&mut source);
-    }
-    thread::scope(|scope| {
-        let ((sender, chunks), (used, spare)) = (sync_channel(CHUNKS_IN_FLIGHT), channel());
-        let relayed = Relayed { chunks, used, current: Cursor::default() };
-        let consumer = thread::Builder::new().spawn_scoped(scope, || consume(&mut { relayed }))?;
-        loop {
-            let mut chunk = spare.try_recv().unwrap_or_default();
-            chunk.resize(CHUNK_BYTES, 0);
-            let count = fill(&mut source, &mut chunk)?;
-            chunk.truncate(count);
-            if count == 0 || sender.send(chunk).is_err() {
-                break;
-            }
+impl Workers {
+    /// Has `consume` read `source`, which may be read further than `consume` goes.
+    pub fn relay<T: Send>(
+        self,
+        mut source: impl Read,
+        consume: impl FnOnce(&mut dyn Read) -> io::Result<T> + Send,
+    ) -> io::Result<T> {
+        if self == Self::INLINE {
+            return consume(&mut source);
         }
-        drop(sender);
-        consumer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
+        thread::scope(|scope| {
+            let ((sender, chunks), (used, spare)) = (sync_channel(CHUNKS_IN_FLIGHT), channel());
+            let relayed = Relayed { chunks, used, current: Cursor::default() };
+            let consumer =
+                thread::Builder::new().spawn_scoped(scope, || consume(&mut { relayed }))?;
+            loop {
+                let mut chunk = spare.try_recv().unwrap_or_default();
+                chunk.resize(CHUNK_BYTES, 0);
+                let count = fill(&mut source, &mut chunk)?;
+                chunk.truncate(count);
+                if count == 0 || sender.send(chunk).is_err() {
+                    break;
+                }
+            }
+            drop(sender);
+            joined(consumer.join())
+        })
+    }
 }
 
 /// Reads until `buffer` is full or `source` has ended. Unlike `read_to_end`, it zeroes nothing.
@@ -68,7 +71,7 @@ impl Read for Relayed {
 fn the_consumer_sees_every_byte_or_stops_early() {
     let data: Vec<u8> = (0..5_000_001_u32).map(|n| (n % 251) as u8).collect();
     for wanted in [10, data.len()] {
-        let seen = relay(&data[..], data.len() as u64, |source| {
+        let seen = Workers::new(2).relay(&data[..], |source| {
             let mut seen = Vec::new();
             source.take(wanted as u64).read_to_end(&mut seen).map(|_| seen)
         });
