@@ -10,7 +10,7 @@ const VALUE: Range<usize> = 8..12;
 
 /// The offset of the mode byte, its value, and the text. The first `#` is the index and a second
 /// is the value. `$S` is a semaphore, `$E` an event and `$R` a register.
-type Form = (usize, u8, &'static str);
+pub type Form = (usize, u8, &'static str);
 
 #[rustfmt::skip]
 const NEURON_CORE: &[Form] = &[
@@ -36,7 +36,7 @@ const INF1: &[Form] = &[
     (6, 1, "$E[#].set@read"), (6, 2, "$E[#].set@write"), (6, 3, "$E[#].set@complete"),
 ];
 
-fn forms(isa: Isa, opcode: u8) -> &'static [Form] {
+pub fn forms(isa: Isa, opcode: u8) -> &'static [Form] {
     match isa {
         Isa::Inf1 => INF1,
         _ if isa.has_header(opcode) => NEURON_CORE,

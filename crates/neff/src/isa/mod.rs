@@ -13,6 +13,8 @@
 mod assemble;
 mod enums;
 mod events;
+#[cfg(test)]
+mod frozen;
 mod instruction;
 mod layouts;
 mod opcodes;

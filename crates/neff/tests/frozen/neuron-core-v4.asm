@@ -1,0 +1,1 @@
+MATMUL src=psum+0x929190[39834*-27244,40348*-26730,40862*-26216] in_dtype=int8 fp32_mode=both transpose=162 perf=double_row quant_offset=42404 rows=166 cols=167 out_dtype=cptc5 flags=0xaa accumulate=start_unzeroed_and_end row_group=172 col_group=173 xbus_sel=174 zero_region=175 dst=sb108+0x2b1b0[48058*-19020,48572*-18506,49086*-17992]
