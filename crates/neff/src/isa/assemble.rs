@@ -1,4 +1,4 @@
-use super::operand::{Kind, bare_name};
+use super::operand::{Encoding, bare_name};
 use super::{Isa, events};
 
 /// Why a line does not assemble.
@@ -15,7 +15,7 @@ pub struct SyntaxError {
 }
 
 /// The token at fault, and why.
-type Fault<'a> = (&'a str, String);
+type BadToken<'a> = (&'a str, String);
 
 impl Isa {
     /// The line that switches a text to [`Isa::ShortSp`].
@@ -62,7 +62,7 @@ impl Isa {
         self,
         directive: &'a str,
         digits: impl Iterator<Item = &'a str>,
-    ) -> Result<[u8; 64], Fault<'a>> {
+    ) -> Result<[u8; 64], BadToken<'a>> {
         let mut slot = [0; 64];
         hex::decode_to_slice(digits.collect::<String>(), &mut slot[..self.slot_bytes()]).map_err(
             |_| (directive, format!("expected {} bytes in hexadecimal", self.slot_bytes())),
@@ -76,7 +76,7 @@ impl Isa {
         operands: impl Iterator<Item = &'a str>,
         previous: Option<u8>,
         names: &[&str],
-    ) -> Result<[u8; 64], Fault<'a>> {
+    ) -> Result<[u8; 64], BadToken<'a>> {
         let opcode = self
             .opcode(mnemonic)
             .ok_or_else(|| (mnemonic, format!("unknown instruction {mnemonic}")))?;
@@ -96,7 +96,9 @@ impl Isa {
                 Some((key, value)) => {
                     (layout.iter().find(|field| field.name.eq_ignore_ascii_case(key)), value)
                 }
-                None => (layout.iter().find(|field| matches!(field.kind, Kind::Name(_))), token),
+                None => {
+                    (layout.iter().find(|field| matches!(field.encoding, Encoding::Name(_))), token)
+                }
             };
             let field = field.ok_or_else(|| {
                 let known: String =
@@ -113,20 +115,21 @@ impl Isa {
             }
             given.push(field.offset);
             let bytes = &mut slot[field.range()];
-            let parsed =
-                match bare_name(value.as_bytes()).filter(|_| matches!(field.kind, Kind::Name(_))) {
-                    Some(name) => bytes
-                        .get_mut(..name.len())
-                        .map(|bytes| bytes.copy_from_slice(spelling(name, names).as_bytes())),
-                    None => field.kind.parse(&value.to_ascii_lowercase(), bytes),
-                };
+            let parsed = match bare_name(value.as_bytes())
+                .filter(|_| matches!(field.encoding, Encoding::Name(_)))
+            {
+                Some(name) => bytes
+                    .get_mut(..name.len())
+                    .map(|bytes| bytes.copy_from_slice(spelling(name, names).as_bytes())),
+                None => field.encoding.parse(&value.to_ascii_lowercase(), bytes),
+            };
             parsed.ok_or_else(|| {
                 (
                     value,
                     format!(
                         "{} cannot be {value}; expected {}",
                         field.name,
-                        field.kind.expectation()
+                        field.encoding.expectation()
                     ),
                 )
             })?;

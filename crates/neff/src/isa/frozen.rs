@@ -6,7 +6,7 @@
 
 use std::collections::HashSet;
 
-use super::operand::Kind;
+use super::operand::Encoding;
 use super::{Isa, events, opcode};
 
 macro_rules! listing {
@@ -49,7 +49,7 @@ fn vocabulary(isa: Isa) -> HashSet<String> {
             for field in isa.layout(byte, previous) {
                 words.insert(format!("{} {}", row.mnemonic, field.name));
                 // NeuronCore has every list of names. An operand that is zero is not written.
-                if let (Isa::NeuronCore, Kind::Enum(names)) = (isa, field.kind) {
+                if let (Isa::NeuronCore, Encoding::Enum(names)) = (isa, field.encoding) {
                     let written = names.iter().filter(|(value, _)| *value != 0);
                     words.extend(written.map(|(value, name)| format!("{name} = {value}")));
                 }
@@ -71,7 +71,7 @@ fn used(listing: &Listing) -> HashSet<String> {
             if !bytes.contains(&0) {
                 words.insert(format!("{mnemonic} {}", field.name));
             }
-            if let Kind::Enum(names) = field.kind {
+            if let Encoding::Enum(names) = field.encoding {
                 let named = names.iter().filter(|(value, _)| [*value] == bytes);
                 words.extend(named.map(|(value, name)| format!("{name} = {value}")));
             }

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use super::operand::{Field, Kind, bare_name};
+use super::operand::{Encoding, Field, bare_name};
 use super::{Isa, events};
 
 /// Operands for which zero is a name like any other, and so is shown.
@@ -50,15 +50,15 @@ impl fmt::Display for Instruction<'_> {
             let bytes = &self.slot[field.range()];
             shown[field.range()].copy_from_slice(bytes);
             if let Some(name) =
-                matches!(field.kind, Kind::Name(_)).then(|| bare_name(bytes)).flatten()
+                matches!(field.encoding, Encoding::Name(_)).then(|| bare_name(bytes)).flatten()
             {
                 write!(f, " {name}")?;
             } else if bytes.iter().any(|&byte| byte != 0)
-                || matches!(field.kind, Kind::Variable(_))
+                || matches!(field.encoding, Encoding::Variable(_))
                 || IDS.contains(&field.name)
             {
                 write!(f, " {}=", field.name)?;
-                field.kind.show(bytes, f)?;
+                field.encoding.show(bytes, f)?;
             }
         }
         let mut stray = (0..self.slot.len()).filter(|&at| self.slot[at] != shown[at]).peekable();

@@ -127,9 +127,9 @@ impl Isa {
     /// An extension continues the slot before it, so its layout depends on that one's opcode.
     fn layout(self, byte: u8, previous: Option<u8>) -> &'static [Field] {
         match (self, byte, previous) {
-            (Self::NeuronCoreV4, opcode::MATMUL, _) => layouts::MM_V4,
+            (Self::NeuronCoreV4, opcode::MATMUL, _) => layouts::MATMUL_V4,
             (_, opcode::EXTENSION, Some(opcode::COLLECTIVE_2)) if self.is_neuron_core() => {
-                layouts::XCC
+                layouts::COLLECTIVE_EXTENSION
             }
             _ => self.table()[usize::from(byte)].map_or(&[], |row| row.layout),
         }

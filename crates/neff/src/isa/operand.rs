@@ -19,11 +19,11 @@ const UNUSED_DIMENSION: (u64, i64) = (1, 0);
 pub struct Field {
     pub offset: usize,
     pub name: &'static str,
-    pub kind: Kind,
+    pub encoding: Encoding,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Kind {
+pub enum Encoding {
     /// Width and count.
     Unsigned(usize, usize),
     Signed(usize, usize),
@@ -51,15 +51,16 @@ pub enum Kind {
 
 impl Field {
     pub fn range(&self) -> Range<usize> {
-        let width = match self.kind {
-            Kind::Unsigned(width, count) | Kind::Signed(width, count) => width * count,
-            Kind::Hex(width) | Kind::Bytes(width) | Kind::Variable(width) | Kind::Name(width) => {
-                width
-            }
-            Kind::Enum(_) | Kind::DtypePair => 1,
-            Kind::Float | Kind::Immediate | Kind::Address => 4,
-            Kind::Operand => 8,
-            Kind::Pattern(dimensions) | Kind::FlatPattern(dimensions) => 4 + 4 * dimensions,
+        let width = match self.encoding {
+            Encoding::Unsigned(width, count) | Encoding::Signed(width, count) => width * count,
+            Encoding::Hex(width)
+            | Encoding::Bytes(width)
+            | Encoding::Variable(width)
+            | Encoding::Name(width) => width,
+            Encoding::Enum(_) | Encoding::DtypePair => 1,
+            Encoding::Float | Encoding::Immediate | Encoding::Address => 4,
+            Encoding::Operand => 8,
+            Encoding::Pattern(dimensions) | Encoding::FlatPattern(dimensions) => 4 + 4 * dimensions,
         };
         self.offset..self.offset + width
     }
@@ -82,7 +83,7 @@ pub fn bare_name(bytes: &[u8]) -> Option<&str> {
         .then_some(name)
 }
 
-impl Kind {
+impl Encoding {
     pub fn show(self, bytes: &[u8], f: &mut Formatter<'_>) -> fmt::Result {
         match self {
             Self::Unsigned(width, _) | Self::Variable(width) => {

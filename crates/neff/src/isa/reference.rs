@@ -2,7 +2,7 @@
 
 use super::enums::CTYPE;
 use super::operand::{
-    Kind, MARKER_REGISTER_OFFSET, MARKER_TABLE, MARKER_VARIABLE, signed, unsigned,
+    Encoding, MARKER_REGISTER_OFFSET, MARKER_TABLE, MARKER_VARIABLE, signed, unsigned,
 };
 use super::{Instruction, Isa, opcode};
 
@@ -62,9 +62,11 @@ impl<'a> Instruction<'a> {
     pub fn references(&self) -> impl Iterator<Item = (&'static str, Reference)> + use<'a> {
         let slot = self.slot;
         let layout = if self.mnemonic().starts_with("PSEUDO") { self.layout } else { &[] };
-        layout.iter().filter_map(move |field| match (field.kind, &slot[field.range()]) {
-            (Kind::Variable(_), id) => Some((field.name, Reference::Variable(unsigned(id) as u32))),
-            (Kind::Operand, operand) => {
+        layout.iter().filter_map(move |field| match (field.encoding, &slot[field.range()]) {
+            (Encoding::Variable(_), id) => {
+                Some((field.name, Reference::Variable(unsigned(id) as u32)))
+            }
+            (Encoding::Operand, operand) => {
                 Some((field.name, reference(operand, MARKER_REGISTER_OFFSET)?))
             }
             _ => None,

@@ -7,22 +7,22 @@ use object::{Endianness, pod};
 use super::{refuse, slice};
 use crate::{Code, Finding};
 
-pub type Header = ProgramHeader32<Endianness>;
+pub type SegmentHeader = ProgramHeader32<Endianness>;
 
 pub struct Elf<'a> {
     pub bytes: &'a [u8],
     pub endian: Endianness,
     pub file: &'a FileHeader32<Endianness>,
-    pub headers: &'a [Header],
+    pub headers: &'a [SegmentHeader],
 }
 
 /// The program headers of a relocatable library, by role.
 pub struct Split<'a> {
-    pub code: &'a Header,
-    pub data: &'a Header,
+    pub code: &'a SegmentHeader,
+    pub data: &'a SegmentHeader,
     /// Stays on the host, and holds the relocations.
-    pub scratch: Option<&'a Header>,
-    dynamic: &'a Header,
+    pub scratch: Option<&'a SegmentHeader>,
+    dynamic: &'a SegmentHeader,
 }
 
 pub struct Dynamic<'a> {
@@ -69,7 +69,7 @@ impl<'a> Elf<'a> {
         Ok(Split { code, data, scratch, dynamic })
     }
 
-    pub fn contents(&self, header: &Header) -> Result<&'a [u8], Box<Finding>> {
+    pub fn contents(&self, header: &SegmentHeader) -> Result<&'a [u8], Box<Finding>> {
         let address = header.p_vaddr(self.endian);
         header.data(self.endian, self.bytes).map_err(|()| {
             refuse(Code::PrelinkShape, format!("the file ends inside the segment at {address:#x}"))
@@ -77,7 +77,7 @@ impl<'a> Elf<'a> {
     }
 
     /// What the file holds for a segment, from a link address on.
-    pub fn contents_from(&self, header: &Header, address: u32) -> Option<&'a [u8]> {
+    pub fn contents_from(&self, header: &SegmentHeader, address: u32) -> Option<&'a [u8]> {
         let offset = address.checked_sub(header.p_vaddr(self.endian))?;
         self.contents(header).ok()?.get(offset as usize..)
     }

@@ -2,7 +2,7 @@
 
 use object::read::elf::ProgramHeader;
 
-use super::elf::{Elf, Header, Split};
+use super::elf::{Elf, SegmentHeader, Split};
 use super::refuse;
 use crate::{Code, Finding, Target};
 
@@ -12,7 +12,7 @@ const POISON: u8 = 0xA5;
 const DATA_BIAS: u32 = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Window {
+struct MemoryWindow {
     start: u32,
     bytes: u32,
 }
@@ -20,20 +20,20 @@ struct Window {
 /// The parts of a core's IRAM and DRAM that are set aside for a library.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Windows {
-    code: Window,
-    data: Window,
+    code: MemoryWindow,
+    data: MemoryWindow,
 }
 
 impl Windows {
     /// Those of Trn1 and Inf2.
     pub const SUNDA: Self = Self {
-        code: Window { start: 0x5500, bytes: 0xAB00 },
-        data: Window { start: 0x8_E000, bytes: 0x2000 },
+        code: MemoryWindow { start: 0x5500, bytes: 0xAB00 },
+        data: MemoryWindow { start: 0x8_E000, bytes: 0x2000 },
     };
     /// Those of Trn2, which the runtime uses for later chips too.
     pub const CAYMAN: Self = Self {
-        code: Window { start: 0x1_8000, bytes: 0x8000 },
-        data: Window { start: 0xB_E000, bytes: 0x2000 },
+        code: MemoryWindow { start: 0x1_8000, bytes: 0x8000 },
+        data: MemoryWindow { start: 0xB_E000, bytes: 0x2000 },
     };
 
     /// A chip's windows, if it has GPSIMD cores.
@@ -57,7 +57,12 @@ pub struct Placed {
 }
 
 impl Placed {
-    fn new(role: &str, elf: &Elf, header: &Header, window: Window) -> Result<Self, Box<Finding>> {
+    fn new(
+        role: &str,
+        elf: &Elf,
+        header: &SegmentHeader,
+        window: MemoryWindow,
+    ) -> Result<Self, Box<Finding>> {
         let (linked_at, length) = (header.p_paddr(elf.endian), header.p_memsz(elf.endian));
         let contents = elf.contents(header)?;
         if contents.len() > length as usize {

@@ -11,7 +11,7 @@ use super::skim::Skimmer;
 /// The few keys of a [`Block`](crate::manifest::Block) that are checked, borrowed from the text.
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(expecting = "a DMA block")]
-pub struct Block<'a> {
+pub struct SkimmedBlock<'a> {
     #[serde(default)]
     pub id: u32,
     #[serde(default, borrow)]
@@ -20,19 +20,19 @@ pub struct Block<'a> {
     instance_name: Cow<'a, str>,
     pub function_start: Option<IgnoredAny>,
     #[serde(default, borrow, deserialize_with = "crate::manifest::one_or_many")]
-    pub desc: Vec<Descriptor<'a>>,
+    pub desc: Vec<SkimmedDescriptor<'a>>,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, expecting = "a DMA descriptor")]
-pub struct Descriptor<'a> {
+pub struct SkimmedDescriptor<'a> {
     #[serde(borrow)]
     pub from: Cow<'a, str>,
     from_off: i64,
     from_sizes: SmallVec<[u64; 4]>,
     from_steps: SmallVec<[i64; 4]>,
     #[serde(borrow)]
-    pub from_arr: Vec<Descriptor<'a>>,
+    pub from_arr: Vec<SkimmedDescriptor<'a>>,
     #[serde(borrow)]
     pub to: Cow<'a, str>,
     to_off: i64,
@@ -48,7 +48,7 @@ pub struct Access<'a> {
     pub steps: &'a [i64],
 }
 
-impl<'a> Block<'a> {
+impl<'a> SkimmedBlock<'a> {
     /// The block at the front of `text`, and its length.
     pub fn front(text: &'a [u8]) -> serde_json::Result<(Self, usize)> {
         Self::skim(text).map_or_else(|| super::window::front(text), Ok)
@@ -60,7 +60,7 @@ impl<'a> Block<'a> {
             b"id" => json.integer(&mut block.id),
             b"queue" => json.text(&mut block.queue),
             b"instance_name" => json.text(&mut block.instance_name),
-            b"desc" => Descriptor::skim_list(json, &mut block.desc),
+            b"desc" => SkimmedDescriptor::skim_list(json, &mut block.desc),
             b"function_start" => None,
             _ => json.skip(),
         })?;
@@ -72,7 +72,7 @@ impl<'a> Block<'a> {
     }
 }
 
-impl<'a> Descriptor<'a> {
+impl<'a> SkimmedDescriptor<'a> {
     fn skim_list(json: &mut Skimmer<'a>, list: &mut Vec<Self>) -> Option<()> {
         json.items(|json| {
             list.push(Self::default());
@@ -121,12 +121,12 @@ fn skimming_agrees_with_serde_whatever_byte_is_changed() {
         "from_arr": [{"from": "x"}, {}], "to_off": 10, "to_sizes": [8], "to_steps": [], "tp": "a"}],
         "id": 429496729, "ie": 0, "instance_name": "i", "queue": "q"}       "##;
     let (length, mut skimmed) = (valid.trim_ascii_end().len(), 0);
-    assert_eq!(Block::skim(valid).unwrap().1, length);
+    assert_eq!(SkimmedBlock::skim(valid).unwrap().1, length);
     for at in 0..valid.len() {
         for &byte in b"{}[],:\"\\-.019deo \x0C\n\x7F\xC3" {
             for kept in [at, at + 1] {
                 let text = [&valid[..at], &[byte], &valid[kept..]].concat();
-                let Some(block) = Block::skim(&text) else { continue };
+                let Some(block) = SkimmedBlock::skim(&text) else { continue };
                 assert_eq!(
                     Some(block),
                     super::window::front(&text).ok(),
@@ -136,7 +136,7 @@ fn skimming_agrees_with_serde_whatever_byte_is_changed() {
                 skimmed += 1;
             }
         }
-        assert!(at >= length || Block::skim(&valid[..at]).is_none());
+        assert!(at >= length || SkimmedBlock::skim(&valid[..at]).is_none());
     }
 
     assert!(skimmed > 1000);

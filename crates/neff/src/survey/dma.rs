@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use roaring::RoaringBitmap;
 use serde::Deserialize;
 
-use super::block::{Access, Block};
+use super::block::{Access, SkimmedBlock};
 use super::window::BYTE_ORDER_MARK;
 use crate::Code;
 
@@ -23,11 +23,11 @@ const ENTRY_BYTES: usize = 192;
 pub struct At {
     block: u64,
     descriptor: usize,
-    side: Side,
+    side: Endpoint,
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Side {
+enum Endpoint {
     From,
     Source(usize),
     To,
@@ -37,9 +37,9 @@ impl fmt::Display for At {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "dma[{}].desc[{}].", self.block, self.descriptor)?;
         match self.side {
-            Side::From => f.write_str("from"),
-            Side::Source(index) => write!(f, "from_arr[{index}].from"),
-            Side::To => f.write_str("to"),
+            Endpoint::From => f.write_str("from"),
+            Endpoint::Source(index) => write!(f, "from_arr[{index}].from"),
+            Endpoint::To => f.write_str("to"),
         }
     }
 }
@@ -116,7 +116,7 @@ impl DmaSummary {
 
     /// Takes the block at the front of `text`, and returns its length.
     pub fn add_block(&mut self, text: &[u8]) -> serde_json::Result<usize> {
-        let (block, length) = Block::front(text)?;
+        let (block, length) = SkimmedBlock::front(text)?;
         if let Some(digest) = &mut self.digest {
             *digest = digest.then(serde_json::from_slice(&text[..length])?);
         }
@@ -124,15 +124,16 @@ impl DmaSummary {
 
         for (index, descriptor) in block.desc.iter().enumerate() {
             let sources = descriptor.from_arr.iter().enumerate();
-            let sources = sources.map(|(source, entry)| (Side::Source(source), entry.source()));
-            let sides = [(Side::From, descriptor.source()), (Side::To, descriptor.destination())];
+            let sources = sources.map(|(source, entry)| (Endpoint::Source(source), entry.source()));
+            let sides =
+                [(Endpoint::From, descriptor.source()), (Endpoint::To, descriptor.destination())];
             // Descriptors that only signal an event or a semaphore have no sides.
             for (side, access) in
                 sources.chain(sides).filter(|(_, access)| !access.variable.is_empty())
             {
                 self.add_access(&access, At { block: self.blocks, descriptor: index, side });
                 pieces = pieces.saturating_add(product(access.sizes.get(1..).unwrap_or_default()));
-                if matches!(side, Side::To) {
+                if matches!(side, Endpoint::To) {
                     bytes = bytes.saturating_add(product(access.sizes));
                 }
             }
@@ -210,7 +211,7 @@ impl Transfer {
         let blocks = serde_json::from_slice(json.strip_prefix(BYTE_ORDER_MARK).unwrap_or(json))
             .map_or(Vec::new(), |manifest: Manifest<'_>| manifest.dma);
         let transfers = blocks.into_iter().filter_map(|text| {
-            let (block, _) = Block::front(text.get().as_bytes()).ok()?;
+            let (block, _) = SkimmedBlock::front(text.get().as_bytes()).ok()?;
             let first = block.desc.first()?;
             let from = first.from_arr.first().unwrap_or(first).from.to_string();
             let bytes = block

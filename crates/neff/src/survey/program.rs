@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use roaring::RoaringBitmap;
 
 use super::Reach;
+use crate::image::Slot;
 use crate::isa::{Instruction, Isa, Reference, opcode};
 
 pub const SLOT_BYTES: u64 = 64;
@@ -18,8 +19,6 @@ const MAX_PLACES: usize = 1 << 14;
 
 /// Beyond this many distinct labels or variables, further ones are not checked.
 const MAX_NAMES: usize = 1 << 16;
-
-type Slot = [u8; SLOT_BYTES as usize];
 
 /// Whether the second byte gives the length of a slot, 16 words.
 pub fn starts_with_slot(bytes: &[u8]) -> bool {
