@@ -186,7 +186,8 @@ def scan(source: Source, *, limits: Mapping[str, int] | None = None) -> Iterator
     """Yields each model in a folder, an archive or a framework's file, damaged ones too.
 
     `limits` changes what a file may ask for, as the command's `--max-*` flags do: `members`,
-    `manifest_size`, `json_depth`, `expansion`, `nesting`, `simulator_memory`, `simulator_work`.
+    `manifest_size`, `neff_memory`, `json_depth`, `expansion`, `nesting`, `simulator_memory`,
+    `simulator_work`.
     """
     changes = dict(limits or {})
     if _is_folder(source):

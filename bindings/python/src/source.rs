@@ -182,6 +182,7 @@ impl Source {
             *match name.as_str() {
                 "members" => &mut limits.members,
                 "manifest_size" => &mut limits.manifest_bytes,
+                "neff_memory" => &mut limits.neff_bytes,
                 "json_depth" => &mut limits.json_depth,
                 "expansion" => &mut limits.expansion,
                 "nesting" => &mut limits.nesting,

@@ -200,7 +200,12 @@ impl Builder {
     /// The file's bytes.
     pub fn build(self) -> Result<Vec<u8>, Error> {
         let members = self.members()?;
-        let limits = Limits { members: u64::MAX, manifest_bytes: u64::MAX, ..Limits::default() };
+        let limits = Limits {
+            members: u64::MAX,
+            manifest_bytes: u64::MAX,
+            memory_bytes: u64::MAX,
+            ..Limits::default()
+        };
         let mut header =
             Header::derive(|name| members.get(name).map(|data| Ok(&data[..])), &limits)?;
         let implied = [

@@ -40,7 +40,7 @@ macro_rules! codes {
         }
 
         impl Code {
-            /// Every code, in the order of the checks.
+            /// Every code.
             pub const ALL: &[Self] = &[$(Self::$variant,)*];
 
             /// The stable name.
@@ -287,6 +287,21 @@ codes! {
     PrelinkKernelTable "prelink.kernel-table" Error None
         "No kernel_info_table is at the address given or named."
         "Take the table's link address from the linker's map.";
+    VariableSize "neff.variable-size" Error None
+        "A variable that needs memory has no size."
+        "Add the key to def.json.";
+    VariableReference "neff.variable-reference" Error None
+        "A pointer or a table names a var_id that no variable has."
+        "Correct the id, or declare the variable.";
+    DmaOperation "neff.dma-operation" Error None
+        "A DMA descriptor's op is none that the DMA engines have."
+        "Use copy, cast, fma, add, min, max or transpose.";
+    UcodeLibrary "neff.ucode-library" Error None
+        "A custom-op library is not a whole 32-bit Xtensa ELF file."
+        "Pack the library that was linked for the device, not the host's.";
+    LimitMemory "limit.neff-memory" Error None
+        "A NEFF's parsed manifests, or its programs and debug data, take more memory than the limit."
+        "If you trust the file, raise --max-neff-memory.";
 }
 
 /// Where a finding is.

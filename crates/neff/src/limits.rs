@@ -1,3 +1,5 @@
+use crate::{Code, Finding};
+
 /// Caps on what a file can make the reader do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -10,10 +12,27 @@ pub struct Limits {
     pub json_depth: u64,
     /// Inflated bytes per stored byte, beyond a first 16 MiB.
     pub expansion: u64,
+    /// About the bytes that parsed manifests and the checks' summaries may take, and as many again
+    /// for programs and debug data where those are held.
+    pub memory_bytes: u64,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { members: 100_000, manifest_bytes: 32 << 20, json_depth: 64, expansion: 500 }
+        Self {
+            members: 100_000,
+            manifest_bytes: 32 << 20,
+            json_depth: 64,
+            expansion: 500,
+            memory_bytes: 256 << 20,
+        }
+    }
+}
+
+impl Limits {
+    /// The refusal of something that does not fit in `memory_bytes`.
+    pub(crate) fn out_of_memory(&self, doing: &str) -> Finding {
+        let limit = self.memory_bytes;
+        Code::LimitMemory.found(format!("{doing} would pass the memory limit of {limit} bytes"))
     }
 }

@@ -216,7 +216,7 @@ impl Model {
     fn resolve(survey: Survey) -> Self {
         let mut model = Self::empty(survey);
         // The runtime does not read info.json, so nothing in it can be a fault.
-        model.info = model.survey.manifest("info.json").and_then(Result::ok).unwrap_or_default();
+        model.info = model.survey.keep("info.json").and_then(Result::ok).unwrap_or_default();
         let older = "kelp.json";
         let root =
             match model.member_size(Self::ROOT).is_none() && model.member_size(older).is_some() {
@@ -302,7 +302,7 @@ impl Model {
         if let Some(name) = &subgraph.definition.ucode_lib {
             let member = subgraph.path(name);
             // Real files wrap the list in an object; a bare list is read too.
-            subgraph.libraries = match self.survey.manifest(&member) {
+            subgraph.libraries = match self.survey.keep(&member) {
                 Some(Ok(bare)) => bare,
                 _ => {
                     let named_at = Some((subgraph.member.as_str(), "ucode_lib"));
@@ -319,7 +319,7 @@ impl Model {
         name: &str,
         named_at: Option<(&str, &str)>,
     ) -> Option<T> {
-        let read = self.survey.manifest(name).unwrap_or_else(|| {
+        let read = self.survey.keep(name).unwrap_or_else(|| {
             let finding = Code::MemberMissing.found(format!("{name} is not in the archive"));
             Err(match named_at {
                 Some((member, key)) => finding.at_key(member, key),

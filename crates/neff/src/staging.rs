@@ -114,9 +114,10 @@ impl Model {
             .keys()
             .map(|name| Ring { queue: name.clone(), ..Ring::default() })
             .collect();
+        let sets = subgraph.queue_sets();
         for (name, used) in subgraph.engines.iter().flat_map(|entry| self.queue_uses(entry)) {
             let Some(index) =
-                subgraph.queue_set(name).and_then(|set| definition.dma_queue.get_index_of(set))
+                sets.get(name).and_then(|&set| definition.dma_queue.get_index_of(set))
             else {
                 continue;
             };

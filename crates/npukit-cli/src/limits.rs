@@ -15,6 +15,10 @@ pub struct LimitFlags {
     #[arg(long, global = true, hide_short_help = true, value_name = "SIZE", value_parser = values::size, default_value_t = Limits::default().manifest_bytes)]
     max_manifest_size: u64,
 
+    /// A NEFF's parsed manifests, and its programs and debug data
+    #[arg(long, global = true, hide_short_help = true, value_name = "SIZE", value_parser = values::size, default_value_t = Limits::default().neff_bytes)]
+    max_neff_memory: u64,
+
     /// Nesting in a manifest's JSON
     #[arg(long, global = true, hide_short_help = true, value_name = "N", value_parser = clap::value_parser!(u64).range(..=120), default_value_t = Limits::default().json_depth)]
     max_json_depth: u64,
@@ -41,6 +45,7 @@ impl From<LimitFlags> for Limits {
         let mut limits = Self::default();
         limits.members = flags.max_members;
         limits.manifest_bytes = flags.max_manifest_size;
+        limits.neff_bytes = flags.max_neff_memory;
         limits.json_depth = flags.max_json_depth;
         limits.nesting = flags.max_nesting;
         limits.expansion = flags.max_expansion;

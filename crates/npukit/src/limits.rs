@@ -6,6 +6,9 @@ pub struct Limits {
     pub members: u64,
     /// Bytes of one NEFF's manifest JSON held in memory. DMA lists stream and do not count.
     pub manifest_bytes: u64,
+    /// About the bytes for one NEFF's parsed manifests, and as many again for its programs and debug
+    /// data where those are held.
+    pub neff_bytes: u64,
     /// Nesting in a manifest. The parser itself stops at 127.
     pub json_depth: u64,
     /// Inflated bytes per stored byte, beyond a first 16 MiB.
@@ -20,12 +23,19 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        let neff::Limits { members, manifest_bytes, json_depth, expansion, .. } =
-            neff::Limits::default();
+        let neff::Limits {
+            members,
+            manifest_bytes,
+            json_depth,
+            expansion,
+            memory_bytes: neff_bytes,
+            ..
+        } = neff::Limits::default();
         let ethosu::sim::Limits { memory_bytes, work, .. } = ethosu::sim::Limits::default();
         Self {
             members,
             manifest_bytes,
+            neff_bytes,
             json_depth,
             expansion,
             nesting: 8,
@@ -46,6 +56,7 @@ impl Limits {
         let mut limits = neff::Limits::default();
         limits.members = self.members;
         limits.manifest_bytes = self.manifest_bytes;
+        limits.memory_bytes = self.neff_bytes;
         limits.json_depth = self.json_depth;
         limits.expansion = self.expansion;
         limits

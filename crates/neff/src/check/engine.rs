@@ -1,3 +1,5 @@
+use std::collections::{BTreeMap, HashMap, HashSet};
+
 use serde_json::Value;
 
 use super::Checker;
@@ -36,7 +38,7 @@ impl Checker<'_> {
         let definition = &self.subgraph.definition;
         let mut faults = dma.faults.clone();
         for (name, queue) in &dma.queues {
-            if self.subgraph.queue_set(name).is_none() {
+            if !self.queue_sets.contains_key(name.as_str()) {
                 let key = format!("dma[{}].queue", queue.first_block);
                 faults.push((Code::DmaQueue, key, format!("queue '{name}' is not declared")));
             }
@@ -64,18 +66,28 @@ impl Checker<'_> {
 impl Subgraph {
     /// The declared queue that has this name, or an instance of this name.
     pub fn queue_set(&self, name: &str) -> Option<&str> {
-        let has_instance = |queue: &Queue| match &queue.queue_instances {
-            Some(Value::Array(instances)) => {
-                instances.iter().any(|item| item == name || item["name"] == name)
-            }
-            Some(Value::Object(instances)) => instances.contains_key(name),
-            _ => false,
-        };
+        self.queue_sets().get(name).copied()
+    }
+
+    /// [`Subgraph::queue_set`] for every name that has one.
+    pub(crate) fn queue_sets(&self) -> HashMap<&str, &str> {
         let queues = &self.definition.dma_queue;
-        let declared = queues
-            .get_key_value(name)
-            .or_else(|| queues.iter().find(|(_, queue)| has_instance(queue)));
-        declared.map(|(name, _)| name.as_str())
+        // Later entries win: a queue's own name, then the first queue that has the instance.
+        let instances = queues.iter().rev().flat_map(|(name, queue)| {
+            queue.instance_names().map(move |instance| (instance, name.as_str()))
+        });
+        instances.chain(queues.keys().map(|name| (name.as_str(), name.as_str()))).collect()
+    }
+}
+
+impl Queue {
+    /// `queue_instances` may be a list of names, a list of objects, or an object by name.
+    fn instance_names(&self) -> impl Iterator<Item = &str> {
+        let instances = self.queue_instances.as_ref();
+        let listed = instances.and_then(Value::as_array).into_iter().flatten();
+        let keyed = instances.and_then(Value::as_object).into_iter().flatten();
+        let listed = listed.filter_map(|item| item.as_str().or(item["name"].as_str()));
+        listed.chain(keyed.map(|(name, _)| name.as_str()))
     }
 }
 
@@ -86,15 +98,17 @@ impl Model {
         let act_info =
             manifest.act_info.as_ref().and_then(|name| self.survey.manifest(&subgraph.path(name)));
         let act_info: ActInfo = act_info.and_then(Result::ok).unwrap_or_default();
-        let mut tables = Vec::new();
-        for (index, set) in manifest.activation_function_sets.iter().flatten().enumerate() {
-            let listed = act_info
-                .act_func_sets
-                .iter()
-                .find(|known| known.get("name").is_some_and(|name| name == set));
-            let keys = act_info.pwp_file_keys.iter();
-            let mut names: Vec<_> =
-                keys.filter_map(|key| Some(listed?.get(key)?.as_str()?.to_owned())).collect();
+        let file_keys: HashMap<_, _> = act_info.pwp_file_keys.iter().zip(0..).collect();
+        let known = act_info.act_func_sets.iter().rev();
+        let known: HashMap<_, _> =
+            known.filter_map(|set| Some((set.get("name")?.as_str()?, set))).collect();
+        let (mut tables, mut seen) = (Vec::new(), HashSet::new());
+        let sets = manifest.activation_function_sets.iter().flatten().enumerate();
+        for (index, set) in sets.filter(|&(_, set)| seen.insert(set)) {
+            let keys = known.get(set.as_str()).copied().into_iter().flatten();
+            let files: BTreeMap<_, _> =
+                keys.filter_map(|(key, name)| file_keys.get(key).zip(name.as_str())).collect();
+            let mut names: Vec<_> = files.into_values().map(String::from).collect();
             if names.is_empty() {
                 names.extend(
                     [".json", "_bkt.bin", "_ctrl.bin"].map(|suffix| format!("{set}{suffix}")),

@@ -29,7 +29,7 @@ impl Checker<'_> {
                         format!("{name} is listed twice"),
                     ));
                 }
-                Some(name) => _ = self.require(&self.subgraph.path(name), &member, &key("library")),
+                Some(name) => self.library(&self.subgraph.path(name), &member, &key("library")),
             }
             let version = entry.ulib_to_ucode_version.as_deref().unwrap_or("none");
             if version.split('.').next() != Some("1") {
@@ -37,7 +37,7 @@ impl Checker<'_> {
                 faults.push((Code::UcodeVersion, key("ulib_to_ucode_version"), message));
             }
             let (core, total) = (entry.cpu_id.unwrap_or(0), entry.total_cpus.unwrap_or(1));
-            if (total > 1 && total != CORES) || core >= CORES {
+            if ![1, CORES].contains(&total) || core >= entry.total_cpus.unwrap_or(CORES) {
                 faults.push((
                     Code::UcodeCores,
                     key("total_cpus"),
@@ -77,5 +77,12 @@ impl Checker<'_> {
         self.findings.extend(
             faults.into_iter().map(|(code, key, message)| code.found(message).at_key(&member, key)),
         );
+    }
+
+    fn library(&mut self, path: &str, named_in: &str, key: &str) {
+        if self.require(path, named_in, key).is_some() && self.model.library(path).is_none() {
+            let message = format!("{path} is not a 32-bit Xtensa ELF file, or is cut short");
+            self.findings.push(Code::UcodeLibrary.found(message).at_key(named_in, key));
+        }
     }
 }

@@ -3,10 +3,14 @@
 //! Every rule here holds on all known compiler output: a false alarm is as bad as a miss.
 
 mod engine;
+mod findings;
 mod library;
 mod program;
 mod variable;
 
+use std::collections::HashMap;
+
+use self::findings::Findings;
 use crate::manifest::Reservation;
 use crate::{Code, Engine, Finding, Model, Neff, Severity, Subgraph, Target};
 
@@ -30,10 +34,12 @@ impl Runtime {
 
 impl Neff {
     /// Everything that is wrong with the file: container, then target, then each subgraph.
+    /// After a thousand findings of one kind, the rest are only counted.
     pub fn check(&self, runtime: &Runtime) -> Vec<Finding> {
         let model = &self.model;
-        let mut findings = Vec::from_iter(self.container.header.check_features(runtime.features));
-        findings.extend_from_slice(&self.container.findings);
+        let mut findings = Findings::default();
+        findings.extend(self.container.header.check_features(runtime.features));
+        findings.extend(self.container.findings.iter().cloned());
         let (graph, unreadable): (Vec<_>, Vec<_>) =
             model.findings.iter().cloned().partition(|finding| finding.code == Code::Graph);
         findings.extend(graph);
@@ -42,14 +48,15 @@ impl Neff {
         }));
         findings.extend(unreadable);
         for subgraph in &model.subgraphs {
-            let mut checker = Checker { model, subgraph, findings: &mut findings };
+            let queue_sets = subgraph.queue_sets();
+            let mut checker = Checker { model, subgraph, queue_sets, findings: &mut findings };
             checker.variables();
             checker.queues();
             checker.libraries();
             checker.reservation(runtime);
             Engine::ALL.into_iter().for_each(|engine| checker.engine(engine));
         }
-        findings
+        findings.into_list()
     }
 }
 
@@ -68,7 +75,8 @@ fn check_target(name: Option<&str>, runtime: &Runtime) -> Option<Finding> {
 struct Checker<'a> {
     model: &'a Model,
     subgraph: &'a Subgraph,
-    findings: &'a mut Vec<Finding>,
+    queue_sets: HashMap<&'a str, &'a str>,
+    findings: &'a mut Findings,
 }
 
 impl Checker<'_> {

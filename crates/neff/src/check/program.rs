@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use roaring::RoaringBitmap;
 
 use super::Checker;
@@ -16,7 +18,10 @@ impl Checker<'_> {
             return self.findings.push(finding.at_key(&entry.member, "instr"));
         };
         let Some(size @ 1..) = self.require(member, &entry.member, "instr") else { return };
-        let summary = self.model.survey.program(member);
+        let summary = match self.model.survey.program(member).transpose() {
+            Ok(summary) => summary,
+            Err(limit) => return self.findings.push(limit),
+        };
         let is_usual = summary.is_some_and(|summary| summary.starts_with_slot);
         if entry.engine == Engine::Sp && !is_usual && size.is_multiple_of(SP_SLOT_BYTES) {
             let message = format!("{size} bytes that are not 64-byte slots, but fit 8-byte ones");
@@ -31,6 +36,9 @@ impl Checker<'_> {
             if self.subgraph.target != Some(Target::Inf1) {
                 self.references(member, summary);
             }
+        } else {
+            let message = "this is JSON, an array or a library, not instructions";
+            self.findings.push(Code::Opcode.found(message).in_member(member).at_offset(0));
         }
     }
 
@@ -94,13 +102,17 @@ impl Checker<'_> {
     fn triggers(&mut self, entry: &EngineEntry, member: &str, summary: &ProgramSummary) {
         let is_inf1 = self.subgraph.target == Some(Target::Inf1);
         let triggers = if is_inf1 { &summary.inf1_triggers } else { &summary.triggers };
+        // A trigger may name an instance, or the queue that has it.
+        let mut defined = HashMap::<_, RoaringBitmap>::new();
+        for (name, queue) in self.model.queue_uses(entry) {
+            for name in [name].into_iter().chain(self.queue_sets.get(name).copied()) {
+                *defined.entry(name).or_default() |= &queue.ids;
+            }
+        }
         for (index, (name, blocks)) in triggers.queues.iter().enumerate() {
             let name = String::from_utf8_lossy(name);
-            let uses = self.model.queue_uses(entry);
-            let uses = uses
-                .filter(|&(used, _)| used == name || self.subgraph.queue_set(used) == Some(&name));
-            let defined = uses.fold(RoaringBitmap::new(), |ids, (_, queue)| ids | &queue.ids);
-            for block in (blocks - defined).iter().take(MAX_MISSING_BLOCKS) {
+            let missing = defined.get(&*name).map_or_else(|| blocks.clone(), |ids| blocks - ids);
+            for block in missing.iter().take(MAX_MISSING_BLOCKS) {
                 let message = format!(
                     "triggers block {block} of queue '{name}', which {} lacks",
                     entry.member

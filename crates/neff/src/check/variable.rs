@@ -1,7 +1,12 @@
+use std::collections::HashSet;
+
 use super::Checker;
 use crate::manifest::{Variable, VariableKind};
 use crate::survey::Reach;
 use crate::{Code, Target, dtype_width, tensor};
+
+/// Types that the runtime takes, but whose memory is undocumented.
+const OPAQUE_TYPES: [&str; 3] = ["shared", "sharded", "pipe"];
 
 impl Checker<'_> {
     pub(super) fn variables(&mut self) {
@@ -10,6 +15,7 @@ impl Checker<'_> {
             self.variable(&format!("var.{name}"), variable);
         }
         self.variable_ids();
+        self.variable_references();
         if definition.variables(VariableKind::Output).next().is_none() {
             self.report(Code::NoOutput, "var", "no variable has type output");
         }
@@ -20,10 +26,15 @@ impl Checker<'_> {
     fn variable(&mut self, key: &str, variable: &Variable) {
         match (variable.declared_type(), variable.kind()) {
             (None, _) => self.report(Code::VariableType, key, "this variable has no type"),
-            (Some(kind), None) => {
+            (Some(kind), None) if !OPAQUE_TYPES.contains(&kind) => {
                 self.report(Code::UnknownType, key, format!("unknown variable type {kind}"))
             }
             (_, Some(VariableKind::File)) => self.constant(key, variable),
+            (Some(kind), Some(VariableKind::TmpBuf | VariableKind::Virtual))
+                if variable.size.is_none() =>
+            {
+                self.report(Code::VariableSize, key, format!("this {kind} variable has no size"))
+            }
             _ => {}
         }
         if let Some(alignment) = variable.alignment.filter(|alignment| alignment.count_ones() > 1) {
@@ -51,6 +62,19 @@ impl Checker<'_> {
                 },
             };
             self.report(Code::VariableIds, format!("var.{name}.var_id"), message);
+        }
+    }
+
+    fn variable_references(&mut self) {
+        let variables = &self.subgraph.definition.var;
+        let ids: HashSet<_> = variables.values().filter_map(|variable| variable.var_id).collect();
+        for (name, variable) in variables {
+            let pointed = variable.referenced_var_id.map(|id| ("referenced_var_id", id));
+            let listed = variable.list.iter().flatten().map(|&id| ("list", id));
+            for (key, id) in pointed.into_iter().chain(listed).filter(|(_, id)| !ids.contains(id)) {
+                let message = format!("no variable has id {id}");
+                self.report(Code::VariableReference, format!("var.{name}.{key}"), message);
+            }
         }
     }
 
@@ -86,8 +110,16 @@ impl Checker<'_> {
     fn io_sizes(&mut self, kind: VariableKind) {
         let layouts = tensor::layouts(&self.model.graph, kind);
         for (name, variable) in self.subgraph.definition.variables(kind) {
-            let Some(&(dtype, shape)) = layouts.get(name.as_str()) else { continue };
-            let Some(width) = dtype_width(dtype) else { continue };
+            let layout = layouts.get(name.as_str());
+            let layout =
+                layout.and_then(|&(dtype, shape)| Some((dtype, shape, dtype_width(dtype)?)));
+            let Some((dtype, shape, width)) = layout else {
+                if variable.size.is_none() {
+                    let message = format!("this {} variable has no size", kind.name());
+                    self.report(Code::VariableSize, format!("var.{name}"), message);
+                }
+                continue;
+            };
             let (size, expected) = (
                 variable.size.unwrap_or(0),
                 shape.iter().copied().fold(width, u64::saturating_mul),

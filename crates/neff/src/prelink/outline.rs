@@ -87,9 +87,14 @@ impl Outline {
         Some(Self { kind, entry: library.entry(), segments: segments.collect() })
     }
 
-    pub(crate) fn read(data: impl Read) -> io::Result<Option<Self>> {
+    /// Reads the start of a file of `size` bytes; `None` if a segment lies past its end.
+    pub(crate) fn read(data: impl Read, size: u64) -> io::Result<Option<Self>> {
         let mut start = Vec::new();
         data.take(HEADER_BYTES).read_to_end(&mut start)?;
-        Ok(Self::parse(&start))
+        let is_whole = Elf::parse(&start).is_ok_and(|Elf { endian, headers, .. }| {
+            let mut ranges = headers.iter().map(|header| header.file_range(endian));
+            ranges.all(|(offset, bytes)| bytes == 0 || offset + bytes <= size)
+        });
+        Ok(Self::parse(&start).filter(|_| is_whole))
     }
 }

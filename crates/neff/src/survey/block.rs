@@ -27,6 +27,8 @@ pub struct SkimmedBlock<'a> {
 #[serde(default, expecting = "a DMA descriptor")]
 pub struct SkimmedDescriptor<'a> {
     #[serde(borrow)]
+    pub op: Option<Cow<'a, str>>,
+    #[serde(borrow)]
     pub from: Cow<'a, str>,
     from_off: i64,
     from_sizes: SmallVec<[u64; 4]>,
@@ -82,6 +84,7 @@ impl<'a> SkimmedDescriptor<'a> {
 
     fn skim(&mut self, json: &mut Skimmer<'a>) -> Option<()> {
         json.fields(|json, key| match key {
+            b"op" => json.text(self.op.insert(Cow::default())),
             b"from" => json.text(&mut self.from),
             b"from_off" => json.integer(&mut self.from_off),
             b"from_sizes" => json.integers(&mut self.from_sizes),

@@ -15,6 +15,7 @@ use crate::Code;
 
 /// Faults that need no `def.json` are kept one by one, up to this many for each list.
 const MAX_FAULTS: usize = 1000;
+const OPERATIONS: [&str; 7] = ["copy", "cast", "fma", "add", "min", "max", "transpose"];
 /// About what a map entry costs besides its name.
 const ENTRY_BYTES: usize = 192;
 
@@ -110,6 +111,10 @@ pub struct DmaSummary {
 }
 
 impl DmaSummary {
+    pub fn new(digests: bool) -> Self {
+        Self { digest: digests.then(Default::default), ..Self::default() }
+    }
+
     pub fn held_bytes(&self) -> usize {
         self.held_bytes
     }
@@ -123,6 +128,9 @@ impl DmaSummary {
         let (mut pieces, mut bytes) = (0_u64, 0_u64);
 
         for (index, descriptor) in block.desc.iter().enumerate() {
+            if let Some(operation) = &descriptor.op {
+                self.check_operation(operation, index);
+            }
             let sources = descriptor.from_arr.iter().enumerate();
             let sources = sources.map(|(source, entry)| (Endpoint::Source(source), entry.source()));
             let sides =
@@ -161,6 +169,13 @@ impl DmaSummary {
         }
         self.blocks += 1;
         Ok(length)
+    }
+
+    fn check_operation(&mut self, operation: &str, descriptor: usize) {
+        if !OPERATIONS.iter().any(|known| known.eq_ignore_ascii_case(operation)) {
+            let path = format!("dma[{}].desc[{descriptor}].op", self.blocks);
+            self.fault(Code::DmaOperation, path, format!("unknown operation '{operation:.200}'"));
+        }
     }
 
     fn add_access(&mut self, access: &Access<'_>, at: At) {

@@ -3,7 +3,8 @@
 use std::io::{self, Read};
 
 use super::dma::DmaSummary;
-use super::window::{Fault, Window};
+use super::shape::Shape;
+use super::window::{Fault, Window, front};
 
 /// An object with one of these keys may be a manifest that we follow.
 const MANIFEST_KEYS: [&str; 9] = [
@@ -22,8 +23,7 @@ const MAX_ARRAY_BYTES: usize = 64 << 10;
 
 #[derive(Debug)]
 pub enum Json {
-    /// The text less any `dma` list, and a summary of that list.
-    Kept(Vec<u8>, Box<DmaSummary>),
+    Kept(Box<Manifest>),
     /// Valid, but with none of the keys of a manifest.
     Unrelated,
     Invalid {
@@ -31,36 +31,59 @@ pub enum Json {
         offset: u64,
     },
     TooLarge,
+    OutOfMemory,
 }
 
-/// Reads a member that starts with `{` or `[`, holding at most `budget` bytes of it.
-pub fn scan(source: impl Read, budget: usize, digests: bool) -> io::Result<Json> {
+#[derive(Debug)]
+pub struct Manifest {
+    /// Less any `dma` list.
+    pub text: Vec<u8>,
+    pub shape: Shape,
+    pub dma: DmaSummary,
+}
+
+/// What a scan may hold.
+#[derive(Clone, Copy)]
+pub struct Room {
+    /// For text, and the names in a `dma` list.
+    pub text: usize,
+    /// For one DMA block while it is parsed.
+    pub block: u64,
+}
+
+impl Json {
+    fn kept(text: Vec<u8>, dma: DmaSummary) -> Self {
+        Self::Kept(Box::new(Manifest { shape: Shape::of(&text), text, dma }))
+    }
+}
+
+/// Reads a member that starts with `{` or `[`. Its DMA blocks are added to `dma`.
+pub fn scan(source: impl Read, room: Room, dma: DmaSummary) -> io::Result<Json> {
     let mut window = Window::new(source)?;
     let scanned = match window.eat(b'{')? {
-        true => object(&mut window, budget, digests),
+        true => object(&mut window, room, dma),
         false => window
-            .raw(budget.min(MAX_ARRAY_BYTES))
-            .map(|text| Json::Kept(text.into(), Box::default())),
+            .raw(room.text.min(MAX_ARRAY_BYTES))
+            .map(|text| Json::kept(text.into(), DmaSummary::default())),
     };
     match scanned.and_then(|json| window.expect_end().map(|()| json)) {
         Ok(json) => Ok(json),
         Err(Fault::Syntax { message, offset }) => Ok(Json::Invalid { message, offset }),
         Err(Fault::TooLarge) => Ok(Json::TooLarge),
+        Err(Fault::OutOfMemory) => Ok(Json::OutOfMemory),
         Err(Fault::Io(error)) => Err(error),
     }
 }
 
-fn object<R: Read>(window: &mut Window<R>, budget: usize, digests: bool) -> Result<Json, Fault> {
+fn object<R: Read>(window: &mut Window<R>, room: Room, mut dma: DmaSummary) -> Result<Json, Fault> {
     let mut kept = Vec::new();
-    let mut dma = DmaSummary::default();
-    dma.digest = digests.then(Default::default);
     let mut is_manifest = false;
     window.items(b'}', |window| {
-        let room = budget.saturating_sub(kept.len());
+        let room = Room { text: room.text.saturating_sub(kept.len()), ..room };
         let mut key = String::new();
-        let quoted = window.parse(room, |text| {
+        let quoted = window.parse(room.text, |text| {
             let length;
-            (key, length) = super::window::front(text)?;
+            (key, length) = front(text)?;
             Ok(length)
         })?;
         let quoted = quoted.to_vec();
@@ -68,33 +91,31 @@ fn object<R: Read>(window: &mut Window<R>, budget: usize, digests: bool) -> Resu
         is_manifest |= MANIFEST_KEYS.contains(&key.as_str());
         if key == "dma" {
             window.expect(b'[')?;
-            return window.items(b']', |window| {
-                let room = room.checked_sub(dma.held_bytes()).ok_or(Fault::TooLarge)?;
-                window.parse(room, |text| dma.add_block(text)).map(drop)
-            });
+            return window.items(b']', |window| block(window, room, &mut dma));
         }
         kept.push(if kept.is_empty() { b'{' } else { b',' });
         kept.extend(quoted);
         kept.push(b':');
-        kept.extend_from_slice(window.raw(room)?);
+        kept.extend_from_slice(window.raw(room.text)?);
         Ok(())
     })?;
     kept.extend_from_slice(if kept.is_empty() { b"{}" } else { b"}" });
-    Ok(if is_manifest { Json::Kept(kept, dma.into()) } else { Json::Unrelated })
+    Ok(if is_manifest { Json::kept(kept, dma) } else { Json::Unrelated })
 }
 
-/// The deepest nesting in valid JSON.
-pub fn depth(text: &[u8]) -> u64 {
-    let (mut depth, mut deepest, mut in_string) = (0_u64, 0, false);
-    let mut bytes = text.iter();
-    while let Some(byte) = bytes.next() {
-        match (byte, in_string) {
-            (b'"', _) => in_string = !in_string,
-            (b'\\', true) => _ = bytes.next(),
-            (b'[' | b'{', false) => (depth, deepest) = (depth + 1, deepest.max(depth + 1)),
-            (b']' | b'}', false) => depth = depth.saturating_sub(1),
-            _ => {}
+fn block<R: Read>(window: &mut Window<R>, room: Room, dma: &mut DmaSummary) -> Result<(), Fault> {
+    let max_bytes = room.text.checked_sub(dma.held_bytes()).ok_or(Fault::TooLarge)?;
+    let mut fits = true;
+    window.parse(max_bytes, |text| {
+        // The window is this long only after a huge value, so the usual block is read once.
+        if !Shape::always_fits(text.len(), room.block) {
+            let (_, length) = front::<serde::de::IgnoredAny>(text)?;
+            fits = Shape::of(&text[..length]).parsed_bytes <= room.block;
+            if !fits {
+                return Ok(length);
+            }
         }
-    }
-    deepest
+        dma.add_block(text)
+    })?;
+    if fits { Ok(()) } else { Err(Fault::OutOfMemory) }
 }

@@ -8,6 +8,7 @@ mod canonical;
 mod dma;
 mod json;
 mod program;
+mod shape;
 mod skim;
 mod window;
 
@@ -20,7 +21,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 pub use self::canonical::Canonical;
 pub use self::dma::{DmaSummary, QueueUse, Reach, Transfer};
-use self::json::Json;
+use self::json::{Json, Manifest, Room};
 pub use self::program::{ProgramSummary, SLOT_BYTES};
 use crate::observed::Observed;
 use crate::prelink::Outline;
@@ -33,6 +34,8 @@ enum Content {
     Json(Json),
     Npy(Result<npy::Header, String>),
     Program(Box<ProgramSummary>),
+    /// It may be a program, but names too much to keep track of.
+    HugeProgram,
     Library(Outline),
     Other,
 }
@@ -63,14 +66,23 @@ struct Summary {
 pub struct Survey {
     members: IndexMap<String, Summary>,
     limits: Limits,
+    /// Counts towards the limit on manifest text.
     kept_bytes: u64,
+    /// Counts towards the limit on memory.
+    spent_bytes: u64,
     /// Whether to digest members, which about doubles the cost of a DMA list.
     pub digests: bool,
 }
 
 impl Survey {
     pub fn new(limits: &Limits) -> Self {
-        Self { members: IndexMap::new(), limits: *limits, kept_bytes: 0, digests: false }
+        Self {
+            members: IndexMap::new(),
+            limits: *limits,
+            kept_bytes: 0,
+            spent_bytes: 0,
+            digests: false,
+        }
     }
 
     pub fn add(&mut self, name: &str, size: u64, mut data: impl Read) -> io::Result<()> {
@@ -90,21 +102,12 @@ impl Survey {
                 header => header.map_err(|error| error.to_string()),
             }),
             _ if Outline::resembles(&start) => {
-                Outline::read(data)?.map_or(Content::Other, Content::Library)
+                Outline::read(data, size)?.map_or(Content::Other, Content::Library)
             }
             [b'{' | b'[', ..] | [] if size > 0 && !program::starts_with_slot(&start) => {
-                let budget = self.limits.manifest_bytes.saturating_sub(self.kept_bytes);
-                let (budget, digests) = (budget.try_into().unwrap_or(usize::MAX), self.digests);
-                let json = Workers::for_bytes(size)
-                    .relay(data, |data| json::scan(data, budget, digests))?;
-                if let Json::Kept(text, dma) = &json {
-                    self.kept_bytes += (text.len() + dma.held_bytes()) as u64;
-                }
-                Content::Json(json)
+                Content::Json(self.scan_json(data, size)?)
             }
-            _ if size > 0 && size.is_multiple_of(SLOT_BYTES) => Content::Program(
-                Workers::for_bytes(size).relay(data, |data| program::scan(data))?.into(),
-            ),
+            _ if size > 0 && size.is_multiple_of(SLOT_BYTES) => self.scan_program(data, size)?,
             _ => Content::Other,
         };
         if let Some(digest) = &mut digest {
@@ -121,6 +124,33 @@ impl Survey {
         Ok(())
     }
 
+    fn scan_json(&mut self, data: &mut impl Read, size: u64) -> io::Result<Json> {
+        let text = self.limits.manifest_bytes.saturating_sub(self.kept_bytes);
+        let room = Room { text: text.try_into().unwrap_or(usize::MAX), block: self.room() };
+        let dma = DmaSummary::new(self.digests);
+        let json = Workers::for_bytes(size).relay(data, |data| json::scan(data, room, dma))?;
+        if let Json::Kept(manifest) = &json {
+            self.kept_bytes += (manifest.text.len() + manifest.dma.held_bytes()) as u64;
+        }
+        Ok(json)
+    }
+
+    fn scan_program(&mut self, data: &mut impl Read, size: u64) -> io::Result<Content> {
+        let room = self.room();
+        let Some(summary) =
+            Workers::for_bytes(size).relay(data, |data| program::scan(data, room))?
+        else {
+            return Ok(Content::HugeProgram);
+        };
+        self.spent_bytes += summary.held_bytes();
+        Ok(Content::Program(summary.into()))
+    }
+
+    /// What is left of the limit on memory.
+    fn room(&self) -> u64 {
+        self.limits.memory_bytes.saturating_sub(self.spent_bytes)
+    }
+
     /// Names and sizes, in archive order.
     pub fn members(&self) -> impl Iterator<Item = (&str, u64)> {
         self.members.iter().map(|(name, summary)| (name.as_str(), summary.size))
@@ -134,16 +164,25 @@ impl Survey {
         self.members.get(name)?.digest
     }
 
-    pub fn dma(&self, name: &str) -> Option<&DmaSummary> {
+    fn kept(&self, name: &str) -> Option<&Manifest> {
         match &self.members.get(name)?.content {
-            Content::Json(Json::Kept(_, dma)) => Some(dma),
+            Content::Json(Json::Kept(manifest)) => Some(manifest),
             _ => None,
         }
     }
 
-    pub fn program(&self, name: &str) -> Option<&ProgramSummary> {
+    pub fn dma(&self, name: &str) -> Option<&DmaSummary> {
+        self.kept(name).map(|manifest| &manifest.dma)
+    }
+
+    /// The summary of a member that may be a program, or the limit that left it without one.
+    pub fn program(&self, name: &str) -> Option<Result<&ProgramSummary, Finding>> {
         match &self.members.get(name)?.content {
-            Content::Program(program) => Some(program),
+            Content::Program(program) => Some(Ok(program)),
+            Content::HugeProgram => {
+                let doing = "checking its labels, queues and variables";
+                Some(Err(self.limits.out_of_memory(doing).in_member(name)))
+            }
             _ => None,
         }
     }
@@ -176,18 +215,38 @@ impl Survey {
         })
     }
 
+    /// Like [`Survey::manifest`], for a value that will be kept and so counts towards the limit.
+    pub fn keep<T: DeserializeOwned>(&mut self, name: &str) -> Option<Result<T, Finding>> {
+        let cost = self.kept(name).map_or(0, |manifest| manifest.shape.parsed_bytes);
+        if cost > self.room() {
+            return Some(Err(self.too_many_values(name)));
+        }
+        Some(self.manifest(name)?.inspect(|_| self.spent_bytes += cost))
+    }
+
+    fn too_many_values(&self, name: &str) -> Finding {
+        self.limits.out_of_memory("parsing its JSON").in_member(name)
+    }
+
     /// Parses a member as a manifest; `None` if there is no such member.
     pub fn manifest<T: DeserializeOwned>(&self, name: &str) -> Option<Result<T, Finding>> {
         let refuse = |code: Code, message: String| code.found(message).in_member(name);
         let text: &[u8] = match &self.members.get(name)?.content {
-            Content::Json(Json::Kept(text, _)) if json::depth(text) > self.limits.json_depth => {
+            Content::Json(Json::Kept(kept)) if kept.shape.depth > self.limits.json_depth => {
                 let message = format!(
                     "the JSON is nested past the depth limit of {}",
                     self.limits.json_depth
                 );
                 return Some(Err(refuse(Code::LimitJsonDepth, message)));
             }
-            Content::Json(Json::Kept(text, _)) => text,
+            Content::Json(Json::Kept(kept))
+                if kept.shape.parsed_bytes <= self.limits.memory_bytes =>
+            {
+                &kept.text
+            }
+            Content::Json(Json::Kept(_) | Json::OutOfMemory) => {
+                return Some(Err(self.too_many_values(name)));
+            }
             Content::Json(Json::Unrelated) => b"{}",
             Content::Json(Json::Invalid { message, offset }) => {
                 return Some(Err(

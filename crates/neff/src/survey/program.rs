@@ -12,13 +12,14 @@ use crate::isa::{Instruction, Isa, Reference, opcode};
 
 pub const SLOT_BYTES: u64 = 64;
 const SLOTS_PER_READ: u64 = 1024;
-/// A runtime has 32 queue sets. Far more names than that mean that this is data, not a program.
-const MAX_QUEUES: usize = 256;
 /// Triggers after this many are still checked, but a finding then gives no offset.
 const MAX_PLACES: usize = 1 << 14;
 
-/// Beyond this many distinct labels or variables, further ones are not checked.
-const MAX_NAMES: usize = 1 << 16;
+// About what each takes in a summary, with the slack of its map.
+const QUEUE_BYTES: usize = 384;
+const PLACE_BYTES: usize = 24;
+const BRANCH_BYTES: usize = 32;
+const REFERENCE_BYTES: usize = 128;
 
 /// Whether the second byte gives the length of a slot, 16 words.
 pub fn starts_with_slot(bytes: &[u8]) -> bool {
@@ -29,8 +30,8 @@ pub fn starts_with_slot(bytes: &[u8]) -> bool {
 #[derive(Debug, Default)]
 pub struct Triggers {
     pub queues: IndexMap<Vec<u8>, RoaringBitmap>,
-    /// The queue's index, the block and the slot of each block's first trigger.
-    places: Vec<(u8, u32, u32)>,
+    /// By the queue's index and the block, the slot of its first trigger.
+    places: BTreeMap<(u32, u32), u32>,
 }
 
 impl Triggers {
@@ -38,19 +39,20 @@ impl Triggers {
         let Some((name, block)) = instruction.trigger() else { return };
         let index = match self.queues.get_index_of(name) {
             Some(index) => index,
-            None if self.queues.len() == MAX_QUEUES => return,
             None => self.queues.insert_full(name.into(), RoaringBitmap::new()).0,
         };
         if self.queues[index].insert(block) && self.places.len() < MAX_PLACES {
-            self.places.push((index as u8, block, slot as u32));
+            self.places.insert((index as u32, block), slot as u32);
         }
     }
 
     /// The byte offset of the first trigger of a block.
     pub fn offset(&self, queue: usize, block: u32) -> Option<u64> {
-        let place =
-            self.places.iter().find(|place| (usize::from(place.0), place.1) == (queue, block))?;
-        Some(u64::from(place.2) * SLOT_BYTES)
+        self.places.get(&(queue as u32, block)).map(|&slot| u64::from(slot) * SLOT_BYTES)
+    }
+
+    fn held_bytes(&self) -> usize {
+        self.queues.len() * QUEUE_BYTES + self.places.len() * PLACE_BYTES
     }
 }
 
@@ -69,14 +71,15 @@ pub struct ProgramSummary {
     pub references: IndexMap<Reference, Reach<u64>>,
 }
 
-pub fn scan(mut source: impl Read) -> io::Result<ProgramSummary> {
+/// `None` if the summary would take more than `room` bytes.
+pub fn scan(mut source: impl Read, room: u64) -> io::Result<Option<ProgramSummary>> {
     let mut summary = ProgramSummary::default();
     let mut buffer = Vec::new();
     let (mut index, mut previous, mut is_seen) = (0, None, [false; 256]);
     loop {
         buffer.clear();
         if source.by_ref().take(SLOTS_PER_READ * SLOT_BYTES).read_to_end(&mut buffer)? == 0 {
-            return Ok(summary);
+            return Ok(Some(summary));
         }
         summary.starts_with_slot |= index == 0 && starts_with_slot(&buffer);
         for slot in buffer.as_chunks().0 {
@@ -89,10 +92,19 @@ pub fn scan(mut source: impl Read) -> io::Result<ProgramSummary> {
             }
             (index, previous) = (index + 1, Some(slot[0]));
         }
+        if summary.held_bytes() > room {
+            return Ok(None);
+        }
     }
 }
 
 impl ProgramSummary {
+    pub fn held_bytes(&self) -> u64 {
+        let triggers = self.triggers.held_bytes() + self.inf1_triggers.held_bytes();
+        let names = self.branches.len() * BRANCH_BYTES + self.references.len() * REFERENCE_BYTES;
+        (triggers + names) as u64
+    }
+
     fn add(&mut self, slot: &Slot, previous: Option<u8>, index: u64) {
         // Raw constants are scanned too. This keeps most of their noise out of the maps.
         if !starts_with_slot(slot) && previous != Some(opcode::COLLECTIVE_2) {
@@ -103,14 +115,11 @@ impl ProgramSummary {
         self.triggers.add(instruction, index);
         self.inf1_triggers.add(Instruction::new(Isa::Inf1, slot, previous), index);
         self.labels.extend(instruction.label());
-        if let Some(label) = instruction.branch_label().filter(|_| self.branches.len() < MAX_NAMES)
-        {
+        if let Some(label) = instruction.branch_label() {
             self.branches.entry(label).or_insert(offset);
         }
         for (_, reference) in instruction.references() {
-            if self.references.len() < MAX_NAMES {
-                self.references.entry(reference).or_insert(Reach::nothing(offset));
-            }
+            self.references.entry(reference).or_insert(Reach::nothing(offset));
         }
         for side in instruction.fixed_sides() {
             let reach = Reach::of(side.offset, side.dimensions.into_iter(), offset);

@@ -14,6 +14,8 @@ pub enum Fault {
     },
     /// One value is larger than the window may grow.
     TooLarge,
+    /// One value would take too much once parsed.
+    OutOfMemory,
     Io(io::Error),
 }
 

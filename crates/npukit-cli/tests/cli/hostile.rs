@@ -46,6 +46,7 @@ fn each_limit_is_named_and_has_a_flag() {
     for (command, limit, refused, allowed) in [
         ("verify m.neff", "members", "5", "99"),
         ("verify m.neff", "manifest-size", "600", "1M"),
+        ("verify m.neff", "neff-memory", "9000", "1M"),
         ("verify deep.neff", "json-depth", "64", "80"),
         ("verify nested.zip", "nesting", "8", "9"),
         ("verify --container-only bomb.neff", "expansion", "500", "2000"),

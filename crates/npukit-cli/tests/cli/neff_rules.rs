@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::prelink;
 use crate::support::{Outcome, Sandbox, gzip, neff_around, tar};
 
 /// The example as a cayman file that has one of everything.
@@ -41,9 +42,10 @@ pub fn rich() -> Sandbox {
         "allreduce/sg00/ucode_lib.json",
         json!({"ucode_lib": Vec::from_iter((0..8).map(library))}).to_string(),
     );
-    let files = ["act_info.json", "exp.json", "exp_bkt.bin", "exp_ctrl.bin", "opcodes.bin"]
-        .map(String::from);
-    for name in files.into_iter().chain((0..8).map(|core| format!("cpu{core}.so"))) {
+    for core in 0..8 {
+        sandbox.write(&format!("allreduce/sg00/cpu{core}.so"), prelink::fixed());
+    }
+    for name in ["act_info.json", "exp.json", "exp_bkt.bin", "exp_ctrl.bin", "opcodes.bin"] {
         sandbox.write(&format!("allreduce/sg00/{name}"), "{}");
     }
     sandbox.write("allreduce/sg00/w.npy", npy("|V2", &[4], &[1; 8]));
@@ -56,7 +58,7 @@ pub fn npy(descr: &str, shape: &[u64], data: &[u8]) -> Vec<u8> {
 }
 
 /// With programs as text, `pack` itself would refuse a broken manifest.
-fn assembled() -> Sandbox {
+pub fn assembled() -> Sandbox {
     let sandbox = rich();
     sandbox.ok("pack allreduce -o m.neff");
     std::fs::remove_dir_all(sandbox.path("allreduce")).unwrap();
@@ -105,7 +107,7 @@ fn faults_in_manifests() {
         (def, "/var/w/var_id", json!(6), "variable-ids"),
         (def, "/var/output/type", json!("tmp-buf"), "no-output"),
         (def, "/var/gradient_in/type", json!(null), "variable-type"),
-        (def, "/var/gradient_in/type", json!("pipe"), "unknown-type"),
+        (def, "/var/gradient_in/type", json!("hose"), "unknown-type"),
         (def, "/var/w/alignment", json!(48), "alignment"),
         (def, "/var/w/size", json!(9), "constant-size"),
         (def, "/var/raw/size", json!(2), "constant-size"),
@@ -269,7 +271,8 @@ fn the_specifications_dialect_passes() {
         set(&sandbox, "sg00/def.json", pointer, value);
     }
     sandbox.write("allreduce/sg00/w.bin", [0; 4]);
-    let libraries = json!([{"library": "w.bin", "cpu_id": 0, "total_cpus": 1, "opcode": -123, "ulib_to_ucode_version": "1.21.1.0"}]);
+    sandbox.write("allreduce/sg00/lib.so", prelink::fixed());
+    let libraries = json!([{"library": "lib.so", "cpu_id": 0, "total_cpus": 1, "opcode": -123, "ulib_to_ucode_version": "1.21.1.0"}]);
     sandbox.write("allreduce/sg00/ucode_lib.json", libraries.to_string());
     sandbox.ok("pack allreduce -o m.neff");
     sandbox.ok("unpack m.neff -o members");
@@ -294,8 +297,8 @@ fn memory_is_planned_by_category() {
         json!({"type": "virtual", "var_id": 7, "size": 100, "backing_variable_off": 900}),
     );
     sandbox.ok("pack allreduce -o m.neff");
-    // Four slots, and eleven tables and libraries of two bytes; two descriptors of two pieces.
-    let memory = json!({"code": 278, "constants": 11, "io": 256, "temporaries": 256, "scratchpad": 1000, "dma_descriptors": 64, "total": 1865});
+    // Four slots, three tables of two bytes and eight libraries of 244; two descriptors of two pieces.
+    let memory = json!({"code": 2214, "constants": 11, "io": 256, "temporaries": 256, "scratchpad": 1000, "dma_descriptors": 64, "total": 3801});
     assert_eq!(sandbox.json("info m.neff")["memory"], memory);
-    sandbox.ok("info m.neff m.neff").says("estimate").says("q_gradient_out").says("2730 B");
+    sandbox.ok("info m.neff m.neff").says("estimate").says("q_gradient_out").says("6602 B");
 }

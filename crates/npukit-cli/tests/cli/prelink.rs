@@ -42,7 +42,7 @@ fn plain() -> Vec<u8> {
 }
 
 /// Without its DYNAMIC header.
-fn fixed() -> Vec<u8> {
+pub fn fixed() -> Vec<u8> {
     patched(plain(), 44, &[3])
 }
 
