@@ -45,7 +45,7 @@ def pack(
 
 
 def strip(source: Source, output: PathLike, *, compress: bool = True) -> Written:
-    """Writes a NEFF without its debug data. `output` may be the input."""
+    """Writes a NEFF without its debug data. `output` may be the input, if that is a bare NEFF."""
     return _written(native_source(source).strip(os.fspath(output), compress))
 
 

@@ -78,7 +78,8 @@ impl Source {
     #[staticmethod]
     fn stream(name: String, file: Py<PyAny>, limits: Limits) -> PyResult<Self> {
         let reader = BufReader::with_capacity(STREAM_BUFFER_BYTES, FileObject(file));
-        Self::wrap(npukit::Source::stream(name, reader), &limits)
+        // A file object is called by its path, if it has one.
+        Self::wrap(npukit::Source::stream(&name, reader).coming_from(name), &limits)
     }
 
     fn models(&self, py: Python<'_>) -> PyResult<Vec<Found>> {

@@ -129,3 +129,24 @@ def test_a_notebook_gets_a_name_as_text(neff):
     file.name = "<script>.neff"
     page = npukit.open(file)._repr_html_()
     assert "&lt;script&gt;" in page and "<script>" not in page
+
+
+def test_a_wrapper_is_never_replaced_by_what_is_in_it(neff, tmp_path):
+    wrapper = tmp_path / "model.pt"
+    with zipfile.ZipFile(wrapper, "w") as archive:
+        archive.write(neff, "model.neff")
+    before = wrapper.read_bytes()
+    with wrapper.open("rb") as file:
+        for source in wrapper, npukit.open(wrapper), file:
+            with pytest.raises(npukit.UsageError, match="would replace"):
+                npukit.strip(source, wrapper)
+    assert wrapper.read_bytes() == before
+
+
+def test_a_scan_misses_nothing_and_invents_nothing(neff, tmp_path):
+    (tmp_path / "._allreduce.neff").write_bytes(b"\x00\x05\x16\x07" + bytes(60))
+    (tmp_path / "model.tflite").write_text("version https://git-lfs.github.com/spec/v1\n")
+    assert [model.verify().ok for model in npukit.scan(tmp_path)] == [True, False]
+    (tmp_path / "lost.neff").symlink_to("gone")
+    with pytest.raises(npukit.FileError, match="lost"):
+        list(npukit.scan(tmp_path))

@@ -14,7 +14,11 @@ const MAX_WORKERS: usize = 16;
 
 /// A file, or standard input for `-`.
 pub fn source(path: &Path) -> Source {
-    if path == Path::new("-") { Source::stream("-", std::io::stdin()) } else { Source::path(path) }
+    if path == Path::new("-") {
+        Source::stream("-", std::io::stdin()).coming_from("/dev/stdin")
+    } else {
+        Source::path(path)
+    }
 }
 
 /// The whole of a small file.

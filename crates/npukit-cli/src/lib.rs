@@ -6,6 +6,7 @@ mod limits;
 mod progress;
 mod render;
 mod session;
+mod signals;
 mod values;
 
 use std::ffi::OsString;

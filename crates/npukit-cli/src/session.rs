@@ -1,15 +1,13 @@
 //! What every command has: the output streams, the library's context and the exit status.
 
 use std::io::{self, ErrorKind, Write};
-use std::sync::Arc;
 
 use npukit::{Context, Error, Finding, Verdict, Written};
 use serde::Serialize;
-use signal_hook::consts::TERM_SIGNALS;
-use signal_hook::flag;
 
 use crate::progress::Progress;
 use crate::render::{self, Screen};
+use crate::signals;
 
 /// The worst one wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,21 +40,9 @@ impl Session {
         input_bytes: Option<u64>,
         work: impl FnOnce(&Context) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        self.guard_output()?;
+        signals::cancel_on_signal(&self.context.cancel)?;
         let _progress = Progress::start(&self.context, || input_bytes);
         work(&self.context)
-    }
-
-    /// Lets the work clean up after a first Ctrl-C. A second one ends the process at once.
-    fn guard_output(&self) -> io::Result<()> {
-        for &signal in TERM_SIGNALS {
-            flag::register_conditional_default(signal, Arc::clone(&self.context.cancel))?;
-            flag::register(signal, Arc::clone(&self.context.cancel))?;
-        }
-        // With a handler, passing the file size limit is a write error rather than death.
-        #[cfg(unix)]
-        flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
-        Ok(())
     }
 
     pub fn fail_if(&mut self, at_fault: bool) {

@@ -13,7 +13,7 @@ pub struct Limits {
     pub json_depth: u64,
     /// Inflated bytes per stored byte, beyond a first 16 MiB.
     pub expansion: u64,
-    /// Archives inside archives. Above 100 it counts as 100.
+    /// Archives inside archives, of which a `.tar.gz` is one. Above 100 it counts as 100.
     pub nesting: u64,
     /// Bytes for the simulator's arena, and as many again for its buffers and decoded weights.
     pub simulator_bytes: u64,

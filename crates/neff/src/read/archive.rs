@@ -1,10 +1,12 @@
 //! The walk over a tar archive, compressed or not.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader, Read};
 
 use base::Workers;
+use base::gzip::Padding;
 use tar::EntryType;
 
 use super::inflate::Inflate;
@@ -35,6 +37,7 @@ pub struct Member<'a> {
     pub name: String,
     /// Its length.
     pub size: u64,
+    is_sparse: bool,
     data: &'a mut dyn Read,
     remaining: u64,
     fault: Option<io::Error>,
@@ -76,8 +79,34 @@ pub fn archive<E: From<Error>>(
     visit: impl FnMut(&mut Member<'_>) -> Result<(), E>,
 ) -> Result<Vec<Finding>, E> {
     let mut findings = Vec::new();
-    walk(BufReader::with_capacity(BUFFER_BYTES, source), limits, &mut findings, visit)?;
+    let source = BufReader::with_capacity(BUFFER_BYTES, source);
+    walk(source, Admit::Members, limits, &mut findings, visit)?;
     Ok(findings)
+}
+
+/// Like [`archive`], but hands over each entry that has data, under whatever name it has: such a
+/// name is fit to show, and never to write under. `visit` is also told whether the entry is sparse,
+/// in which case nothing bounds its length. Returns what ended the walk early.
+#[doc(hidden)]
+pub fn entries<E: From<Error>>(
+    source: impl Read,
+    limits: &Limits,
+    mut visit: impl FnMut(&mut Member<'_>, bool) -> Result<(), E>,
+) -> Result<Option<Finding>, E> {
+    let mut findings = Vec::new();
+    let source = BufReader::with_capacity(BUFFER_BYTES, source);
+    let visit = |entry: &mut Member<'_>| visit(entry, entry.is_sparse);
+    let archive = walk(source, Admit::Data, limits, &mut findings, visit)?;
+    Ok(findings.pop().filter(|_| archive.is_none()))
+}
+
+/// Which entries a walk visits.
+#[derive(Clone, Copy)]
+pub(super) enum Admit {
+    /// Those that a NEFF may have. Any other is a finding.
+    Members,
+    /// All that can hold data.
+    Data,
 }
 
 /// Why the walk ended early.
@@ -94,11 +123,12 @@ impl<E> From<io::Error> for Stop<E> {
 
 pub(super) fn walk<E>(
     stored: impl BufRead,
+    admit: Admit,
     limits: &Limits,
     findings: &mut Vec<Finding>,
     visit: impl FnMut(&mut Member<'_>) -> Result<(), E>,
 ) -> Result<Option<Archive>, E> {
-    match try_walk(stored, limits, findings, visit) {
+    match try_walk(stored, admit, limits, findings, visit) {
         Ok(archive) => Ok(Some(archive)),
         Err(Stop::Visitor(error)) => Err(error),
         Err(Stop::Archive(error)) => {
@@ -112,6 +142,7 @@ pub(super) fn walk<E>(
 
 fn try_walk<E>(
     stored: impl BufRead,
+    admit: Admit,
     limits: &Limits,
     findings: &mut Vec<Finding>,
     mut visit: impl FnMut(&mut Member<'_>) -> Result<(), E>,
@@ -134,7 +165,12 @@ fn try_walk<E>(
             let message = format!("the archive is past the limit of {} members", limits.members);
             return Err(io::Error::other(Code::LimitMembers.found(message)).into());
         }
-        let name = match admit(&path, entry.header().entry_type(), &mut names) {
+        let (kind, size) = (entry.header().entry_type(), entry.size());
+        let name = match admit {
+            Admit::Members => member_name(&path, kind, &mut names),
+            Admit::Data => Ok(data_name(&path, kind, size)),
+        };
+        let name = match name {
             Ok(Some(name)) => name,
             Ok(None) => continue,
             Err(finding) => {
@@ -142,8 +178,9 @@ fn try_walk<E>(
                 continue;
             }
         };
-        let size = entry.size();
-        let mut member = Member { name, size, data: &mut entry, remaining: size, fault: None };
+        let is_sparse = kind.is_gnu_sparse();
+        let mut member =
+            Member { name, size, is_sparse, data: &mut entry, remaining: size, fault: None };
         let visited = visit(&mut member);
         while visited.is_ok()
             && member.fault.is_none()
@@ -159,8 +196,8 @@ fn try_walk<E>(
     io::copy(&mut plain, &mut io::sink())?;
     let inflate = plain.into_inner();
     let (compressed, tar_bytes) = (inflate.is_compressed(), inflate.bytes_out());
-    let (padding_bytes, zeros) = inflate.padding()?;
-    if !zeros {
+    let Padding { bytes: padding_bytes, has_data } = inflate.padding()?;
+    if has_data {
         let message = format!("the {padding_bytes} bytes after the gzip stream are not all zero");
         findings.push(Code::TrailingData.found(message));
     }
@@ -168,7 +205,7 @@ fn try_walk<E>(
 }
 
 /// The name under which an entry is a member; `None` for one that holds no data, like a folder.
-fn admit(
+fn member_name(
     path: &[u8],
     kind: EntryType,
     names: &mut HashSet<String>,
@@ -176,7 +213,7 @@ fn admit(
     if kind.is_dir() || kind.is_pax_global_extensions() || path.ends_with(b"/") && kind.is_file() {
         return Ok(None);
     }
-    let shown = String::from_utf8_lossy(path.get(..MAX_NAME_BYTES).unwrap_or(path));
+    let shown = shown(path);
     let refuse = |code: Code, message: &str| Err(code.found(message).in_member(&shown));
     let name = str::from_utf8(path).unwrap_or_default().trim_start_matches("./");
     if path.starts_with(b"/") || shown.split(['/', '\\']).any(|part| part == "..") {
@@ -195,6 +232,16 @@ fn admit(
         return refuse(Code::MemberDuplicate, "this name appears twice");
     }
     Ok(Some(name.into()))
+}
+
+/// The name of an entry that has data, or that is an empty file.
+fn data_name(path: &[u8], kind: EntryType, size: u64) -> Option<String> {
+    let is_data = (size > 0 || kind.is_file()) && !kind.is_pax_global_extensions();
+    is_data.then(|| shown(path).trim_start_matches("./").into())
+}
+
+fn shown(path: &[u8]) -> Cow<'_, str> {
+    String::from_utf8_lossy(path.get(..MAX_NAME_BYTES).unwrap_or(path))
 }
 
 pub(crate) fn is_plain_path(name: &str) -> bool {

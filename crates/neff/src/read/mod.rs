@@ -20,8 +20,9 @@ mod payload;
 
 use std::io::{self, Read};
 
+use archive::Admit;
 pub(crate) use archive::is_plain_path;
-pub use archive::{Archive, Member, archive};
+pub use archive::{Archive, Member, archive, entries};
 use payload::Payload;
 
 use crate::digest::{self, Digest};
@@ -64,7 +65,9 @@ pub fn members<E: From<Error>>(
     limits: &Limits,
     visit: impl FnMut(&mut Member<'_>) -> Result<(), E>,
 ) -> Result<Container, E> {
-    pass(source, |payload, findings| archive::walk(payload, limits, findings, visit))
+    pass(source, |payload, findings| {
+        archive::walk(payload, Admit::Members, limits, findings, visit)
+    })
 }
 
 fn pass<R: Read, E: From<Error>>(

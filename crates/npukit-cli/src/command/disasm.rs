@@ -73,6 +73,7 @@ impl Arguments {
             })?;
             return Ok(session.wrote(&written, "written")?);
         }
+        session.out.end_with_reader();
         let mut options = DisassembleOptions::default();
         options.json = session.json;
         options.grouping = match (self.commands, self.operations) {

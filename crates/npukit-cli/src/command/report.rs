@@ -22,11 +22,6 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, session: &mut Session) -> Result<(), Error> {
-        if let (Ok(model), Ok(page)) = (self.file.canonicalize(), self.output.canonicalize())
-            && model == page
-        {
-            return Err(Error::Usage("the page would replace the model; give another -o".into()));
-        }
         let source = inputs::source(&self.file);
         // The model is read several times, so its length says nothing about progress.
         let written =

@@ -1,4 +1,4 @@
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
@@ -13,10 +13,14 @@ pub const GREEN: Style = AnsiColor::Green.on_default().bold();
 pub const CYAN: Style = AnsiColor::Cyan.on_default();
 
 /// A buffered standard stream that knows whether colour is wanted.
+///
+/// Once its reader has gone, text is dropped and the work goes on, so that the exit status covers
+/// every file.
 pub struct Screen {
     stream: BufWriter<Box<dyn Write>>,
     colour: bool,
     sections: usize,
+    outlives_reader: bool,
 }
 
 impl Screen {
@@ -29,7 +33,21 @@ impl Screen {
     }
 
     fn new(choice: ColorChoice, stream: Box<dyn Write>) -> Self {
-        Self { stream: BufWriter::new(stream), colour: choice != ColorChoice::Never, sections: 0 }
+        let colour = choice != ColorChoice::Never;
+        Self { stream: BufWriter::new(stream), colour, sections: 0, outlives_reader: true }
+    }
+
+    /// Makes a closed pipe an error, for work whose only result is its text.
+    pub fn end_with_reader(&mut self) {
+        self.outlives_reader = false;
+    }
+
+    fn forgive_closed_pipe(&mut self, error: io::Error) -> io::Result<()> {
+        if error.kind() != ErrorKind::BrokenPipe || !self.outlives_reader {
+            return Err(error);
+        }
+        *self.stream.get_mut() = Box::new(io::sink());
+        Ok(())
     }
 
     /// Text that is safe to print, in a style.
@@ -49,10 +67,12 @@ impl Screen {
 
 impl Write for Screen {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.stream.write(bytes)
+        self.stream
+            .write(bytes)
+            .or_else(|error| self.forgive_closed_pipe(error).map(|()| bytes.len()))
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.stream.flush()
+        self.stream.flush().or_else(|error| self.forgive_closed_pipe(error))
     }
 }

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use npukit::{Finding, Verdict};
+use npukit::{Finding, Format, Verdict};
 
 use super::text::count;
 use super::{Screen, clean};
@@ -15,6 +15,8 @@ pub struct Summary {
     failed_compiles: usize,
     /// Whole, but refused for what is in them.
     unloadable: usize,
+    /// Not a model by content or by name.
+    unknown: usize,
 }
 
 impl Summary {
@@ -23,6 +25,9 @@ impl Summary {
         *match () {
             () if verdict.ok => &mut self.intact,
             () if has(Finding::is_failed_compile) => &mut self.failed_compiles,
+            () if verdict.format == Format::Unknown && has(Finding::is_unknown_format) => {
+                &mut self.unknown
+            }
             () if has(Finding::is_damage) => &mut self.damaged,
             () => &mut self.unloadable,
         } += 1;
@@ -36,20 +41,18 @@ impl Summary {
                 clean(&module.to_string_lossy())
             )?;
         }
-        let Self { intact, damaged, failed_compiles, unloadable } = *self;
-        if intact + damaged + failed_compiles + unloadable + empty_modules.len() < 2 {
+        let Self { intact, damaged, failed_compiles, unloadable, unknown } = *self;
+        if intact + damaged + failed_compiles + unloadable + unknown + empty_modules.len() < 2 {
             return Ok(());
         }
         let (failed, empty) =
             (count(failed_compiles, "failed compile"), count(empty_modules.len(), "module"));
-        let unloadable = if unloadable > 0 {
-            format!(", {unloadable} whole but refused")
-        } else {
-            String::new()
-        };
+        let rare = [(unloadable, "whole but refused"), (unknown, "of unknown format")];
+        let rare = rare.iter().filter(|(files, _)| *files > 0);
+        let rare: String = rare.map(|(files, kind)| format!(", {files} {kind}")).collect();
         writeln!(
             screen,
-            "\n{intact} intact, {damaged} damaged{unloadable}, {failed}, {empty} with no NEFF"
+            "\n{intact} intact, {damaged} damaged{rare}, {failed}, {empty} with no NEFF"
         )
     }
 }

@@ -17,14 +17,14 @@ pub fn zip(entries: &[(&str, &[u8])]) -> Vec<u8> {
     archive.finish().unwrap().into_inner()
 }
 
-fn tar_gz(entries: &[(&str, &[u8])]) -> Vec<u8> {
+pub fn tar_gz(entries: &[(&str, &[u8])]) -> Vec<u8> {
     gzip(&tar(entries
         .iter()
         .map(|(name, data)| (name.to_string(), tar::EntryType::Regular, data.to_vec()))))
 }
 
 /// Also leaves the example's metaneff in `bare/m.metaneff`.
-fn with_torchscript() -> (Sandbox, Vec<u8>) {
+pub fn with_torchscript() -> (Sandbox, Vec<u8>) {
     let sandbox = Sandbox::packed();
     sandbox.ok("extract m.neff -o bare");
     let string = |name| {

@@ -93,7 +93,7 @@ pub fn disassemble_into(
             .open(context)?
             .unwanted("a NEFF, the only kind that can be assembled again"));
     }
-    let output = OutputFolder::create(folder, force)?;
+    let output = OutputFolder::create(folder, force, [source])?;
     assembly::disassemble_into(&one.source, &output, short_sp, context)
         .map_err(|error| error.about(source.name(), one.format))?;
     output.commit(one.format)

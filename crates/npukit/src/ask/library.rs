@@ -64,7 +64,7 @@ pub fn prelink(
     let windows = windows(target)?;
     let (bytes, format) = read(source, context)?;
     let image = link(&bytes, windows).map_err(|error| error.about(source.name(), format))?;
-    let mut file = OutputFile::create(output)?;
+    let mut file = OutputFile::create(output, [source])?;
     file.write_all(&image.to_bytes())?;
     file.commit(Format::Ucpl)
 }

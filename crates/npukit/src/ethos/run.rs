@@ -87,7 +87,11 @@ pub fn run(model: &Source, options: &RunOptions, context: &Context) -> Result<Ru
         read("expected", simulator.outputs(), &options.expected)?
     };
     let create = |folder: &Option<PathBuf>| {
-        folder.as_ref().map(|folder| OutputFolder::create(folder, options.force)).transpose()
+        let inputs = options.inputs.iter().chain(&options.expected).chain([model]);
+        folder
+            .as_ref()
+            .map(|folder| OutputFolder::create(folder, options.force, inputs))
+            .transpose()
     };
     let output = create(&options.output)?;
     let own_trace = if options.trace == options.output { None } else { create(&options.trace)? };

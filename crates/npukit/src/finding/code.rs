@@ -34,7 +34,7 @@ codes! {
         "Read model.log beside it; delete the module's folder, or pass --retry_failed_compilation.";
     UNKNOWN_FORMAT "file.unknown-format" Error [DAMAGE]
         "The content is none of the formats that npukit reads."
-        "Check the path. If it is the right file, its first bytes are damaged.";
+        "Check the path, and that the file is a compiled model or a file that holds one.";
     WRONG_FORMAT "file.wrong-format" Error
         "The file is of a format that this command does not take."
         "See the command's --help.";

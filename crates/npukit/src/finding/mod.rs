@@ -74,6 +74,11 @@ impl Finding {
         self.is(code::FAILED_COMPILE)
     }
 
+    /// Whether the content is of no format that npukit knows.
+    pub fn is_unknown_format(&self) -> bool {
+        self.is(code::UNKNOWN_FORMAT)
+    }
+
     pub(crate) fn is(&self, code: impl Into<CodeInfo>) -> bool {
         self.code == code.into().code
     }

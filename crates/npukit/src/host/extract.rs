@@ -39,7 +39,7 @@ pub fn extract(
     force: bool,
     context: &Context,
 ) -> Result<Vec<Extracted>, Error> {
-    let output = OutputFolder::create(folder, force)?;
+    let output = OutputFolder::create(folder, force, [source])?;
     let answers =
         scan::each_model(source, context, &mut Copy { output: &output, source, context })?;
     let copies = answers.into_iter().collect::<Result<Vec<_>, _>>()?;

@@ -1,10 +1,12 @@
 //! Lists the files below a folder.
 
 use std::collections::BTreeSet;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use crate::open::name::Promise;
 use crate::{Error, Source};
 
 /// What a path leads to.
@@ -18,6 +20,8 @@ pub struct Listing {
 }
 
 /// Lists `path`. Links to files are followed, as model hubs' caches need; links to folders are not.
+///
+/// What is named like a model but is no file, such as a link to nothing, is listed as an error.
 pub fn list(path: &Path) -> Listing {
     if !path.is_dir() {
         return Listing { sources: vec![Ok(Source::path(path))], ..Listing::default() };
@@ -32,17 +36,28 @@ pub fn list(path: &Path) -> Listing {
                 }
             }
             Ok(entry) if entry.file_type().is_file() || entry.path().is_file() => {
-                if entry.path().extension().is_some_and(|extension| extension == "neff") {
+                if is_neff(&entry.file_name().to_string_lossy()) {
                     entry.path().ancestors().for_each(|folder| _ = modules.remove(folder));
                 }
                 let mut source = Source::path(entry.into_path());
                 source.incidental = true;
                 sources.push(Ok(source));
             }
-            Ok(_) => {}
+            Ok(entry) if entry.path().is_dir() => {}
+            Ok(entry) if Promise::of(&entry.file_name().to_string_lossy()) == Promise::Nothing => {}
+            Ok(entry) => {
+                let cause = entry.path().metadata().err();
+                let cause = cause.unwrap_or_else(|| io::Error::other("it is not a regular file"));
+                sources.push(Err(Error::reading(entry.path())(cause)));
+            }
             Err(error) => sources
                 .push(Err(Error::reading(error.path().unwrap_or(path).to_owned())(error.into()))),
         }
     }
     Listing { sources, empty_modules: modules.into_iter().collect() }
+}
+
+/// macOS's `._model.neff` outlives the file that it describes.
+fn is_neff(name: &str) -> bool {
+    name.ends_with(".neff") && !name.starts_with("._")
 }

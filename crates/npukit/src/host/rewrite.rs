@@ -1,7 +1,5 @@
 //! Streams a NEFF into a new one, changing some members on the way.
 
-use std::path::Path;
-
 use neff::read::Member;
 use neff::{Header, Identity, Neff, Writer};
 
@@ -23,11 +21,11 @@ pub fn whole(neff: Neff) -> Result<Neff, Error> {
 pub fn rewrite(
     source: &Source,
     (header, compress): (Header, bool),
-    output: &Path,
+    output: OutputFile,
     context: &Context,
     mut edit: impl FnMut(&mut Member<'_>, &mut Writer<OutputFile>) -> Result<(), Error>,
 ) -> Result<Written, Error> {
-    let mut writer = Writer::new(OutputFile::create(output)?, header.package_version, compress)?;
+    let mut writer = Writer::new(output, header.package_version, compress)?;
     neff::read::members(source.open(context)?, &context.limits.neff(), |member| {
         edit(member, &mut writer)
     })?

@@ -29,7 +29,7 @@ pub fn strip(
             .and_then(|neff| strip_neff(&one.source, whole(neff)?, output, compress, context)),
         Format::Npu1 => file.read_all().and_then(|blob| {
             ethos::describe(&blob, &file.path)?;
-            let mut copy = OutputFile::create(output)?;
+            let mut copy = OutputFile::create(output, [source])?;
             copy.write_all(&blob)?;
             copy.commit(Format::Npu1)
         }),
@@ -55,6 +55,7 @@ fn strip_neff(
         .collect();
     let compress = compress && header.package_version == 2;
 
+    let output = OutputFile::create(output, [source])?;
     rewrite(source, (header, compress), output, context, |member, writer| {
         let edit: fn(&mut Map<String, Value>) = match member.name.as_str() {
             name if debug.contains(name) => return Ok(()),

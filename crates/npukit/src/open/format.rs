@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::Finding;
 use crate::finding::code;
+use crate::open::name::{self, Promise};
 
 /// What a report is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -36,12 +37,11 @@ impl Format {
 
     /// What a file whose content says nothing was meant to be.
     pub(crate) fn from_name(name: &str) -> Self {
-        match name.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase()).as_deref()
-        {
-            Some("npub") => Self::Npu1,
-            Some("neff") => Self::Neff,
-            Some("metaneff") => Self::Metaneff,
-            Some("tflite" | "npz") => Self::Vela,
+        match name::extension(name).as_str() {
+            "npub" => Self::Npu1,
+            "neff" => Self::Neff,
+            "metaneff" => Self::Metaneff,
+            "tflite" | "npz" => Self::Vela,
             _ => Self::Unknown,
         }
     }
@@ -94,8 +94,13 @@ pub(crate) fn detect(start: &[u8]) -> Content {
     }
 }
 
-/// Names what was found in place of a model.
-pub(crate) fn explain(start: &[u8]) -> Finding {
+/// Whether it is the `._NAME` in which macOS keeps the attributes of `NAME`.
+pub(crate) fn is_apple_double(start: &[u8]) -> bool {
+    start.starts_with(&[0x00, 0x05, 0x16, 0x07])
+}
+
+/// Names what was found in place of a model, in the file called `name`.
+pub(crate) fn explain(name: &str, start: &[u8]) -> Finding {
     let text =
         start.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(start).trim_ascii().to_ascii_lowercase();
     let opens_with =
@@ -108,13 +113,16 @@ pub(crate) fn explain(start: &[u8]) -> Finding {
         code::LFS_POINTER.found("this is a Git LFS pointer, not the file itself")
     } else if opens_with(&["<!doctype", "<html", "<head", "<body", "<?xml", "<error", "<!--"]) {
         code::WEB_PAGE.found("this is an HTML or XML page, probably a server's error message")
-    } else if start.len() < 16 {
-        let shown = start.escape_ascii();
-        code::UNKNOWN_FORMAT
-            .found(format!("too short for any model, so probably truncated: \"{shown}\""))
+    } else if is_apple_double(start) {
+        code::UNKNOWN_FORMAT.found("this is where macOS keeps another file's attributes")
     } else {
-        let shown = start[..16].escape_ascii();
-        code::UNKNOWN_FORMAT
-            .found(format!("not a compiled model, and holds no NEFF: it starts with \"{shown}\""))
+        let shown = start.get(..16).unwrap_or(start).escape_ascii();
+        code::UNKNOWN_FORMAT.found(match start.len() {
+            ..16 => format!("too short for any model, so probably truncated: \"{shown}\""),
+            _ if Promise::of(name) == Promise::Model => {
+                format!("named like a model, but its format is unknown: it starts with \"{shown}\"")
+            }
+            _ => format!("its format is unknown, and it holds no NEFF: it starts with \"{shown}\""),
+        })
     }
 }

@@ -2,5 +2,7 @@
 
 pub mod format;
 pub mod loaded;
+pub mod name;
 pub mod scan;
 pub mod source;
+pub mod spool;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use crate::open::format::{self, Content};
+use crate::open::spool::{ReadSeek, Spool};
 use crate::{Context, Error};
 
 /// Where a file's bytes come from.
@@ -12,6 +13,8 @@ use crate::{Context, Error};
 pub struct Source {
     name: String,
     origin: Origin,
+    /// The file that a stream or a copy was read from.
+    home: Option<PathBuf>,
     /// Met while searching a folder, so it is no fault if it is not a model.
     pub(crate) incidental: bool,
 }
@@ -19,8 +22,7 @@ pub struct Source {
 #[derive(Clone)]
 enum Origin {
     Path(PathBuf),
-    Temporary(Arc<tempfile::TempPath>),
-    Bytes(Arc<[u8]>),
+    Spool(Spool),
     Stream(Arc<Mutex<Option<Box<dyn Read + Send>>>>),
 }
 
@@ -33,7 +35,7 @@ impl Source {
 
     /// Bytes in memory. Reports call them `name`.
     pub fn bytes(name: impl Into<String>, bytes: impl Into<Arc<[u8]>>) -> Self {
-        Self::new(name.into(), Origin::Bytes(bytes.into()))
+        Self::new(name.into(), Origin::Spool(Spool::Memory(bytes.into())))
     }
 
     /// A stream, which can answer one question only. Reports call it `name`.
@@ -41,13 +43,23 @@ impl Source {
         Self::new(name.into(), Origin::Stream(Arc::new(Mutex::new(Some(Box::new(reader))))))
     }
 
-    /// A file that is removed with the last clone of this source.
-    pub(crate) fn temporary(name: &str, path: tempfile::TempPath) -> Self {
-        Self::new(name.into(), Origin::Temporary(path.into()))
+    /// Says which file a stream or bytes were read from, so that no output of another kind
+    /// replaces it.
+    #[must_use]
+    pub fn coming_from(self, path: impl AsRef<Path>) -> Self {
+        // The working directory may change while a source is kept.
+        Self { home: std::path::absolute(path).ok(), ..self }
+    }
+
+    /// A copy of this source, or of a part of it.
+    pub(crate) fn spooled(&self, name: &str, spool: Spool) -> Self {
+        self.home()
+            .into_iter()
+            .fold(Self::new(name.into(), Origin::Spool(spool)), Self::coming_from)
     }
 
     fn new(name: String, origin: Origin) -> Self {
-        Self { name, origin, incidental: false }
+        Self { name, origin, home: None, incidental: false }
     }
 
     /// What reports call it.
@@ -58,10 +70,11 @@ impl Source {
     /// Its length, if that is known without reading it.
     pub fn size(&self) -> Option<u64> {
         match &self.origin {
-            Origin::Bytes(bytes) => Some(bytes.len() as u64),
-            _ => {
-                self.as_path()?.metadata().ok().filter(|file| file.is_file()).map(|file| file.len())
+            Origin::Path(path) => {
+                path.metadata().ok().filter(|file| file.is_file()).map(|file| file.len())
             }
+            Origin::Spool(spool) => spool.size(),
+            Origin::Stream(_) => None,
         }
     }
 
@@ -73,18 +86,28 @@ impl Source {
     pub(crate) fn as_path(&self) -> Option<&Path> {
         match &self.origin {
             Origin::Path(path) => Some(path),
-            Origin::Temporary(path) => Some(path),
             _ => None,
+        }
+    }
+
+    /// The file or folder in which the bytes started out, where that is known.
+    pub(crate) fn home(&self) -> Option<&Path> {
+        self.as_path().or(self.home.as_deref())
+    }
+
+    /// The same bytes for reading in any order, unless they can be read only once.
+    pub(crate) fn seekable(&self) -> Option<Box<dyn ReadSeek>> {
+        match &self.origin {
+            Origin::Path(path) if path.is_file() => Some(Box::new(File::open(path).ok()?)),
+            Origin::Spool(spool) => spool.open().ok(),
+            Origin::Path(_) | Origin::Stream(_) => None,
         }
     }
 
     pub(crate) fn open(&self, context: &Context) -> Result<Opened<'static>, Error> {
         let reader: Box<dyn Read> = match &self.origin {
             Origin::Path(path) => Box::new(File::open(path).map_err(Error::reading(path))?),
-            Origin::Temporary(path) => {
-                Box::new(File::open(&**path).map_err(Error::reading(&**path))?)
-            }
-            Origin::Bytes(bytes) => Box::new(Cursor::new(Arc::clone(bytes))),
+            Origin::Spool(spool) => spool.open()?,
             Origin::Stream(stream) => {
                 let taken = stream.lock().ok().and_then(|mut stream| stream.take());
                 taken.ok_or_else(|| Error::Usage(format!("{} can be read only once", self.name)))?
@@ -130,6 +153,11 @@ impl<'a> Opened<'a> {
         }
     }
 
+    /// What it is instead of a model.
+    pub fn explain(&self) -> crate::Finding {
+        format::explain(&self.path, self.start())
+    }
+
     /// The refusal for a command that takes only `wanted`.
     pub fn unwanted(&self, wanted: &str) -> Error {
         let found = match self.content {
@@ -138,7 +166,7 @@ impl<'a> Opened<'a> {
                 "an archive (see `npukit extract`)".into()
             }
             Content::Other => {
-                return Error::from(format::explain(self.start())).about(&self.path, self.format());
+                return Error::from(self.explain()).about(&self.path, self.format());
             }
         };
         let finding =

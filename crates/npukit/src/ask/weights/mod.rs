@@ -115,7 +115,7 @@ pub fn export_weights(source: &Source, output: &Path, context: &Context) -> Resu
         let mut header = serde_json::to_vec(&metadata).map_err(io::Error::from)?;
         header.resize(header.len().next_multiple_of(8), b' ');
 
-        let mut file = OutputFile::create(output)?;
+        let mut file = OutputFile::create(output, [source])?;
         file.write_all(&[&(header.len() as u64).to_le_bytes(), &header[..]].concat())?;
         let mut buffer = Vec::new();
         let container =
@@ -188,6 +188,8 @@ pub fn replace_weights(
             }
         }
         let compress = neff.container.archive.is_some_and(|archive| archive.compressed);
+        let inputs = replacements.iter().map(|(_, file)| file).chain([source]);
+        let output = OutputFile::create(output, inputs)?;
         rewrite(source, (neff.container.header, compress), output, context, |member, writer| {
             match new_data.get(&member.name) {
                 // The member keeps its own .npy header.

@@ -45,8 +45,8 @@ impl PackOptions {
         versions || self.name.is_some() || self.num_nc.is_some() || self.enable_features != 0
     }
 
-    pub(crate) fn open(&self, output: &Path) -> Result<OutputFile, Error> {
-        if self.check { OutputFile::checking(output) } else { OutputFile::create(output) }
+    pub(crate) fn open(&self, output: &Path, source: &Source) -> Result<OutputFile, Error> {
+        if self.check { OutputFile::checking(output) } else { OutputFile::create(output, [source]) }
     }
 }
 
@@ -115,7 +115,7 @@ fn pack_blob(
         .into_bytes(),
         false => blob,
     };
-    let mut file = options.open(output)?;
+    let mut file = options.open(output, source)?;
     file.write_all(&bytes)?;
     context.check()?;
     Ok(Packed {

@@ -30,7 +30,7 @@ pub fn pack(
     context: &Context,
 ) -> Result<Written, Error> {
     if let Some(folder) = source.as_path().filter(|path| path.is_dir()) {
-        return pack_folder(folder, Vec::new(), output, options, context);
+        return pack_folder(source, folder, Vec::new(), output, options, context);
     }
     let mut file = source.open(context)?;
     if !matches!(file.content, Content::Tar | Content::Gzip) {
@@ -41,7 +41,7 @@ pub fn pack(
         .prefix(".npukit-")
         .tempdir_in(crate::host::output::folder_of(output));
     let spool = spool.map_err(|error| Error::writing(output)(error.kind().into()))?;
-    let folder = OutputFolder::create(spool.path(), false)?;
+    let folder = OutputFolder::create(spool.path(), false, [])?;
     let mut order = Vec::new();
     let findings = neff::read::archive(&mut file, &context.limits.neff(), |member| {
         order.push(member.name.clone());
@@ -51,10 +51,11 @@ pub fn pack(
     if let Some(finding) = findings.into_iter().find(neff::Finding::is_error) {
         return Err(Finding::from(finding).into());
     }
-    pack_folder(folder.staged(), order, output, options, context)
+    pack_folder(source, folder.staged(), order, output, options, context)
 }
 
 fn pack_folder(
+    source: &Source,
     folder: &Path,
     order: Vec<String>,
     output: &Path,
@@ -82,7 +83,7 @@ fn pack_folder(
 
     let header = with_options(stored.header()?, options)?;
     let compress = options.header_version.map_or(stored.compressed, |version| version == 2);
-    let mut writer = Writer::new(options.open(output)?, header.package_version, compress)?;
+    let mut writer = Writer::new(options.open(output, source)?, header.package_version, compress)?;
     let mut digests = Digests::default();
     for entry in &entries {
         digests.record(&entry.name, entry.open(context)?, |data| {

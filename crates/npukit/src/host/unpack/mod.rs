@@ -17,7 +17,7 @@ pub fn unpack(
     context: &Context,
 ) -> Result<Written, Error> {
     let mut file = source.open(context)?;
-    let output = || OutputFolder::create(folder, force);
+    let output = || OutputFolder::create(folder, force, [source]);
     let unpacked = match file.content {
         Content::Model(Format::Neff) => neuron::unpack(&mut file, output()?, context),
         Content::Model(Format::Npu1 | Format::Vela) => ethos::unpack(&file.read_all()?, output()?),

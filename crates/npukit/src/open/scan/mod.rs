@@ -2,24 +2,22 @@
 
 mod archive;
 mod embedded;
+mod layer;
 mod one;
+mod zip;
 
-use std::fs::File;
 use std::io::{self, Read};
 
-use archive::{Expansion, Layer};
 use embedded::Haystack;
+use layer::{Expansion, Layer};
 pub use one::{Model, models};
 pub(crate) use one::{OneModel, one_model};
 
 use crate::finding::code;
 use crate::open::format::{self, Content};
+use crate::open::name::Promise;
 use crate::open::source::Opened;
 use crate::{Context, Error, Finding, Format, Source, Verdict};
-
-/// Names under which a framework saves a model.
-const WRAPPER_SUFFIXES: [&str; 8] =
-    [".pt", ".pth", ".neuron", ".zip", ".tar", ".gz", ".tgz", ".params"];
 
 /// Something to do with each model.
 pub(crate) trait Question {
@@ -49,26 +47,17 @@ pub(crate) fn each_model<Q: Question>(
         expansion.add_stored(count);
         Ok(())
     });
-    let (answers, warnings, is_sought) = (Vec::new(), Vec::new(), !source.incidental);
-    let mut walk = Walk {
-        question,
-        context,
-        answers,
-        warnings,
-        is_sought,
-        layers: 0,
-        expansion: expansion.clone(),
-    };
+    let (answers, warnings) = (Vec::new(), Vec::new());
+    let mut walk = Walk { source, question, context, answers, warnings, expansion: &expansion };
     let mut file = Opened::new(source.name().into(), &mut stored)?;
-    let on_disk = source.as_path().filter(|path| file.content == Content::Zip && path.is_file());
-    if let Err(error) = walk.visit(&mut file, on_disk.and_then(|path| File::open(path).ok()), 0) {
+    if let Err(error) = walk.visit(&mut file, Depth::default()) {
         walk.answers.push(Err(error.about(&file.path, file.format()).into_verdict()?));
     }
     drop(file);
     stored.finish()?;
 
     let Walk { mut answers, warnings, .. } = walk;
-    if answers.is_empty() && is_sought {
+    if answers.is_empty() && !source.incidental {
         answers.push(Err(Verdict::no_model(source.name())));
     }
     match answers.first_mut() {
@@ -79,36 +68,51 @@ pub(crate) fn each_model<Q: Question>(
     Ok(answers)
 }
 
+/// How far inside the source a file is.
+#[derive(Clone, Copy, Default)]
+struct Depth {
+    /// The archives around it. A `.tar.gz` is one.
+    archives: u64,
+    /// Whether the innermost is gzip.
+    is_in_gzip: bool,
+    /// Whether it has a name of its own, unlike the source and what that inflates to.
+    is_entry: bool,
+}
+
+impl Depth {
+    /// The depth inside an archive that lies at this one.
+    fn open(self, archive: Content) -> Self {
+        let is_second_half = self.is_in_gzip && archive == Content::Tar;
+        let archives = self.archives + u64::from(!is_second_half);
+        Self { archives, is_in_gzip: archive == Content::Gzip, ..self }
+    }
+
+    fn entry(self) -> Self {
+        Self { is_entry: true, ..self }
+    }
+}
+
 struct Walk<'a, Q: Question> {
+    source: &'a Source,
     question: &'a mut Q,
     context: &'a Context,
     answers: Vec<Result<Q::Answer, Verdict>>,
     warnings: Vec<Finding>,
-    /// Whether the user named the source itself.
-    is_sought: bool,
-    /// How many archives are open.
-    layers: u64,
-    expansion: Expansion,
+    expansion: &'a Expansion,
 }
 
 impl<Q: Question> Walk<'_, Q> {
-    /// `depth` counts the archives that the file is an entry of.
-    fn visit(
-        &mut self,
-        file: &mut Opened<'_>,
-        on_disk: Option<File>,
-        depth: u64,
-    ) -> Result<(), Error> {
-        let is_sought = self.is_sought && depth == 0;
+    fn visit(&mut self, file: &mut Opened<'_>, depth: Depth) -> Result<(), Error> {
+        // Whether the user named this very file.
+        let is_sought = !self.source.incidental && !depth.is_entry;
         match file.content {
-            Content::Zip | Content::Gzip | Content::Tar => self.archive(file, on_disk, depth),
+            Content::Zip | Content::Gzip | Content::Tar => self.archive(file, depth),
             Content::Model(format) if !format.is_accessory() || is_sought => {
                 let mut answer = self.ask(file)?;
                 let findings =
                     answer.as_mut().map_or_else(|verdict| &mut verdict.findings, Q::findings);
                 // A model that was never compiled is no concern unless the user named it.
-                if is_sought
-                    || findings.iter().all(|finding| finding.code != code::VELA_NOT_COMPILED.code)
+                if is_sought || !findings.iter().any(|finding| finding.is(code::VELA_NOT_COMPILED))
                 {
                     self.answers.push(answer);
                 }
@@ -118,16 +122,15 @@ impl<Q: Question> Walk<'_, Q> {
                 if self.search(file)? > 0 {
                     return Ok(());
                 }
-                let is_wrapper = WRAPPER_SUFFIXES.iter().any(|suffix| file.path.ends_with(suffix));
-                let finding = format::explain(file.start());
-                let is_named_model =
-                    matches!(Format::from_name(&file.path), Format::Neff | Format::Npu1);
-                if is_sought
-                    || is_named_model
-                    || (is_wrapper && finding.code == code::LFS_POINTER.code)
-                {
+                let (promise, finding) = (Promise::of(&file.path), file.explain());
+                let is_broken_promise = match promise {
+                    Promise::Model => !format::is_apple_double(file.start()),
+                    Promise::Wrapper | Promise::Data => finding.is(code::LFS_POINTER),
+                    Promise::Nothing => false,
+                };
+                if is_sought || is_broken_promise {
                     self.refuse(file, finding);
-                } else if is_wrapper && depth > 0 && file.start().len() < 4 {
+                } else if promise == Promise::Wrapper && depth.is_entry && file.start().len() < 4 {
                     self.warn(code::ARCHIVE_SKIPPED.found("it is empty"), &file.path);
                 }
                 Ok(())

@@ -1,11 +1,10 @@
 //! Models that can be read more than once.
 
-use std::io::{self, BufWriter, Write};
-
 use super::{Question, each_model};
 use crate::ask::info;
 use crate::open::format::Content;
 use crate::open::source::Opened;
+use crate::open::spool::Spool;
 use crate::{Context, Error, Finding, Format, Info, Source, Verdict};
 
 /// A source that is a model by itself, and can be opened again.
@@ -20,16 +19,16 @@ pub fn one_model(source: &Source, context: &Context) -> Result<OneModel, Error> 
     if let Some(format) = own_format(source, context)? {
         return Ok(OneModel { source: source.clone(), format });
     }
-    let spooled = each_model(source, context, &mut Spool)?.into_iter();
-    let mut models = spooled.map(|answer| Ok(answer?.0)).collect::<Result<Vec<_>, Error>>()?;
-    match models.pop() {
-        Some(one) if models.is_empty() => Ok(one),
-        _ => Err(Error::Usage(format!(
-            "{} holds {} models, and this command takes one; `npukit extract` writes them out",
+    let answers =
+        each_model(source, context, &mut CopyOut { outer: source, is_first: true })?.into_iter();
+    let mut models = answers.map(|answer| Ok(answer?.0)).collect::<Result<Vec<_>, Error>>()?;
+    let count = models.len();
+    models.pop().filter(|_| count == 1).ok_or_else(|| {
+        Error::Usage(format!(
+            "{} holds {count} models, and this command takes one; `npukit extract` writes them out",
             source.name(),
-            models.len() + 1
-        ))),
-    }
+        ))
+    })
 }
 
 /// The format of a source that is a model by itself, and can be opened again.
@@ -52,12 +51,14 @@ pub struct Model {
 
 /// Like [`info`](crate::info), but keeps hold of each model.
 pub fn models(source: &Source, context: &Context) -> Result<Vec<Result<Model, Verdict>>, Error> {
-    let own = own_format(source, context)?.map(|_| source);
-    each_model(source, context, &mut Keep { own, context })
+    let is_model = own_format(source, context)?.is_some();
+    each_model(source, context, &mut Keep { source, is_model, context })
 }
 
 struct Keep<'a> {
-    own: Option<&'a Source>,
+    source: &'a Source,
+    /// Whether the source is a model by itself, and needs no copy.
+    is_model: bool,
     context: &'a Context,
 }
 
@@ -65,9 +66,9 @@ impl Question for Keep<'_> {
     type Answer = Model;
 
     fn ask(&mut self, file: &mut Opened<'_>) -> Result<Model, Error> {
-        let source = match self.own {
-            Some(source) => source.clone(),
-            None => Spool.ask(file)?.0.source,
+        let source = match self.is_model {
+            true => self.source.clone(),
+            false => self.source.spooled(&file.path.clone(), Spool::lasting(file)?),
         };
         Ok(Model { info: info::describe(&mut source.open(self.context)?, self.context)?, source })
     }
@@ -77,23 +78,21 @@ impl Question for Keep<'_> {
     }
 }
 
-struct Spool;
+/// Copies each model out of a source.
+struct CopyOut<'a> {
+    outer: &'a Source,
+    is_first: bool,
+}
 
-impl Question for Spool {
+impl Question for CopyOut<'_> {
     type Answer = (OneModel, Vec<Finding>);
 
     fn ask(&mut self, file: &mut Opened<'_>) -> Result<Self::Answer, Error> {
-        let mut copy = || {
-            let mut spool = BufWriter::with_capacity(256 << 10, tempfile::NamedTempFile::new()?);
-            io::copy(file, &mut spool)?;
-            spool.flush()?;
-            Ok(spool.into_inner()?.into_temp_path())
-        };
-        let spool = copy().map_err(Error::writing(std::env::temp_dir()))?;
-        Ok((
-            OneModel { source: Source::temporary(&file.path, spool), format: file.format() },
-            Vec::new(),
-        ))
+        // One is the rule, but an archive may hold more than can be open at once.
+        let is_first = std::mem::take(&mut self.is_first);
+        let spool = if is_first { Spool::brief(file) } else { Spool::lasting(file) }?;
+        let source = self.outer.spooled(&file.path, spool);
+        Ok((OneModel { source, format: file.format() }, Vec::new()))
     }
 
     fn findings(answer: &mut Self::Answer) -> &mut Vec<Finding> {

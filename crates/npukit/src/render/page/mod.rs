@@ -27,7 +27,7 @@ pub fn report(source: &Source, context: &Context) -> Result<String, Error> {
 
 /// Writes the page of [`report`], whole or not at all. The findings are those on the page.
 pub fn write_report(source: &Source, path: &Path, context: &Context) -> Result<Written, Error> {
-    let mut file = OutputFile::create(path)?;
+    let mut file = OutputFile::create(path, [source])?;
     let (page, verdict) = build(source, context)?;
     file.write_all(page.as_bytes())?;
     Ok(Written { findings: verdict.findings, ..file.commit(verdict.format)? })

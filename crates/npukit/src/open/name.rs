@@ -1,0 +1,28 @@
+//! What a file's name leads one to expect. A search uses it to tell a broken model from a stranger.
+
+/// What the file should be, by its extension.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Promise {
+    Model,
+    /// A framework's file or an archive.
+    Wrapper,
+    /// A general format, which some models or their wrappers use.
+    Data,
+    Nothing,
+}
+
+impl Promise {
+    pub fn of(name: &str) -> Self {
+        match extension(name).as_str() {
+            "neff" | "npub" | "tflite" => Self::Model,
+            "pt" | "pth" | "neuron" | "params" | "zip" | "tar" | "gz" | "tgz" => Self::Wrapper,
+            "pb" | "npz" => Self::Data,
+            _ => Self::Nothing,
+        }
+    }
+}
+
+/// What follows the last dot, in lower case.
+pub fn extension(name: &str) -> String {
+    name.rsplit_once('.').unwrap_or_default().1.to_ascii_lowercase()
+}
