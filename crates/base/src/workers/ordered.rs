@@ -6,6 +6,9 @@ use std::thread;
 
 use super::Workers;
 
+/// A job may recurse, as through archives a hundred deep.
+const STACK_BYTES: usize = 4 << 20;
+
 impl Workers {
     /// Does `work` on each job, and has this thread `deliver` the results in the jobs' order.
     ///
@@ -28,7 +31,7 @@ impl Workers {
             let (sender, results) = mpsc::channel();
             for sender in std::iter::repeat_n(sender, workers.count()) {
                 let (next_job, work) = (&next_job, &work);
-                scope.spawn(move || {
+                _ = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || {
                     std::iter::from_fn(next_job)
                         .try_for_each(|(index, job)| sender.send((index, work(job))).ok())
                 });
@@ -41,7 +44,8 @@ impl Workers {
                     next += 1;
                 }
             }
-            Ok(())
+            // Jobs are left only if no thread could be started.
+            std::iter::from_fn(next_job).try_for_each(|(_, job)| deliver(work(job)))
         })
     }
 }
