@@ -22,12 +22,8 @@ pub fn diff(screen: &mut Screen, diff: &Diff, verbose: bool) -> io::Result<()> {
     // A short report is shown whole; only a long one is cut, section by section.
     let is_short = verbose || diff.changes.len() <= SHORT_LISTING;
     for section in diff.changes.chunk_by(|a, b| a.section == b.section) {
-        // Ids shift whenever a variable is added, which says little, so those changes come last.
         let mut section: Vec<_> = section.iter().collect();
-        section.sort_by_cached_key(|change| {
-            let text = describe(change, true);
-            text.contains(": list=") || text.contains(": var_id=")
-        });
+        section.sort_by_key(|change| change.is_renumbering);
         let shown = if is_short || section.len() <= SHORT_SECTION {
             section.len()
         } else {
@@ -89,19 +85,13 @@ fn describe(change: &Change, verbose: bool) -> String {
         Some((end, _)) => format!("{}...", &text[..end]),
         None => text.into(),
     };
-    // Of a list of `key=value`, only those that differ.
-    let only = |text: &str, other: &str| {
-        let words = text
-            .split(' ')
-            .filter(|word| !word.contains('=') || !other.split(' ').any(|known| known == *word));
-        Some(words.collect::<Vec<_>>().join(" "))
-            .filter(|words| !words.is_empty())
-            .unwrap_or("-".into())
-    };
+    let side = |text: &str| if text.is_empty() { "-".into() } else { short(text) };
     let what = match (&change.before, &change.after) {
         (Some(before), Some(after)) if before == after => before.clone(),
         (Some(before), Some(after)) => {
-            format!("{} -> {}", short(&only(before, after)), short(&only(after, before)))
+            let [before, after] =
+                change.narrowed.as_ref().map_or([before, after], |sides| sides.each_ref());
+            format!("{} -> {}", side(before), side(after))
         }
         (Some(before), None) => format!("removed ({})", short(before)),
         (None, after) => format!("added ({})", short(after.as_deref().unwrap_or_default())),

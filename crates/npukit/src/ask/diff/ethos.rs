@@ -46,15 +46,10 @@ pub fn compare(
             };
             let differing =
                 a.iter().zip(b).filter(|(a, b)| a != b).count() + a.len().abs_diff(b.len());
-            let [before, after] = [a, b].map(|data| Some(format!("{} bytes", data.len())));
+            let sizes = [a, b].map(|data| Some(format!("{} bytes", data.len())));
             let detail = Some(format!("{differing} compressed bytes differ"));
-            found.changes.push(Change {
-                section: "weights",
-                subject: format!("region {index}"),
-                before,
-                after,
-                detail,
-            });
+            let change = Change::new("weights", format!("region {index}"), &sizes);
+            found.changes.push(Change { detail, ..change });
         }
     }
     if let [Ok(a), Ok(b)] = files.each_ref().map(|bytes| ethos::Listing::new(bytes)) {

@@ -1,13 +1,16 @@
 //! What differs between two models.
 
+mod change;
 mod ethos;
 mod lines;
 mod neuron;
+mod record;
 
-use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::time::{Duration, Instant};
 
+pub use change::Change;
+use change::differing;
 pub use lines::CodeDiff;
 use serde::Serialize;
 
@@ -45,23 +48,6 @@ pub struct Diff {
     pub changes: Vec<Change>,
     /// One for each program that differs.
     pub listings: Vec<CodeDiff>,
-}
-
-/// One difference.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Change {
-    /// Such as `target`, `inputs`, `constants` or `opcodes`.
-    pub section: &'static str,
-    /// Which one of the section's items; may be empty.
-    pub subject: String,
-    /// What it is in the first file; `None` if it is only in the second.
-    pub before: Option<String>,
-    /// What it is in the second file; `None` if it is only in the first.
-    pub after: Option<String>,
-    /// How far apart the two are, where that can be said.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub detail: Option<String>,
 }
 
 /// Compares the meaning of two models.
@@ -123,25 +109,14 @@ impl Found<'_> {
     }
 
     /// Compares named values.
-    fn items(
+    fn items<V: PartialEq + Display>(
         &mut self,
         section: &'static str,
-        sides: [impl IntoIterator<Item = (String, String)>; 2],
+        sides: [impl IntoIterator<Item = (String, V)>; 2],
     ) {
-        let mut joined = BTreeMap::<_, [Option<String>; 2]>::new();
-        for (side, items) in sides.into_iter().enumerate() {
-            items.into_iter().for_each(|(subject, value)| {
-                joined.entry(subject).or_default()[side] = Some(value)
-            });
-        }
-        let differing = joined.into_iter().filter(|(_, [before, after])| before != after);
-        self.changes.extend(differing.map(|(subject, [before, after])| Change {
-            section,
-            subject,
-            before,
-            after,
-            detail: None,
-        }));
+        let changes =
+            differing(sides).map(|(subject, sides)| Change::new(section, subject, &sides));
+        self.changes.extend(changes);
     }
 
     /// What both families of formats have. With `by_position`, tensors pair by index, not by name.

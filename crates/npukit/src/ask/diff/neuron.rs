@@ -1,9 +1,11 @@
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use neff::{Model, Role};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{Change, Found, both};
+use super::record::Record;
+use super::{Change, Found, both, differing};
 use crate::ask::info::neuron::info_of;
 use crate::ask::info::subgraph::qualified_name;
 use crate::ask::statistics::Counts;
@@ -16,6 +18,7 @@ use crate::{Context, Error};
 const MAX_LOADED_BYTES: u64 = 512 << 20;
 
 type Items = Vec<(String, String)>;
+type Records = Vec<(String, Record)>;
 
 pub fn compare(
     models: &[OneModel; 2],
@@ -26,16 +29,17 @@ pub fn compare(
     let [first, second] = sides.each_ref().map(|side| info_of(&side.neff, &side.path));
     let infos = [first?, second?];
     let each = |items: fn(&Loaded) -> Items| sides.each_ref().map(items);
+    let records = |records: fn(&Loaded) -> Records| sides.each_ref().map(records);
 
     found.compiler(&infos);
     if infos[0].fingerprint != infos[1].fingerprint {
         let explained = found.changes.len();
         found.interface(&infos, false);
         found.items("features", each(features));
-        found.items("variables", each(|side| definitions(&side.neff.model, "var")));
+        found.records("variables", records(|side| definitions(&side.neff.model, "var")));
         compare_constants(models, &sides, found, context)?;
-        found.items("queues", each(queues));
-        found.items("settings", each(settings));
+        found.records("queues", records(queues));
+        found.records("settings", records(settings));
         compare_programs(&sides, found);
         // The manifests differ whenever anything above does, so they are named only as a last resort.
         let is_explained = found.changes.len() > explained || !found.listings.is_empty();
@@ -95,42 +99,30 @@ fn header(side: &Loaded) -> Items {
     fields.map(|(name, value)| (name.into(), value)).into()
 }
 
-/// `key=value` for each key of an object that is not a comment.
-fn brief(value: &Value) -> String {
-    let Some(object) = value.as_object() else { return value.to_string() };
-    let keys: BTreeMap<_, _> = object.iter().filter(|(key, _)| !key.starts_with('#')).collect();
-    keys.into_iter()
-        .map(|(key, value)| {
-            format!("{key}={}", value.as_str().map_or_else(|| value.to_string(), String::from))
-        })
-        .collect::<Vec<_>>()
-        .join(" ")
-}
-
 /// The entries of one object in each `def.json`.
-fn definitions(model: &Model, key: &str) -> Items {
+fn definitions(model: &Model, key: &str) -> Records {
     let entries = model.subgraphs.iter().flat_map(|subgraph| {
         let entries = json!(subgraph.definition)[key].as_object().cloned().unwrap_or_default();
         entries
             .into_iter()
-            .map(move |(name, value)| (qualified_name(model, subgraph, &name), brief(&value)))
+            .map(move |(name, value)| (qualified_name(model, subgraph, &name), Record::of(&value)))
     });
     entries.collect()
 }
 
-fn queues(side: &Loaded) -> Items {
+fn queues(side: &Loaded) -> Records {
     let model = &side.neff.model;
     let rings = model.subgraphs.iter().flat_map(|subgraph| model.plan(subgraph).rings);
     let queues = definitions(model, "dma_queue").into_iter().zip(rings);
     queues
         .map(|((name, keys), ring)| {
-            (name, format!("blocks={} bytes={} {keys}", ring.blocks, ring.moved_bytes))
+            (name, keys.led_by([("blocks", &ring.blocks), ("bytes", &ring.moved_bytes)]))
         })
         .collect()
 }
 
 /// The rest of each `def.json`, such as its replica groups.
-fn settings(side: &Loaded) -> Items {
+fn settings(side: &Loaded) -> Records {
     let model = &side.neff.model;
     let settings = model.subgraphs.iter().flat_map(|subgraph| {
         let mut keys = json!(subgraph.definition).as_object().cloned().unwrap_or_default();
@@ -141,7 +133,7 @@ fn settings(side: &Loaded) -> Items {
                     .contains(&key.as_str())
         });
         keys.into_iter()
-            .map(move |(key, value)| (qualified_name(model, subgraph, &key), brief(&value)))
+            .map(move |(key, value)| (qualified_name(model, subgraph, &key), Record::of(&value)))
     });
     settings.collect()
 }
@@ -188,19 +180,12 @@ fn compare_constants(
     };
     let data = [load(0)?, load(1)?];
     for pair @ [a, b] in pairs {
-        let [before, after] =
-            pair.map(|weight| Some(format!("{}{:?}", weight.dtype, weight.shape)));
+        let types = pair.map(|weight| Some(format!("{}{:?}", weight.dtype, weight.shape)));
         let detail = data[0]
             .get(&a.member)
             .zip(data[1].get(&b.member))
             .and_then(|(x, y)| super::distance(&a.dtype, [x, y]));
-        found.changes.push(Change {
-            section: "constants",
-            subject: a.name.clone(),
-            before,
-            after,
-            detail,
-        });
+        found.changes.push(Change { detail, ..Change::new("constants", &a.name, &types) });
     }
     Ok(())
 }
@@ -218,7 +203,7 @@ fn compare_programs(sides: &[Loaded; 2], found: &mut Found<'_>) {
             side.iter()
                 .flat_map(of)
                 .for_each(|(&name, count)| *totals.entry(name).or_default() += count);
-            totals.into_iter().map(|(name, count)| (name.to_owned(), count.to_string()))
+            totals.into_iter().map(|(name, count)| (name.to_owned(), count))
         })
     };
     found.value(
@@ -229,13 +214,13 @@ fn compare_programs(sides: &[Loaded; 2], found: &mut Found<'_>) {
         }),
     );
     found.items("collectives", totals(|counts| &counts.collectives));
-    let start = found.changes.len();
-    found.items("opcodes", totals(|counts| &counts.opcodes));
-    let count =
-        |text: &Option<String>| text.as_ref().and_then(|text| text.parse().ok()).unwrap_or(0_u64);
-    found.changes[start..].sort_by_key(|change| {
-        std::cmp::Reverse(count(&change.before).abs_diff(count(&change.after)))
+    let mut opcodes = Vec::from_iter(differing(totals(|counts| &counts.opcodes)));
+    opcodes.sort_by_key(|(_, [before, after])| {
+        Reverse(before.unwrap_or(0).abs_diff(after.unwrap_or(0)))
     });
+    found
+        .changes
+        .extend(opcodes.into_iter().map(|(name, counts)| Change::new("opcodes", name, &counts)));
 
     let titles: std::collections::BTreeSet<_> = programs.iter().flat_map(BTreeMap::keys).collect();
     for title in titles {
