@@ -14,6 +14,13 @@
 mod accelerator;
 pub mod command;
 pub mod driver;
+// These two are npukit's own, and change with it. `vela` is their stable face.
+#[cfg(feature = "std")]
+#[doc(hidden)]
+pub mod graph;
+#[cfg(feature = "std")]
+#[doc(hidden)]
+pub mod import;
 #[cfg(feature = "std")]
 pub mod sim;
 #[cfg(feature = "std")]

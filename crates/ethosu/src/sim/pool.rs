@@ -28,8 +28,8 @@ pub fn confirm(compute: &Compute, mode: Pool) -> Result<(), &'static str> {
 pub fn run(compute: &Compute, mode: Pool, bus: &Bus<'_>) -> Result<Vec<i32>, Cause> {
     let field = bus.load_field(compute, PADDING)?;
     let (depth, taps) = (compute.ifm.shape.depth, tap_offsets(compute));
-    let scale =
-        compute.output.scale.unwrap_or(Scale::UNIT).for_input_bytes(compute.ifm.element.bytes);
+    // Unlike an elementwise operation, a sum keeps its multiplier on 32-bit input.
+    let scale = compute.output.scale.unwrap_or(Scale::UNIT);
     let scaled = |sum| scale.apply(sum, compute.output.rounding).map(saturate);
 
     let mut results = Vec::with_capacity(compute.ofm.shape.elements() as usize);

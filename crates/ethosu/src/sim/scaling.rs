@@ -41,7 +41,7 @@ impl Scale {
         Ok(((product + nudge) >> self.shift).clamp(i64::MIN.into(), i64::MAX.into()) as i64)
     }
 
-    /// With 32-bit inputs the hardware has no multiplier to spare, and only shifts.
+    /// With 32-bit inputs an elementwise operation has no multiplier to spare, and only shifts.
     pub fn for_input_bytes(self, bytes: usize) -> Self {
         if bytes == 4 { Self { multiplier: 1, ..self } } else { self }
     }

@@ -1,20 +1,8 @@
 //! The output of Arm's Vela compiler, reduced to what the NPU needs.
 
-mod flatbuffer;
-mod npz;
-mod operators;
-mod payload;
-mod tflite;
-
-use crate::{Accelerator, Product, command};
-
-/// The base pointers as Vela assigns them. Region 0 holds the weights.
-mod region {
-    pub const SCRATCH: u8 = 1;
-    pub const FAST_SCRATCH: u8 = 2;
-    pub const INPUTS: u8 = 3;
-    pub const OUTPUTS: u8 = 4;
-}
+use crate::Accelerator;
+use crate::graph::Graph;
+use crate::import::{self, Import};
 
 /// The file is damaged, or is not what Vela writes.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -56,6 +44,12 @@ pub enum Refusal {
     /// The named output is not computed by the NPU.
     #[error("output {0} is a constant, which the NPU never writes")]
     ConstantOutput(String),
+    /// A second pass through Vela renumbers the tensors, but keeps the first pass's plan for them.
+    #[error("the memory plan does not fit the tensors, as after a second pass through Vela")]
+    StaleOffsets,
+    /// The raw output of Vela's Python core holds one NPU operator, however many the model has.
+    #[error("the file holds the weights of several NPU operators, but the commands of only one")]
+    MissingParts,
 }
 
 /// An input, output or state.
@@ -117,72 +111,56 @@ pub struct Model {
 impl Model {
     /// Reads a `.tflite`, compiled or not.
     pub fn from_tflite(bytes: &[u8]) -> Result<Self, Error> {
-        tflite::read(bytes)
+        import::tflite(&bytes.to_vec().into()).map(Self::new)
     }
 
     /// Reads `--output-format raw`. Its pickled arrays, which hold the quantisation, stay unread.
     pub fn from_npz(bytes: &[u8]) -> Result<Self, Error> {
-        npz::read(bytes)
+        import::npz(bytes).map(Self::new)
+    }
+
+    fn new(Import { graph, job, planned_arena_bytes, .. }: Import) -> Self {
+        let [inputs, outputs] = graph.integer_ends();
+        let tensors =
+            |list: &[usize]| list.iter().map(|&index| Tensor::new(&graph, index)).collect();
+        let partial_streams = graph.parts().filter(|_| job.is_err());
+        Self {
+            accelerator: graph.npu,
+            inputs: tensors(&inputs),
+            outputs: tensors(&outputs),
+            states: tensors(&graph.states),
+            cpu_operators: graph.cpu_operators(),
+            planned_arena_bytes,
+            partial_streams: partial_streams.map(|part| part.stream.to_vec()).collect(),
+            program: job.and_then(|job| Program::new(&job).ok_or(Refusal::NoNpuOperator)),
+            compiler: graph.compiler,
+        }
     }
 }
 
-/// The scratch sizes as the file declares them.
-struct Scratch {
-    bytes: u32,
-    fast_bytes: u32,
-    /// Whether fast scratch is declared apart from scratch.
-    fast_is_separate: bool,
+impl Tensor {
+    fn new(graph: &Graph, index: usize) -> Self {
+        let tensor = &graph.tensors[index];
+        Self {
+            name: tensor.name.clone(),
+            dtype: tensor.dtype.name(),
+            shape: tensor.shape.clone(),
+            bytes: tensor.bytes(),
+            quantization: tensor.quantization.map(|it| (it.scale, it.zero_point)),
+            location: tensor.location.map(|it| (it.region, it.offset)),
+        }
+    }
 }
 
 impl Program {
-    fn assemble<'t>(
-        payload: &payload::Payload<'_>,
-        weights: &[u8],
-        scratch: &Scratch,
-        tensors: impl Iterator<Item = &'t Tensor>,
-    ) -> Result<Self, Error> {
-        // The older core declares a second scratch tensor that U55 streams never address.
-        let fast = match payload.accelerator.target().map(|target| target.product) {
-            Some(Product::U55 | Product::U65) => command::commands(payload.stream)
-                .flatten()
-                .any(|command| command.selected_region() == Some(region::FAST_SCRATCH)),
-            _ => scratch.fast_is_separate,
-        };
-        let mut runtime_regions = vec![scratch.bytes];
-        runtime_regions.extend(fast.then_some(scratch.fast_bytes));
-
-        for tensor in tensors {
-            let Some((region, offset)) = tensor.location else { continue };
-            let end = u32::try_from(tensor.bytes.saturating_add(offset.into())).ok();
-            let end = end.filter(|_| (region::SCRATCH..=region::OUTPUTS).contains(&region));
-            let end = end.ok_or_else(|| {
-                Error::Inconsistent(format!("tensor {} lies in no runtime region", tensor.name))
-            })?;
-            let slot = usize::from(region - 1);
-            runtime_regions.resize(runtime_regions.len().max(slot + 1), 0);
-            // Vela allots whole 16-byte units, and its DMA transfers use them.
-            let end = end.checked_next_multiple_of(16).unwrap_or(end);
-            runtime_regions[slot] = runtime_regions[slot].max(end);
-        }
-        let (accelerator, stream) = (payload.accelerator, payload.stream.to_vec());
-        Ok(Self { accelerator, stream, weights: weights.to_vec(), runtime_regions })
+    fn new(job: &Graph) -> Option<Self> {
+        let (weights, runtime) = job.regions.split_first()?;
+        let sizes = runtime.iter().map(|region| region.bytes.try_into().ok());
+        Some(Self {
+            accelerator: job.npu?,
+            stream: job.parts().next()?.stream.to_vec(),
+            weights: weights.data.as_ref()?.to_vec(),
+            runtime_regions: sizes.collect::<Option<_>>()?,
+        })
     }
-}
-
-fn tensor_bytes(width: u64, shape: &[u32]) -> u64 {
-    shape.iter().fold(width, |bytes, &dimension| bytes.saturating_mul(dimension.into()))
-}
-
-/// Bounds what a small hostile file can make us copy by pointing at one tensor many times.
-const MAX_TENSORS: usize = 4096;
-
-/// Adds a state unless one at the same place is known: an unrolled LSTM lists each once a step.
-fn add_state(states: &mut Vec<Tensor>, state: Tensor) -> Result<(), Error> {
-    if states.len() == MAX_TENSORS {
-        return Err(Error::Inconsistent(format!("more than {MAX_TENSORS} state tensors")));
-    }
-    if states.iter().all(|known| known.location != state.location) {
-        states.push(state);
-    }
-    Ok(())
 }

@@ -1,17 +1,18 @@
 //! The wrapping that Arm's driver expects around a command stream. The NPU must not see it.
 
-use super::Error;
 use crate::Accelerator;
+use crate::graph::Bytes;
+use crate::vela::Error;
 
-pub struct Payload<'a> {
+pub struct Payload {
     pub accelerator: Accelerator,
-    pub stream: &'a [u8],
+    pub stream: Bytes,
     /// Inputs and outputs have regions of their own, outside scratch.
     pub separate_io: bool,
 }
 
-impl<'a> Payload<'a> {
-    pub fn parse(bytes: &'a [u8]) -> Result<Self, Error> {
+impl Payload {
+    pub fn parse(bytes: &Bytes) -> Result<Self, Error> {
         match bytes.first_chunk() {
             Some(b"COP1") => Self::cop1(bytes),
             Some(b"COP2") => Self::cop2(bytes),
@@ -20,7 +21,7 @@ impl<'a> Payload<'a> {
     }
 
     /// A list of actions, each a word whose low byte is its kind.
-    fn cop1(bytes: &'a [u8]) -> Result<Self, Error> {
+    fn cop1(bytes: &Bytes) -> Result<Self, Error> {
         const CONFIG: u8 = 1;
         const STREAM: u8 = 2;
         const PADDING: u8 = 5;
@@ -38,7 +39,7 @@ impl<'a> Payload<'a> {
                 }
                 (STREAM, Some(accelerator)) => {
                     let words = usize::from(high) << 16 | usize::from(u16::from_le_bytes(low));
-                    let stream = slice(bytes, at, 4 * words)?;
+                    let stream = bytes.slice_ref(slice(bytes, at, 4 * words)?);
                     return Ok(Self { accelerator, stream, separate_io: false });
                 }
                 _ => {
@@ -50,7 +51,7 @@ impl<'a> Payload<'a> {
     }
 
     /// A 16-byte header, then one entry: type, length, metadata, stream.
-    fn cop2(bytes: &'a [u8]) -> Result<Self, Error> {
+    fn cop2(bytes: &Bytes) -> Result<Self, Error> {
         const SEPARATE_IO: u32 = 2;
 
         let (version, entry_type) = (word(bytes, 4)? as u16, word(bytes, 16)?);
@@ -61,9 +62,10 @@ impl<'a> Payload<'a> {
         }
         let entry = slice(bytes, 24, word(bytes, 20)? as usize)?;
         let stream = entry.get(4..).and_then(|rest| rest.get(word(entry, 0).ok()? as usize..));
+        let stream = stream.ok_or(Error::Payload("has metadata longer than its entry".into()))?;
         Ok(Self {
             accelerator: read_accelerator(bytes, 40)?,
-            stream: stream.ok_or(Error::Payload("has metadata longer than its entry".into()))?,
+            stream: bytes.slice_ref(stream),
             separate_io: word(bytes, 48)? & SEPARATE_IO != 0,
         })
     }

@@ -1,0 +1,238 @@
+//! A model as steps over regions of memory, whatever file it came from.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+use std::sync::Arc;
+
+use base::DType;
+pub use bytes::Bytes;
+
+use crate::stream::RegionSpec;
+use crate::{Accelerator, Product};
+
+/// What the NPU asks of each base pointer, and the unit in which Vela allots memory.
+pub const ALIGNMENT: u64 = 16;
+
+/// The base pointers as Vela assigns them.
+pub mod region {
+    pub const WEIGHTS: u8 = 0;
+    pub const SCRATCH: u8 = 1;
+    pub const FAST_SCRATCH: u8 = 2;
+    pub const INPUTS: u8 = 3;
+    pub const OUTPUTS: u8 = 4;
+}
+
+/// Tensors are named by their index in `tensors`, and each such index is in range.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Graph {
+    /// With its version, where the file has one. Empty if the model is not compiled.
+    pub compiler: String,
+    pub npu: Option<Accelerator>,
+    pub regions: Vec<Region>,
+    pub tensors: Vec<Tensor>,
+    pub inputs: Vec<usize>,
+    pub outputs: Vec<usize>,
+    /// Tensors that carry over between runs, each place once.
+    pub states: Vec<usize>,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Region {
+    pub role: Role,
+    pub bytes: u64,
+    /// `None` for memory that comes from the arena.
+    pub data: Option<Bytes>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Weights,
+    Scratch,
+    Input,
+    Output,
+    /// A container's own number for anything else.
+    Other(u32),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tensor {
+    pub name: String,
+    pub dtype: DType,
+    /// Outermost first.
+    pub shape: Vec<u32>,
+    /// Only where one scale serves the whole tensor.
+    pub quantization: Option<Quantization>,
+    /// `None` where it has no place in a region.
+    pub location: Option<Location>,
+}
+
+/// `real = scale * (stored - zero_point)`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Quantization {
+    pub scale: f32,
+    pub zero_point: i32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Location {
+    pub region: u8,
+    pub offset: u32,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    Npu(Part),
+    Cpu(Operator),
+}
+
+/// One job for the NPU.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Part {
+    /// Raw commands, with no driver header.
+    pub stream: Bytes,
+    /// What each base pointer sees.
+    pub bases: Vec<Window>,
+}
+
+/// A stretch of a region.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Window {
+    pub region: u8,
+    pub offset: u64,
+    pub bytes: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Operator {
+    pub name: Arc<str>,
+    /// `None` for an optional one that is left out.
+    pub inputs: Vec<Option<usize>>,
+    pub outputs: Vec<usize>,
+}
+
+impl Graph {
+    pub fn parts(&self) -> impl Iterator<Item = &Part> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Npu(part) => Some(part),
+            Step::Cpu(_) => None,
+        })
+    }
+
+    pub fn operators(&self) -> impl Iterator<Item = &Operator> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Npu(_) => None,
+            Step::Cpu(operator) => Some(operator),
+        })
+    }
+
+    /// Each kind of operator that the compiler left to the CPU, in order of first use.
+    pub fn cpu_operators(&self) -> Vec<String> {
+        let mut seen = HashSet::new();
+        let names = self.operators().map(|operator| &*operator.name);
+        let left = names.filter(|name| !self.compiler.is_empty() && seen.insert(*name));
+        left.map(String::from).collect()
+    }
+
+    /// For each float input that a step quantises and each float output that one dequantises:
+    /// the integer tensor on the other side of that step.
+    pub(crate) fn conversions(&self) -> HashMap<usize, usize> {
+        let mut conversions = HashMap::new();
+        for Operator { name, inputs, outputs } in self.operators() {
+            let (float, integer) = match (&**name, &inputs[..], &outputs[..]) {
+                ("QUANTIZE", &[Some(from)], &[to]) if self.inputs.contains(&from) => (from, to),
+                ("DEQUANTIZE", &[Some(from)], &[to]) if self.outputs.contains(&to) => (to, from),
+                _ => continue,
+            };
+            if self.tensors[float].dtype == DType::Float32
+                && self.tensors[integer].quantization.is_some()
+            {
+                conversions.entry(float).or_insert(integer);
+            }
+        }
+        conversions
+    }
+
+    /// The inputs and the outputs, with the integer tensor in place of each converted float one.
+    pub fn integer_ends(&self) -> [Vec<usize>; 2] {
+        let conversions = self.conversions();
+        [&self.inputs, &self.outputs]
+            .map(|list| list.iter().map(|end| *conversions.get(end).unwrap_or(end)).collect())
+    }
+
+    /// Each region's place in the arena; `None` for one that has its own data.
+    pub fn arena_places(&self) -> Vec<Option<Range<u64>>> {
+        let mut end = 0_u64;
+        let place = |region: &Region| {
+            region.data.is_none().then(|| {
+                let start = aligned(end);
+                end = start.saturating_add(region.bytes);
+                start..end
+            })
+        };
+        self.regions.iter().map(place).collect()
+    }
+
+    pub fn arena_bytes(&self) -> u64 {
+        self.arena_places().into_iter().flatten().last().map_or(0, |place| place.end)
+    }
+
+    /// The length of the scratch that must be in SRAM, for a model that was compiled to have the
+    /// rest of its arena in DRAM. A U55 cannot write to DRAM, so it has no such mode.
+    pub fn fast_scratch_bytes(&self) -> Option<u64> {
+        let product = self.npu?.target()?.product;
+        let fast = self.regions.get(usize::from(region::FAST_SCRATCH))?;
+        (product != Product::U55 && fast.role == Role::Scratch && fast.data.is_none())
+            .then_some(fast.bytes)
+            .filter(|&bytes| bytes > 0)
+    }
+
+    /// What the commands of `part` may touch.
+    pub fn bounds(&self, part: &Part) -> Vec<RegionSpec> {
+        let spec = |window: &Window| {
+            let region = &self.regions[usize::from(window.region)];
+            RegionSpec {
+                bytes: window.bytes,
+                writable: region.data.is_none() && region.role != Role::Weights,
+            }
+        };
+        part.bases.iter().map(spec).collect()
+    }
+}
+
+impl Region {
+    pub fn baked(role: Role, data: Bytes) -> Self {
+        Self { role, bytes: data.len() as u64, data: Some(data) }
+    }
+
+    pub fn runtime(role: Role, bytes: u64) -> Self {
+        Self { role, bytes, data: None }
+    }
+}
+
+impl Tensor {
+    pub fn bytes(&self) -> u64 {
+        self.dtype.tensor_bytes(self.shape.iter().copied())
+    }
+
+    /// Its bytes within its region.
+    pub fn span(&self) -> Option<Range<u64>> {
+        let start = u64::from(self.location?.offset);
+        Some(start..start.saturating_add(self.bytes()))
+    }
+}
+
+impl Part {
+    /// A part whose base pointers see each of `regions`, whole and in order.
+    pub fn over(stream: Bytes, regions: &[Region]) -> Self {
+        let windows = (0..=u8::MAX).zip(regions);
+        let windows =
+            windows.map(|(region, &Region { bytes, .. })| Window { region, offset: 0, bytes });
+        Self { stream, bases: windows.collect() }
+    }
+}
+
+/// The next multiple of [`ALIGNMENT`]. An absurd length stays as it is, for a limit to refuse.
+pub(crate) fn aligned(bytes: u64) -> u64 {
+    bytes.checked_next_multiple_of(ALIGNMENT).unwrap_or(bytes)
+}

@@ -1,0 +1,46 @@
+//! A compiler's files, each read into a [`Graph`].
+
+mod job;
+mod memory;
+mod npz;
+mod payload;
+mod tflite;
+
+use std::collections::HashSet;
+
+pub use npz::read as npz;
+pub use tflite::read as tflite;
+
+use crate::graph::{Graph, Tensor};
+use crate::vela::{Error, Refusal};
+
+/// Of inputs, of outputs and of states. A small file can name one long tensor many times.
+const MAX_ENDS: usize = 4096;
+
+#[derive(Clone, Debug)]
+pub struct Import {
+    /// Every step of the model.
+    pub graph: Graph,
+    /// The model as one NPU job, less any conversion from and to float at its ends.
+    pub job: Result<Graph, Refusal>,
+    /// The arena that Vela planned for an interpreter, CPU tensors included.
+    pub planned_arena_bytes: u64,
+    /// Raw output of Vela's Python core, which describes the first NPU operator and not the model.
+    pub describes_an_operator: bool,
+}
+
+/// Keeps the first of the states at each place: an unrolled LSTM lists each once a step.
+fn distinct_states(
+    tensors: &[Tensor],
+    states: impl IntoIterator<Item = usize>,
+) -> Result<Vec<usize>, Error> {
+    let mut seen = HashSet::new();
+    let is_new = |&index: &usize| seen.insert(tensors[index].location.ok_or(index));
+    Some(states.into_iter().filter(is_new).collect::<Vec<_>>())
+        .filter(|states| states.len() <= MAX_ENDS)
+        .ok_or_else(|| inconsistent(format!("more than {MAX_ENDS} state tensors")))
+}
+
+fn inconsistent(fault: impl Into<String>) -> Error {
+    Error::Inconsistent(fault.into())
+}

@@ -1,0 +1,151 @@
+//! The tables of a `.tflite`, verified, and the links between them.
+
+use std::sync::Arc;
+
+use base::DType;
+use flatbuffers::{ForwardsUOffset, InvalidFlatbuffer, Vector, VerifierOptions};
+
+use super::schema::{self, Builtin};
+use crate::graph::{Bytes, Quantization};
+use crate::import::inconsistent;
+use crate::vela::Error;
+
+/// Tables may share their parts. Unfolded, a file may be this many times its own length.
+pub const MAX_EXPANSION: usize = 16;
+const MAX_NAME_BYTES: usize = 4096;
+
+/// By TensorFlow Lite's type code.
+const TYPES: [DType; 19] = {
+    use DType::*;
+    [
+        Float32, Float16, Int32, Uint8, Int64, String, Bool, Int16, Complex64, Int8, Float64,
+        Complex128, Uint64, Resource, Variant, Uint32, Uint16, Int4, Bfloat16,
+    ]
+};
+
+type Tables<'a, T> = Vector<'a, ForwardsUOffset<T>>;
+
+pub struct File<'a> {
+    bytes: &'a Bytes,
+    model: schema::Model<'a>,
+    /// The subgraph that an interpreter runs.
+    pub main: schema::Subgraph<'a>,
+    pub tensors: Tables<'a, schema::Tensor<'a>>,
+}
+
+impl<'a> File<'a> {
+    pub fn open(bytes: &'a Bytes) -> Result<Self, Error> {
+        let max_apparent_size = bytes.len().saturating_mul(MAX_EXPANSION);
+        let options = VerifierOptions { max_apparent_size, ..VerifierOptions::default() };
+        let model = schema::root_as_model_with_opts(&options, bytes).map_err(damage)?;
+        let subgraphs = model.subgraphs().unwrap_or_default();
+        let main = subgraphs.get(index(0, subgraphs.len(), "subgraph")?);
+        Ok(Self { bytes, model, main, tensors: main.tensors().unwrap_or_default() })
+    }
+
+    pub fn length(&self) -> usize {
+        self.bytes.len()
+    }
+
+    pub fn description(&self) -> String {
+        text(self.model.description())
+    }
+
+    /// The position and the data of the first entry with this name.
+    pub fn metadata(&self, name: &str) -> Result<Option<(usize, Bytes)>, Error> {
+        let mut entries = self.model.metadata().into_iter().flatten().enumerate();
+        let found = entries
+            .find(|(_, entry)| entry.name().is_some_and(|own| own.bytes() == name.as_bytes()));
+        found.map(|(position, entry)| Ok((position, self.buffer(entry.buffer())?))).transpose()
+    }
+
+    /// Checks that the file has such a tensor.
+    pub fn tensor_index(&self, tensor: i32) -> Result<usize, Error> {
+        index(tensor.into(), self.tensors.len(), "tensor")
+    }
+
+    pub fn tensor_list(&self, list: Option<Vector<'a, i32>>) -> Result<Vec<usize>, Error> {
+        list.into_iter().flatten().map(|tensor| self.tensor_index(tensor)).collect()
+    }
+
+    /// Empty unless the tensor is a constant.
+    pub fn data(&self, tensor: usize) -> Result<Bytes, Error> {
+        self.buffer(self.tensors.get(tensor).buffer())
+    }
+
+    fn buffer(&self, number: u32) -> Result<Bytes, Error> {
+        let buffers = self.model.buffers().unwrap_or_default();
+        let buffer = buffers.get(index(number.into(), buffers.len(), "buffer")?);
+        // An offset of 1 is the converter's placeholder.
+        let data = match (buffer.data(), buffer.offset()) {
+            (Some(data), _) => Some(data.bytes()),
+            (None, 0 | 1) => Some(&[][..]),
+            (None, offset) => usize::try_from(offset)
+                .ok()
+                .and_then(|at| self.bytes.get(at..)?.get(..buffer.size().try_into().ok()?)),
+        };
+        let outside = || Error::Flatbuffer(format!("buffer {number} is outside the file"));
+        Ok(self.bytes.slice_ref(data.ok_or_else(outside)?))
+    }
+
+    /// Each operator of the main subgraph, with its name.
+    pub fn operators(&self) -> Result<Vec<(Arc<str>, schema::Operator<'a>)>, Error> {
+        let codes = self.model.operator_codes().into_iter().flatten();
+        let names: Vec<Arc<str>> = codes.map(|code| operator_name(code).into()).collect();
+        let named = |operator: schema::Operator<'a>| {
+            let code = index(operator.code_index().into(), names.len(), "operator code")?;
+            Ok((names[code].clone(), operator))
+        };
+        self.main.operators().into_iter().flatten().map(named).collect()
+    }
+}
+
+pub fn dtype(tensor: schema::Tensor<'_>) -> DType {
+    *TYPES.get(usize::from(tensor.element_type())).unwrap_or(&DType::Unknown)
+}
+
+/// `None` if a dimension is negative, or there are too many.
+pub fn shape(tensor: schema::Tensor<'_>) -> Option<Vec<u32>> {
+    let shape = Some(tensor.shape().unwrap_or_default()).filter(|it| it.len() <= u8::MAX.into())?;
+    shape.iter().map(|size| size.try_into().ok()).collect()
+}
+
+pub fn quantization(tensor: schema::Tensor<'_>) -> Option<Quantization> {
+    let table = tensor.quantization()?;
+    let scale = table.scale().filter(|scales| scales.len() == 1)?.get(0);
+    let zero_point = match table.zero_point().and_then(|points| points.iter().next()) {
+        None => 0,
+        // It fits 32 bits if the high half only repeats the sign.
+        Some(long) => Some(long.low()).filter(|low| low >> 31 == long.high())?,
+    };
+    scale.is_normal().then_some(Quantization { scale, zero_point })
+}
+
+pub fn text(bytes: Option<Vector<'_, u8>>) -> String {
+    clipped_text(bytes.unwrap_or_default().bytes())
+}
+
+pub fn clipped_text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes.get(..MAX_NAME_BYTES).unwrap_or(bytes)).into_owned()
+}
+
+fn operator_name(code: schema::OperatorCode<'_>) -> String {
+    match code.code().max(Builtin(code.short_code().into())) {
+        Builtin::CUSTOM => text(code.custom_name()),
+        builtin @ Builtin(number) => {
+            builtin.variant_name().map_or_else(|| format!("BUILTIN_{number}"), String::from)
+        }
+    }
+}
+
+fn index(index: i64, count: usize, what: &str) -> Result<usize, Error> {
+    (usize::try_from(index).ok().filter(|&index| index < count))
+        .ok_or_else(|| inconsistent(format!("{what} {index} is named, but there are {count}")))
+}
+
+/// The verifier gives the fault on one line, and the way to it on further ones.
+fn damage(error: InvalidFlatbuffer) -> Error {
+    let report = error.to_string();
+    let lines = report.lines().map(|line| line.trim().trim_end_matches('.'));
+    Error::Flatbuffer(lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join(", "))
+}

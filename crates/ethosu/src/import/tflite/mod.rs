@@ -1,0 +1,151 @@
+//! A `.tflite` in which Vela has replaced supported operators by `ethos-u` custom operators.
+
+mod file;
+mod plan;
+#[allow(warnings, unsafe_code, clippy::all, clippy::undocumented_unsafe_blocks)]
+mod schema;
+
+use file::{File, MAX_EXPANSION};
+use plan::Plan;
+
+use super::memory::{Needs, Scratch};
+use super::payload::Payload;
+use super::{Import, MAX_ENDS, distinct_states, inconsistent, job};
+use crate::graph::{Bytes, Graph, Location, Operator, Part, Step, Tensor, region};
+use crate::vela::{Error, Refusal};
+
+const NPU_OPERATOR: &str = "ethos-u";
+
+struct Reader<'a> {
+    file: File<'a>,
+    plan: Plan,
+    graph: Graph,
+    needs: Needs,
+    stream_bytes: u64,
+    has_separate_io: bool,
+    is_stale: bool,
+}
+
+pub fn read(bytes: &Bytes) -> Result<Import, Error> {
+    let mut reader = Reader::new(File::open(bytes)?)?;
+    reader.read_steps()?;
+    reader.finish()
+}
+
+impl<'a> Reader<'a> {
+    fn new(file: File<'a>) -> Result<Self, Error> {
+        let plan = Plan::read(&file)?;
+        let (inputs, outputs) =
+            (file.tensor_list(file.main.inputs())?, file.tensor_list(file.main.outputs())?);
+        if inputs.len().max(outputs.len()) > MAX_ENDS {
+            return Err(inconsistent(format!("more than {MAX_ENDS} inputs or outputs")));
+        }
+        let tensor = |(index, table): (usize, schema::Tensor<'_>)| {
+            let (name, offset) = (file::text(table.name()), plan.offset(index));
+            let matters =
+                || offset.is_some() || inputs.contains(&index) || outputs.contains(&index);
+            let shape = file::shape(table).or_else(|| (!matters()).then(|| vec![0]));
+            Ok(Tensor {
+                dtype: file::dtype(table),
+                shape: shape.ok_or_else(|| {
+                    inconsistent(format!("tensor {name} has an impossible shape"))
+                })?,
+                quantization: file::quantization(table),
+                location: offset.map(|offset| Location { region: region::SCRATCH, offset }),
+                name,
+            })
+        };
+        let tensors = file.tensors.iter().enumerate().map(tensor).collect::<Result<_, Error>>()?;
+        Ok(Self {
+            graph: Graph { tensors, inputs, outputs, ..Graph::default() },
+            needs: Needs::default(),
+            stream_bytes: 0,
+            has_separate_io: false,
+            is_stale: plan::has_two_authors(&file)?,
+            file,
+            plan,
+        })
+    }
+
+    fn read_steps(&mut self) -> Result<(), Error> {
+        let mut states = Vec::new();
+        for (name, table) in self.file.operators()? {
+            let inputs = table.inputs().into_iter().flatten();
+            let inputs = inputs.map(|at| (at >= 0).then(|| self.file.tensor_index(at)).transpose());
+            let inputs = inputs.collect::<Result<Vec<_>, _>>()?;
+            let outputs = self.file.tensor_list(table.outputs())?;
+            let operands = inputs.iter().flatten().copied();
+            states.extend(operands.filter(|&index| self.file.tensors.get(index).is_variable()));
+            let step = match &*name {
+                NPU_OPERATOR => Step::Npu(self.read_part(&inputs)?),
+                _ => Step::Cpu(Operator { name, inputs, outputs }),
+            };
+            self.graph.steps.push(step);
+        }
+        self.graph.states = distinct_states(&self.graph.tensors, states)?;
+        Ok(())
+    }
+
+    fn read_part(&mut self, inputs: &[Option<usize>]) -> Result<Part, Error> {
+        let &[Some(commands), Some(weights), Some(scratch), Some(fast), ..] = inputs else {
+            return Err(inconsistent("the ethos-u operator has fewer than four inputs"));
+        };
+        self.is_stale |= !self.plan.fits([commands, weights, scratch, fast]);
+        let payload = Payload::parse(&self.file.data(commands)?)?;
+        self.has_separate_io |= payload.separate_io;
+        let npu = *self.graph.npu.get_or_insert(payload.accelerator);
+        if npu.config != payload.accelerator.config {
+            let other = payload.accelerator;
+            return Err(inconsistent(format!("one part is for {npu}, and another for {other}")));
+        }
+
+        let scratch = Scratch {
+            bytes: self.graph.tensors[scratch].bytes(),
+            fast_bytes: self.graph.tensors[fast].bytes(),
+            fast_is_separate: fast != scratch,
+        };
+        let part = self.needs.add_part(&payload, self.file.data(weights)?, &scratch);
+        self.stream_bytes += part.stream.len() as u64;
+        let limit = self.file.length() as u64 * MAX_EXPANSION as u64;
+        if self.stream_bytes + self.needs.weight_bytes() > limit {
+            let fault = format!("its NPU operators repeat the file over {MAX_EXPANSION} times");
+            return Err(inconsistent(fault));
+        }
+        Ok(part)
+    }
+
+    fn finish(self) -> Result<Import, Error> {
+        let Self { mut graph, mut needs, .. } = self;
+        graph.compiler = plan::compiler(&self.file, graph.npu.is_some())?;
+        let ends = graph.tensors.iter().filter_map(|tensor| Some(tensor.span()?.end));
+        let planned_arena_bytes = ends.max().unwrap_or(0);
+        if self.has_separate_io {
+            move_ends_to_own_regions(&mut graph);
+        }
+        let [inputs, outputs] = graph.integer_ends();
+        inputs.iter().chain(&outputs).for_each(|&end| needs.add_tensor(&graph.tensors[end]));
+        needs.add(region::SCRATCH, planned_arena_bytes);
+        graph.regions = needs.into_regions();
+
+        let job = match job::only_part(&graph) {
+            _ if self.is_stale && graph.npu.is_some() => Err(Refusal::StaleOffsets),
+            Ok(_) if self.plan.is_missing() => {
+                return Err(inconsistent("the OfflineMemoryAllocation metadata is missing"));
+            }
+            Ok(part) => job::cut_out(&graph, part)?,
+            Err(refusal) => Err(refusal),
+        };
+        Ok(Import { graph, job, planned_arena_bytes, describes_an_operator: false })
+    }
+}
+
+/// With separate I/O, the plan's offsets for these count from the start of their own regions.
+fn move_ends_to_own_regions(graph: &mut Graph) {
+    let [inputs, outputs] = graph.integer_ends();
+    // Inputs come last, since one that is handed straight back stays where the inputs are.
+    for (ends, region) in [(outputs, region::OUTPUTS), (inputs, region::INPUTS)] {
+        for end in ends {
+            graph.tensors[end].location.iter_mut().for_each(|location| location.region = region);
+        }
+    }
+}
