@@ -167,9 +167,8 @@ impl<'a> Blob<'a> {
 
     /// The tensor manifest, if the producer wrote one.
     pub fn manifest(&self) -> Result<Option<Manifest<'a>>, Error> {
-        let table_end = HEADER_BYTES + size_of_val(self.table);
-        let gap = self.bytes.get(table_end..self.stream_offset() as usize).unwrap_or_default();
-        gap.starts_with(&manifest::MAGIC).then(|| Manifest::parse(gap, self)).transpose()
+        let front = self.bytes.get(..self.stream_offset() as usize).unwrap_or_default();
+        Manifest::after_table(front, self.table)
     }
 
     /// Binds every region: baked ones in place, runtime ones at 16-byte addresses in `arena`.
@@ -185,7 +184,7 @@ fn padding(address: usize) -> usize {
 }
 
 #[inline(always)]
-fn identify(bytes: &[u8]) -> Result<&Header, Error> {
+pub(crate) fn identify(bytes: &[u8]) -> Result<&Header, Error> {
     let header = bytes.first_chunk().ok_or(Error::TooShort { length: bytes.len() })?;
     let magic = word(header, header::MAGIC);
     if magic != u32::from_le_bytes(MAGIC) {

@@ -33,6 +33,7 @@ mod error;
 mod job;
 mod layout;
 mod manifest;
+mod outline;
 mod region;
 mod tensor;
 #[cfg(feature = "alloc")]
@@ -45,6 +46,8 @@ pub use error::Error;
 pub use job::Job;
 pub use layout::{ALIGNMENT, HEADER_BYTES, MAGIC, MAX_REGIONS};
 pub use manifest::Manifest;
+#[doc(hidden)]
+pub use outline::Outline;
 pub use region::{Place, Region, Role};
 pub use tensor::{DataType, Kind, Location, Quantization, Tensor};
 #[cfg(feature = "alloc")]

@@ -1,5 +1,7 @@
-use crate::layout::{manifest, record, span, word};
-use crate::{Blob, DataType, Error, Kind, Location, Quantization, Tensor};
+use crate::layout::{HEADER_BYTES, descriptor, manifest, record, span, word};
+use crate::{DataType, Error, Kind, Location, Quantization, Region, Tensor};
+
+type Table = [[u8; descriptor::BYTES]];
 
 /// The checked description of a model's tensors and of the NPU that it was compiled for.
 #[derive(Clone, Copy, Debug)]
@@ -11,8 +13,13 @@ pub struct Manifest<'a> {
 }
 
 impl<'a> Manifest<'a> {
-    /// `gap` is what lies between the blob's region table and its stream.
-    pub(crate) fn parse(gap: &'a [u8], blob: &Blob<'a>) -> Result<Self, Error> {
+    /// `front` is a blob up to its stream.
+    pub(crate) fn after_table(front: &'a [u8], table: &Table) -> Result<Option<Self>, Error> {
+        let gap = front.get(HEADER_BYTES + size_of_val(table)..).unwrap_or_default();
+        gap.starts_with(&manifest::MAGIC).then(|| Self::parse(gap, table)).transpose()
+    }
+
+    fn parse(gap: &'a [u8], table: &Table) -> Result<Self, Error> {
         let prefix: &[u8; 12] = gap.first_chunk().ok_or(Error::ManifestMalformed { length: 0 })?;
         let found = word(prefix, manifest::VERSION);
         if found != manifest::CURRENT_VERSION {
@@ -27,7 +34,8 @@ impl<'a> Manifest<'a> {
             let Tensor { location: Some(Location { region, offset }), size, .. } = tensor else {
                 continue;
             };
-            let room = blob.regions().nth(region.into()).and_then(|r| r.size.checked_sub(offset));
+            let home = table.get(usize::from(region)).map(Region::read);
+            let room = home.and_then(|home| home.size.checked_sub(offset));
             if room.is_none_or(|room| room < size) {
                 return Err(Error::TensorOutOfBounds { tensor: index, region, offset, size });
             }

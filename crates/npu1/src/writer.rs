@@ -157,6 +157,26 @@ impl<'a> Writer<'a> {
 
     /// Lays out header, table, manifest, stream and baked data, and checks that the result loads.
     pub fn finish(self) -> Result<Vec<u8>, WriteError> {
+        let Plan { front: mut blob, pieces, total_bytes } = self.plan()?;
+        blob.reserve_exact(total_bytes - blob.len());
+        for (at, data) in pieces {
+            blob.resize(at, 0);
+            blob.extend_from_slice(data);
+        }
+        let sum = checksum(&blob[HEADER_BYTES..]);
+        blob[header::CHECKSUM..HEADER_BYTES].copy_from_slice(&sum.to_le_bytes());
+
+        Blob::parse(&blob).and_then(|blob| blob.manifest()).map_err(WriteError::Unloadable)?;
+        Ok(blob)
+    }
+
+    /// The blob up to its stream, less the checksum, and its whole length. No data is copied.
+    #[doc(hidden)]
+    pub fn front(&self) -> Result<(Vec<u8>, usize), WriteError> {
+        self.plan().map(|plan| (plan.front, plan.total_bytes))
+    }
+
+    fn plan(&self) -> Result<Plan<'a>, WriteError> {
         let mut manifest = self.manifest.as_ref().map(ManifestSpec::encode).transpose()?;
         let table_end = HEADER_BYTES + self.regions.len() * descriptor::BYTES;
 
@@ -185,23 +205,21 @@ impl<'a> Writer<'a> {
             manifest[header::REGION_COUNT..header::CHECKSUM].copy_from_slice(&unguarded);
         }
 
-        let mut blob = Vec::with_capacity(to_word(end)? as usize);
-        blob.extend(MAGIC);
-        blob.extend(words(&[header::CURRENT_VERSION, to_word(end)?]));
-        blob.extend(unguarded);
-        blob.resize(HEADER_BYTES, 0);
-        blob.extend(words(&table));
-        blob.extend(manifest.unwrap_or_default());
-        for (at, data) in pieces {
-            blob.resize(at, 0);
-            blob.extend_from_slice(data);
-        }
-        let sum = checksum(&blob[HEADER_BYTES..]);
-        blob[header::CHECKSUM..HEADER_BYTES].copy_from_slice(&sum.to_le_bytes());
-
-        Blob::parse(&blob).and_then(|blob| blob.manifest()).map_err(WriteError::Unloadable)?;
-        Ok(blob)
+        let mut front = [&MAGIC[..], &words(&[header::CURRENT_VERSION, to_word(end)?])].concat();
+        front.extend(unguarded);
+        front.resize(HEADER_BYTES, 0);
+        front.extend(words(&table));
+        front.extend(manifest.unwrap_or_default());
+        Ok(Plan { front, pieces, total_bytes: end })
     }
+}
+
+struct Plan<'a> {
+    /// Header, table and manifest.
+    front: Vec<u8>,
+    /// The stream and each baked region, with its offset.
+    pieces: Vec<(usize, &'a [u8])>,
+    total_bytes: usize,
 }
 
 fn to_word(value: usize) -> Result<u32, WriteError> {

@@ -32,7 +32,6 @@ mod ask;
 mod context;
 mod device;
 mod error;
-mod ethos;
 mod finding;
 mod host;
 mod limits;
@@ -44,12 +43,14 @@ pub use ask::diff::{Change, CodeDiff, Diff, DiffOptions, diff};
 pub use ask::disassemble::{
     DisassembleOptions, Grouping, ImageOptions, disassemble, disassemble_into,
 };
+pub use ask::info::ethos::{EthosInfo, RegionInfo};
 pub use ask::info::metaneff::MetaneffInfo;
 pub use ask::info::neuron::{MemberInfo, NeffInfo};
 pub use ask::info::subgraph::{Memory, QueueInfo, SubgraphInfo, VariableInfo};
 pub use ask::info::tensor::Tensor;
 pub use ask::info::{Details, Info, info};
 pub use ask::library::{Kernel, LibraryInfo, Segment, UcplInfo, library_info, prelink};
+pub use ask::run::Simulator;
 pub use ask::size::{Breakdown, Part, Size, SizeTotal, size};
 pub use ask::verify::features::feature_mask;
 pub use ask::verify::{Depth, Verdict, VerifyOptions, verify};
@@ -58,17 +59,17 @@ pub use ask::weights::{Weights, export_weights, read_weights, replace_weights, w
 pub use context::Context;
 pub use device::Device;
 pub use error::Error;
-#[doc(hidden)]
-pub use ethos::checksum;
-pub use ethos::{EthosInfo, OutputSummary, RegionInfo, Run, RunOptions, Simulator, run};
 pub use finding::{CodeInfo, Finding, Severity, finding_codes};
 pub use host::extract::{Extracted, extract};
 pub use host::folder::{Listing, list};
 pub use host::output::Written;
 pub use host::pack::{PackOptions, Packed, pack};
+pub use host::run::{OutputSummary, Run, RunOptions, run};
 pub use host::strip::strip;
 pub use host::unpack::{read_members, unpack};
 pub use limits::Limits;
+#[doc(hidden)]
+pub use open::ethos::checksum;
 pub use open::format::Format;
 pub use open::scan::{Model, models};
 pub use open::source::Source;

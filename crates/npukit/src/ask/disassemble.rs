@@ -7,11 +7,13 @@ use serde_json::json;
 
 use crate::host::assembly;
 use crate::host::output::OutputFolder;
+use crate::open::ethos::EthosModel;
 use crate::open::loaded::Loaded;
 use crate::open::scan;
+use crate::render::listing::ethos::Streams;
 use crate::render::listing::neuron;
 pub use crate::render::listing::neuron::ImageOptions;
-use crate::{Context, Error, Format, Source, Written, ethos};
+use crate::{Context, Error, Format, Source, Written};
 
 /// What an Ethos-U listing shows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -60,7 +62,9 @@ pub fn disassemble(
     let one = scan::one_model(source, context)?;
     let mut file = one.source.open(context)?;
     let written = match one.format {
-        Format::Npu1 | Format::Vela => ethos::Listing::new(&file.read_all()?).and_then(|listing| {
+        Format::Npu1 | Format::Vela => EthosModel::read(&mut file).and_then(|model| {
+            let model = model.sound()?;
+            let listing = Streams::of(&model)?;
             if !options.json {
                 return Ok(listing.write_text(options.grouping, out)?);
             }

@@ -2,8 +2,10 @@
 
 pub mod diff;
 pub mod disassemble;
+pub mod fingerprint;
 pub mod info;
 pub mod library;
+pub mod run;
 pub mod size;
 pub mod statistics;
 pub mod verify;

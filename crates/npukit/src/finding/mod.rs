@@ -167,6 +167,7 @@ pub fn finding_codes() -> impl Iterator<Item = CodeInfo> {
 }
 
 pub(crate) mod code;
+mod ethos;
 
 #[test]
 fn no_two_codes_share_a_name() {

@@ -1,6 +1,7 @@
 //! What needs a file system: folders, output that appears whole or not at all, and running Vela.
 
 pub mod assembly;
+pub mod blob_folder;
 pub mod description;
 pub mod extract;
 pub mod folder;
@@ -8,5 +9,6 @@ pub mod header_file;
 pub mod output;
 pub mod pack;
 pub mod rewrite;
+pub mod run;
 pub mod strip;
 pub mod unpack;

@@ -8,8 +8,9 @@ use serde_json::{Map, Value};
 use crate::host::description;
 use crate::host::output::OutputFile;
 use crate::host::rewrite::{copy, rewrite, whole};
+use crate::open::ethos::EthosModel;
 use crate::open::scan;
-use crate::{Context, Error, Format, Source, Written, ethos};
+use crate::{Context, Error, Format, Source, Written};
 
 /// Writes a NEFF without its debug data and build paths. The fingerprint stays the same.
 ///
@@ -27,10 +28,9 @@ pub fn strip(
         Format::Neff => Neff::read(&mut file, &context.limits.neff())
             .map_err(Error::from)
             .and_then(|neff| strip_neff(&one.source, whole(neff)?, output, compress, context)),
-        Format::Npu1 => file.read_all().and_then(|blob| {
-            ethos::describe(&blob, &file.path)?;
+        Format::Npu1 => EthosModel::read(&mut file).and_then(EthosModel::sound).and_then(|blob| {
             let mut copy = OutputFile::create(output, [source])?;
-            copy.write_all(&blob)?;
+            copy.write_all(&blob.file)?;
             copy.commit(Format::Npu1)
         }),
         _ => Err(file.unwanted("a NEFF")),

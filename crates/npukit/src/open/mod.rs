@@ -1,5 +1,6 @@
 //! From a file's bytes to the models in it.
 
+pub mod ethos;
 pub mod format;
 pub mod loaded;
 pub mod name;

@@ -1,29 +1,27 @@
 use ethosu::{command, stream};
 
 use super::{Change, Found, both};
+use crate::ask::info::ethos::{describe, details};
+use crate::open::ethos::EthosModel;
 use crate::open::scan::OneModel;
-use crate::{Context, Details, Error, EthosInfo, ethos};
+use crate::render::listing::ethos::Streams;
+use crate::{Context, Error};
 
 pub fn compare(
     models: &[OneModel; 2],
     found: &mut Found<'_>,
     context: &Context,
 ) -> Result<(), Error> {
-    let [(first, a), (second, b)] = both(models, |model| {
-        let bytes = model.source.read(context)?;
-        Ok((ethos::describe(&bytes, model.source.name())?, bytes))
-    })?;
-    let (infos, files) = ([first, second], [a, b]);
+    let models = both(models, |model| EthosModel::read(&mut model.source.open(context)?)?.sound())?;
+    let infos = models.each_ref().map(describe);
     found.compiler(&infos);
     if infos[0].fingerprint == infos[1].fingerprint {
         return Ok(());
     }
     let explained = found.changes.len();
     found.interface(&infos, true);
-    let none = EthosInfo::default();
-    let details = infos
-        .each_ref()
-        .map(|info| if let Details::Ethos(details) = &info.details { details } else { &none });
+    let details = models.each_ref().map(details);
+    let details = details.each_ref();
     found.tensors("states", details.map(|details| &details.states[..]), true);
     found.value("arena", "bytes", details.map(|details| details.arena_bytes));
     found.value(
@@ -36,12 +34,9 @@ pub fn compare(
     };
     found.items("regions", details.map(|details| details.regions.iter().enumerate().map(region)));
 
-    if let [Ok(a), Ok(b)] = files.each_ref().map(|bytes| ethos::as_blob(bytes)) {
-        let blobs = [ethos::parse(&a)?, ethos::parse(&b)?];
-        for index in 0..npu1::MAX_REGIONS {
-            let Some((a, b)) =
-                blobs[0].baked(index).zip(blobs[1].baked(index)).filter(|(a, b)| a != b)
-            else {
+    if let [Some(a), Some(b)] = models.each_ref().map(|model| model.blob.as_ref()) {
+        for (index, (a, b)) in a.graph.regions.iter().zip(&b.graph.regions).enumerate() {
+            let Some((a, b)) = a.data.as_ref().zip(b.data.as_ref()).filter(|(a, b)| a != b) else {
                 continue;
             };
             let differing =
@@ -52,7 +47,7 @@ pub fn compare(
             found.changes.push(Change { detail, ..change });
         }
     }
-    if let [Ok(a), Ok(b)] = files.each_ref().map(|bytes| ethos::Listing::new(bytes)) {
+    if let [Ok(a), Ok(b)] = models.each_ref().map(Streams::of) {
         let lines = |of: fn(&[u8], ethosu::Accelerator) -> Vec<String>| {
             [&a, &b].map(|listing| {
                 listing

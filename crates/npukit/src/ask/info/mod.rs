@@ -1,3 +1,4 @@
+pub mod ethos;
 pub mod metaneff;
 pub mod neuron;
 pub mod subgraph;
@@ -6,12 +7,13 @@ pub mod tensor;
 use serde::Serialize;
 
 use crate::ask::library;
+use crate::open::ethos::EthosModel;
 use crate::open::scan::{self, Question};
 use crate::open::source::Opened;
 use crate::{
     Context, Error, EthosInfo, Finding, Format, MetaneffInfo, NeffInfo, Source, Tensor, Verdict,
 };
-use crate::{LibraryInfo, UcplInfo, ethos};
+use crate::{LibraryInfo, UcplInfo};
 
 /// What a model is.
 #[derive(Clone, Debug, Serialize)]
@@ -89,7 +91,7 @@ pub(crate) fn describe(file: &mut Opened<'_>, context: &Context) -> Result<Info,
         Format::Neff => neuron::describe(file, context),
         Format::Metaneff => metaneff::describe_metaneff(&file.read_all()?, &file.path),
         Format::Library | Format::Ucpl => library::describe(&file.read_all()?, &file.path, None),
-        _ => ethos::describe(&file.read_all()?, &file.path),
+        _ => Ok(ethos::describe(&EthosModel::read(file)?)),
     }
 }
 

@@ -68,6 +68,17 @@ impl From<&ethosu::vela::Tensor> for Tensor {
     }
 }
 
+impl Tensor {
+    pub(crate) fn of_graph(tensor: &ethosu::graph::Tensor) -> Self {
+        let (scale, zero_point) = tensor.quantization.map(|it| (it.scale, it.zero_point)).unzip();
+        let (region, offset) = tensor.location.map(|it| (it.region, it.offset)).unzip();
+        let (name, dtype, bytes) =
+            (tensor.name.clone(), tensor.dtype.name().into(), tensor.bytes());
+        let shape = tensor.shape.iter().copied().map(u64::from).collect();
+        Self { name, dtype, shape, bytes, scale, zero_point, region, offset, ..Self::default() }
+    }
+}
+
 impl From<neff::Tensor> for Tensor {
     fn from(tensor: neff::Tensor) -> Self {
         let (dtype, shape) = tensor.layout.unwrap_or(("unknown".into(), Vec::new()));

@@ -1,5 +1,6 @@
 //! Where a model's bytes go, in its file and on the device.
 
+pub mod ethos;
 mod neuron;
 
 use std::cmp::Reverse;
@@ -8,7 +9,7 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use crate::ask::info;
-use crate::ethos;
+use crate::open::ethos::EthosModel;
 use crate::open::scan::{self, Question};
 use crate::open::source::Opened;
 use crate::{Context, Error, Finding, Format, MemberInfo, Source, Verdict};
@@ -149,7 +150,7 @@ impl Question for Measure<'_> {
             Format::Neff => return neuron::size(file, self.0),
             Format::Metaneff => "tensor descriptions",
             Format::Library | Format::Ucpl => "custom-op library",
-            _ => return ethos::size(&file.read_all()?, &file.path),
+            _ => return Ok(ethos::size(&EthosModel::read(file)?)),
         };
         let info = info::describe(file, self.0)?;
         let stored = Breakdown::of([Part::exact(name, info.file_bytes)]);

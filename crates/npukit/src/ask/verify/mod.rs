@@ -1,3 +1,4 @@
+pub mod ethos;
 pub mod features;
 mod neuron;
 
@@ -10,9 +11,10 @@ use serde::Serialize;
 use crate::ask::info::metaneff::describe_metaneff;
 use crate::ask::library;
 use crate::finding::code;
+use crate::open::ethos::EthosModel;
 use crate::open::scan::{self, Question};
 use crate::open::source::Opened;
-use crate::{Context, Device, Error, Finding, Format, Source, ethos};
+use crate::{Context, Device, Error, Finding, Format, Source};
 
 /// How far [`verify`] goes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -119,7 +121,7 @@ impl Question for Verify<'_> {
                 library::verify(&file.read_all()?, self.options.target)?;
                 (Vec::new(), None)
             }
-            _ => return Ok((ethos::verify(&file.read_all()?, &file.path, self.options)?, None)),
+            _ => return Ok((ethos::verify(&EthosModel::read(file)?, self.options), None)),
         };
         Ok((Verdict::new(&file.path, file.format(), findings), interface))
     }

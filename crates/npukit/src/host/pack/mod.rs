@@ -1,11 +1,11 @@
+mod blob;
 pub mod neuron;
 
 use std::ffi::OsString;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use crate::host::output::OutputFile;
-use crate::{Context, Device, Error, Format, Info, Source, Written, ethos};
+use crate::{Context, Device, Error, Format, Info, Source, Written};
 
 /// How [`pack`] builds its output. The default changes nothing that the input says.
 #[derive(Clone, Debug, Default)]
@@ -87,7 +87,7 @@ pub fn pack(
         }
         Format::Neff => neuron::pack(source, output, options, context)
             .map(|written| Packed { written, info: None }),
-        Format::Npu1 => pack_blob(source, output, options, context),
+        Format::Npu1 => blob::pack(source, output, options, context),
         _ => usage("the output's extension picks the format; use .npub, .h or .neff"),
     };
     packed.map_err(|error| error.about(source.name(), format))
@@ -95,31 +95,4 @@ pub fn pack(
 
 fn is_c_header(output: &Path) -> bool {
     output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("h"))
-}
-
-fn pack_blob(
-    source: &Source,
-    output: &Path,
-    options: &PackOptions,
-    context: &Context,
-) -> Result<Packed, Error> {
-    let (blob, notes) = ethos::build(source, options, context)?;
-    let mut info = ethos::describe(&blob, &output.display().to_string())?;
-    info.findings.extend(notes.clone());
-    let bytes = match is_c_header(output) {
-        true => ethos::c_header(
-            &blob,
-            &output.file_stem().unwrap_or_default().to_string_lossy(),
-            options,
-        )?
-        .into_bytes(),
-        false => blob,
-    };
-    let mut file = options.open(output, source)?;
-    file.write_all(&bytes)?;
-    context.check()?;
-    Ok(Packed {
-        written: Written { findings: notes, ..file.commit(Format::Npu1)? },
-        info: Some(info),
-    })
 }

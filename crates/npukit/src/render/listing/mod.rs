@@ -1,3 +1,4 @@
 //! Instructions as text and JSON.
 
+pub mod ethos;
 pub mod neuron;

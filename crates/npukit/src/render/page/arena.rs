@@ -1,7 +1,7 @@
 //! The Ethos-U arena over time: operations from left to right, addresses from the bottom up.
 
 use super::html::{Html, percent, put};
-use crate::ethos::Timeline;
+use super::timeline::Timeline;
 use crate::text::size;
 
 /// A column's width in the chart's own units. Reads take its left half and writes its right.

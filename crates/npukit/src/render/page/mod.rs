@@ -6,6 +6,7 @@ mod disassembly;
 mod engines;
 mod html;
 mod summary;
+mod timeline;
 
 use std::io::Write;
 use std::path::Path;
@@ -15,7 +16,7 @@ use html::{Html, put};
 use crate::host::output::OutputFile;
 use crate::open::loaded::Loaded;
 use crate::open::scan::one_model;
-use crate::{Context, Details, Error, Info, Source, Verdict, VerifyOptions, Written, ethos};
+use crate::{Context, Details, Error, Info, Source, Verdict, VerifyOptions, Written};
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; \
     img-src data:; base-uri 'none'; form-action 'none'";
@@ -88,7 +89,9 @@ fn open(html: &mut Html, verdict: &Verdict) {
 fn program(html: &mut Html, info: &Info, source: &Source, context: &Context) -> Result<(), Error> {
     match &info.details {
         Details::Ethos(_) => {
-            let timeline = ethos::Timeline::of(&source.read(context)?);
+            let timeline = timeline::Timeline::of(&crate::open::ethos::EthosModel::read(
+                &mut source.open(context)?,
+            )?);
             html.section("Arena over time", |html| match &timeline {
                 Ok(timeline) => arena::chart(html, timeline),
                 Err(reason) => put!(html, "<p>Not available: {}.</p>", reason),

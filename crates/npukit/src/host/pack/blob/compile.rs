@@ -7,12 +7,21 @@ use std::{fs, io};
 use ethosu::Target;
 
 use crate::finding::code;
+use crate::open::ethos::EthosModel;
 use crate::{Error, PackOptions};
 
 /// How much of Vela's report a refusal quotes.
 const QUOTED_LINES: usize = 3;
 
-pub fn compile(model: &[u8], target: Target, options: &PackOptions) -> Result<Vec<u8>, Error> {
+pub fn compile(
+    model: &EthosModel,
+    target: Target,
+    options: &PackOptions,
+) -> Result<EthosModel, Error> {
+    EthosModel::parse(run_vela(&model.file, target, options)?.into(), &model.path)
+}
+
+fn run_vela(model: &[u8], target: Target, options: &PackOptions) -> Result<Vec<u8>, Error> {
     let folder = tempfile::tempdir()?;
     let (input, output) = (folder.path().join("model.tflite"), folder.path().join("output"));
     fs::write(&input, model).map_err(Error::writing(&input))?;

@@ -1,13 +1,20 @@
-//! Runs a blob on the host, through the real loader.
+//! What an Ethos-U model computes.
 
+mod arena;
+pub mod binding;
+
+use std::ops::Range;
 use std::thread;
 
-use ethosu::sim::{Program, Regions};
-use ethosu::stream::{Fault, Memory, Operation};
-use npu1::{Job, Kind};
+use arena::{Arena, Bases};
+use binding::Batch;
+use ethosu::graph::{Graph, Part};
+use ethosu::sim::Program;
+use ethosu::stream::{self, Memory, Operation};
 
-use super::binding::{self, Batch};
+use crate::ask::info::ethos::tensors;
 use crate::finding::code;
+use crate::open::ethos::EthosModel;
 use crate::open::scan;
 use crate::{Array, Context, Error, Format, Source, Tensor};
 
@@ -28,19 +35,19 @@ pub(crate) type Tracer<'a> =
 /// # Ok::<(), npukit::Error>(())
 /// ```
 pub struct Simulator {
-    model: Loaded,
+    model: Runnable,
     /// Holds the state between calls.
-    arena: Vec<u8>,
+    arena: Arena,
 }
 
-struct Loaded {
+struct Runnable {
     path: String,
     format: Format,
-    blob: Vec<u8>,
+    graph: Graph,
+    part: Part,
     program: Program,
     inputs: Vec<Tensor>,
     outputs: Vec<Tensor>,
-    states: Vec<Tensor>,
     context: Context,
 }
 
@@ -52,36 +59,33 @@ impl Simulator {
         if !matches!(one.format, Format::Npu1 | Format::Vela) {
             return Err(file.unwanted("an Ethos-U model, the only kind that can be simulated"));
         }
-        Self::load(&file.read_all()?, &file.path, one.format, context)
+        Self::load(&EthosModel::read(&mut file)?, context)
             .map_err(|error| error.about(&file.path, one.format))
     }
 
-    fn load(bytes: &[u8], path: &str, format: Format, context: &Context) -> Result<Self, Error> {
-        let bytes = super::convert::as_blob(bytes)?;
-        let blob = super::parse(&bytes)?;
-        let (needed, limit) = (blob.arena_bytes(), context.limits.simulator_bytes);
+    fn load(model: &EthosModel, context: &Context) -> Result<Self, Error> {
+        let graph = model.require_blob()?.graph.clone();
+        let (needed, limit) = (graph.arena_bytes(), context.limits.simulator_bytes);
         if needed > limit {
             let message = format!(
                 "the arena has {needed} bytes, past the simulator's memory limit of {limit}"
             );
             return Err(code::LIMIT_SIMULATOR_MEMORY.found(message).into());
         }
-        let manifest = blob.manifest()?.ok_or_else(|| {
+        let (npu, part) = graph.npu.zip(graph.parts().next().cloned()).ok_or_else(|| {
             code::RUN_NO_MANIFEST
                 .found("the blob has no tensor manifest, so its inputs and outputs are unknown")
         })?;
-        let npu = super::accelerator(&manifest);
-        let program = Program::new(blob.stream(), npu, &context.limits.simulator())?;
-        super::stream::prove(&blob, npu).into_iter().next().map_or(Ok(()), Err)?;
+        let program = Program::new(&part.stream, npu, &context.limits.simulator())?;
+        let faults = stream::prove(&part.stream, npu, &graph.bounds(&part));
+        faults.into_iter().next().map_or(Ok(()), Err)?;
 
-        let [inputs, mut outputs, states] = [Kind::Input, Kind::Output, Kind::State]
-            .map(|kind| manifest.of_kind(kind).map(Tensor::from).collect::<Vec<_>>());
+        let [inputs, mut outputs] = [&graph.inputs, &graph.outputs].map(|it| tensors(&graph, it));
         outputs.iter_mut().for_each(|output| resolve_sign(output, &program));
-        let arena = vec![0; needed as usize + npu1::ALIGNMENT - 1];
-        let (path, blob, context) = (path.into(), bytes.to_vec(), context.clone());
+        let (path, format, context) = (model.path.clone(), model.format, context.clone());
         let mut simulator = Self {
-            model: Loaded { path, format, blob, program, inputs, outputs, states, context },
-            arena,
+            arena: Arena::new(&graph),
+            model: Runnable { path, format, graph, part, program, inputs, outputs, context },
         };
         simulator.reset()?;
         Ok(simulator)
@@ -99,7 +103,9 @@ impl Simulator {
 
     /// Fills each state tensor with its zero point.
     pub fn reset(&mut self) -> Result<(), Error> {
-        Ok(super::parse(&self.model.blob)?.load(&mut self.arena)?.reset_state()?)
+        let Graph { states, tensors, .. } = &self.model.graph;
+        states.iter().for_each(|&state| self.arena.fill_with_zero_point(&tensors[state]));
+        Ok(())
     }
 
     /// Runs the model. Float input is quantised. An extra leading axis on the inputs is a batch,
@@ -118,8 +124,8 @@ impl Simulator {
             let batch = binding::bind(&model.inputs, inputs)?;
             let items = batch.items.unwrap_or(1);
             let threads = thread::available_parallelism().map_or(1, usize::from).min(items);
-            let outputs = match tracer.is_none() && model.states.is_empty() && threads > 1 {
-                true => model.run_in_parallel(&batch, arena.len(), threads)?,
+            let outputs = match tracer.is_none() && model.graph.states.is_empty() && threads > 1 {
+                true => model.run_in_parallel(&batch, threads)?,
                 false => model.run_items(&batch, 0..items, arena, tracer)?,
             };
             let arrays = model.outputs.iter().zip(outputs).map(|(tensor, data)| {
@@ -153,60 +159,47 @@ impl Simulator {
     }
 }
 
-impl Loaded {
+impl Runnable {
     /// Each output's bytes for `items`, end to end.
     fn run_items(
         &self,
         batch: &Batch<'_>,
-        items: std::ops::Range<usize>,
-        arena: &mut [u8],
+        items: Range<usize>,
+        arena: &mut Arena,
         mut tracer: Option<Tracer<'_>>,
     ) -> Result<Vec<Vec<u8>>, Error> {
-        let blob = super::parse(&self.blob)?;
-        let of_kind = |kind| {
-            Ok::<Vec<_>, Error>(
-                blob.manifest()?.iter().flat_map(|manifest| manifest.of_kind(kind)).collect(),
-            )
-        };
-        let (inputs, outputs) = (of_kind(Kind::Input)?, of_kind(Kind::Output)?);
+        let Graph { tensors, inputs, outputs, .. } = &self.graph;
         let operations: Vec<_> = self.program.operations().collect();
-        let mut job = JobRegions(blob.load(arena)?);
         let mut results = vec![Vec::new(); outputs.len()];
         for item in items {
-            for (tensor, data) in
-                inputs.iter().zip(&batch.data).filter(|(tensor, _)| tensor.location.is_some())
-            {
-                let place = job.0.tensor_mut(tensor);
-                let place = place.ok_or_else(|| {
+            let inputs = inputs.iter().map(|&input| &tensors[input]).zip(&batch.data);
+            for (tensor, data) in inputs.filter(|(tensor, _)| tensor.location.is_some()) {
+                let place = arena.tensor_mut(tensor).ok_or_else(|| {
                     code::BLOB_MANIFEST.found(format!("input {} is in a baked region", tensor.name))
                 })?;
                 place.copy_from_slice(&data[item * place.len()..][..place.len()]);
             }
-            self.program.run_observed(&mut job, |index, values| {
+            let bases = &mut Bases { arena, windows: &self.part.bases };
+            self.program.run_observed(bases, |index, values| {
                 self.context.check()?;
                 tracer
                     .as_mut()
                     .map_or(Ok(()), |trace| trace(item, index, operations[index], values))
             })?;
-            results.iter_mut().zip(&outputs).for_each(|(result, tensor)| {
-                result.extend(job.0.tensor(tensor).unwrap_or_default())
-            });
+            for (result, &output) in results.iter_mut().zip(outputs) {
+                result.extend(arena.tensor(&tensors[output]).unwrap_or_default());
+            }
         }
         Ok(results)
     }
 
-    fn run_in_parallel(
-        &self,
-        batch: &Batch<'_>,
-        arena_bytes: usize,
-        threads: usize,
-    ) -> Result<Vec<Vec<u8>>, Error> {
+    fn run_in_parallel(&self, batch: &Batch<'_>, threads: usize) -> Result<Vec<Vec<u8>>, Error> {
         let items = batch.items.unwrap_or(1);
         thread::scope(|scope| {
             let share = |thread: usize| items * thread / threads..items * (thread + 1) / threads;
             let start = |thread| {
                 scope.spawn(move || {
-                    self.run_items(batch, share(thread), &mut vec![0; arena_bytes], None)
+                    self.run_items(batch, share(thread), &mut Arena::new(&self.graph), None)
                 })
             };
             let mut outputs = vec![Vec::new(); self.outputs.len()];
@@ -242,22 +235,4 @@ fn resolve_sign(output: &mut Tensor, program: &Program) {
         "bits",
         if last.is_none_or(|(element, _)| element.signed) { "int" } else { "uint" },
     );
-}
-
-struct JobRegions<'a>(Job<'a>);
-
-impl Regions for JobRegions<'_> {
-    fn region(&self, index: u8) -> Option<&[u8]> {
-        self.0.region(index.into())
-    }
-
-    fn region_mut(&mut self, index: u8) -> Option<&mut [u8]> {
-        self.0.region_mut(index.into())
-    }
-}
-
-impl From<Fault> for Error {
-    fn from(fault: Fault) -> Self {
-        crate::Finding::from(fault).into()
-    }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use ethosu::stream::Operation;
 use serde::Serialize;
 
-use super::binding;
+use crate::ask::run::binding;
 use crate::finding::code;
 use crate::host::output::OutputFolder;
 use crate::{Array, Context, Error, Finding, Format, Simulator, Source, Tensor};

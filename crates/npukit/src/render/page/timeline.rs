@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use ethosu::stream::{self, Access, Memory};
 
-use super::size::region_name;
+use crate::ask::size::ethos::region_name;
+use crate::open::ethos::EthosModel;
 
 /// A picture of more operations than this shows nothing.
 const MAX_STEPS: usize = 4096;
@@ -13,13 +14,13 @@ pub struct Timeline {
     pub arena_bytes: u64,
     /// The name and place of each region that is in the arena.
     pub regions: Vec<(String, Range<u64>)>,
-    pub steps: Vec<Step>,
+    pub steps: Vec<Column>,
     /// Operations after the last step.
     pub omitted: usize,
 }
 
 /// One operation.
-pub struct Step {
+pub struct Column {
     pub text: String,
     /// Each access to the arena, and its place there.
     pub blocks: Vec<(Access, Range<u64>)>,
@@ -27,24 +28,20 @@ pub struct Step {
 
 impl Timeline {
     /// The error says why a model has none.
-    pub fn of(bytes: &[u8]) -> Result<Self, &'static str> {
-        let blob = super::convert::as_blob(bytes).map_err(|_| "the model cannot become a blob")?;
-        let blob = super::parse(&blob).map_err(|_| "the blob is damaged")?;
-        let npu = super::stream::accelerator(&blob);
+    pub fn of(model: &EthosModel) -> Result<Self, &'static str> {
+        let blob = model.blob.as_ref().ok_or("the model cannot become a blob")?;
+        let (graph, npu) = (&blob.graph, blob.likely_npu());
         if npu.target().is_some_and(|target| target.product == ethosu::Product::U85) {
             return Err("the commands of an Ethos-U85 are not decoded");
         }
 
-        let (mut regions, mut places, mut used) = (Vec::new(), Vec::new(), 0_u64);
-        for (index, region) in blob.regions().enumerate() {
-            let start = used.next_multiple_of(npu1::ALIGNMENT as u64);
-            let place = region.baked_at.is_none().then(|| start..start + u64::from(region.size));
-            if let Some(place) = &place {
-                used = place.end;
-                regions.push((region_name(index, region), place.clone()));
-            }
-            places.push(place);
-        }
+        let places = graph.arena_places();
+        let regions = graph.regions.iter().zip(&places).enumerate();
+        let regions = regions
+            .filter_map(|(index, (region, place))| {
+                Some((region_name(index, region), place.clone()?))
+            })
+            .collect();
         // An access that leaves its region is a finding; the picture shows the part inside.
         let locate = |access: Access| {
             let Memory::Region(index) = access.span.memory else { return None };
@@ -53,8 +50,9 @@ impl Timeline {
             let range = at(access.span.start)..at(access.span.end);
             (!range.is_empty()).then_some((access, range))
         };
-        let mut operations = stream::operations(blob.stream(), npu).flatten();
-        let steps = operations.by_ref().take(MAX_STEPS).map(|operation| Step {
+        let mut operations =
+            graph.parts().flat_map(|part| stream::operations(&part.stream, npu).flatten());
+        let steps = operations.by_ref().take(MAX_STEPS).map(|operation| Column {
             text: operation.to_string(),
             blocks: operation.accesses().into_iter().filter_map(locate).collect(),
         });
@@ -62,11 +60,11 @@ impl Timeline {
         if steps.iter().all(|step| step.blocks.is_empty()) {
             return Err("no operation touches the arena");
         }
-        Ok(Self { arena_bytes: blob.arena_bytes(), regions, steps, omitted: operations.count() })
+        Ok(Self { arena_bytes: graph.arena_bytes(), regions, steps, omitted: operations.count() })
     }
 }
 
-impl Step {
+impl Column {
     /// The bytes that its blocks cover, counting overlaps once.
     pub fn bytes(&self) -> u64 {
         let mut ranges: Vec<_> = self.blocks.iter().map(|(_, range)| range).collect();

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use npu1::{
-    DataType, Kind, Location, Manifest, ManifestSpec, Quantization, Role, TensorSpec, Writer,
-};
+use ethosu::graph::Graph;
+use npu1::{DataType, Kind, Location, ManifestSpec, Quantization, Role, TensorSpec, Writer};
 use serde::{Deserialize, Serialize};
 
 use crate::host::description::{self, Hex};
 use crate::host::output::{OutputFolder, is_inside};
+use crate::open::ethos::{BlobModel, EthosModel, role_code};
 use crate::{Error, Tensor};
 
 const DESCRIPTION: &str = "npub.json";
@@ -70,17 +70,14 @@ struct TensorEntry {
     offset: Option<u32>,
 }
 
-pub fn unpack(bytes: &[u8], folder: OutputFolder) -> Result<OutputFolder, Error> {
-    let bytes = super::convert::as_blob(bytes)?;
-    let blob = super::parse(&bytes)?;
+pub fn unpack(model: &EthosModel, folder: OutputFolder) -> Result<OutputFolder, Error> {
+    let BlobModel { graph, accel, .. } = model.require_blob()?;
     let mut regions = Vec::new();
-    for (index, region) in blob.regions().enumerate() {
-        let role = region
-            .role
-            .name()
-            .map_or(RoleEntry::Number(region.role.0), |name| RoleEntry::Name(name.into()));
-        regions.push(match blob.baked(index) {
-            None => RegionEntry { role, file: None, bytes: Some(region.size) },
+    for (index, region) in graph.regions.iter().enumerate() {
+        let role = role_code(region.role);
+        let role = role.name().map_or(RoleEntry::Number(role.0), |it| RoleEntry::Name(it.into()));
+        regions.push(match &region.data {
+            None => RegionEntry { role, file: None, bytes: region.bytes.try_into().ok() },
             Some(data) => {
                 let file = format!("region{index}.bin");
                 folder.add_bytes(&file, data)?;
@@ -89,15 +86,10 @@ pub fn unpack(bytes: &[u8], folder: OutputFolder) -> Result<OutputFolder, Error>
         });
     }
     let stream = "stream.bin".to_owned();
-    folder.add_bytes(&stream, blob.stream())?;
-    let manifest = blob.manifest()?.map(ManifestEntry::from);
-    let description = Description {
-        version: description::VERSION,
-        accel: blob.accel(),
-        stream,
-        regions,
-        manifest,
-    };
+    graph.parts().try_for_each(|part| folder.add_bytes(&stream, &part.stream))?;
+    let manifest = ManifestEntry::of(graph);
+    let description =
+        Description { version: description::VERSION, accel: *accel, stream, regions, manifest };
     description::write(&folder, DESCRIPTION, &description)?;
     Ok(folder)
 }
@@ -156,33 +148,20 @@ fn fault(key: &str, message: impl Into<String>) -> Error {
     description::fault(DESCRIPTION, key, message)
 }
 
-impl From<Manifest<'_>> for ManifestEntry {
-    fn from(manifest: Manifest<'_>) -> Self {
-        let entry = |tensor: npu1::Tensor<'_>| {
-            let Tensor { name, dtype, scale, zero_point, region, offset, .. } = tensor.into();
-            TensorEntry {
-                name,
-                dtype,
-                shape: tensor.shape().collect(),
-                scale,
-                zero_point,
-                region,
-                offset,
-            }
-        };
-        let entries = |kind| manifest.of_kind(kind).map(entry).collect();
-        Self {
-            config: Hex(manifest.config().into()),
-            id: Hex(manifest.id().into()),
-            compiler: manifest.compiler().into(),
-            inputs: entries(Kind::Input),
-            outputs: entries(Kind::Output),
-            states: entries(Kind::State),
-        }
-    }
-}
-
 impl ManifestEntry {
+    fn of(graph: &Graph) -> Option<Self> {
+        let entry = |&index: &usize| {
+            let Tensor { name, dtype, scale, zero_point, region, offset, .. } =
+                Tensor::of_graph(&graph.tensors[index]);
+            let shape = graph.tensors[index].shape.clone();
+            TensorEntry { name, dtype, shape, scale, zero_point, region, offset }
+        };
+        let [inputs, outputs, states] = [&graph.inputs, &graph.outputs, &graph.states]
+            .map(|list| list.iter().map(entry).collect());
+        let [config, id] = [graph.npu?.config, graph.npu?.id].map(|word| Hex(word.into()));
+        Some(Self { config, id, compiler: graph.compiler.clone(), inputs, outputs, states })
+    }
+
     fn into_spec(self) -> Result<ManifestSpec, Error> {
         let word =
             |key, Hex(value)| u32::try_from(value).map_err(|_| fault(key, "does not fit 32 bits"));

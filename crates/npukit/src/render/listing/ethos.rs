@@ -7,41 +7,25 @@ use ethosu::command::{self, Command, CutShort};
 use ethosu::stream::{self, Cause, Memory, Operation};
 use serde_json::{Value, json};
 
-use super::convert;
 use crate::finding::code;
+use crate::open::ethos::{BlobModel, EthosModel};
 use crate::{Error, Grouping};
 
-/// The raw stream of each NPU operator.
-pub struct Listing {
+/// The raw stream of each NPU part.
+pub struct Streams<'a> {
     pub npu: Accelerator,
-    pub streams: Vec<Vec<u8>>,
+    pub streams: Vec<&'a [u8]>,
 }
 
-impl Listing {
-    pub fn new(bytes: &[u8]) -> Result<Self, Error> {
-        let listing = if super::is_blob(bytes) {
-            let blob = super::parse(bytes)?;
-            Self { npu: super::stream::accelerator(&blob), streams: vec![blob.stream().into()] }
-        } else {
-            let model = convert::read(bytes)?;
-            match (model.accelerator, &model.program) {
-                (Some(npu), Ok(program)) => Self { npu, streams: vec![program.stream.clone()] },
-                (Some(npu), Err(_)) => Self { npu, streams: model.partial_streams },
-                (None, _) => {
-                    return Err(crate::Verdict::new(
-                        "",
-                        crate::Format::Vela,
-                        convert::findings(&model),
-                    )
-                    .into());
-                }
-            }
-        };
-        match stream::operations(&[], listing.npu).next() {
+impl<'a> Streams<'a> {
+    pub fn of(model: &'a EthosModel) -> Result<Self, Error> {
+        let npu = model.blob.as_ref().map(BlobModel::likely_npu).or(model.graph.npu);
+        let npu = npu.ok_or_else(|| model.refusal())?;
+        match stream::operations(&[], npu).next() {
             Some(Err(stream::Fault { cause: cause @ Cause::Unsupported(_), .. })) => {
                 Err(code::STREAM_UNSUPPORTED.found(cause.to_string()).into())
             }
-            _ => Ok(listing),
+            _ => Ok(Self { npu, streams: model.graph.parts().map(|it| &*it.stream).collect() }),
         }
     }
 

@@ -1,0 +1,75 @@
+use ethosu::graph::{Graph, Region};
+use serde::Serialize;
+
+use crate::ask::fingerprint;
+use crate::open::ethos::{EthosModel, role_code};
+use crate::{Details, Format, Info, Severity, Tensor};
+
+/// What only an Ethos-U model has.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct EthosInfo {
+    /// The RAM that it needs, from a 16-byte address. With CPU work, the arena of an interpreter.
+    pub arena_bytes: u64,
+    /// The operators that Vela left to the CPU.
+    pub cpu_operators: Vec<String>,
+    /// Tensors that carry over between runs.
+    pub states: Vec<Tensor>,
+    /// The length of the command stream.
+    pub stream_bytes: u64,
+    /// In base-pointer order. Empty if the model cannot become a blob.
+    pub regions: Vec<RegionInfo>,
+}
+
+/// One region of a blob.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct RegionInfo {
+    /// `weights`, `scratch`, `input`, `output`, `other`, or an unknown role's number.
+    pub role: String,
+    /// Its length.
+    pub bytes: u64,
+    /// Where its data is in the blob; `None` if it comes from the arena.
+    pub baked_at: Option<u32>,
+}
+
+pub fn describe(model: &EthosModel) -> Info {
+    let graph = model.device_graph();
+    let [inputs, outputs] = graph.integer_ends().map(|list| tensors(graph, &list));
+    let mut findings = model.findings.clone();
+    if model.format == Format::Vela {
+        // The file is sound even if it cannot become a blob.
+        findings.iter_mut().for_each(|it| it.severity = it.severity.min(Severity::Warning));
+    }
+    let details = Details::Ethos(details(model));
+    Info {
+        target: graph.npu.map(|npu| npu.to_string()),
+        compiler: Some(graph.compiler.clone()).filter(|name| !name.is_empty()),
+        fingerprint: fingerprint::of_ethos(model),
+        inputs,
+        outputs,
+        findings,
+        ..Info::new(&model.path, model.format, model.file.len() as u64, details)
+    }
+}
+
+pub fn details(model: &EthosModel) -> EthosInfo {
+    let graph = model.device_graph();
+    let region = |(region, &baked_at): (&Region, _)| {
+        let role = role_code(region.role);
+        let role = role.name().map_or_else(|| role.0.to_string(), String::from);
+        RegionInfo { role, bytes: region.bytes, baked_at }
+    };
+    let baked_at = model.blob.iter().flat_map(|blob| &blob.baked_at);
+    EthosInfo {
+        arena_bytes: model.arena_bytes(),
+        cpu_operators: model.graph.cpu_operators(),
+        states: tensors(graph, &graph.states),
+        stream_bytes: model.blob.as_ref().map_or(0, |blob| blob.stream.end - blob.stream.start),
+        regions: graph.regions.iter().zip(baked_at).map(region).collect(),
+    }
+}
+
+pub fn tensors(graph: &Graph, list: &[usize]) -> Vec<Tensor> {
+    list.iter().map(|&index| Tensor::of_graph(&graph.tensors[index])).collect()
+}

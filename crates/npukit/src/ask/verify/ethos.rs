@@ -1,0 +1,93 @@
+use ethosu::graph::ALIGNMENT;
+use ethosu::stream::{self, Fault};
+use ethosu::{Accelerator, Product};
+
+use crate::finding::code;
+use crate::open::ethos::{BlobModel, EthosModel};
+use crate::{Depth, Device, Finding, Format, Verdict, VerifyOptions};
+
+pub fn verify(model: &EthosModel, options: &VerifyOptions) -> Verdict {
+    let is_blob = model.format == Format::Npu1;
+    let mut findings = model.findings.clone();
+    match &model.blob {
+        Some(_) if model.is_damaged => {}
+        // What there is to say of a sound blob is about its manifest, which is not read that deep.
+        Some(_) if options.depth == Depth::Hash => findings.retain(|_| !is_blob),
+        Some(blob) => findings.extend(check_blob(blob, options).into_iter().map(|finding| {
+            // Offsets in the blob would mean nothing in another file.
+            Finding { offset: finding.offset.filter(|_| is_blob), ..finding }
+        })),
+        None => {
+            if let Some(npu) = model.graph.npu {
+                findings.extend(check_target(Ok(npu), options));
+                findings.extend(check_arena(model.arena_bytes(), options));
+            }
+        }
+    }
+    model.verdict(findings)
+}
+
+fn check_blob(blob: &BlobModel, options: &VerifyOptions) -> Vec<Finding> {
+    let mut findings = check_alignment(blob);
+    findings.extend(check_target(blob.graph.npu.ok_or(blob.accel), options));
+    findings.extend(check_arena(blob.graph.arena_bytes(), options));
+    if options.depth == Depth::Full {
+        findings.extend(check_stream(blob));
+    }
+    findings
+}
+
+fn check_alignment(blob: &BlobModel) -> Vec<Finding> {
+    let regions = blob.graph.regions.iter().zip(&blob.baked_at).enumerate();
+    let baked = regions
+        .filter(|(_, (region, _))| region.bytes > 0)
+        .filter_map(|(index, (_, at))| Some((format!("region {index}"), u64::from((*at)?))));
+    let pieces = [("the command stream".into(), blob.stream.start)].into_iter().chain(baked);
+    let misaligned = pieces.filter(|(_, offset)| !offset.is_multiple_of(ALIGNMENT));
+    let finding = |(what, offset)| {
+        code::BLOB_MISALIGNED.found(format!("{what} is not aligned to 16 bytes")).at_offset(offset)
+    };
+    misaligned.map(finding).collect()
+}
+
+/// The faults that the bounds proof finds, at their offsets in the blob.
+fn check_stream(blob: &BlobModel) -> Vec<Finding> {
+    let (graph, npu) = (&blob.graph, blob.likely_npu());
+    if npu.target().is_some_and(|target| target.product == Product::U85) {
+        let message = format!("the commands of {npu} are not checked");
+        return vec![code::STREAM_UNCHECKED.found(message)];
+    }
+    let faults =
+        graph.parts().flat_map(|part| stream::prove(&part.stream, npu, &graph.bounds(part)));
+    let place = |fault: Fault| {
+        let offset = blob.stream.start + fault.offset as u64;
+        Finding::from(fault).at_offset(offset)
+    };
+    faults.map(place).collect()
+}
+
+/// `compiled_for` is the NPU, or for a blob with no manifest just the header's MAC count.
+fn check_target(
+    compiled_for: Result<Accelerator, u32>,
+    options: &VerifyOptions,
+) -> Option<Finding> {
+    let device = options.target?;
+    let fits = match (compiled_for, device) {
+        (Ok(accelerator), Device::Ethos(target)) => accelerator.target() == Some(target),
+        (Err(macs), Device::Ethos(target)) => macs == 0 || macs == target.macs,
+        _ => false,
+    };
+    let name = compiled_for
+        .map_or_else(|macs| format!("an Ethos-U with {macs} MACs"), |npu| npu.to_string());
+    (!fits).then(|| code::TARGET.found(format!("compiled for {name}, but the target is {device}")))
+}
+
+fn check_arena(needed: u64, options: &VerifyOptions) -> Option<Finding> {
+    let sram = options.sram.filter(|&sram| sram < needed)?;
+    let excess = needed - sram;
+    Some(
+        code::ARENA.found(format!(
+            "the arena needs {needed} bytes, {excess} more than the {sram} of SRAM"
+        )),
+    )
+}

@@ -1,0 +1,80 @@
+//! Makes a blob from whatever `pack` was given.
+
+mod c_header;
+mod compile;
+
+use std::io::Write;
+use std::path::Path;
+
+use ethosu::Target;
+
+use super::{PackOptions, Packed, is_c_header};
+use crate::ask::{info, verify};
+use crate::host::blob_folder;
+use crate::open::ethos::EthosModel;
+use crate::open::format::Content;
+use crate::{Context, Device, Error, Finding, Format, Source, VerifyOptions, Written};
+
+pub fn pack(
+    source: &Source,
+    output: &Path,
+    options: &PackOptions,
+    context: &Context,
+) -> Result<Packed, Error> {
+    let (mut blob, notes) = build(source, options, context)?;
+    let demands = VerifyOptions { target: options.target, ..VerifyOptions::default() };
+    let verdict = verify::ethos::verify(&blob, &demands);
+    if !verdict.ok {
+        return Err(verdict.into());
+    }
+    blob.path = output.display().to_string();
+    let mut info = info::ethos::describe(&blob);
+    info.findings.extend(notes.clone());
+
+    let stem = output.file_stem().unwrap_or_default().to_string_lossy();
+    let header =
+        is_c_header(output).then(|| c_header::render(&blob, &stem, options)).transpose()?;
+    let mut file = options.open(output, source)?;
+    file.write_all(header.as_ref().map_or(&blob.file, |text| text.as_bytes()))?;
+    context.check()?;
+    let written = Written { findings: notes, ..file.commit(Format::Npu1)? };
+    Ok(Packed { written, info: Some(info) })
+}
+
+/// The blob, as a loader will read it, and what its user should know.
+fn build(
+    source: &Source,
+    options: &PackOptions,
+    context: &Context,
+) -> Result<(EthosModel, Vec<Finding>), Error> {
+    let target = match options.target {
+        None => Target::U55_256,
+        Some(Device::Ethos(target)) => target,
+        Some(other) => return Err(Error::Usage(format!("a .npub cannot be for {other}"))),
+    };
+    let name = source.name();
+    let mut model = read(source, context)?;
+    if model.format == Format::Vela && model.graph.compiler.is_empty() {
+        let compiled = compile::compile(&model, target, options);
+        context.check()?;
+        model = compiled.map_err(|error| error.about(name, Format::Vela))?;
+    } else if !options.vela_arguments.is_empty() {
+        let message = format!("{name} is already compiled, so flags for Vela have no effect");
+        return Err(Error::Usage(message));
+    }
+    if model.format == Format::Npu1 {
+        return Ok((model, Vec::new()));
+    }
+    Ok((EthosModel::parse(model.require_blob()?.write()?.into(), name)?, model.findings))
+}
+
+fn read(source: &Source, context: &Context) -> Result<EthosModel, Error> {
+    if let Some(path) = source.as_path().filter(|path| path.is_dir()) {
+        return EthosModel::parse(blob_folder::pack(path)?.into(), source.name());
+    }
+    let mut file = source.open(context)?;
+    match file.content {
+        Content::Model(Format::Npu1 | Format::Vela) => EthosModel::read(&mut file),
+        _ => Err(file.unwanted("a .tflite, Vela's .npz or an unpacked blob")),
+    }
+}

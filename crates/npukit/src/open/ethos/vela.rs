@@ -1,0 +1,61 @@
+//! Vela's `.tflite` and `.npz`.
+
+use base::Class;
+use ethosu::graph::{Bytes, Graph};
+use ethosu::import::{self, Import};
+use ethosu::vela::Refusal;
+
+use super::{BlobModel, EthosModel};
+use crate::finding::code;
+use crate::{Error, Finding, Format};
+
+pub fn parse(file: Bytes, path: &str) -> Result<EthosModel, Error> {
+    let import = if file.starts_with(b"PK") { import::npz(&file) } else { import::tflite(&file) };
+    let Import { graph, job, planned_arena_bytes, .. } =
+        import.map_err(|error| code::VELA_DAMAGED.found(error.to_string()))?;
+    let findings = match &job {
+        Ok(_) => caveat(&graph).into_iter().collect(),
+        Err(refusal) => vec![explain(refusal, &graph)],
+    };
+    let blob = job.ok().map(BlobModel::plan).transpose()?;
+    let (path, format) = (path.into(), Format::Vela);
+    Ok(EthosModel {
+        path,
+        format,
+        file,
+        graph,
+        blob,
+        planned_arena_bytes,
+        is_damaged: false,
+        findings,
+    })
+}
+
+/// What a user of the blob must know.
+fn caveat(graph: &Graph) -> Option<Finding> {
+    if graph.outputs.iter().any(|&output| graph.tensors[output].dtype.class() == Class::Bits) {
+        return Some(code::VELA_RAW.found(
+            "names, signedness, scales and zero points are unknown: an .npz omits or pickles them",
+        ));
+    }
+    graph.operators().next().map(|_| {
+        code::VELA_FLOAT_BOUNDARY.found(format!(
+            "the conversion to or from float is left to the firmware; {}",
+            cpu_operators(graph)
+        ))
+    })
+}
+
+fn explain(refusal: &Refusal, graph: &Graph) -> Finding {
+    let code = match refusal {
+        Refusal::NotCompiled => return code::VELA_NOT_COMPILED.found(refusal.to_string()),
+        Refusal::StateWithSeparateIo => code::VELA_SEPARATE_IO_STATE,
+        Refusal::ConstantOutput(_) => code::VELA_CONSTANT_OUTPUT,
+        _ => code::VELA_CPU_OPERATORS,
+    };
+    code.found(format!("{refusal}; {}", cpu_operators(graph)))
+}
+
+fn cpu_operators(graph: &Graph) -> String {
+    format!("cpu_operators: [{}]", graph.cpu_operators().join(", "))
+}
