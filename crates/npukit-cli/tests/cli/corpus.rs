@@ -55,6 +55,8 @@ fn every_vela_file_converts_or_is_refused_for_its_cause() {
             sandbox.run(&pack).exits(1).says("cpu_operators: [SVDF, QUANTIZE]");
         } else if file.contains("emza") {
             sandbox.run(&pack).exits(1).says("cpu_operators: [RESIZE_NEAREST_NEIGHBOR]");
+        } else if file.starts_with("mixed/") {
+            sandbox.run(&pack).exits(1).says("vela.cpu-operators");
         } else if file.contains("separate-io/mnist_lstm") {
             sandbox.run(&pack).exits(1).says("state").says("separate I/O");
         } else {
