@@ -9,11 +9,13 @@
 //! | Checks | [`Neff::check`] | The runtime's gates, and what it would only meet while running |
 //! | Memory | [`staging`] | What a load puts where |
 //! | Host side | [`metaneff`] | The framework's description of inputs and outputs |
+//! | Executable | [`Executable`] | The same pass, but keeps each [`Program`] with its DMA blocks and debug data |
 //! | Programs | [`isa`], [`debug`], [`image`] | Instructions as text and back, their source lines, their place on the device |
 //! | Libraries | [`prelink`] | Xtensa libraries, and the UCPL images made of them |
 //! | Building | [`Builder`] | A valid NEFF from typed parts |
 //!
-//! Memory use does not grow with the size of programs, constants or DMA lists.
+//! No constant is ever held, and only an [`Executable`] holds programs and DMA lists. [`Limits`]
+//! bounds the rest.
 
 mod builder;
 mod check;
@@ -21,6 +23,7 @@ pub mod debug;
 mod digest;
 mod engine;
 mod error;
+mod executable;
 pub mod feature;
 mod finding;
 mod header;
@@ -33,6 +36,7 @@ pub mod metaneff;
 mod model;
 mod observed;
 pub mod prelink;
+mod protobuf;
 pub mod read;
 mod role;
 pub mod staging;
@@ -45,6 +49,7 @@ pub use builder::{Builder, SubgraphBuilder};
 pub use check::Runtime;
 pub use engine::Engine;
 pub use error::Error;
+pub use executable::{Executable, Program, Transfers};
 pub use finding::{Code, Finding, Place, Severity};
 pub use header::Header;
 pub use limits::Limits;

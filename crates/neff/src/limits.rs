@@ -1,3 +1,4 @@
+use crate::survey::Shape;
 use crate::{Code, Finding};
 
 /// Caps on what a file can make the reader do.
@@ -30,6 +31,16 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// Refuses a member whose JSON could take more than `memory_bytes` once parsed.
+    pub fn check_json(&self, member: &str, text: &[u8]) -> Result<(), Finding> {
+        let fits = Shape::of(text).parsed_bytes <= self.memory_bytes;
+        if fits { Ok(()) } else { Err(self.too_many_values(member)) }
+    }
+
+    pub(crate) fn too_many_values(&self, member: &str) -> Finding {
+        self.out_of_memory("parsing its JSON").in_member(member)
+    }
+
     /// The refusal of something that does not fit in `memory_bytes`.
     pub(crate) fn out_of_memory(&self, doing: &str) -> Finding {
         let limit = self.memory_bytes;

@@ -57,9 +57,13 @@ impl Neff {
                 .add(&name, size, Observed(member, |bytes: &[u8]| observe(&name, bytes)))
                 .map_err(Error::from)
         })?;
+        Ok(Self::join(container, survey))
+    }
+
+    pub(crate) fn join(container: Container, survey: Survey) -> Self {
         let model =
             if container.archive.is_some() { Model::resolve(survey) } else { Model::empty(survey) };
-        Ok(Self { container, model })
+        Self { container, model }
     }
 }
 

@@ -74,7 +74,7 @@ impl Model {
 }
 
 /// For a member that no manifest names.
-fn by_name(path: &str) -> Role {
+pub fn by_name(path: &str) -> Role {
     let name = path.rsplit('/').next().unwrap_or(path);
     let is_debug = path.starts_with("debug_info/")
         || name.contains(".dbg")

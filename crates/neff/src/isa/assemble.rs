@@ -1,5 +1,6 @@
+use super::names::Spellings;
 use super::operand::{Encoding, bare_name};
-use super::{Isa, events};
+use super::{Instruction, Isa, events};
 
 /// Why a line does not assemble.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -25,7 +26,7 @@ impl Isa {
     ///
     /// Case does not matter, so a name that is one of `names` but for its case becomes that one.
     pub fn assemble(mut self, text: &str, names: &[&str]) -> Result<(Self, Vec<u8>), SyntaxError> {
-        let mut program = Vec::new();
+        let (mut program, names) = (Vec::new(), &Spellings::new(names));
         let text = text.trim_start_matches('\u{FEFF}');
         let lines = text.lines().flat_map(|line| line.split('\r'));
         for (number, line) in (1..).zip(lines) {
@@ -58,6 +59,20 @@ impl Isa {
         Ok((self, program))
     }
 
+    /// The whole slots of a program, as lines that [`Isa::assemble`] turns back into them when given
+    /// the same `names`. A name that it would respell is shown in hexadecimal.
+    pub fn disassemble<'a>(
+        self,
+        program: &'a [u8],
+        names: &[&'a str],
+    ) -> impl Iterator<Item = Instruction<'a>> + use<'a> {
+        let names = Spellings::new(names);
+        self.instructions(program).map(move |instruction| Instruction {
+            hex_names: instruction.bare_names().any(|name| names.of(name) != name),
+            ..instruction
+        })
+    }
+
     fn literal<'a>(
         self,
         directive: &'a str,
@@ -75,7 +90,7 @@ impl Isa {
         mnemonic: &'a str,
         operands: impl Iterator<Item = &'a str>,
         previous: Option<u8>,
-        names: &[&str],
+        names: &Spellings<'_>,
     ) -> Result<[u8; 64], BadToken<'a>> {
         let opcode = self
             .opcode(mnemonic)
@@ -120,7 +135,7 @@ impl Isa {
             {
                 Some(name) => bytes
                     .get_mut(..name.len())
-                    .map(|bytes| bytes.copy_from_slice(spelling(name, names).as_bytes())),
+                    .map(|bytes| bytes.copy_from_slice(names.of(name).as_bytes())),
                 None => field.encoding.parse(&value.to_ascii_lowercase(), bytes),
             };
             parsed.ok_or_else(|| {
@@ -148,9 +163,4 @@ impl Isa {
         }
         Ok(slot)
     }
-}
-
-fn spelling<'a>(name: &'a str, names: &[&'a str]) -> &'a str {
-    let alike = names.iter().find(|known| known.eq_ignore_ascii_case(name));
-    alike.filter(|_| !names.contains(&name)).copied().unwrap_or(name)
 }

@@ -14,12 +14,14 @@ pub struct Instruction<'a> {
     pub(super) isa: Isa,
     pub(super) slot: &'a [u8],
     pub(super) layout: &'static [Field],
+    /// Whether to show names as bytes, which no assembler respells.
+    pub(super) hex_names: bool,
 }
 
 impl<'a> Instruction<'a> {
     /// `slot` has the length that `isa` gives it.
     pub(crate) fn new(isa: Isa, slot: &'a [u8], previous_opcode: Option<u8>) -> Self {
-        Self { isa, slot, layout: isa.layout(slot[0], previous_opcode) }
+        Self { isa, slot, layout: isa.layout(slot[0], previous_opcode), hex_names: false }
     }
 
     /// Its bytes.
@@ -29,6 +31,15 @@ impl<'a> Instruction<'a> {
 
     pub(super) fn opcode(&self) -> u8 {
         if self.isa == Isa::ShortSp { self.slot[0] & 0x7F } else { self.slot[0] }
+    }
+
+    /// The operands that are names which can stand bare in a line.
+    pub(super) fn bare_names(self) -> impl Iterator<Item = &'a str> {
+        self.layout.iter().filter_map(move |field| self.bare_name(field))
+    }
+
+    fn bare_name(&self, field: &Field) -> Option<&'a str> {
+        matches!(field.encoding, Encoding::Name(_)).then(|| bare_name(&self.slot[field.range()]))?
     }
 
     /// Its name; `.slot` if the opcode is unknown.
@@ -49,9 +60,7 @@ impl fmt::Display for Instruction<'_> {
         for field in self.layout {
             let bytes = &self.slot[field.range()];
             shown[field.range()].copy_from_slice(bytes);
-            if let Some(name) =
-                matches!(field.encoding, Encoding::Name(_)).then(|| bare_name(bytes)).flatten()
-            {
+            if let Some(name) = self.bare_name(field).filter(|_| !self.hex_names) {
                 write!(f, " {name}")?;
             } else if bytes.iter().any(|&byte| byte != 0)
                 || matches!(field.encoding, Encoding::Variable(_))

@@ -17,6 +17,7 @@ mod events;
 mod frozen;
 mod instruction;
 mod layouts;
+mod names;
 mod opcodes;
 mod operand;
 mod reference;

@@ -4,37 +4,42 @@ mod schema;
 
 use std::collections::{BTreeMap, HashSet};
 
+use base::DType;
 use prost::Message;
 pub use schema::{DataType, MetaNeff, MetaTensor, ModelConfig, Role};
 
 use crate::manifest::Node;
+use crate::protobuf::Protobuf;
 use crate::{Code, Finding, Model, Tensor, dtype_width};
 
+/// Far more than any model has. Each takes a hundred bytes once decoded, and may take two in a file.
+const MAX_TENSORS: usize = 1 << 18;
+
 /// Some types share a value, so a lookup in either direction takes the first row that fits.
-const DTYPES: [(DataType, &str); 17] = [
-    (DataType::Float, "float32"),
-    (DataType::Int32, "int32"),
-    (DataType::Bool, "bool"),
-    (DataType::Uint8, "uint8"),
-    (DataType::Int8, "int8"),
-    (DataType::Uint16, "uint16"),
-    (DataType::Int16, "int16"),
-    (DataType::Int64, "int64"),
-    (DataType::Float16, "float16"),
-    (DataType::Double, "float64"),
-    (DataType::Bfloat16, "bfloat16"),
-    (DataType::F8E4M3Fn, "float8_e4m3fn"),
-    (DataType::F8E5M2, "float8_e5m2"),
-    (DataType::Byte, "uint8"),
-    (DataType::String, "uint8"),
-    (DataType::Int32, "uint32"),
-    (DataType::Int64, "uint64"),
+const DTYPES: [(DataType, DType); 17] = [
+    (DataType::Float, DType::Float32),
+    (DataType::Int32, DType::Int32),
+    (DataType::Bool, DType::Bool),
+    (DataType::Uint8, DType::Uint8),
+    (DataType::Int8, DType::Int8),
+    (DataType::Uint16, DType::Uint16),
+    (DataType::Int16, DType::Int16),
+    (DataType::Int64, DType::Int64),
+    (DataType::Float16, DType::Float16),
+    (DataType::Double, DType::Float64),
+    (DataType::Bfloat16, DType::Bfloat16),
+    (DataType::F8E4M3Fn, DType::Float8E4M3Fn),
+    (DataType::F8E5M2, DType::Float8E5M2),
+    (DataType::Byte, DType::Uint8),
+    (DataType::String, DType::Uint8),
+    (DataType::Int32, DType::Uint32),
+    (DataType::Int64, DType::Uint64),
 ];
 
 impl MetaTensor {
     /// The dtype as a NEFF's manifests name it.
     pub fn dtype(&self) -> Option<&'static str> {
-        DTYPES.iter().find(|row| row.0 == self.data_type()).map(|row| row.1)
+        DTYPES.iter().find(|row| row.0 == self.data_type()).map(|row| row.1.name())
     }
 
     /// Its length, if the dtype is known and no dimension is negative.
@@ -46,7 +51,7 @@ impl MetaTensor {
 
     fn describing(tensor: &Tensor, role: Role) -> Self {
         let typed = tensor.layout.as_ref().and_then(|(dtype, shape)| {
-            Some((DTYPES.iter().find(|row| row.1 == dtype)?.0, &shape[..]))
+            Some((DTYPES.iter().find(|row| row.1.name() == dtype)?.0, &shape[..]))
         });
         let (data_type, shape) =
             typed.unwrap_or((DataType::Byte, std::slice::from_ref(&tensor.bytes)));
@@ -74,6 +79,10 @@ impl MetaNeff {
         let refuse = |cause: &dyn std::fmt::Display| {
             Code::MetaneffDamaged.found(format!("not a whole metaneff: {cause}"))
         };
+        let [inputs, outputs] = [1, 2].map(|tag| Protobuf(bytes).delimited(tag).count());
+        if inputs + outputs > MAX_TENSORS {
+            return Err(refuse(&format_args!("it lists {} tensors", inputs + outputs)));
+        }
         let metaneff = Self::decode(bytes).map_err(|error| refuse(&error))?;
         let mut tensors = metaneff.input_tensors.iter().chain(&metaneff.output_tensors).peekable();
         if tensors.peek().is_none() || tensors.any(|tensor| tensor.name.is_empty()) {

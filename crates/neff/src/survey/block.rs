@@ -29,16 +29,16 @@ pub struct SkimmedDescriptor<'a> {
     #[serde(borrow)]
     pub op: Option<Cow<'a, str>>,
     #[serde(borrow)]
-    pub from: Cow<'a, str>,
+    from: Cow<'a, str>,
     from_off: i64,
     from_sizes: SmallVec<[u64; 4]>,
     from_steps: SmallVec<[i64; 4]>,
     #[serde(borrow)]
     pub from_arr: Vec<SkimmedDescriptor<'a>>,
     #[serde(borrow)]
-    pub to: Cow<'a, str>,
+    to: Cow<'a, str>,
     to_off: i64,
-    pub to_sizes: SmallVec<[u64; 4]>,
+    to_sizes: SmallVec<[u64; 4]>,
     to_steps: SmallVec<[i64; 4]>,
 }
 
@@ -48,6 +48,17 @@ pub struct Access<'a> {
     pub offset: i64,
     pub sizes: &'a [u64],
     pub steps: &'a [i64],
+}
+
+impl Access<'_> {
+    pub fn bytes(&self) -> u64 {
+        self.sizes.iter().copied().fold(1, u64::saturating_mul)
+    }
+
+    /// Its contiguous runs.
+    pub fn pieces(&self) -> u64 {
+        self.sizes.iter().skip(1).copied().fold(1, u64::saturating_mul)
+    }
 }
 
 impl<'a> SkimmedBlock<'a> {
@@ -71,6 +82,12 @@ impl<'a> SkimmedBlock<'a> {
 
     pub fn name(&self) -> &str {
         if self.instance_name.is_empty() { &self.queue } else { &self.instance_name }
+    }
+
+    /// The variables that its first descriptor reads and writes.
+    pub fn route(&self) -> Option<[&str; 2]> {
+        let first = self.desc.first()?;
+        Some([&first.from_arr.first().unwrap_or(first).from, &first.to])
     }
 }
 

@@ -1,16 +1,13 @@
 //! Reduces a `dma` list of any length to what the checks need once `def.json` is known:
 //! for each variable its farthest accesses, and for each queue its block ids.
 
-use std::collections::HashMap;
 use std::fmt;
 
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use roaring::RoaringBitmap;
-use serde::Deserialize;
 
 use super::block::{Access, SkimmedBlock};
-use super::window::BYTE_ORDER_MARK;
 use crate::Code;
 
 /// Faults that need no `def.json` are kept one by one, up to this many for each list.
@@ -18,6 +15,8 @@ const MAX_FAULTS: usize = 1000;
 const OPERATIONS: [&str; 7] = ["copy", "cast", "fma", "add", "min", "max", "transpose"];
 /// About what a map entry costs besides its name.
 const ENTRY_BYTES: usize = 192;
+/// The same for a [`Transfer`](crate::debug::Transfer), which has three names.
+const TRANSFER_BYTES: usize = 320;
 
 /// The JSON path of an access.
 #[derive(Clone, Copy, Debug)]
@@ -104,6 +103,8 @@ pub struct DmaSummary {
     pub faults: Vec<(Code, String, String)>,
     /// Of the blocks so far, if it was `Some` at the start.
     pub digest: Option<super::Canonical>,
+    /// About what its blocks take as [`Transfers`](crate::Transfers).
+    pub transfers_bytes: u64,
     blocks: u64,
     /// Whether ids restart in a function is undocumented, so they are then not compared.
     has_functions: bool,
@@ -140,14 +141,17 @@ impl DmaSummary {
                 sources.chain(sides).filter(|(_, access)| !access.variable.is_empty())
             {
                 self.add_access(&access, At { block: self.blocks, descriptor: index, side });
-                pieces = pieces.saturating_add(product(access.sizes.get(1..).unwrap_or_default()));
+                pieces = pieces.saturating_add(access.pieces());
                 if matches!(side, Endpoint::To) {
-                    bytes = bytes.saturating_add(product(access.sizes));
+                    bytes = bytes.saturating_add(access.bytes());
                 }
             }
         }
 
         let name = block.name();
+        if let Some([from, to]) = block.route() {
+            self.transfers_bytes += (TRANSFER_BYTES + name.len() + from.len() + to.len()) as u64;
+        }
         let index = self.queues.get_index_of(name).unwrap_or_else(|| {
             self.held_bytes += name.len() + ENTRY_BYTES;
             self.queues
@@ -201,45 +205,4 @@ impl DmaSummary {
             self.faults.push((code, path, message));
         }
     }
-}
-
-/// What one DMA block does, in brief.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Transfer {
-    /// The variable that its first descriptor reads.
-    pub from: String,
-    /// The variable that its first descriptor writes.
-    pub to: String,
-    /// What all its descriptors write.
-    pub bytes: u64,
-}
-
-impl Transfer {
-    /// Every block of an engine's JSON by queue and id; none if the JSON cannot be read.
-    pub fn by_block(json: &[u8]) -> HashMap<(String, u32), Self> {
-        #[derive(Deserialize)]
-        struct Manifest<'a> {
-            #[serde(default, borrow)]
-            dma: Vec<&'a serde_json::value::RawValue>,
-        }
-        let blocks = serde_json::from_slice(json.strip_prefix(BYTE_ORDER_MARK).unwrap_or(json))
-            .map_or(Vec::new(), |manifest: Manifest<'_>| manifest.dma);
-        let transfers = blocks.into_iter().filter_map(|text| {
-            let (block, _) = SkimmedBlock::front(text.get().as_bytes()).ok()?;
-            let first = block.desc.first()?;
-            let from = first.from_arr.first().unwrap_or(first).from.to_string();
-            let bytes = block
-                .desc
-                .iter()
-                .map(|descriptor| product(&descriptor.to_sizes))
-                .fold(0, u64::saturating_add);
-            Some(((block.name().into(), block.id), Self { from, to: first.to.to_string(), bytes }))
-        });
-        transfers.collect()
-    }
-}
-
-fn product(sizes: &[u64]) -> u64 {
-    sizes.iter().copied().fold(1, u64::saturating_mul)
 }

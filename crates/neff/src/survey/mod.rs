@@ -19,15 +19,24 @@ use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::Xxh3;
 
+pub use self::block::SkimmedBlock;
 pub use self::canonical::Canonical;
-pub use self::dma::{DmaSummary, QueueUse, Reach, Transfer};
+pub use self::dma::{DmaSummary, QueueUse, Reach};
 use self::json::{Json, Manifest, Room};
-pub use self::program::{ProgramSummary, SLOT_BYTES};
+pub use self::program::{ProgramSummary, SLOT_BYTES, starts_with_slot};
+pub use self::shape::Shape;
+pub use self::window::{BYTE_ORDER_MARK, items};
 use crate::observed::Observed;
 use crate::prelink::Outline;
 use crate::{Code, Finding, Limits};
 
 const SNIFF_BYTES: u64 = 64;
+
+/// Whether what starts so may be an object or a list.
+pub fn starts_with_json(start: &[u8]) -> bool {
+    let text = start.strip_prefix(BYTE_ORDER_MARK).unwrap_or(start).trim_ascii_start();
+    matches!(text, [b'{' | b'[', ..] | []) && !starts_with_slot(start)
+}
 
 #[derive(Debug)]
 enum Content {
@@ -88,28 +97,12 @@ impl Survey {
     pub fn add(&mut self, name: &str, size: u64, mut data: impl Read) -> io::Result<()> {
         let mut start = Vec::new();
         data.by_ref().take(SNIFF_BYTES).read_to_end(&mut start)?;
-        let text = start.strip_prefix(window::BYTE_ORDER_MARK).unwrap_or(&start).trim_ascii_start();
         let mut whole = start.as_slice().chain(data);
         let mut digest = self.digests.then(Xxh3::new);
         let data = &mut Observed(&mut whole, |bytes: &[u8]| {
             digest.iter_mut().for_each(|digest| digest.update(bytes));
         });
-        let content = match text {
-            // The runtime skips this debug file too.
-            _ if name.ends_with("wavegraph-bin.json") => Content::Other,
-            _ if start.starts_with(npy::MAGIC) => Content::Npy(match npy::Header::read(data) {
-                Err(npy::Error::Io(error)) => return Err(error),
-                header => header.map_err(|error| error.to_string()),
-            }),
-            _ if Outline::resembles(&start) => {
-                Outline::read(data, size)?.map_or(Content::Other, Content::Library)
-            }
-            [b'{' | b'[', ..] | [] if size > 0 && !program::starts_with_slot(&start) => {
-                Content::Json(self.scan_json(data, size)?)
-            }
-            _ if size > 0 && size.is_multiple_of(SLOT_BYTES) => self.scan_program(data, size)?,
-            _ => Content::Other,
-        };
+        let content = self.summarize(name, size, &start, data)?;
         if let Some(digest) = &mut digest {
             if matches!(content, Content::Npy(Ok(_))) {
                 digest.reset();
@@ -122,6 +115,33 @@ impl Survey {
         let digest = digest.map(|digest| digest.digest128());
         self.members.insert(name.into(), Summary { size, content, digest });
         Ok(())
+    }
+
+    /// `start` is a copy of the first bytes of `data`.
+    fn summarize(
+        &mut self,
+        name: &str,
+        size: u64,
+        start: &[u8],
+        data: &mut impl Read,
+    ) -> io::Result<Content> {
+        // The runtime skips the wavegraph too: it is debug data.
+        Ok(if size == 0 || name.ends_with("wavegraph-bin.json") {
+            Content::Other
+        } else if start.starts_with(npy::MAGIC) {
+            Content::Npy(match npy::Header::read(data) {
+                Err(npy::Error::Io(error)) => return Err(error),
+                header => header.map_err(|error| error.to_string()),
+            })
+        } else if Outline::resembles(start) {
+            Outline::read(data, size)?.map_or(Content::Other, Content::Library)
+        } else if starts_with_json(start) {
+            Content::Json(self.scan_json(data, size)?)
+        } else if size.is_multiple_of(SLOT_BYTES) {
+            self.scan_program(data, size)?
+        } else {
+            Content::Other
+        })
     }
 
     fn scan_json(&mut self, data: &mut impl Read, size: u64) -> io::Result<Json> {
@@ -219,13 +239,9 @@ impl Survey {
     pub fn keep<T: DeserializeOwned>(&mut self, name: &str) -> Option<Result<T, Finding>> {
         let cost = self.kept(name).map_or(0, |manifest| manifest.shape.parsed_bytes);
         if cost > self.room() {
-            return Some(Err(self.too_many_values(name)));
+            return Some(Err(self.limits.too_many_values(name)));
         }
         Some(self.manifest(name)?.inspect(|_| self.spent_bytes += cost))
-    }
-
-    fn too_many_values(&self, name: &str) -> Finding {
-        self.limits.out_of_memory("parsing its JSON").in_member(name)
     }
 
     /// Parses a member as a manifest; `None` if there is no such member.
@@ -245,7 +261,7 @@ impl Survey {
                 &kept.text
             }
             Content::Json(Json::Kept(_) | Json::OutOfMemory) => {
-                return Some(Err(self.too_many_values(name)));
+                return Some(Err(self.limits.too_many_values(name)));
             }
             Content::Json(Json::Unrelated) => b"{}",
             Content::Json(Json::Invalid { message, offset }) => {

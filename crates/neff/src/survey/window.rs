@@ -151,6 +151,17 @@ pub fn front<'a, T: serde::Deserialize<'a>>(text: &'a [u8]) -> serde_json::Resul
     Ok((value, values.byte_offset()))
 }
 
+/// The text of each item of a list, one at a time.
+pub fn items(list: &serde_json::value::RawValue) -> impl Iterator<Item = &str> {
+    let mut rest = list.get();
+    std::iter::from_fn(move || {
+        let text = rest.trim_ascii_start().strip_prefix(['[', ','])?.trim_ascii_start();
+        let (_, length) = front::<serde::de::IgnoredAny>(text.as_bytes()).ok()?;
+        rest = &text[length..];
+        Some(&text[..length])
+    })
+}
+
 fn offset_of(error: &serde_json::Error, text: &[u8]) -> usize {
     let lines = text.split_inclusive(|&byte| byte == b'\n').take(error.line().saturating_sub(1));
     lines.map(<[u8]>::len).sum::<usize>() + error.column().saturating_sub(1)

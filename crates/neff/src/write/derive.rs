@@ -1,5 +1,6 @@
 //! Fills a header from the manifests, as the compiler does.
 
+use std::collections::HashSet;
 use std::io::{self, Read};
 
 use serde::de::DeserializeOwned;
@@ -15,7 +16,7 @@ impl Header {
         open: impl FnMut(&str) -> Option<io::Result<R>>,
         limits: &Limits,
     ) -> io::Result<Self> {
-        let mut members = Members { open, limits };
+        let mut members = ManifestReader { open, limits, seen: HashSet::new() };
         let mut header = Self::default();
 
         let info: Info = members.read("info.json")?;
@@ -47,15 +48,19 @@ impl Header {
     }
 }
 
-struct Members<'a, F> {
+struct ManifestReader<'a, F> {
     open: F,
     limits: &'a Limits,
+    seen: HashSet<String>,
 }
 
-impl<R: Read, F: FnMut(&str) -> Option<io::Result<R>>> Members<'_, F> {
+impl<R: Read, F: FnMut(&str) -> Option<io::Result<R>>> ManifestReader<'_, F> {
+    /// A manifest that was read before adds nothing, and comes back empty.
     fn read<T: DeserializeOwned + Default>(&mut self, name: &str) -> io::Result<T> {
         let mut survey = Survey::new(self.limits);
-        if let Some(data) = (self.open)(name) {
+        if self.seen.insert(name.into())
+            && let Some(data) = (self.open)(name)
+        {
             // The size is not asked for here. Any that is small and not zero will do.
             survey.add(name, 1, data?)?;
         }

@@ -1,0 +1,52 @@
+//! Which members to keep in memory.
+//!
+//! The manifests may come last, so a pass keeps what looks as if it will be needed. What they then
+//! show to be needless is dropped.
+
+use std::collections::HashMap;
+
+use crate::role::by_name;
+use crate::survey::{SLOT_BYTES, starts_with_json, starts_with_slot};
+use crate::{Limits, Role};
+
+/// What is neither slots, JSON nor debug data is nearly always a raw constant, but may be an odd
+/// program. All of that together gets one part in this many of the limit.
+const DOUBTFUL_SHARE: u64 = 16;
+
+/// The members kept so far, and the room for more.
+pub struct Held {
+    pub members: HashMap<String, Vec<u8>>,
+    room: u64,
+    doubtful_room: u64,
+}
+
+impl Held {
+    /// How much of a member's start [`Held::admit`] should see.
+    pub const SAMPLE_BYTES: u64 = 64 * SLOT_BYTES;
+
+    pub fn new(limits: &Limits) -> Self {
+        let room = limits.memory_bytes;
+        Self { members: HashMap::new(), room, doubtful_room: room / DOUBTFUL_SHARE }
+    }
+
+    /// The buffer for a member's bytes, if it is to be kept.
+    pub fn admit(&mut self, name: &str, size: u64, sample: &[u8]) -> Option<&mut Vec<u8>> {
+        if name.ends_with(".npy") && sample.starts_with(npy::MAGIC) {
+            return None;
+        }
+        let room = self.room.checked_sub(size)?;
+        if by_name(name) != Role::Debug && !starts_with_json(sample) && !is_mostly_slots(sample) {
+            self.doubtful_room = self.doubtful_room.checked_sub(size)?;
+        }
+        self.room = room;
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(size.try_into().ok()?).ok()?;
+        Some(self.members.entry(name.into()).insert_entry(bytes).into_mut())
+    }
+}
+
+/// Extension slots have no length byte, and can be every second one.
+fn is_mostly_slots(sample: &[u8]) -> bool {
+    let slots = sample.chunks(SLOT_BYTES as usize);
+    slots.clone().filter(|slot| starts_with_slot(slot)).count() * 2 >= slots.len()
+}

@@ -1,0 +1,140 @@
+//! A NEFF with its programs in memory.
+
+mod held;
+mod program;
+pub(crate) mod transfer;
+
+use std::collections::HashMap;
+use std::fmt;
+use std::io::Read;
+
+use self::held::Held;
+pub use self::program::Program;
+pub use self::transfer::Transfers;
+use crate::debug::SourceMap;
+use crate::isa::Isa;
+use crate::observed::Observed;
+use crate::survey::Survey;
+use crate::{Engine, Error, Finding, Limits, Neff, Role, read};
+
+/// A NEFF after one pass that also kept its programs, DMA blocks and debug data, but no constant.
+///
+/// ```
+/// # let mut core = neff::SubgraphBuilder::default();
+/// # core.output("y", "uint8", &[1]);
+/// # core.program(neff::Engine::Sp, neff::isa::Isa::NeuronCore.assemble("NOP", &[])?.1);
+/// # let file = neff::Builder::new(neff::Target::Cayman).subgraph(core).build()?;
+/// let executable = neff::Executable::read(&file[..], &neff::Limits::default())?;
+/// for program in executable.programs(false)? {
+///     let sources = program.source_map();
+///     for slot in 0..program.slot_count() {
+///         println!("{program}: {} {:?}", program.instruction(slot), sources.origin(slot).source);
+///     }
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[non_exhaustive]
+pub struct Executable {
+    /// All that [`Neff::read_observed`] gives, however little else could be kept.
+    pub neff: Neff,
+    members: HashMap<String, Vec<u8>>,
+    /// The first member that is needed and did not fit.
+    left_out: Option<String>,
+    limits: Limits,
+}
+
+impl Executable {
+    /// Reads a file leniently: only an unusable header or a failing source is an `Err`.
+    pub fn read(source: impl Read, limits: &Limits) -> Result<Self, Error> {
+        let (mut survey, mut held) = (Survey::new(limits), Held::new(limits));
+        survey.digests = true;
+        let container = read::members(source, limits, |member| {
+            let (name, size, mut sample) = (member.name.clone(), member.size, Vec::new());
+            member.take(Held::SAMPLE_BYTES).read_to_end(&mut sample)?;
+            let mut kept = held.admit(&name, size, &sample);
+            let keep = |bytes: &[u8]| kept.iter_mut().for_each(|kept| kept.extend(bytes));
+            survey
+                .add(&name, size, Observed(sample.as_slice().chain(member), keep))
+                .map_err(Error::from)
+        })?;
+
+        let neff = Neff::join(container, survey);
+        let (mut members, mut left_out) = (HashMap::new(), None);
+        for (name, _, role) in neff.model.roles() {
+            let is_needed = matches!(role, Role::Code(_) | Role::Dma(_) | Role::Debug);
+            match held.members.remove_entry(name) {
+                Some(member) if is_needed || role == Role::Metadata => members.extend([member]),
+                None if is_needed => _ = left_out.get_or_insert_with(|| name.to_owned()),
+                _ => {}
+            }
+        }
+        Ok(Self { neff, members, left_out, limits: *limits })
+    }
+
+    /// Fails if the container is damaged, no subgraph can be read, or a limit kept a manifest from
+    /// being read.
+    pub fn check(&self) -> Result<(), Error> {
+        let Neff { container, model } = &self.neff;
+        let damage = container.findings.iter().find(|finding| finding.is_error());
+        let is_fatal = |finding: &&Finding| model.subgraphs.is_empty() || finding.code.is_limit();
+        let fault = damage.or_else(|| model.findings.iter().find(is_fatal));
+        fault.map_or(Ok(()), |finding| Err(finding.clone().into()))
+    }
+
+    /// The bytes of a program, an engine's JSON, debug data or the compiler's metadata, if they fit.
+    pub fn member(&self, name: &str) -> Option<&[u8]> {
+        self.members.get(name).map(Vec::as_slice)
+    }
+
+    /// Each engine's program, in load order. With `short_sp`, those of SP have 8-byte slots.
+    ///
+    /// Fails as [`Executable::check`] does, or if the memory limit leaves no room for all of them
+    /// and for the [`SourceMap`] and [`Transfers`] of any one.
+    pub fn programs(&self, short_sp: bool) -> Result<Vec<Program<'_>>, Error> {
+        self.check()?;
+        let too_large =
+            |doing, member| Err(self.limits.out_of_memory(doing).in_member(member).into());
+        if let Some(member) = &self.left_out {
+            return too_large("holding the programs and their debug data", member.as_str());
+        }
+
+        let subgraphs = self.neff.model.subgraphs.iter();
+        let engines = subgraphs
+            .flat_map(|subgraph| subgraph.engines.iter().map(move |entry| (subgraph, entry)));
+        let programs = engines.filter_map(|(subgraph, entry)| {
+            let member = entry.program.as_deref()?;
+            let is_short = short_sp && entry.engine == Engine::Sp;
+            let isa = if is_short { Isa::ShortSp } else { Isa::of(subgraph.target) };
+            let (bytes, members) = (self.member(member)?, &self.members);
+            Some(Program { subgraph, entry, member, isa, bytes, members })
+        });
+        let programs: Vec<_> = programs.collect();
+
+        let held: u64 = self.members.values().map(|bytes| bytes.len() as u64).sum();
+        // A source map has copies of names from the debug data.
+        let roles = self.neff.model.roles().into_iter();
+        let texts: u64 =
+            roles.filter(|member| member.2 == Role::Debug).map(|member| member.1).sum();
+        let room = self.limits.memory_bytes.saturating_sub(held + texts);
+        match programs.iter().find(|program| self.decoded_bytes(program) > room) {
+            Some(program) => too_large("decoding its DMA blocks and debug data", program.member),
+            None => Ok(programs),
+        }
+    }
+
+    fn decoded_bytes(&self, program: &Program<'_>) -> u64 {
+        let Program { subgraph, entry, .. } = program;
+        let debug = subgraph.slot_debug_members(entry.engine);
+        let mut debug = debug.into_iter().chain(subgraph.wavegraph_member());
+        let has_debug = debug.any(|name| self.members.contains_key(&name));
+        let slots = if has_debug { program.slot_count() as u64 } else { 0 };
+        let dma = self.neff.model.survey.dma(&entry.member);
+        slots * SourceMap::SLOT_BYTES + dma.map_or(0, |dma| dma.transfers_bytes)
+    }
+}
+
+impl fmt::Debug for Executable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Executable").field("neff", &self.neff).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,83 @@
+//! Walks the fields of a protobuf message in place. A decoder that builds each message takes a
+//! hundred times the bytes of a list of empty ones.
+
+use std::iter;
+
+/// The wire form of one message.
+#[derive(Clone, Copy, Debug)]
+pub struct Protobuf<'a>(pub &'a [u8]);
+
+#[derive(Clone, Copy)]
+enum FieldValue<'a> {
+    Varint(u64),
+    Delimited(&'a [u8]),
+    Fixed,
+}
+
+impl<'a> Protobuf<'a> {
+    /// Whether it is fields from end to end. The other methods stop at the first that is not.
+    pub fn is_whole(mut self) -> bool {
+        while !self.0.is_empty() {
+            if self.field().is_none() {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Each string, message or packed list that has this tag.
+    pub fn delimited(self, tag: u64) -> impl Iterator<Item = &'a [u8]> {
+        self.values(tag).filter_map(|value| match value {
+            FieldValue::Delimited(bytes) => Some(bytes),
+            _ => None,
+        })
+    }
+
+    /// A string field; empty if it is absent or not UTF-8.
+    pub fn text(self, tag: u64) -> &'a str {
+        self.delimited(tag).last().and_then(|bytes| str::from_utf8(bytes).ok()).unwrap_or_default()
+    }
+
+    /// An integer field, or the first of a list of them.
+    pub fn integer(self, tag: u64) -> Option<u64> {
+        self.values(tag).find_map(|value| match value {
+            FieldValue::Varint(number) => Some(number),
+            FieldValue::Delimited(packed) => Protobuf(packed).varint(),
+            FieldValue::Fixed => None,
+        })
+    }
+
+    fn values(mut self, tag: u64) -> impl Iterator<Item = FieldValue<'a>> {
+        iter::from_fn(move || self.field()).filter(move |field| field.0 == tag).map(|field| field.1)
+    }
+
+    fn field(&mut self) -> Option<(u64, FieldValue<'a>)> {
+        let key = self.varint()?;
+        let value = match key & 7 {
+            0 => FieldValue::Varint(self.varint()?),
+            1 => self.0.split_off(..8).map(|_| FieldValue::Fixed)?,
+            2 => {
+                let length = usize::try_from(self.varint()?).ok()?;
+                FieldValue::Delimited(self.0.split_off(..length)?)
+            }
+            5 => self.0.split_off(..4).map(|_| FieldValue::Fixed)?,
+            _ => return None,
+        };
+        (key >> 3 != 0).then_some((key >> 3, value))
+    }
+
+    fn varint(&mut self) -> Option<u64> {
+        let last = self.0.iter().take(10).position(|&byte| byte < 0x80)?;
+        let bytes = self.0.split_off(..=last)?;
+        Some(bytes.iter().rfold(0, |value, &byte| value << 7 | u64::from(byte & 0x7F)))
+    }
+}
+
+#[test]
+fn fields_are_found_among_others() {
+    let bytes = b"\x08\xAC\x02\x25....\x12\x02hi\x1A\x02\x07\x08\x29........";
+    let message = Protobuf(bytes);
+    assert!(message.is_whole() && !Protobuf(&bytes[..bytes.len() - 1]).is_whole());
+    assert_eq!([1, 3, 9].map(|tag| message.integer(tag)), [Some(300), Some(7), None]);
+    assert_eq!([2, 9].map(|tag| message.text(tag)), ["hi", ""]);
+}
