@@ -53,6 +53,11 @@ def test_errors_are_one_family_with_a_code(neff, tmp_path):
         (lambda: npukit.open(b"ERROR"), npukit.ModelError, "file.failed-compile"),
         (lambda: npukit.open(neff.read_bytes()[:1500]), npukit.ModelError, "neff.truncated"),
         (lambda: npukit.open(neff, limits={"members": 2}), npukit.ModelError, "limit.members"),
+        (
+            lambda: npukit.open(neff, limits={"neff_memory": 100}),
+            npukit.ModelError,
+            "limit.neff-memory",
+        ),
         (lambda: npukit.open(tmp_path / "absent"), npukit.FileError, "io"),
         (lambda: npukit.open(io.StringIO("text")), npukit.UsageError, "usage"),
         (lambda: npukit.open(tmp_path), npukit.UsageError, "usage"),

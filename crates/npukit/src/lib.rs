@@ -40,9 +40,7 @@ mod render;
 
 pub use array::Array;
 pub use ask::diff::{Change, CodeDiff, Diff, DiffOptions, diff};
-pub use ask::disassemble::{
-    DisassembleOptions, Grouping, ImageOptions, disassemble, disassemble_into,
-};
+pub use ask::disassemble::{DisassembleOptions, Grouping, ImageOptions, disassemble};
 pub use ask::info::ethos::{EthosInfo, RegionInfo};
 pub use ask::info::metaneff::MetaneffInfo;
 pub use ask::info::neuron::{MemberInfo, NeffInfo};
@@ -55,11 +53,12 @@ pub use ask::size::{Breakdown, Part, Size, SizeTotal, size};
 pub use ask::verify::features::feature_mask;
 pub use ask::verify::{Depth, Verdict, VerifyOptions, verify};
 pub use ask::weights::constants::Weight;
-pub use ask::weights::{Weights, export_weights, read_weights, replace_weights, weights};
+pub use ask::weights::{Weights, read_weights, weights};
 pub use context::Context;
 pub use device::Device;
 pub use error::Error;
 pub use finding::{CodeInfo, Finding, Severity, finding_codes};
+pub use host::disassembly::disassemble_into;
 pub use host::extract::{Extracted, extract};
 pub use host::folder::{Listing, list};
 pub use host::output::Written;
@@ -67,6 +66,8 @@ pub use host::pack::{PackOptions, Packed, pack};
 pub use host::run::{OutputSummary, Run, RunOptions, run};
 pub use host::strip::strip;
 pub use host::unpack::{read_members, unpack};
+pub use host::weights::export::export_weights;
+pub use host::weights::replace::replace_weights;
 pub use limits::Limits;
 #[doc(hidden)]
 pub use open::ethos::checksum;

@@ -139,3 +139,9 @@ fn matmuls_show_their_python_line_until_slots_move() {
         .says("debug_info_asm_PE.dbg");
     assert!(!has_line("longer.neff") && sandbox.codes("verify longer.neff").is_empty());
 }
+
+#[test]
+fn an_inf1_operation_without_slots_leaves_the_others_their_names() {
+    let Some(sandbox) = with_corpus("neff") else { return };
+    sandbox.ok("disasm corpus/inf1_cc1.3_tf_empty_pe.neff --engine pool").says("; I-41-1");
+}

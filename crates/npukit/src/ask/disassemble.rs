@@ -1,19 +1,15 @@
 use std::io::{self, Write};
-
 use std::ops::Range;
-use std::path::Path;
 
+use neff::Executable;
 use serde_json::json;
 
-use crate::host::assembly;
-use crate::host::output::OutputFolder;
 use crate::open::ethos::EthosModel;
-use crate::open::loaded::Loaded;
 use crate::open::scan;
 use crate::render::listing::ethos::Streams;
 use crate::render::listing::neuron;
 pub use crate::render::listing::neuron::ImageOptions;
-use crate::{Context, Error, Format, Source, Written};
+use crate::{Context, Error, Format, Source};
 
 /// What an Ethos-U listing shows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -74,31 +70,10 @@ pub fn disassemble(
             serde_json::to_writer(&mut *out, &report).map_err(io::Error::from)?;
             Ok(writeln!(out)?)
         }),
-        Format::Neff => Loaded::read(&mut file, context)
-            .and_then(|neff| neuron::write_listing(&neff, options, out)),
+        Format::Neff => Executable::read(&mut file, &context.limits.neff())
+            .map_err(Error::from)
+            .and_then(|executable| neuron::write_listing(&executable, &file.path, options, out)),
         _ => Err(file.unwanted("a model")),
     };
     written.map_err(|error| error.about(&file.path, one.format))
-}
-
-/// Unpacks a NEFF with each program as `<member>.asm` in place of `<member>`, for
-/// [`pack`](crate::pack) to assemble. With `short_sp`, SP programs are read as 8-byte slots.
-pub fn disassemble_into(
-    source: &Source,
-    folder: &Path,
-    force: bool,
-    short_sp: bool,
-    context: &Context,
-) -> Result<Written, Error> {
-    let one = scan::one_model(source, context)?;
-    if one.format != Format::Neff {
-        return Err(one
-            .source
-            .open(context)?
-            .unwanted("a NEFF, the only kind that can be assembled again"));
-    }
-    let output = OutputFolder::create(folder, force, [source])?;
-    assembly::disassemble_into(&one.source, &output, short_sp, context)
-        .map_err(|error| error.about(source.name(), one.format))?;
-    output.commit(one.format)
 }

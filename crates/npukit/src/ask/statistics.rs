@@ -1,10 +1,11 @@
 //! Counts over a NEFF's instructions.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
+use neff::isa::Instruction;
+use neff::{Program, Transfers};
 use serde::Serialize;
-
-use crate::open::loaded::{Program, short_source};
 
 /// Counts over some slots, as if each ran once.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -16,16 +17,17 @@ pub struct Counts {
 }
 
 impl Counts {
-    pub fn of(program: &Program<'_>, slots: impl Iterator<Item = usize>) -> Self {
-        let mut counts = Self::default();
-        slots.for_each(|index| counts.add(program, index));
+    pub fn of(program: &Program<'_>) -> Self {
+        let (mut counts, transfers) = (Self::default(), program.transfers());
+        for instruction in program.isa.instructions(program.bytes) {
+            counts.add(instruction, &transfers);
+        }
         counts
     }
 
-    fn add(&mut self, program: &Program<'_>, index: usize) {
-        let instruction = program.instruction(index);
+    fn add(&mut self, instruction: Instruction<'_>, transfers: &Transfers) {
         self.slots += 1;
-        self.dma_bytes = self.dma_bytes.saturating_add(program.dma_bytes(instruction));
+        self.dma_bytes = self.dma_bytes.saturating_add(transfers.bytes_moved_by(instruction));
         *self.opcodes.entry(instruction.mnemonic()).or_default() += 1;
         if let Some(collective) = instruction.collective() {
             *self.collectives.entry(collective.kind).or_default() += 1;
@@ -56,12 +58,26 @@ pub struct Statistics {
 }
 
 impl Statistics {
-    pub fn add(&mut self, program: &Program<'_>, slots: std::ops::Range<usize>) {
-        self.engines.insert(program.title(), Counts::of(program, slots.clone()));
-        for (index, source) in
-            slots.filter_map(|index| Some((index, program.origin(index).source?)))
-        {
-            self.source_lines.entry(short_source(source)).or_default().add(program, index);
+    /// Over the given slots of each program.
+    pub fn of<'a>(programs: impl Iterator<Item = (&'a Program<'a>, Range<usize>)>) -> Self {
+        let mut statistics = Self::default();
+        for (program, slots) in programs {
+            let (sources, transfers) = (program.source_map(), program.transfers());
+            let mut counts = Counts::default();
+            for index in slots {
+                let instruction = program.instruction(index);
+                counts.add(instruction, &transfers);
+                if let Some(line) = sources.origin(index).source.map(short_source) {
+                    statistics.source_lines.entry(line).or_default().add(instruction, &transfers);
+                }
+            }
+            statistics.engines.insert(program.to_string(), counts);
         }
+        statistics
     }
+}
+
+/// Such as `kernel.py:58`.
+pub fn short_source((file, line): (&str, u32)) -> String {
+    format!("{}:{line}", file.rsplit('/').next().unwrap_or(file))
 }

@@ -62,6 +62,12 @@ codes! {
     DEBUG_DROPPED "asm.debug-dropped" Note
         "A program's length changed, so its per-slot debug data was left out."
         "Source lines are no longer shown for that engine.";
+    ASSEMBLY_CONFLICT "asm.conflict" Error
+        "A folder has a program both as X and as X.asm, and the two disagree."
+        "Delete X to pack the text, or X.asm to pack the bytes.";
+    LEFT_OUT "pack.left-out" Note
+        "A file is no part of the NEFF, such as an editor's backup or .git, and was not packed."
+        "To pack it all the same, add its name to `members` in neff-header.json.";
     WEIGHT_NAME "weights.name" Error
         "A replacement names no constant of the NEFF."
         "`npukit weights list` shows the names.";

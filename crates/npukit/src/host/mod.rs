@@ -3,6 +3,7 @@
 pub mod assembly;
 pub mod blob_folder;
 pub mod description;
+pub mod disassembly;
 pub mod extract;
 pub mod folder;
 pub mod header_file;
@@ -12,3 +13,4 @@ pub mod rewrite;
 pub mod run;
 pub mod strip;
 pub mod unpack;
+pub mod weights;

@@ -1,21 +1,10 @@
 //! Streams a NEFF into a new one, changing some members on the way.
 
 use neff::read::Member;
-use neff::{Header, Identity, Neff, Writer};
+use neff::{Header, Identity, Writer};
 
 use crate::host::output::OutputFile;
-use crate::{Context, Error, Finding, Format, Source, Written};
-
-/// Refuses a NEFF whose container or manifests are not whole, since its members' roles are then
-/// in doubt.
-pub fn whole(neff: Neff) -> Result<Neff, Error> {
-    neff.container.clone().check()?;
-    neff.model
-        .findings
-        .first()
-        .cloned()
-        .map_or(Ok(neff), |finding| Err(Finding::from(finding).into()))
-}
+use crate::{Context, Error, Format, Source, Written};
 
 /// `edit` adds to the writer whatever each member becomes.
 pub fn rewrite(

@@ -7,9 +7,10 @@ use serde_json::{Map, Value};
 
 use crate::host::description;
 use crate::host::output::OutputFile;
-use crate::host::rewrite::{copy, rewrite, whole};
+use crate::host::rewrite::{copy, rewrite};
 use crate::open::ethos::EthosModel;
 use crate::open::scan;
+use crate::open::whole::whole;
 use crate::{Context, Error, Format, Source, Written};
 
 /// Writes a NEFF without its debug data and build paths. The fingerprint stays the same.
@@ -62,11 +63,13 @@ fn strip_neff(
             name if model.subgraphs.iter().any(|subgraph| subgraph.member == name) => {
                 neff::remove_debug_references
             }
-            "info.json" if member.size <= context.limits.manifest_bytes => remove_paths,
+            "info.json" => remove_paths,
             _ => return copy(member, writer),
         };
         let mut text = Vec::new();
-        member.read_to_end(&mut text)?;
+        // One byte past the limit is enough to be refused.
+        member.take(context.limits.neff_bytes.saturating_add(1)).read_to_end(&mut text)?;
+        context.limits.neff().check_json(&member.name, &text).map_err(neff::Error::from)?;
         if let Ok(mut json) = serde_json::from_str(&description::decode(&text)) {
             edit(&mut json);
             text = serde_json::to_vec(&json).map_err(io::Error::from)?;

@@ -2,8 +2,8 @@
 
 pub mod ethos;
 pub mod format;
-pub mod loaded;
 pub mod name;
 pub mod scan;
 pub mod source;
 pub mod spool;
+pub mod whole;

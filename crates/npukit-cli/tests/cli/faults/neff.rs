@@ -2,12 +2,13 @@
 
 use std::fmt::Write;
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
 use crate::neff_rules::{assembled, codes, npy, rich, set};
 use crate::prelink;
-use crate::support::{Outcome, Sandbox, patched};
+use crate::support::{Outcome, Sandbox, patched, with_corpus};
 
 const DEF: &str = "sg00/def.json";
 const NONE: [&str; 0] = [];
@@ -146,4 +147,191 @@ fn a_manifest_counts_each_time_that_it_is_named() {
     set(&sandbox, DEF, "/dve", json!("sp.json"));
     sandbox.ok("pack allreduce -o m.neff");
     assert_eq!(sandbox.codes("verify m.neff --max-neff-memory 1M"), ["limit.neff-memory"]);
+}
+
+#[test]
+fn tiny_values_are_refused_wherever_a_command_parses_them() {
+    let tiny = format!(r#"{{"x":[{}0]}}"#, "[0],".repeat(2 << 20));
+    for (name, command) in
+        [("info.json", "strip m.neff -o s.neff"), ("sg00/tensor_map.json", "weights list m.neff")]
+    {
+        let sandbox = assembled();
+        sandbox.write(&format!("allreduce/{name}"), &tiny);
+        sandbox.ok("pack allreduce -o m.neff");
+        within(128, &sandbox, command).exits(1).says("limit.neff-memory").says(name);
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write("m.metaneff", [&b"\x0A\x03\x0A\x01x"[..], &b"\x0A\0".repeat(4 << 20)].concat());
+    within(128, &sandbox, "info m.metaneff").exits(1).says("4194305 tensors");
+}
+
+#[test]
+fn the_corpus_faults_have_their_answers() {
+    let Some(sandbox) = with_corpus("faults") else { return };
+    for command in ["verify", "info", "disasm", "weights list"] {
+        let line = format!("{command} corpus/tiny_json_values.neff");
+        within(256, &sandbox, &line).exits(1).says("limit.neff-memory");
+    }
+    sandbox.ok("disasm corpus/queue_name_case.neff -o text");
+    sandbox.ok("pack text -o again.neff");
+    sandbox.ok("diff corpus/queue_name_case.neff again.neff");
+}
+
+/// A protobuf field of under 128 bytes.
+fn field(tag: u8, bytes: &[u8]) -> Vec<u8> {
+    [&[tag << 3 | 2, bytes.len() as u8], bytes].concat()
+}
+
+/// The example, in which the one slot of `pe` is `matmul` of `kernel.py:58`. `padding` follows the
+/// records of the debug file that is named.
+fn with_debug_data(padded: &str, padding: &[u8]) -> Sandbox {
+    let sandbox = assembled();
+    let attribute = |key, value| field(7, &[field(1, key), field(2, value)].concat());
+    let (file, line) = (attribute(b"source_file", b"0"), attribute(b"source_line", b"58"));
+    let record = [vec![1 << 3, 7], field(2, b"matmul"), file, line].concat();
+    for (name, mut bytes) in [
+        ("asm.dbg", [field(2, b"backend.dbg"), field(3, &field(3, &[7]))].concat()),
+        ("backend.dbg", [field(3, &record), field(5, b"/src/kernel.py")].concat()),
+    ] {
+        bytes.extend(if name == padded { padding } else { &[] });
+        sandbox.write(&format!("allreduce/sg00/{name}"), bytes);
+    }
+    set(&sandbox, DEF, "/pe_asm_dbg", json!(["asm.dbg"]));
+    sandbox.ok("pack allreduce -o m.neff");
+    sandbox
+}
+
+#[test]
+fn tiny_debug_records_take_little_memory() {
+    let records = field(3, &[]).repeat(2 << 20);
+    let sandbox = with_debug_data("backend.dbg", &records);
+    within(128, &sandbox, "disasm m.neff").exits(0).says("matmul, kernel.py:58");
+    // Records for another number of slots are not believed.
+    let sandbox = with_debug_data("asm.dbg", &records);
+    assert!(!within(128, &sandbox, "disasm m.neff").exits(0).stdout.contains("matmul"));
+}
+
+#[test]
+fn debug_data_past_the_limit_is_refused_before_any_output() {
+    let sandbox = with_debug_data("backend.dbg", &field(3, &[]).repeat(1 << 20));
+    sandbox.write("allreduce/sg00/raw.bin", [3, 2, 1]);
+    sandbox.ok("pack allreduce -o other.neff");
+    // The first leaves no room to hold it, the second none to decode it.
+    for limit in ["--max-neff-memory 1M", "--max-neff-memory 3M"] {
+        for command in ["disasm m.neff", "disasm m.neff -o text", "diff m.neff other.neff"] {
+            let refusal = sandbox.fails(&format!("{command} {limit}"), 1).says("limit.neff-memory");
+            assert!(!refusal.stdout.contains("sg00 pe"));
+        }
+        sandbox.ok(&format!("verify m.neff {limit}"));
+        sandbox.ok(&format!("report m.neff -o page.html {limit}"));
+        assert!(sandbox.text("page.html").contains("memory limit"));
+    }
+}
+
+#[test]
+fn raw_constants_are_not_held_but_odd_programs_are() {
+    let sandbox = assembled();
+    let constant = std::fs::File::create(sandbox.path("allreduce/sg00/raw.bin")).unwrap();
+    constant.set_len((160 << 20) + 1).unwrap();
+    sandbox.write("allreduce/sg00/sp.bin", [0xFF; 64]);
+    sandbox.ok("pack allreduce -o m.neff");
+    within(128, &sandbox, "disasm m.neff --max-expansion 9999").exits(0).says("raw=1:ffff");
+}
+
+/// Adds constants of one byte that are named `c0` and so on. Each has the member that `member` names.
+fn add_constants(sandbox: &Sandbox, count: usize, member: impl Fn(usize) -> String) {
+    sandbox.edit("allreduce/sg00/def.json", |def| {
+        for index in 0..count {
+            sandbox.write(&format!("allreduce/sg00/{}", member(index)), [0]);
+            def["var"][format!("c{index}")] =
+                json!({"type": "file", "var_id": 7 + index, "size": 1, "file_name": member(index)});
+        }
+    });
+    sandbox.ok("pack allreduce -o m.neff");
+}
+
+#[test]
+fn many_constants_are_replaced_about_as_fast_as_they_are_exported() {
+    let sandbox = assembled();
+    add_constants(&sandbox, 20_000, |index| format!("c{index}.bin"));
+    let time = |line| {
+        let start = Instant::now();
+        sandbox.ok(line);
+        start.elapsed()
+    };
+    let export = time("weights export m.neff -o all.safetensors");
+    let replace = time("weights replace m.neff all.safetensors -o same.neff");
+    assert!(replace < 5 * export + Duration::from_secs(5), "{replace:?} against {export:?}");
+}
+
+#[test]
+fn constants_that_share_a_member_cannot_be_given_different_data() {
+    let sandbox = assembled();
+    add_constants(&sandbox, 2, |_| "shared.bin".into());
+    sandbox.write("one.npy", npy("|u1", &[1], &[1]));
+    sandbox.write("two.npy", npy("|u1", &[1], &[2]));
+    sandbox.ok("weights replace m.neff c0=two.npy c0=one.npy c1=one.npy -o new.neff");
+    let line = "weights replace m.neff c0=one.npy c1=two.npy -o new.neff";
+    sandbox.fails(line, 1).says("c0 and c1 share sg00/shared.bin");
+}
+
+#[test]
+fn litter_is_left_out_with_a_note() {
+    let sandbox = Sandbox::packed();
+    for name in [".DS_Store", ".git/HEAD", "sg00/._pe.json", "sg00/def.json~", "sg00/.pe.json.swp"]
+    {
+        sandbox.write(&format!("allreduce/{name}"), "litter");
+    }
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("me@host.1", sandbox.path("allreduce/.#neff.json")).unwrap();
+    let packed = sandbox.ok("pack allreduce -o again.neff").says("note[pack.left-out]");
+    packed.says(".DS_Store, .git, sg00/._pe.json, sg00/.pe.json.swp, sg00/def.json~");
+    assert!(sandbox.read("again.neff") == sandbox.read("m.neff"));
+}
+
+#[test]
+fn what_a_neff_had_or_needs_is_not_litter() {
+    let sandbox = assembled();
+    add_constants(&sandbox, 1, |_| "needed~".into());
+    sandbox.ok("unpack m.neff -o members");
+    sandbox.write("members/.git/HEAD", "had");
+    sandbox.write("members/.git/index", "litter");
+    sandbox.edit("members/neff-header.json", |header| {
+        header["members"].as_array_mut().unwrap().push(".git/HEAD".into());
+    });
+    sandbox.ok("pack members -o again.neff").says("left out .git/index");
+    sandbox.ok("unpack again.neff -o again");
+    assert!(
+        ["sg00/needed~", ".git/HEAD"].iter().all(|name| sandbox.tree("again").contains_key(*name))
+    );
+}
+
+#[test]
+fn a_program_and_its_text_must_agree() {
+    let sandbox = Sandbox::packed();
+    sandbox.ok("unpack m.neff -o both");
+    let text = sandbox.text("allreduce/sg00/pool.bin.asm");
+    sandbox.write("both/sg00/pool.bin.asm", &text);
+    sandbox.ok("pack both -o again.neff").says("left out sg00/pool.bin.asm");
+    assert!(sandbox.read("again.neff") == sandbox.read("m.neff"));
+
+    sandbox.write("both/sg00/pool.bin.asm", text + "NOP");
+    sandbox.fails("pack both -o again.neff", 1).says("error[asm.conflict]");
+    // A NEFF that came with both keeps both.
+    sandbox.edit("both/neff-header.json", |header| {
+        header["members"].as_array_mut().unwrap().push("sg00/pool.bin.asm".into());
+    });
+    sandbox.ok("pack both -o again.neff").says("warning[asm.conflict]");
+}
+
+#[test]
+fn a_name_in_another_case_survives_the_round_trip() {
+    let sandbox = Sandbox::new();
+    let digits: String = "Q_gradient_in".bytes().map(|byte| format!("{byte:02x}")).collect();
+    sandbox
+        .write("allreduce/sg00/sp.bin.asm", format!("PSEUDO_DMA_TRIGGER queue_name=hex:{digits}"));
+    sandbox.ok("pack allreduce -o m.neff");
+    sandbox.ok("disasm m.neff").says("Q_gradient_in");
+    sandbox.ok("disasm m.neff -o text");
+    sandbox.ok("pack text -o m.neff --check");
 }

@@ -1,7 +1,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
-use neff::{Model, Role};
+use neff::{Executable, Model, Role};
 use serde_json::json;
 
 use super::record::Record;
@@ -10,7 +10,6 @@ use crate::ask::info::neuron::info_of;
 use crate::ask::info::subgraph::qualified_name;
 use crate::ask::statistics::Counts;
 use crate::ask::weights::constants;
-use crate::open::loaded::Loaded;
 use crate::open::scan::OneModel;
 use crate::{Context, Error};
 
@@ -25,11 +24,15 @@ pub fn compare(
     found: &mut Found<'_>,
     context: &Context,
 ) -> Result<(), Error> {
-    let sides = both(models, |model| Loaded::read(&mut model.source.open(context)?, context))?;
-    let [first, second] = sides.each_ref().map(|side| info_of(&side.neff, &side.path));
+    let sides = both(models, |model| {
+        let executable = Executable::read(model.source.open(context)?, &context.limits.neff())?;
+        executable.check()?;
+        Ok(executable)
+    })?;
+    let [first, second] = [0, 1].map(|side| info_of(&sides[side].neff, models[side].source.name()));
     let infos = [first?, second?];
-    let each = |items: fn(&Loaded) -> Items| sides.each_ref().map(items);
-    let records = |records: fn(&Loaded) -> Records| sides.each_ref().map(records);
+    let each = |items: fn(&Executable) -> Items| sides.each_ref().map(items);
+    let records = |records: fn(&Executable) -> Records| sides.each_ref().map(records);
 
     found.compiler(&infos);
     if infos[0].fingerprint != infos[1].fingerprint {
@@ -40,7 +43,7 @@ pub fn compare(
         compare_constants(models, &sides, found, context)?;
         found.records("queues", records(queues));
         found.records("settings", records(settings));
-        compare_programs(&sides, found);
+        compare_programs(models, &sides, found)?;
         // The manifests differ whenever anything above does, so they are named only as a last resort.
         let is_explained = found.changes.len() > explained || !found.listings.is_empty();
         found.items(
@@ -66,7 +69,7 @@ pub fn compare(
     Ok(())
 }
 
-fn features(side: &Loaded) -> Items {
+fn features(side: &Executable) -> Items {
     let header = &side.neff.container.header;
     let cores = ("cores".into(), format!("{}, LNC={}", header.num_tpb, header.lnc_size.max(1)));
     neff::feature::names(header.feature_bits)
@@ -76,7 +79,7 @@ fn features(side: &Loaded) -> Items {
         .collect()
 }
 
-fn header(side: &Loaded) -> Items {
+fn header(side: &Executable) -> Items {
     let (container, model) = (&side.neff.container, &side.neff.model);
     let order = xxhash_rust::xxh3::xxh3_64(
         model.members().map(|member| member.0).collect::<Vec<_>>().join("\0").as_bytes(),
@@ -110,7 +113,7 @@ fn definitions(model: &Model, key: &str) -> Records {
     entries.collect()
 }
 
-fn queues(side: &Loaded) -> Records {
+fn queues(side: &Executable) -> Records {
     let model = &side.neff.model;
     let rings = model.subgraphs.iter().flat_map(|subgraph| model.plan(subgraph).rings);
     let queues = definitions(model, "dma_queue").into_iter().zip(rings);
@@ -122,7 +125,7 @@ fn queues(side: &Loaded) -> Records {
 }
 
 /// The rest of each `def.json`, such as its replica groups.
-fn settings(side: &Loaded) -> Records {
+fn settings(side: &Executable) -> Records {
     let model = &side.neff.model;
     let settings = model.subgraphs.iter().flat_map(|subgraph| {
         let mut keys = json!(subgraph.definition).as_object().cloned().unwrap_or_default();
@@ -149,12 +152,16 @@ fn digests(model: &Model, is_wanted: impl Fn(Role) -> bool) -> Items {
 
 fn compare_constants(
     models: &[OneModel; 2],
-    sides: &[Loaded; 2],
+    sides: &[Executable; 2],
     found: &mut Found<'_>,
     context: &Context,
 ) -> Result<(), Error> {
-    let [first, second] =
-        sides.each_ref().map(|side| constants::list(&side.neff.model, &side.members));
+    let list = |side: usize| {
+        let OneModel { source, format, .. } = &models[side];
+        constants::list(&sides[side].neff.model, |name| sides[side].member(name), context)
+            .map_err(|error| error.about(source.name(), *format))
+    };
+    let [first, second] = [list(0)?, list(1)?];
     let second: HashMap<_, _> = second.iter().map(|weight| (&weight.name, weight)).collect();
     let pairs = first.iter().filter_map(|weight| Some([weight, *second.get(&weight.name)?]));
     let pairs: Vec<_> = pairs
@@ -190,13 +197,20 @@ fn compare_constants(
     Ok(())
 }
 
-fn compare_programs(sides: &[Loaded; 2], found: &mut Found<'_>) {
-    let programs = sides.each_ref().map(|side| {
-        side.programs(false).map(|program| (program.title(), program)).collect::<BTreeMap<_, _>>()
-    });
-    let counts = programs.each_ref().map(|side| {
-        Vec::from_iter(side.values().map(|program| Counts::of(program, 0..program.slot_count())))
-    });
+fn compare_programs(
+    models: &[OneModel; 2],
+    sides: &[Executable; 2],
+    found: &mut Found<'_>,
+) -> Result<(), Error> {
+    let by_title = |side: usize| -> Result<BTreeMap<_, _>, Error> {
+        let OneModel { source, format, .. } = &models[side];
+        let programs = sides[side].programs(false);
+        let programs =
+            programs.map_err(|error| Error::from(error).about(source.name(), *format))?;
+        Ok(programs.into_iter().map(|program| (program.to_string(), program)).collect())
+    };
+    let programs = [by_title(0)?, by_title(1)?];
+    let counts = programs.each_ref().map(|side| Vec::from_iter(side.values().map(Counts::of)));
     let totals = |of: fn(&Counts) -> &BTreeMap<&'static str, u64>| {
         counts.each_ref().map(|side| {
             let mut totals = BTreeMap::<_, u64>::new();
@@ -231,4 +245,5 @@ fn compare_programs(sides: &[Loaded; 2], found: &mut Found<'_>) {
             pair[side].map(|program| program.instruction(index).to_string()).unwrap_or_default()
         });
     }
+    Ok(())
 }

@@ -8,16 +8,19 @@ use crate::open::source::Opened;
 use crate::{Breakdown, Context, Error, Finding, Format, MemberInfo, Memory, Part, Size, Verdict};
 
 pub fn size(file: &mut Opened<'_>, context: &Context) -> Result<Size, Error> {
-    let neff = Neff::read_observed(&mut *file, &context.limits.neff(), |_, _| ())?;
+    size_of(&Neff::read_observed(&mut *file, &context.limits.neff(), |_, _| ())?, &file.path)
+}
+
+pub fn size_of(neff: &Neff, path: &str) -> Result<Size, Error> {
     let fingerprint = neff.fingerprint().map(|digest| format!("{digest:032x}"));
     let Neff { container, model, .. } = neff;
-    let findings = container.findings.into_iter().chain(model.findings.iter().cloned());
+    let findings = container.findings.iter().chain(&model.findings).cloned();
     let findings: Vec<_> = findings.map(Finding::from).collect();
     let Some(archive) = container.archive else {
-        return Err(Verdict::new(&file.path, Format::Neff, findings).into());
+        return Err(Verdict::new(path, Format::Neff, findings).into());
     };
 
-    let mut contents = by_role(&model);
+    let mut contents = by_role(model);
     let member_bytes = contents.iter().map(|part| part.bytes).fold(0, u64::saturating_add);
     let framing = archive.tar_bytes.saturating_sub(member_bytes);
     contents.push(Part::exact("tar headers and padding", framing));
@@ -36,7 +39,7 @@ pub fn size(file: &mut Opened<'_>, context: &Context) -> Result<Size, Error> {
         stored.extend(contents);
         None
     };
-    let memory = Memory::of(&model)
+    let memory = Memory::of(model)
         .parts()
         .map(|(name, bytes, estimate)| Part { estimate, ..Part::exact(name, bytes) });
     Ok(Size {
@@ -46,7 +49,7 @@ pub fn size(file: &mut Opened<'_>, context: &Context) -> Result<Size, Error> {
         memory: (!model.subgraphs.is_empty()).then(|| Breakdown::of(memory)),
         findings,
         fingerprint,
-        ..Size::new(&file.path, Format::Neff, Breakdown::of(stored))
+        ..Size::new(path, Format::Neff, Breakdown::of(stored))
     })
 }
 

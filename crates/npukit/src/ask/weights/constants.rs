@@ -1,15 +1,17 @@
 //! A NEFF's constants, by the names that users see.
 
 use std::collections::HashMap;
+use std::io::{self, Read};
 
+use base::{Class, DType};
 use neff::manifest::VariableKind;
 use neff::{Model, Neff};
 use serde::{Deserialize, Serialize};
 
 use crate::ask::info::subgraph::qualified_name;
-use crate::host::rewrite::whole;
 use crate::open::source::Opened;
-use crate::{Context, Error};
+use crate::open::whole::whole;
+use crate::{CodeInfo, Context, Error, Finding};
 
 /// One constant of a NEFF.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -39,56 +41,75 @@ struct MapEntry {
     tf_file: String,
 }
 
+/// In each subgraph's folder, the file that says what opaque constants are.
+const TENSOR_MAP: &str = "tensor_map.json";
+
 /// The NEFF and its constants, from one pass.
 pub fn read(file: &mut Opened<'_>, context: &Context) -> Result<(Neff, Vec<Weight>), Error> {
-    let (mut maps, mut room) = (HashMap::<String, Vec<u8>>::new(), context.limits.manifest_bytes);
+    let (mut maps, mut room) = (HashMap::<String, Vec<u8>>::new(), context.limits.neff_bytes);
     let neff = whole(Neff::read_observed(file, &context.limits.neff(), |name, bytes| {
-        if name.ends_with("tensor_map.json") && room >= bytes.len() as u64 {
-            room -= bytes.len() as u64;
+        if name.ends_with(TENSOR_MAP)
+            && let Some(left) = room.checked_sub(bytes.len() as u64)
+        {
+            room = left;
             maps.entry(name.into()).or_default().extend(bytes);
         }
     })?)?;
-    let weights = list(&neff.model, &maps);
+    let weights = list(&neff.model, |name| maps.get(name).map(Vec::as_slice), context)?;
     Ok((neff, weights))
 }
 
-/// `members` should have each subgraph's `tensor_map.json`.
-pub fn list(model: &Model, members: &HashMap<String, Vec<u8>>) -> Vec<Weight> {
+/// `member` gives what was kept of each subgraph's `tensor_map.json`.
+pub fn list<'a>(
+    model: &Model,
+    member: impl Fn(&str) -> Option<&'a [u8]>,
+    context: &Context,
+) -> Result<Vec<Weight>, Error> {
     let mut weights = Vec::new();
     for subgraph in &model.subgraphs {
-        let map = members
-            .get(&subgraph.path("tensor_map.json"))
-            .and_then(|text| serde_json::from_slice(text).ok());
-        let map: HashMap<String, MapEntry> = map.unwrap_or_default();
+        context.check()?;
+        let name = subgraph.path(TENSOR_MAP);
+        let text = member(&name).unwrap_or_default();
+        if model.member_size(&name).is_some_and(|size| size > text.len() as u64) {
+            let (code, limit) =
+                (CodeInfo::from(neff::Code::LimitMemory), context.limits.neff_bytes);
+            let message = format!("holding it would pass the memory limit of {limit} bytes");
+            return Err(code.found(message).in_member(&name).into());
+        }
+        context.limits.neff().check_json(&name, text).map_err(Finding::from)?;
+        let map: HashMap<String, MapEntry> = serde_json::from_slice(text).unwrap_or_default();
         let mapped: HashMap<_, _> =
             map.into_values().map(|entry| (subgraph.path(&entry.tf_file), entry.dtype)).collect();
+
         for (name, variable) in subgraph.definition.variables(VariableKind::File) {
-            let Some(neff::Constant { member, offset, bytes, layout, .. }) =
-                model.constant(subgraph, variable)
-            else {
-                continue;
-            };
-            let (stored, shape) = layout
-                .or(variable.dtype.clone().zip(variable.shape.clone()))
-                .unwrap_or((String::new(), vec![bytes]));
-            let count = shape.iter().copied().fold(1, u64::saturating_mul);
-            let fits = |dtype: &&String| {
-                neff::dtype_width(dtype).and_then(|width| width.checked_mul(count)) == Some(bytes)
-            };
-            let known = [&stored].into_iter().chain(mapped.get(&member)).find(fits).cloned();
-            let unsigned = ["uint8", "uint16", "uint32", "uint64"]
-                .map(String::from)
-                .iter()
-                .find(fits)
-                .cloned();
-            let opaque = known.is_none();
-            let (dtype, shape) =
-                known.or(unsigned).map_or(("uint8".into(), vec![bytes]), |dtype| (dtype, shape));
-            let name = qualified_name(model, subgraph, name);
-            weights.push(Weight { name, dtype, shape, bytes, opaque, member, offset });
+            let Some(mut constant) = model.constant(subgraph, variable) else { continue };
+            constant.layout =
+                constant.layout.or_else(|| variable.dtype.clone().zip(variable.shape.clone()));
+            let mapped = mapped.get(&constant.member);
+            weights.push(Weight::new(qualified_name(model, subgraph, name), constant, mapped));
         }
     }
-    weights
+    Ok(weights)
+}
+
+impl Weight {
+    /// The dtype is the first that fits the data's length: the stored one, the tensor map's, an
+    /// unsigned integer.
+    fn new(name: String, constant: neff::Constant, mapped: Option<&String>) -> Self {
+        let neff::Constant { member, offset, bytes, layout, .. } = constant;
+        let (stored, shape) = layout.unwrap_or((String::new(), vec![bytes]));
+        let count = shape.iter().copied().fold(1, u64::saturating_mul);
+        let fits = |dtype: &&str| {
+            neff::dtype_width(dtype).and_then(|width| width.checked_mul(count)) == Some(bytes)
+        };
+        let known = [&stored].into_iter().chain(mapped).map(String::as_str).find(fits);
+        let unsigned = DType::all().filter(|dtype| dtype.class() == Class::Unsigned);
+        let (dtype, shape) = match known.or(unsigned.map(DType::name).find(fits)) {
+            Some(dtype) => (dtype, shape),
+            None => (DType::Uint8.name(), vec![bytes]),
+        };
+        Self { name, dtype: dtype.into(), shape, bytes, opaque: known.is_none(), member, offset }
+    }
 }
 
 /// The data of each of `wanted`, by member, from another pass.
@@ -97,13 +118,12 @@ pub fn load(
     wanted: &[&Weight],
     context: &Context,
 ) -> Result<HashMap<String, Vec<u8>>, Error> {
-    use std::io::Read;
     let offsets: HashMap<_, _> =
         wanted.iter().map(|weight| (&weight.member, weight.offset)).collect();
     let mut data = HashMap::new();
     let container = neff::read::members(file, &context.limits.neff(), |member| {
         if let Some(&offset) = offsets.get(&member.name) {
-            std::io::copy(&mut member.take(offset), &mut std::io::sink())?;
+            io::copy(&mut member.take(offset), &mut io::sink())?;
             member.read_to_end(data.entry(member.name.clone()).or_default())?;
         }
         Ok::<_, Error>(())

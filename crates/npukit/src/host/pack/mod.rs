@@ -1,5 +1,7 @@
 mod blob;
-pub mod neuron;
+pub mod entry;
+mod litter;
+mod neuron;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

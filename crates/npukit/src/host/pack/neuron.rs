@@ -1,11 +1,10 @@
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use neff::{Header, Identity, Model, Writer};
-use walkdir::WalkDir;
 
+use super::entry::{self, Entry};
+use super::litter::Litter;
 use crate::host::assembly::assemble_entries;
 use crate::host::description;
 use crate::host::header_file::{self, Digests, HeaderFile};
@@ -13,15 +12,6 @@ use crate::host::output::OutputFolder;
 use crate::host::unpack::neuron::write_member;
 use crate::open::format::Content;
 use crate::{CodeInfo, Context, Error, Finding, Format, PackOptions, Source, Written};
-
-/// A file that becomes a member.
-pub struct Entry {
-    pub name: String,
-    pub path: PathBuf,
-    pub size: u64,
-    /// What goes in instead of the file's own bytes.
-    pub replacement: Option<Vec<u8>>,
-}
 
 pub fn pack(
     source: &Source,
@@ -62,22 +52,27 @@ fn pack_folder(
     options: &PackOptions,
     context: &Context,
 ) -> Result<Written, Error> {
-    let mut entries = list(folder, output)?;
+    let has_header = folder.join(header_file::NAME).exists();
+    let unpacked: Option<HeaderFile> =
+        has_header.then(|| description::read(folder, header_file::NAME)).transpose()?;
+    let mut litter = Litter::new(unpacked.as_ref().map_or(&[], |header| &header.members));
+    let mut entries = entry::list(folder, output, &mut litter)?;
     if !entries.iter().any(|entry| entry.name == Model::ROOT || entry.name == "kelp.json") {
         let finding = CodeInfo::from(neff::Code::MemberMissing);
         return Err(finding
             .found("there is no neff.json at the top, so this is not a NEFF's content")
             .into());
     }
-    let stored = match folder.join(header_file::NAME).exists() {
-        true => description::read(folder, header_file::NAME)?,
-        false => {
+    let mut findings = Vec::from_iter(litter.sweep(&mut entries, context)?);
+    findings.extend(assemble_entries(&mut entries, unpacked.as_ref(), context)?);
+    let stored = match unpacked {
+        Some(header) => header,
+        None => {
             let mut derived = HeaderFile::new(&derive_header(&entries, context)?, true);
             derived.members = order;
             derived
         }
     };
-    let findings = assemble_entries(&mut entries, &stored.programs, context)?;
     let rank: HashMap<_, _> = stored.members.iter().zip(0..).collect();
     entries.sort_by_key(|entry| rank.get(&entry.name).copied().unwrap_or(usize::MAX));
 
@@ -95,63 +90,10 @@ fn pack_folder(
     Ok(Written { findings, ..writer.finish(header, identity)?.commit(Format::Neff)? })
 }
 
-impl Entry {
-    pub fn replace(&mut self, bytes: Vec<u8>) {
-        (self.size, self.replacement) = (bytes.len() as u64, Some(bytes));
-    }
-
-    pub fn read(&self) -> Result<Vec<u8>, Error> {
-        self.replacement
-            .clone()
-            .map_or_else(|| std::fs::read(&self.path).map_err(Error::reading(&self.path)), Ok)
-    }
-
-    pub fn open(&self, context: &Context) -> Result<Box<dyn Read + '_>, Error> {
-        if let Some(bytes) = &self.replacement {
-            return Ok(Box::new(&bytes[..]));
-        }
-        let file = File::open(&self.path).map_err(Error::reading(&self.path))?;
-        Ok(Box::new(context.watch(&self.path.display().to_string(), file)))
-    }
-}
-
-/// Every file below `folder` but the header file and the output, sorted by name.
-fn list(folder: &Path, output: &Path) -> Result<Vec<Entry>, Error> {
-    let is_output = |path: &Path| {
-        path.file_name() == output.file_name()
-            && path.canonicalize().ok() == output.canonicalize().ok()
-    };
-    let mut entries = Vec::new();
-    for entry in WalkDir::new(folder).min_depth(1) {
-        let entry = entry.map_err(|error| Error::reading(folder)(error.into()))?;
-        let relative = entry.path().strip_prefix(folder).unwrap_or(entry.path());
-        let name = relative.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
-        let refuse =
-            |code: neff::Code, why| Err(CodeInfo::from(code).found(why).in_member(&name).into());
-        if entry.file_type().is_dir() || name == header_file::NAME || is_output(entry.path()) {
-            continue;
-        } else if !entry.file_type().is_file() {
-            return refuse(
-                neff::Code::MemberLink,
-                "this is a link or a device, not a regular file",
-            );
-        } else if relative.to_str().is_none() {
-            return refuse(neff::Code::MemberPath, "this name is not UTF-8");
-        }
-        let size =
-            entry.metadata().map_err(|error| Error::reading(entry.path())(error.into()))?.len();
-        entries.push(Entry { name, path: entry.into_path(), size, replacement: None });
-    }
-    entries.sort_by(|a, b| a.name.cmp(&b.name));
-    Ok(entries)
-}
-
 /// Fills the header from the manifests, as the compiler does.
 fn derive_header(entries: &[Entry], context: &Context) -> Result<Header, Error> {
-    let read = |name: &str| {
-        let entry = entries.iter().find(|entry| entry.name == name)?;
-        Some(entry.open(context).map_err(std::io::Error::from))
-    };
+    let by_name: HashMap<_, _> = entries.iter().map(|entry| (&*entry.name, entry)).collect();
+    let read = |name: &str| Some(by_name.get(name)?.open(context).map_err(std::io::Error::from));
     Ok(Header::derive(read, &context.limits.neff())?)
 }
 

@@ -1,9 +1,10 @@
 //! A NEFF's instructions as data, which the script shows a page at a time.
 
+use neff::Program;
 use serde_json::{Value, json};
 
 use super::html::Html;
-use crate::open::loaded::Program;
+use crate::render::listing::neuron::Annotated;
 use crate::text::clean;
 
 /// The text of all programs together. It keeps a page small enough to open and to attach.
@@ -19,7 +20,7 @@ pub fn viewer(html: &mut Html, programs: &[Program<'_>]) {
         let (rows, bytes) = rows(program, budget / (programs.len() - done));
         budget -= bytes;
         omitted += program.slot_count() - rows.len();
-        listings[index] = json!({"title": clean(&program.title()), "rows": rows});
+        listings[index] = json!({"title": clean(&program.to_string()), "rows": rows});
     }
 
     html.omitted(omitted, "slots, which `npukit disasm` lists,");
@@ -30,9 +31,9 @@ pub fn viewer(html: &mut Html, programs: &[Program<'_>]) {
 
 /// The text and comment of as many leading slots as fit in `budget`, and the bytes that they take.
 fn rows(program: &Program<'_>, budget: usize) -> (Vec<[String; 2]>, usize) {
-    let (mut rows, mut bytes) = (Vec::new(), 0);
+    let (annotated, mut rows, mut bytes) = (Annotated::new(*program), Vec::new(), 0);
     for index in 0..program.slot_count() {
-        let row = [program.instruction(index).to_string(), program.comment(index)];
+        let row = [program.instruction(index).to_string(), annotated.comment(index)];
         let row = row.map(|text| clean(&text).into_owned());
         let grown = bytes + row[0].len() + row[1].len();
         if grown > budget {

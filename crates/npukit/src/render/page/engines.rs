@@ -1,25 +1,42 @@
 //! A NEFF's engines side by side, and its DMA queues.
 
+use neff::{Executable, Program};
+
+use super::disassembly;
 use super::html::{Html, percent, put};
 use crate::NeffInfo;
 use crate::ask::statistics::Counts;
-use crate::open::loaded::Program;
 use crate::text::size;
 
 const MAX_ENGINES: usize = 320;
 const MAX_QUEUES: usize = 1000;
 
-pub fn mix(html: &mut Html, programs: &[Program<'_>]) {
+/// The sections about what a NEFF executes.
+pub fn sections(html: &mut Html, executable: &Executable, details: &NeffInfo) {
+    let programs = executable.programs(false);
+    html.section("Engines", |html| match &programs {
+        Err(neff::Error::Invalid(finding)) if finding.code.is_limit() => {
+            put!(html, "<p>Not available: {}.</p>", finding)
+        }
+        programs => mix(html, programs.as_deref().unwrap_or_default()),
+    });
+    html.section("DMA queues", |html| queues(html, details));
+    if let Ok(programs @ [_, ..]) = programs.as_deref() {
+        html.section("Disassembly", |html| disassembly::viewer(html, programs));
+    }
+}
+
+fn mix(html: &mut Html, programs: &[Program<'_>]) {
     if programs.is_empty() {
         return put!(html, "<p>Not available: no program can be read.</p>");
     }
     put!(html, "<p class='hint'>Counted as if each instruction ran once.</p><div class='engines'>");
     for program in programs.iter().take(MAX_ENGINES) {
-        let counts = Counts::of(program, 0..program.slot_count());
+        let counts = Counts::of(program);
         put!(
             html,
             "<div><h3>{}</h3><p class='hint'>{} slots, {} of DMA</p>",
-            program.title(),
+            program,
             counts.slots,
             size(counts.dma_bytes)
         );
@@ -38,7 +55,7 @@ pub fn mix(html: &mut Html, programs: &[Program<'_>]) {
     html.omitted(programs.len().saturating_sub(MAX_ENGINES), "engines");
 }
 
-pub fn queues(html: &mut Html, neff: &NeffInfo) {
+fn queues(html: &mut Html, neff: &NeffInfo) {
     let mut queues: Vec<_> = (neff.subgraphs.iter())
         .flat_map(|subgraph| subgraph.queues.iter().map(move |queue| (&subgraph.name, queue)))
         .collect();

@@ -12,9 +12,9 @@ use std::io::Write;
 use std::path::Path;
 
 use html::{Html, put};
+use neff::Executable;
 
 use crate::host::output::OutputFile;
-use crate::open::loaded::Loaded;
 use crate::open::scan::one_model;
 use crate::{Context, Details, Error, Info, Source, Verdict, VerifyOptions, Written};
 
@@ -98,17 +98,8 @@ fn program(html: &mut Html, info: &Info, source: &Source, context: &Context) -> 
             });
         }
         Details::Neff(details) => {
-            let neff = match Loaded::read(&mut source.open(context)?, context) {
-                Ok(neff) => Some(neff),
-                Err(Error::Refused(_)) => None,
-                Err(error) => return Err(error),
-            };
-            let programs: Vec<_> = neff.iter().flat_map(|neff| neff.programs(false)).collect();
-            html.section("Engines", |html| engines::mix(html, &programs));
-            html.section("DMA queues", |html| engines::queues(html, details));
-            if !programs.is_empty() {
-                html.section("Disassembly", |html| disassembly::viewer(html, &programs));
-            }
+            let executable = Executable::read(source.open(context)?, &context.limits.neff())?;
+            engines::sections(html, &executable, details);
         }
         _ => {}
     }

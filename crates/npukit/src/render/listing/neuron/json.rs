@@ -1,0 +1,102 @@
+//! The listing as one line of JSON, written as it is decoded.
+
+use std::io::{self, Write};
+
+use neff::Program;
+use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
+
+use super::{Annotated, image, shown_slots};
+use crate::ask::statistics::Statistics;
+use crate::{DisassembleOptions, Format};
+
+#[derive(Serialize)]
+struct ListingJson<'a> {
+    schema: u32,
+    path: &'a str,
+    format: Format,
+    programs: Vec<ProgramJson<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    statistics: Option<&'a Statistics>,
+}
+
+struct ProgramJson<'a> {
+    program: Program<'a>,
+    options: &'a DisassembleOptions,
+}
+
+struct SlotsJson<'a> {
+    annotated: Annotated<'a>,
+    options: &'a DisassembleOptions,
+}
+
+#[derive(Serialize)]
+struct SlotJson<'a> {
+    index: usize,
+    mnemonic: &'static str,
+    text: String,
+    comment: String,
+    name: Option<&'a str>,
+    file: Option<&'a str>,
+    line: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bytes: Option<String>,
+}
+
+pub fn write(
+    path: &str,
+    programs: &[Program<'_>],
+    statistics: Option<&Statistics>,
+    options: &DisassembleOptions,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let programs = programs.iter().map(|&program| ProgramJson { program, options }).collect();
+    let listing =
+        ListingJson { schema: crate::SCHEMA, path, format: Format::Neff, programs, statistics };
+    serde_json::to_writer(&mut *out, &listing)?;
+    writeln!(out)
+}
+
+impl Serialize for ProgramJson<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let Self { program, options } = *self;
+        let mut object = out.serialize_map(None)?;
+        object.serialize_entry("subgraph", &program.subgraph.name)?;
+        object.serialize_entry("engine", program.entry.engine.key())?;
+        object.serialize_entry("member", program.member)?;
+        if let Some(lengths) = &options.image {
+            let image = image::assemble(&program, lengths);
+            let patches = image.patches.iter();
+            let patches = patches
+                .map(|patch| (patch.offset, patch.count, patch.change as u8, patch.section as u8));
+            object.serialize_entry("patches", &Vec::from_iter(patches))?;
+            object
+                .serialize_entry("slot_at_pc", &lengths.pc.and_then(|pc| image.source_slot(pc)))?;
+        } else {
+            let annotated = Annotated::new(program);
+            object.serialize_entry("slots", &SlotsJson { annotated, options })?;
+        }
+        object.end()
+    }
+}
+
+impl Serialize for SlotsJson<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let Self { annotated, options } = self;
+        out.collect_seq(shown_slots(&annotated.program, options).map(|index| {
+            let instruction = annotated.program.instruction(index);
+            let origin = annotated.sources.origin(index);
+            let (file, line) = origin.source.unzip();
+            SlotJson {
+                index,
+                mnemonic: instruction.mnemonic(),
+                text: instruction.to_string(),
+                comment: annotated.comment(index),
+                name: origin.name,
+                file,
+                line,
+                bytes: options.raw_bytes.then(|| hex::encode(instruction.bytes())),
+            }
+        }))
+    }
+}

@@ -1,0 +1,94 @@
+//! The disassembly of a NEFF.
+
+mod annotated;
+mod image;
+mod json;
+mod statistics;
+
+use std::io::{self, Write};
+use std::ops::Range;
+
+use neff::{Engine, Executable, Program};
+
+pub use self::annotated::Annotated;
+pub use self::image::ImageOptions;
+use crate::ask::statistics::Statistics;
+use crate::text::clean;
+use crate::{DisassembleOptions, Error};
+
+/// Whatever can refuse the file does so before the first byte is written.
+pub fn write_listing(
+    executable: &Executable,
+    path: &str,
+    options: &DisassembleOptions,
+    out: &mut dyn Write,
+) -> Result<(), Error> {
+    let programs = select(executable, options)?;
+    let counts = options.statistics.then(|| {
+        Statistics::of(programs.iter().map(|program| (program, shown_slots(program, options))))
+    });
+    Ok(match (options.json, counts) {
+        (true, Some(counts)) => json::write(path, &[], Some(&counts), options, out),
+        (true, None) => json::write(path, &programs, None, options, out),
+        (false, Some(counts)) => statistics::write(&counts, out),
+        (false, None) => write_text(&programs, options, out),
+    }?)
+}
+
+fn select<'a>(
+    executable: &'a Executable,
+    options: &DisassembleOptions,
+) -> Result<Vec<Program<'a>>, Error> {
+    let mut programs = executable.programs(options.short_sp)?;
+    let engine = options.engine.as_deref().map(|name| {
+        Engine::from_name(name).ok_or_else(|| {
+            Error::Usage(format!("unknown engine {name:?}; use pe, act, pool, dve or sp"))
+        })
+    });
+    let subgraphs = &executable.neff.model.subgraphs;
+    let subgraph = options.subgraph.as_deref().map(|name| {
+        let found = subgraphs
+            .iter()
+            .find(|subgraph| subgraph.name == name)
+            .or_else(|| subgraphs.get(name.parse::<usize>().ok()?));
+        let names: Vec<_> = subgraphs.iter().map(|subgraph| subgraph.name.as_str()).collect();
+        found.ok_or_else(|| {
+            Error::Usage(format!("unknown subgraph {name:?}; the file has {}", names.join(", ")))
+        })
+    });
+    let (engine, subgraph) = (engine.transpose()?, subgraph.transpose()?);
+    programs.retain(|program| {
+        engine.is_none_or(|engine| engine == program.entry.engine)
+            && subgraph.is_none_or(|subgraph| subgraph.member == program.subgraph.member)
+    });
+    Ok(programs)
+}
+
+fn shown_slots(program: &Program<'_>, options: &DisassembleOptions) -> Range<usize> {
+    let Range { start, end } = options.slots.clone().unwrap_or(0..usize::MAX);
+    start.min(program.slot_count())..end.min(program.slot_count())
+}
+
+fn write_text(
+    programs: &[Program<'_>],
+    options: &DisassembleOptions,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    for (number, program) in programs.iter().enumerate() {
+        let (title, gap) = (program.to_string(), if number == 0 { "" } else { "\n" });
+        let (member, slots) = (clean(program.member), program.slot_count());
+        writeln!(out, "{gap}; {}: {member}, {slots} slots", clean(&title))?;
+        if let Some(lengths) = &options.image {
+            image::write(program, lengths, out)?;
+        } else {
+            let annotated = Annotated::new(*program);
+            for index in shown_slots(program, options) {
+                annotated.write_numbered(index, options.raw_bytes, out)?;
+            }
+        }
+        if let rest @ [_, ..] = &program.bytes[slots * program.isa.slot_bytes()..] {
+            writeln!(out, "; {} bytes are left over: {}", rest.len(), hex::encode(rest))?;
+        }
+    }
+    Ok(())
+}
