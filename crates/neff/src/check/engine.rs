@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::Checker;
+use super::{Checker, MAX_LISTED};
 use crate::manifest::{ActInfo, Queue};
 use crate::{Code, Engine, EngineEntry, Model, Subgraph, Target};
 
@@ -60,6 +60,9 @@ impl Checker<'_> {
                 .into_iter()
                 .map(|(code, key, message)| code.found(message).at_key(&entry.member, key)),
         );
+        for (&code, count) in &dma.fault_counts {
+            self.findings.add_unlisted(code, count.saturating_sub(MAX_LISTED));
+        }
     }
 }
 

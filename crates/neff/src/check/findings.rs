@@ -3,7 +3,7 @@ use indexmap::IndexMap;
 use crate::{Code, Finding};
 
 /// Findings of one kind are listed one by one up to this many.
-const MAX_LISTED: u64 = 1000;
+pub const MAX_LISTED: u64 = 1000;
 
 /// A list of findings that a file cannot make grow without bound. Those left out are counted.
 #[derive(Default)]
@@ -21,6 +21,11 @@ impl Findings {
             *last = self.listed.len();
             self.listed.push(finding);
         }
+    }
+
+    /// Counts findings that come after [`MAX_LISTED`] of their kind were pushed.
+    pub fn add_unlisted(&mut self, code: Code, count: u64) {
+        self.kinds.entry(code).and_modify(|kind| kind.0 += count);
     }
 
     pub fn into_list(mut self) -> Vec<Finding> {

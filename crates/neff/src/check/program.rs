@@ -8,8 +8,6 @@ use crate::survey::{ProgramSummary, SLOT_BYTES};
 use crate::{Code, Engine, EngineEntry, Target};
 
 const SP_SLOT_BYTES: u64 = 8;
-/// For each queue, missing blocks are reported one by one up to this many.
-const MAX_MISSING_BLOCKS: usize = 100;
 
 impl Checker<'_> {
     pub(super) fn program(&mut self, entry: &EngineEntry) {
@@ -112,7 +110,7 @@ impl Checker<'_> {
         for (index, (name, blocks)) in triggers.queues.iter().enumerate() {
             let name = String::from_utf8_lossy(name);
             let missing = defined.get(&*name).map_or_else(|| blocks.clone(), |ids| blocks - ids);
-            for block in missing.iter().take(MAX_MISSING_BLOCKS) {
+            for block in missing {
                 let message = format!(
                     "triggers block {block} of queue '{name}', which {} lacks",
                     entry.member

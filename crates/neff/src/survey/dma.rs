@@ -9,9 +9,8 @@ use roaring::RoaringBitmap;
 
 use super::block::{Access, SkimmedBlock};
 use crate::Code;
+use crate::check::MAX_LISTED;
 
-/// Faults that need no `def.json` are kept one by one, up to this many for each list.
-const MAX_FAULTS: usize = 1000;
 const OPERATIONS: [&str; 7] = ["copy", "cast", "fma", "add", "min", "max", "transpose"];
 /// About what a map entry costs besides its name.
 const ENTRY_BYTES: usize = 192;
@@ -99,8 +98,10 @@ pub struct DmaSummary {
     pub variables: IndexMap<String, Reach<At>, RandomState>,
     /// By instance name where a block has one.
     pub queues: IndexMap<String, QueueUse, RandomState>,
-    /// Code, JSON path and message.
+    /// Code, JSON path and message of the first faults of each kind that need no `def.json`.
     pub faults: Vec<(Code, String, String)>,
+    /// How many there were of each kind.
+    pub fault_counts: IndexMap<Code, u64, RandomState>,
     /// Of the blocks so far, if it was `Some` at the start.
     pub digest: Option<super::Canonical>,
     /// About what its blocks take as [`Transfers`](crate::Transfers).
@@ -200,7 +201,9 @@ impl DmaSummary {
     }
 
     fn fault(&mut self, code: Code, path: String, message: String) {
-        if self.faults.len() < MAX_FAULTS {
+        let count = self.fault_counts.entry(code).or_default();
+        *count += 1;
+        if *count <= MAX_LISTED {
             self.held_bytes += message.len() + ENTRY_BYTES;
             self.faults.push((code, path, message));
         }

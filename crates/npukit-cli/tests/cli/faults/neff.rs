@@ -65,6 +65,17 @@ fn findings_that_are_not_listed_are_counted() {
 }
 
 #[test]
+fn many_faults_of_one_kind_hide_no_other() {
+    let sandbox = assembled();
+    let repeated = vec![json!({"id": 0, "queue": "q_gradient_in"}); 1501];
+    let uneven =
+        json!({"id": 1, "queue": "q_gradient_in", "desc": {"to": "input", "to_sizes": [4]}});
+    set(&sandbox, "sg00/sp.json", "/dma", repeated.into_iter().chain([uneven]).collect());
+    sandbox.ok("pack allreduce -o m.neff");
+    sandbox.run("--json verify m.neff").exits(1).says("and 500 more").says("neff.dma-shape");
+}
+
+#[test]
 fn a_program_that_looks_like_something_else_is_not_passed_over() {
     for bytes in [format!("{:64}", "{}").into_bytes(), npy("|u1", &[64], &[0; 64])] {
         let sandbox = assembled();

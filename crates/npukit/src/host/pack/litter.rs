@@ -54,7 +54,7 @@ impl<'a> Litter<'a> {
         let named = Vec::from_iter(self.left_out.iter().take(MAX_NAMED).cloned()).join(", ");
         let message = match self.left_out.len() {
             0 => return Ok(None),
-            ..=MAX_NAMED => format!("left out {named}"),
+            1..=MAX_NAMED => format!("left out {named}"),
             count => format!("left out {named} and {} more", count - MAX_NAMED),
         };
         Ok(Some(code::LEFT_OUT.found(message)))
