@@ -44,6 +44,29 @@ def two_parts() -> bytes:
     return model.finish([x], [y])
 
 
+def swapped() -> bytes:
+    """Subtracts its first input from its second, so the operator has them the other way round."""
+    model = Builder("inputs in another order than their operator's")
+    a, b, y = (model.tensor(name, "int8", [1, 4], 1.0) for name in "aby")
+    model.operator("SUB", [b, a], y, "SubOptions")
+    return model.finish([a, b], [y])
+
+
+def two_layers(*, pick_rows: bool = False) -> bytes:
+    """Two dense layers, and if asked a choice of rows on the CPU between them."""
+    model = Builder("two dense layers")
+    x, hidden, y = (model.tensor(name, "int8", [4, 32], 1.0) for name in ("x", "hidden", "y"))
+    first = model.constant("first", np.eye(32, dtype=np.int8) * 2, 1.0)
+    second = model.constant("second", np.eye(32, k=1, dtype=np.int8), 1.0)
+    model.operator("FULLY_CONNECTED", [x, first, -1], hidden, "FullyConnectedOptions")
+    if pick_rows:
+        rows = model.constant("rows", np.array([2, 0, 0, 1], np.int32))
+        picked = model.tensor("picked", "int8", [4, 32], 1.0)
+        hidden = model.operator("GATHER", [hidden, rows], picked, "GatherOptions")
+    model.operator("FULLY_CONNECTED", [hidden, second, -1], y, "FullyConnectedOptions")
+    return model.finish([x], [y])
+
+
 def compile_with_vela(source: bytes, *flags: str) -> bytes:
     """Vela's one output file, by default for an Ethos-U55-256."""
     with tempfile.TemporaryDirectory() as folder:
@@ -51,7 +74,7 @@ def compile_with_vela(source: bytes, *flags: str) -> bytes:
         target = ["--accelerator-config", "ethos-u55-256", "--output-dir", "."]
         command = [shutil.which("vela") or "vela", "model.tflite", *target, *flags]
         subprocess.run(command, check=True, capture_output=True, cwd=folder)
-        (compiled,) = Path(folder).glob("model_*vela.*")
+        (compiled,) = Path(folder).glob("model_*vela*.*")
         return compiled.read_bytes()
 
 
@@ -59,6 +82,17 @@ def main() -> None:
     models: list[Callable[[], bytes]] = [unread_input, float_ends, two_parts]
     for model in models:
         (MODELS / f"{model.__name__}_vela.tflite").write_bytes(compile_with_vela(model()))
+
+    python_core, raw = "--debug-force-legacy-core", "--output-format=raw"
+    faults = {
+        "swapped_vela.tflite": compile_with_vela(swapped(), python_core),
+        "swapped_vela.npz": compile_with_vela(swapped(), python_core, raw),
+        "first_part_vela.npz": compile_with_vela(two_layers(pick_rows=True), python_core, raw),
+        "twice_vela.tflite": compile_with_vela(compile_with_vela(two_layers()), python_core),
+        "u65_vela.tflite": compile_with_vela(two_layers(), "--accelerator-config=ethos-u65-256"),
+    }
+    for name, compiled in faults.items():
+        (MODELS / name).write_bytes(compiled)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import html
 import io
 import json
 import os
+import warnings
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypeAlias, TypeGuard
@@ -101,7 +102,10 @@ class Model:
         raw: bool = False,
         stats: bool = False,
     ) -> str:
-        """The instructions as text. The arguments are the flags of `npukit disasm`."""
+        """The instructions as text. The arguments are the flags of `npukit disasm`.
+
+        Damage to a blob, and an argument that is for another format, each give a warning.
+        """
         if slots is not None and (slots.step != 1 or not 0 <= slots.start <= slots.stop):
             raise UsageError(f"slots is {slots}, but must count up from 0 or more in steps of 1")
         arguments = {
@@ -113,7 +117,10 @@ class Model:
             "raw": raw,
             "stats": stats,
         }
-        return self._source().disassemble(arguments)
+        text, verdict = self._source().disassemble(arguments)
+        for finding in findings_of(json.loads(verdict)):
+            warnings.warn(f"{self.path}: {finding.message} [{finding.code}]", stacklevel=2)
+        return text
 
     def report(self) -> str:
         """A self-contained HTML page about the model."""

@@ -115,7 +115,11 @@ impl Source {
         self.ask(py, |source, context| json(&npukit::verify(source, &options, context)?))
     }
 
-    fn disassemble(&self, py: Python<'_>, arguments: DisassembleArguments) -> PyResult<String> {
+    fn disassemble(
+        &self,
+        py: Python<'_>,
+        arguments: DisassembleArguments,
+    ) -> PyResult<(String, String)> {
         let mut options = DisassembleOptions::default();
         options.grouping = match (arguments.operations, arguments.commands) {
             (true, false) => Grouping::Operations,
@@ -129,8 +133,8 @@ impl Source {
         options.statistics = arguments.stats;
         self.ask(py, |source, context| {
             let mut text = Vec::new();
-            npukit::disassemble(source, &options, &mut text, context)?;
-            Ok(String::from_utf8_lossy(&text).into_owned())
+            let verdict = npukit::disassemble_leniently(source, &options, &mut text, context)?;
+            Ok((String::from_utf8_lossy(&text).into_owned(), json(&verdict)?))
         })
     }
 

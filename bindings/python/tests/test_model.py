@@ -155,3 +155,24 @@ def test_a_scan_misses_nothing_and_invents_nothing(neff, tmp_path):
     (tmp_path / "lost.neff").symlink_to("gone")
     with pytest.raises(npukit.FileError, match="lost"):
         list(npukit.scan(tmp_path))
+
+
+def test_a_damaged_blob_is_described_with_its_damage(blob):
+    damaged = bytearray(blob.read_bytes())
+    damaged[-1] ^= 1
+    model, sound = npukit.open(damaged), npukit.open(blob)
+    assert (model.inputs, model.fingerprint) == (sound.inputs, None)
+    assert [finding.code for finding in model.findings] == ["npu1.checksum"]
+    assert not model.verify().ok
+    with pytest.warns(UserWarning, match="npu1.checksum"):
+        assert model.disassemble() == sound.disassemble()
+    with pytest.raises(npukit.ModelError):
+        npukit.Simulator(model)
+
+
+def test_an_argument_for_another_format_is_remarked_on(blob, neff):
+    verdict = npukit.open(neff).verify(sram=1)
+    assert verdict.ok
+    assert [finding.code for finding in verdict.findings] == ["option.unused"]
+    with pytest.warns(UserWarning, match="option.unused"):
+        npukit.open(blob).disassemble(engine="pe")

@@ -40,7 +40,9 @@ mod render;
 
 pub use array::Array;
 pub use ask::diff::{Change, CodeDiff, Diff, DiffOptions, diff};
-pub use ask::disassemble::{DisassembleOptions, Grouping, ImageOptions, disassemble};
+pub use ask::disassemble::{
+    DisassembleOptions, Grouping, ImageOptions, disassemble, disassemble_leniently,
+};
 pub use ask::info::ethos::{EthosInfo, RegionInfo};
 pub use ask::info::metaneff::MetaneffInfo;
 pub use ask::info::neuron::{MemberInfo, NeffInfo};

@@ -138,3 +138,15 @@ impl fmt::Debug for Executable {
         f.debug_struct("Executable").field("neff", &self.neff).finish_non_exhaustive()
     }
 }
+
+impl AsRef<Neff> for Executable {
+    fn as_ref(&self) -> &Neff {
+        &self.neff
+    }
+}
+
+impl AsRef<Self> for Neff {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}

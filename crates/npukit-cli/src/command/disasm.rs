@@ -88,6 +88,9 @@ impl Arguments {
         options.short_sp = self.sp8;
         options.statistics = self.stats;
         options.image = self.image;
-        npukit::disassemble(&source, &options, &mut session.out, &session.context)
+        let verdict =
+            npukit::disassemble_leniently(&source, &options, &mut session.out, &session.context)?;
+        session.fail_if(!verdict.ok);
+        Ok(session.note(&verdict.path, &verdict.findings)?)
     }
 }

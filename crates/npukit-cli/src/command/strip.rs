@@ -31,6 +31,7 @@ impl Arguments {
         let written = session.write(source.size().map(|size| 2 * size), |context| {
             npukit::strip(&source, &self.output, !self.no_compress, context)
         })?;
-        Ok(session.wrote(&written, "written")?)
+        session.wrote(&written, "written")?;
+        Ok(session.note(&written.path, &written.findings)?)
     }
 }

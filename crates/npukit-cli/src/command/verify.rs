@@ -57,9 +57,9 @@ impl Arguments {
         options.target = self.target;
         options.sram = self.sram;
         options.runtime_features = self.runtime_features;
-
-        options.allow_legacy = self.allow_legacy
-            || std::env::var_os("NEURON_RT_ALLOW_LEGACY_NEFF").is_some_and(|value| value == "1");
+        options.allow_legacy = self.allow_legacy;
+        options.legacy_environment =
+            std::env::var_os("NEURON_RT_ALLOW_LEGACY_NEFF").is_some_and(|value| value == "1");
         options.metaneff = self.metaneff.as_deref().map(inputs::read).transpose()?;
 
         let mut summary = render::Summary::default();

@@ -41,6 +41,10 @@ fn ethos(screen: &mut Screen, info: &Info, details: &EthosInfo, verbose: bool) -
     if info.target.is_some() || !details.regions.is_empty() {
         table.row(["arena", &format!("{} bytes", details.arena_bytes)]);
     }
+    if details.dram_bytes > 0 {
+        table.row(["SRAM", &format!("{} bytes, for the fast scratch", details.sram_bytes)]);
+        table.row(["DRAM", &format!("{} bytes", details.dram_bytes)]);
+    }
     if !details.cpu_operators.is_empty() {
         table.row(["on CPU", &details.cpu_operators.join(", ")]);
     }
@@ -61,8 +65,11 @@ fn ethos(screen: &mut Screen, info: &Info, details: &EthosInfo, verbose: bool) -
         });
     }
     for (index, region) in details.regions.iter().enumerate().filter(|_| verbose) {
-        let place =
-            region.baked_at.map_or("in the arena".into(), |at| format!("baked at byte {at}"));
+        let place = match region.baked_at {
+            Some(at) => format!("baked at byte {at}"),
+            None if details.dram_bytes == 0 => "in the arena".into(),
+            None => format!("in the arena, {}", region.memory.to_uppercase()),
+        };
         table.row([
             &format!("region {index}"),
             &format!("{}, {} bytes, {place}", region.role, region.bytes),

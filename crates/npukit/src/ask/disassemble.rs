@@ -1,15 +1,14 @@
-use std::io::{self, Write};
+use std::io::Write;
 use std::ops::Range;
 
 use neff::Executable;
-use serde_json::json;
 
-use crate::open::ethos::EthosModel;
+use crate::open::parsed::Parsed;
 use crate::open::scan;
 use crate::render::listing::ethos::Streams;
 use crate::render::listing::neuron;
 pub use crate::render::listing::neuron::ImageOptions;
-use crate::{Context, Error, Format, Source};
+use crate::{Context, Error, Finding, Format, Source, Verdict};
 
 /// What an Ethos-U listing shows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -55,25 +54,72 @@ pub fn disassemble(
     out: &mut dyn Write,
     context: &Context,
 ) -> Result<(), Error> {
-    let one = scan::one_model(source, context)?;
-    let mut file = one.source.open(context)?;
-    let written = match one.format {
-        Format::Npu1 | Format::Vela => EthosModel::read(&mut file).and_then(|model| {
-            let model = model.sound()?;
-            let listing = Streams::of(&model)?;
-            if !options.json {
-                return Ok(listing.write_text(options.grouping, out)?);
-            }
-            let mut report = listing.to_json();
-            (report["schema"], report["path"], report["format"]) =
-                (json!(crate::SCHEMA), json!(file.path), json!(one.format));
-            serde_json::to_writer(&mut *out, &report).map_err(io::Error::from)?;
-            Ok(writeln!(out)?)
-        }),
-        Format::Neff => Executable::read(&mut file, &context.limits.neff())
-            .map_err(Error::from)
-            .and_then(|executable| neuron::write_listing(&executable, &file.path, options, out)),
-        _ => Err(file.unwanted("a model")),
+    let (parsed, _) = read(source, context)?;
+    match &parsed {
+        Parsed::Ethos(model) if model.is_damaged => Err(model.refusal()),
+        _ => write(&parsed, options, &[], out),
+    }
+}
+
+/// Like [`disassemble`], but also lists what a damaged blob seems to hold. The verdict has that
+/// damage, and a note for each option that does not apply to the file.
+pub fn disassemble_leniently(
+    source: &Source,
+    options: &DisassembleOptions,
+    out: &mut dyn Write,
+    context: &Context,
+) -> Result<Verdict, Error> {
+    let (parsed, mut findings) = read(source, context)?;
+    let (path, format) = parsed.subject();
+    let damage = match &parsed {
+        Parsed::Ethos(model) if model.is_damaged => &model.findings[..],
+        _ => &[],
     };
-    written.map_err(|error| error.about(&file.path, one.format))
+    write(&parsed, options, damage, out)?;
+    findings.extend_from_slice(damage);
+    findings.extend(options.unused(format));
+    Ok(Verdict::new(path, format, findings))
+}
+
+fn read(source: &Source, context: &Context) -> Result<(Parsed<Executable>, Vec<Finding>), Error> {
+    scan::only_model(source, context, |file| match file.format() {
+        Format::Npu1 | Format::Vela | Format::Neff => Parsed::read_with_programs(file, context),
+        _ => Err(file.unwanted("a model")),
+    })
+}
+
+fn write(
+    parsed: &Parsed<Executable>,
+    options: &DisassembleOptions,
+    damage: &[Finding],
+    out: &mut dyn Write,
+) -> Result<(), Error> {
+    let (path, format) = parsed.subject();
+    let written = match parsed {
+        Parsed::Ethos(model) => Streams::of(model).and_then(|streams| match options.json {
+            true => Ok(streams.write_json(model, damage, out)?),
+            false => Ok(streams.write_text(options.grouping, out)?),
+        }),
+        Parsed::Neff { neff, .. } => neuron::write_listing(neff, path, options, out),
+        Parsed::Metaneff { .. } | Parsed::Library { .. } => Ok(()),
+    };
+    written.map_err(|error| error.about(path, format))
+}
+
+impl DisassembleOptions {
+    fn unused(&self, format: Format) -> impl Iterator<Item = Finding> + use<> {
+        let is_neff = format == Format::Neff;
+        let options = [
+            ("choosing commands or operations", self.grouping != Grouping::Both && is_neff),
+            ("choosing a subgraph", self.subgraph.is_some() && !is_neff),
+            ("choosing an engine", self.engine.is_some() && !is_neff),
+            ("choosing slots", self.slots.is_some() && !is_neff),
+            ("asking for raw bytes", self.raw_bytes && !is_neff),
+            ("asking for 8-byte slots", self.short_sp && !is_neff),
+            ("asking for statistics", self.statistics && !is_neff),
+            ("asking for the device image", self.image.is_some() && !is_neff),
+        ];
+        let unused = options.into_iter().filter(|&(_, is_unused)| is_unused);
+        unused.map(move |(option, _)| Finding::unused(option, format))
+    }
 }

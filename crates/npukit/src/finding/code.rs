@@ -50,6 +50,9 @@ codes! {
     LIMIT_NESTING "limit.nesting" Error
         "Archives are nested deeper than the limit."
         "If you trust the file, raise --max-nesting.";
+    OPTION_UNUSED "option.unused" Note
+        "An option does not apply to this file, and had no effect on it."
+        "The command's --help says which formats each option is for.";
     DESCRIPTION "pack.description" Error
         "The description in an unpacked folder is missing or wrong."
         "Correct it; `npukit unpack` writes an example.";
@@ -117,7 +120,7 @@ codes! {
         "The model was compiled for another NPU."
         "Compile it again with that --target.";
     ARENA "ethosu.arena" Error
-        "The arena is larger than the given SRAM."
+        "The arena, or the part of it that must be in SRAM, is larger than the given SRAM."
         "Compile with `-- --optimise Size` or `-- --arena-cache-size N`, or shrink the model.";
     STREAM_UNDEFINED "stream.undefined" Error
         "A command, or a register value that an operation uses, is not defined."
@@ -179,6 +182,18 @@ codes! {
     VELA_CONSTANT_OUTPUT "vela.constant-output" Error
         "An output of the model is a constant that the NPU never writes."
         "Remove that output from the model.";
+    VELA_STALE_OFFSETS "vela.stale-offsets" Error
+        "The model went through Vela twice, and its tensors' offsets are those of the first pass."
+        "Compile the original model, once.";
+    VELA_MISSING_PARTS "vela.missing-parts" Error
+        "The raw output of Vela's Python core holds only the first of several NPU operators."
+        "Use Vela's .tflite output, which holds the whole model.";
+    VELA_ONE_OPERATOR "vela.one-operator" Warning
+        "The raw output of Vela's Python core describes an NPU operator, which may not be the model."
+        "Use Vela's .tflite output, or give `npukit pack` the uncompiled model, which checks.";
+    VELA_RAW_REPLACED "vela.raw-replaced" Note
+        "Vela's raw output was not the model, so its .tflite output was packed."
+        "Leave out `--output-format raw`.";
     VELA_FLOAT_BOUNDARY "vela.float-boundary" Note
         "The model takes or gives floats; the blob has the integer tensors behind them."
         "Convert in firmware: real = scale * (stored - zero_point).";

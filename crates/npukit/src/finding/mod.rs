@@ -59,6 +59,11 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// The note for an option that is not for this format.
+    pub(crate) fn unused(option: &str, format: crate::Format) -> Self {
+        code::OPTION_UNUSED.found(format!("{option} had no effect on this {format}"))
+    }
+
     /// Whether it fails a check.
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error

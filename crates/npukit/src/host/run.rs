@@ -45,7 +45,7 @@ pub struct Run {
     pub ok: bool,
     /// In the model's order.
     pub outputs: Vec<OutputSummary>,
-    /// One for each output that differs.
+    /// An error for each output that differs, and any warning about the model.
     pub findings: Vec<Finding>,
 }
 
@@ -106,7 +106,7 @@ pub fn run(model: &Source, options: &RunOptions, context: &Context) -> Result<Ru
         )?,
     };
     let compared = simulator.outputs().iter().zip(&stored).zip(&expected);
-    let findings: Vec<_> = compared
+    let mut findings: Vec<_> = compared
         .filter_map(|((tensor, found), expected)| compare(tensor, found, expected))
         .collect();
     let arrays = if options.dequantize { simulator.dequantize(&stored)? } else { stored };
@@ -121,7 +121,9 @@ pub fn run(model: &Source, options: &RunOptions, context: &Context) -> Result<Ru
         .flatten()
         .try_for_each(|folder| folder.commit(format).map(drop))?;
     let outputs = simulator.outputs().iter().zip(&arrays).map(summarise).collect();
-    Ok(Run { schema: crate::SCHEMA, path, format, ok: findings.is_empty(), outputs, findings })
+    let ok = findings.is_empty();
+    findings.extend_from_slice(simulator.warnings());
+    Ok(Run { schema: crate::SCHEMA, path, format, ok, outputs, findings })
 }
 
 /// The first item of a batch goes in the folder itself, and each later one in a folder of its own.
@@ -155,6 +157,9 @@ fn compare(tensor: &Tensor, found: &Array, expected: &Array) -> Option<Finding> 
     let Some(bytes) = bytes.ok().filter(|_| significant(found) == significant(expected)) else {
         return differs(format!("the model gives {found}, but {expected} is expected"));
     };
+    if found.shape().first() == Some(&0) && tensor.bytes > 0 {
+        return differs("the batch is empty, so nothing was compared".into());
+    }
     let pairs =
         found.values().zip(base::DType::from_name(found.dtype())?.numbers(&bytes)?).enumerate();
     let wrong: Vec<_> = pairs.filter(|(_, (found, expected))| found != expected).collect();

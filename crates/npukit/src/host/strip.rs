@@ -11,7 +11,7 @@ use crate::host::rewrite::{copy, rewrite};
 use crate::open::ethos::EthosModel;
 use crate::open::scan;
 use crate::open::whole::whole;
-use crate::{Context, Error, Format, Source, Written};
+use crate::{Context, Error, Finding, Format, Source, Written};
 
 /// Writes a NEFF without its debug data and build paths. The fingerprint stays the same.
 ///
@@ -32,7 +32,9 @@ pub fn strip(
         Format::Npu1 => EthosModel::read(&mut file).and_then(EthosModel::sound).and_then(|blob| {
             let mut copy = OutputFile::create(output, [source])?;
             copy.write_all(&blob.file)?;
-            copy.commit(Format::Npu1)
+            let unused =
+                (!compress).then(|| Finding::unused("leaving it uncompressed", one.format));
+            Ok(Written { findings: unused.into_iter().collect(), ..copy.commit(one.format)? })
         }),
         _ => Err(file.unwanted("a NEFF")),
     };

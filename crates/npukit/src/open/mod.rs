@@ -3,6 +3,7 @@
 pub mod ethos;
 pub mod format;
 pub mod name;
+pub mod parsed;
 pub mod scan;
 pub mod source;
 pub mod spool;

@@ -241,7 +241,11 @@ fn signalled(sandbox: &Sandbox, setup: &str, line: &str, signal: &str) -> Option
     use std::process::{Command, Stdio};
 
     let file = tar([("big".into(), EntryType::Regular, vec![1; 4 << 20])]);
-    let file = crate::support::neff_around(&file);
+    // `run` would refuse a NEFF at its first bytes.
+    let file = match line.starts_with("run") {
+        true => [&npu1::MAGIC[..], &file].concat(),
+        false => crate::support::neff_around(&file),
+    };
     let mut child = Command::new("sh")
         .args(["-c", &format!("{setup} exec \"$0\" {line}"), env!("CARGO_BIN_EXE_npukit")])
         .current_dir(sandbox.path("."))

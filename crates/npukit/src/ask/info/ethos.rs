@@ -1,3 +1,4 @@
+use ethosu::graph::region::FAST_SCRATCH;
 use ethosu::graph::{Graph, Region};
 use serde::Serialize;
 
@@ -11,6 +12,10 @@ use crate::{Details, Format, Info, Severity, Tensor};
 pub struct EthosInfo {
     /// The RAM that it needs, from a 16-byte address. With CPU work, the arena of an interpreter.
     pub arena_bytes: u64,
+    /// The RAM that must be SRAM: the arena, or in Vela's `Dedicated_Sram` mode the fast scratch.
+    pub sram_bytes: u64,
+    /// The rest, which that mode expects in DRAM.
+    pub dram_bytes: u64,
     /// The operators that Vela left to the CPU.
     pub cpu_operators: Vec<String>,
     /// Tensors that carry over between runs.
@@ -31,6 +36,8 @@ pub struct RegionInfo {
     pub bytes: u64,
     /// Where its data is in the blob; `None` if it comes from the arena.
     pub baked_at: Option<u32>,
+    /// The memory that it needs: `flash`, `sram` or `dram`.
+    pub memory: &'static str,
 }
 
 pub fn describe(model: &EthosModel) -> Info {
@@ -55,18 +62,26 @@ pub fn describe(model: &EthosModel) -> Info {
 
 pub fn details(model: &EthosModel) -> EthosInfo {
     let graph = model.device_graph();
-    let region = |(region, &baked_at): (&Region, _)| {
+    let (sram_bytes, dram_bytes) = model.ram_bytes();
+    let region = |(index, (region, &baked_at)): (usize, (&Region, &Option<u32>))| {
+        let memory = match graph.fast_scratch_bytes() {
+            _ if baked_at.is_some() => "flash",
+            Some(_) if index != usize::from(FAST_SCRATCH) => "dram",
+            _ => "sram",
+        };
         let role = role_code(region.role);
         let role = role.name().map_or_else(|| role.0.to_string(), String::from);
-        RegionInfo { role, bytes: region.bytes, baked_at }
+        RegionInfo { role, bytes: region.bytes, baked_at, memory }
     };
     let baked_at = model.blob.iter().flat_map(|blob| &blob.baked_at);
     EthosInfo {
         arena_bytes: model.arena_bytes(),
+        sram_bytes,
+        dram_bytes,
         cpu_operators: model.graph.cpu_operators(),
         states: tensors(graph, &graph.states),
         stream_bytes: model.blob.as_ref().map_or(0, |blob| blob.stream.end - blob.stream.start),
-        regions: graph.regions.iter().zip(baked_at).map(region).collect(),
+        regions: graph.regions.iter().zip(baked_at).enumerate().map(region).collect(),
     }
 }
 

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use neff::metaneff::{MetaNeff, MetaTensor, Role};
 use serde::Serialize;
 
-use crate::{Details, Error, Finding, Format, Info, Tensor};
+use crate::{Details, Format, Info, Tensor};
 
 /// What only a metaneff has.
 #[derive(Clone, Debug, Serialize)]
@@ -15,15 +15,14 @@ pub struct MetaneffInfo {
     pub graph_bytes: u64,
 }
 
-pub fn describe_metaneff(bytes: &[u8], path: &str) -> Result<Info, Error> {
-    let metaneff = MetaNeff::parse(bytes).map_err(Finding::from)?;
+pub fn describe(metaneff: &MetaNeff, path: &str, file_bytes: u64) -> Info {
     let graph_bytes = metaneff.serialized_graph_def.len() as u64;
-    let details = MetaneffInfo { aliases: metaneff.output_aliases_to, graph_bytes };
-    Ok(Info {
+    let details = MetaneffInfo { aliases: metaneff.output_aliases_to.clone(), graph_bytes };
+    Info {
         inputs: metaneff.input_tensors.iter().map(tensor).collect(),
         outputs: metaneff.output_tensors.iter().map(tensor).collect(),
-        ..Info::new(path, Format::Metaneff, bytes.len() as u64, Details::Metaneff(details))
-    })
+        ..Info::new(path, Format::Metaneff, file_bytes, Details::Metaneff(details))
+    }
 }
 
 fn tensor(tensor: &MetaTensor) -> Tensor {

@@ -4,10 +4,11 @@ pub mod neuron;
 pub mod subgraph;
 pub mod tensor;
 
+use neff::Neff;
 use serde::Serialize;
 
 use crate::ask::library;
-use crate::open::ethos::EthosModel;
+use crate::open::parsed::Parsed;
 use crate::open::scan::{self, Question};
 use crate::open::source::Opened;
 use crate::{
@@ -86,12 +87,14 @@ pub fn info(source: &Source, context: &Context) -> Result<Vec<Result<Info, Verdi
     scan::each_model(source, context, &mut Describe(context))
 }
 
-pub(crate) fn describe(file: &mut Opened<'_>, context: &Context) -> Result<Info, Error> {
-    match file.format() {
-        Format::Neff => neuron::describe(file, context),
-        Format::Metaneff => metaneff::describe_metaneff(&file.read_all()?, &file.path),
-        Format::Library | Format::Ucpl => library::describe(&file.read_all()?, &file.path, None),
-        _ => Ok(ethos::describe(&EthosModel::read(file)?)),
+pub(crate) fn describe<N: AsRef<Neff>>(parsed: &Parsed<N>) -> Result<Info, Error> {
+    match parsed {
+        Parsed::Ethos(model) => Ok(ethos::describe(model)),
+        Parsed::Neff { path, neff } => neuron::info_of(N::as_ref(neff), path),
+        Parsed::Metaneff { path, file_bytes, metaneff } => {
+            Ok(metaneff::describe(metaneff, path, *file_bytes))
+        }
+        Parsed::Library { path, bytes, .. } => library::describe(bytes, path, None),
     }
 }
 
@@ -101,7 +104,7 @@ impl Question for Describe<'_> {
     type Answer = Info;
 
     fn ask(&mut self, file: &mut Opened<'_>) -> Result<Info, Error> {
-        describe(file, self.0)
+        describe(&Parsed::read(file, self.0)?)
     }
 
     fn findings(info: &mut Info) -> &mut Vec<Finding> {

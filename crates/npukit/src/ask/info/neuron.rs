@@ -2,8 +2,7 @@ use neff::Neff;
 use serde::Serialize;
 
 use super::subgraph::{Memory, SubgraphInfo};
-use crate::open::source::Opened;
-use crate::{Context, Details, Error, Finding, Format, Info, Tensor, Verdict};
+use crate::{Details, Error, Finding, Format, Info, Tensor, Verdict};
 
 /// What only a NEFF has.
 #[derive(Clone, Debug, Serialize)]
@@ -46,10 +45,6 @@ pub struct MemberInfo {
     pub name: String,
     /// Its unpacked length.
     pub bytes: u64,
-}
-
-pub fn describe(file: &mut Opened<'_>, context: &Context) -> Result<Info, Error> {
-    info_of(&Neff::read_observed(&mut *file, &context.limits.neff(), |_, _| ())?, &file.path)
 }
 
 pub fn info_of(neff: &Neff, path: &str) -> Result<Info, Error> {

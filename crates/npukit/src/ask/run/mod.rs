@@ -4,9 +4,9 @@ mod arena;
 pub mod binding;
 
 use std::ops::Range;
-use std::thread;
 
 use arena::{Arena, Bases};
+use base::Workers;
 use binding::Batch;
 use ethosu::graph::{Graph, Part};
 use ethosu::sim::Program;
@@ -16,7 +16,8 @@ use crate::ask::info::ethos::tensors;
 use crate::finding::code;
 use crate::open::ethos::EthosModel;
 use crate::open::scan;
-use crate::{Array, Context, Error, Format, Source, Tensor};
+use crate::open::source::Opened;
+use crate::{Array, Context, Error, Finding, Format, Severity, Source, Tensor};
 
 /// Told of each operation that computes: the item of the batch, the operation's index, the
 /// operation and its result.
@@ -48,19 +49,20 @@ struct Runnable {
     program: Program,
     inputs: Vec<Tensor>,
     outputs: Vec<Tensor>,
+    /// Reasons to doubt that the file is the whole model.
+    warnings: Vec<Finding>,
     context: Context,
 }
 
 impl Simulator {
     /// Loads a blob or Vela's output, with its state reset.
     pub fn new(source: &Source, context: &Context) -> Result<Self, Error> {
-        let one = scan::one_model(source, context)?;
-        let mut file = one.source.open(context)?;
-        if !matches!(one.format, Format::Npu1 | Format::Vela) {
-            return Err(file.unwanted("an Ethos-U model, the only kind that can be simulated"));
-        }
-        Self::load(&EthosModel::read(&mut file)?, context)
-            .map_err(|error| error.about(&file.path, one.format))
+        let read = |file: &mut Opened<'_>| match file.format() {
+            Format::Npu1 | Format::Vela => EthosModel::read(file),
+            _ => Err(file.unwanted("an Ethos-U model, the only kind that can be simulated")),
+        };
+        let (model, _) = scan::only_model(source, context, read)?;
+        Self::load(&model, context).map_err(|error| error.about(&model.path, model.format))
     }
 
     fn load(model: &EthosModel, context: &Context) -> Result<Self, Error> {
@@ -83,9 +85,21 @@ impl Simulator {
         let [inputs, mut outputs] = [&graph.inputs, &graph.outputs].map(|it| tensors(&graph, it));
         outputs.iter_mut().for_each(|output| resolve_sign(output, &program));
         let (path, format, context) = (model.path.clone(), model.format, context.clone());
+        let warnings = model.findings.iter().filter(|it| it.severity == Severity::Warning);
+        let warnings = warnings.cloned().collect();
         let mut simulator = Self {
             arena: Arena::new(&graph),
-            model: Runnable { path, format, graph, part, program, inputs, outputs, context },
+            model: Runnable {
+                path,
+                format,
+                graph,
+                part,
+                program,
+                inputs,
+                outputs,
+                warnings,
+                context,
+            },
         };
         simulator.reset()?;
         Ok(simulator)
@@ -123,10 +137,11 @@ impl Simulator {
         let run = || {
             let batch = binding::bind(&model.inputs, inputs)?;
             let items = batch.items.unwrap_or(1);
-            let threads = thread::available_parallelism().map_or(1, usize::from).min(items);
-            let outputs = match tracer.is_none() && model.graph.states.is_empty() && threads > 1 {
-                true => model.run_in_parallel(&batch, threads)?,
-                false => model.run_items(&batch, 0..items, arena, tracer)?,
+            let workers = Workers::available().at_most(items);
+            let is_serial = tracer.is_some() || !model.graph.states.is_empty();
+            let outputs = match is_serial || workers == Workers::INLINE {
+                true => model.run_items(&batch, 0..items, arena, tracer)?,
+                false => model.run_in_parallel(&batch, workers)?,
             };
             let arrays = model.outputs.iter().zip(outputs).map(|(tensor, data)| {
                 let shape = batch
@@ -152,6 +167,10 @@ impl Simulator {
         arrays
             .collect::<Result<_, _>>()
             .map_err(|error| error.about(&self.model.path, self.model.format))
+    }
+
+    pub(crate) fn warnings(&self) -> &[Finding] {
+        &self.model.warnings
     }
 
     pub(crate) fn subject(&self) -> (&str, Format) {
@@ -193,23 +212,18 @@ impl Runnable {
         Ok(results)
     }
 
-    fn run_in_parallel(&self, batch: &Batch<'_>, threads: usize) -> Result<Vec<Vec<u8>>, Error> {
-        let items = batch.items.unwrap_or(1);
-        thread::scope(|scope| {
-            let share = |thread: usize| items * thread / threads..items * (thread + 1) / threads;
-            let start = |thread| {
-                scope.spawn(move || {
-                    self.run_items(batch, share(thread), &mut Arena::new(&self.graph), None)
-                })
-            };
-            let mut outputs = vec![Vec::new(); self.outputs.len()];
-            for thread in (0..threads).map(start).collect::<Vec<_>>() {
-                let part =
-                    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-                outputs.iter_mut().zip(part).for_each(|(output, part)| output.extend(part));
-            }
-            Ok(outputs)
-        })
+    fn run_in_parallel(&self, batch: &Batch<'_>, workers: Workers) -> Result<Vec<Vec<u8>>, Error> {
+        let (items, shares) = (batch.items.unwrap_or(1), workers.count());
+        let run_share = |share: usize| {
+            let items = items * share / shares..items * (share + 1) / shares;
+            self.run_items(batch, items, &mut Arena::new(&self.graph), None)
+        };
+        let mut outputs = vec![Vec::new(); self.outputs.len()];
+        workers.in_order(0..shares, run_share, |share| {
+            outputs.iter_mut().zip(share?).for_each(|(output, share)| output.extend(share));
+            Ok::<_, Error>(())
+        })?;
+        Ok(outputs)
     }
 }
 

@@ -6,10 +6,11 @@ mod neuron;
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
+use neff::Neff;
 use serde::Serialize;
 
 use crate::ask::info;
-use crate::open::ethos::EthosModel;
+use crate::open::parsed::Parsed;
 use crate::open::scan::{self, Question};
 use crate::open::source::Opened;
 use crate::{Context, Error, Finding, Format, MemberInfo, Source, Verdict};
@@ -140,21 +141,25 @@ pub fn size(source: &Source, context: &Context) -> Result<Vec<Result<Size, Verdi
     scan::each_model(source, context, &mut Measure(context))
 }
 
+pub(crate) fn measure<N: AsRef<Neff>>(parsed: &Parsed<N>) -> Result<Size, Error> {
+    let name = match parsed {
+        Parsed::Ethos(model) => return Ok(ethos::size(model)),
+        Parsed::Neff { path, neff } => return neuron::size_of(N::as_ref(neff), path),
+        Parsed::Metaneff { .. } => "tensor descriptions",
+        Parsed::Library { .. } => "custom-op library",
+    };
+    let info = info::describe(parsed)?;
+    let stored = Breakdown::of([Part::exact(name, info.file_bytes)]);
+    Ok(Size { findings: info.findings, ..Size::new(&info.path, info.format, stored) })
+}
+
 struct Measure<'a>(&'a Context);
 
 impl Question for Measure<'_> {
     type Answer = Size;
 
     fn ask(&mut self, file: &mut Opened<'_>) -> Result<Size, Error> {
-        let name = match file.format() {
-            Format::Neff => return neuron::size(file, self.0),
-            Format::Metaneff => "tensor descriptions",
-            Format::Library | Format::Ucpl => "custom-op library",
-            _ => return Ok(ethos::size(&EthosModel::read(file)?)),
-        };
-        let info = info::describe(file, self.0)?;
-        let stored = Breakdown::of([Part::exact(name, info.file_bytes)]);
-        Ok(Size { findings: info.findings, ..Size::new(&info.path, info.format, stored) })
+        measure(&Parsed::read(file, self.0)?)
     }
 
     fn findings(size: &mut Size) -> &mut Vec<Finding> {

@@ -4,12 +4,7 @@ use std::collections::BTreeMap;
 
 use neff::{Header, Model, Neff, Role};
 
-use crate::open::source::Opened;
-use crate::{Breakdown, Context, Error, Finding, Format, MemberInfo, Memory, Part, Size, Verdict};
-
-pub fn size(file: &mut Opened<'_>, context: &Context) -> Result<Size, Error> {
-    size_of(&Neff::read_observed(&mut *file, &context.limits.neff(), |_, _| ())?, &file.path)
-}
+use crate::{Breakdown, Error, Finding, Format, MemberInfo, Memory, Part, Size, Verdict};
 
 pub fn size_of(neff: &Neff, path: &str) -> Result<Size, Error> {
     let fingerprint = neff.fingerprint().map(|digest| format!("{digest:032x}"));

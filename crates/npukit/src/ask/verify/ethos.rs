@@ -13,24 +13,26 @@ pub fn verify(model: &EthosModel, options: &VerifyOptions) -> Verdict {
         Some(_) if model.is_damaged => {}
         // What there is to say of a sound blob is about its manifest, which is not read that deep.
         Some(_) if options.depth == Depth::Hash => findings.retain(|_| !is_blob),
-        Some(blob) => findings.extend(check_blob(blob, options).into_iter().map(|finding| {
-            // Offsets in the blob would mean nothing in another file.
-            Finding { offset: finding.offset.filter(|_| is_blob), ..finding }
-        })),
+        Some(blob) => {
+            findings.extend(check_blob(model, blob, options).into_iter().map(|finding| {
+                // Offsets in the blob would mean nothing in another file.
+                Finding { offset: finding.offset.filter(|_| is_blob), ..finding }
+            }))
+        }
         None => {
             if let Some(npu) = model.graph.npu {
                 findings.extend(check_target(Ok(npu), options));
-                findings.extend(check_arena(model.arena_bytes(), options));
+                findings.extend(check_sram(model, options));
             }
         }
     }
     model.verdict(findings)
 }
 
-fn check_blob(blob: &BlobModel, options: &VerifyOptions) -> Vec<Finding> {
+fn check_blob(model: &EthosModel, blob: &BlobModel, options: &VerifyOptions) -> Vec<Finding> {
     let mut findings = check_alignment(blob);
     findings.extend(check_target(blob.graph.npu.ok_or(blob.accel), options));
-    findings.extend(check_arena(blob.graph.arena_bytes(), options));
+    findings.extend(check_sram(model, options));
     if options.depth == Depth::Full {
         findings.extend(check_stream(blob));
     }
@@ -82,12 +84,10 @@ fn check_target(
     (!fits).then(|| code::TARGET.found(format!("compiled for {name}, but the target is {device}")))
 }
 
-fn check_arena(needed: u64, options: &VerifyOptions) -> Option<Finding> {
+fn check_sram(model: &EthosModel, options: &VerifyOptions) -> Option<Finding> {
+    let (needed, dram) = model.ram_bytes();
     let sram = options.sram.filter(|&sram| sram < needed)?;
-    let excess = needed - sram;
-    Some(
-        code::ARENA.found(format!(
-            "the arena needs {needed} bytes, {excess} more than the {sram} of SRAM"
-        )),
-    )
+    let (what, excess) = (if dram == 0 { "arena" } else { "fast scratch" }, needed - sram);
+    let message = format!("the {what} needs {needed} bytes, {excess} more than the {sram} of SRAM");
+    Some(code::ARENA.found(message))
 }

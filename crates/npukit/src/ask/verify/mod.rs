@@ -1,17 +1,18 @@
 pub mod ethos;
 pub mod features;
 mod neuron;
+mod unused;
 
 use std::fmt;
 use std::io::Read;
 
+use neff::Neff;
 use neff::metaneff::Interface;
 use serde::Serialize;
 
-use crate::ask::info::metaneff::describe_metaneff;
 use crate::ask::library;
 use crate::finding::code;
-use crate::open::ethos::EthosModel;
+use crate::open::parsed::Parsed;
 use crate::open::scan::{self, Question};
 use crate::open::source::Opened;
 use crate::{Context, Device, Error, Finding, Format, Source};
@@ -43,6 +44,9 @@ pub struct VerifyOptions {
     pub runtime_features: Option<u64>,
     /// NEFF: judge as the runtime does with `NEURON_RT_ALLOW_LEGACY_NEFF=1`.
     pub allow_legacy: bool,
+    /// NEFF: whether the environment has that setting, which then goes unremarked for other files.
+    #[doc(hidden)]
+    pub legacy_environment: bool,
     /// NEFF: the bytes of a metaneff that it must agree with.
     pub metaneff: Option<Vec<u8>>,
 }
@@ -105,6 +109,24 @@ pub fn verify(
         .collect())
 }
 
+/// The verdict, and for a NEFF what a metaneff must agree with.
+pub(crate) fn check<N: AsRef<Neff>>(
+    parsed: &Parsed<N>,
+    options: &VerifyOptions,
+) -> Result<(Verdict, Option<Interface>), Error> {
+    let (findings, interface) = match parsed {
+        Parsed::Ethos(model) => return Ok((ethos::verify(model, options), None)),
+        Parsed::Neff { neff, .. } => neuron::check(N::as_ref(neff), options),
+        Parsed::Metaneff { .. } => (Vec::new(), None),
+        Parsed::Library { bytes, .. } => {
+            library::verify(bytes, options.target)?;
+            (Vec::new(), None)
+        }
+    };
+    let (path, format) = parsed.subject();
+    Ok((Verdict::new(path, format, findings), interface))
+}
+
 struct Verify<'a> {
     options: &'a VerifyOptions,
     context: &'a Context,
@@ -114,16 +136,15 @@ impl Question for Verify<'_> {
     type Answer = (Verdict, Option<Interface>);
 
     fn ask(&mut self, file: &mut Opened<'_>) -> Result<Self::Answer, Error> {
-        let (findings, interface) = match file.format() {
-            Format::Neff => neuron::verify(file, self.options, self.context)?,
-            Format::Metaneff => (describe_metaneff(&file.read_all()?, &file.path)?.findings, None),
-            Format::Library | Format::Ucpl => {
-                library::verify(&file.read_all()?, self.options.target)?;
-                (Vec::new(), None)
+        let Self { options, context } = *self;
+        let (mut verdict, interface) = match file.format() {
+            Format::Neff if options.depth < Depth::Full => {
+                (neuron::check_container(file, options, context)?, None)
             }
-            _ => return Ok((ethos::verify(&EthosModel::read(file)?, self.options), None)),
+            _ => check(&Parsed::read_for_checks(file, context)?, options)?,
         };
-        Ok((Verdict::new(&file.path, file.format(), findings), interface))
+        verdict.findings.extend(unused::notes(verdict.format, options));
+        Ok((verdict, interface))
     }
 
     fn findings(answer: &mut Self::Answer) -> &mut Vec<Finding> {

@@ -4,27 +4,30 @@ use neff::metaneff::{Interface, MetaNeff};
 use neff::{Neff, Runtime, read};
 
 use crate::open::source::Opened;
-use crate::{CodeInfo, Context, Depth, Device, Error, Finding, Severity, VerifyOptions};
+use crate::{
+    CodeInfo, Context, Depth, Device, Error, Finding, Format, Severity, Verdict, VerifyOptions,
+};
 
-/// The findings, and after a full check what a metaneff must agree with.
-pub fn verify(
+/// The checks that need no manifest, and so keep none.
+pub fn check_container(
     file: &mut Opened<'_>,
     options: &VerifyOptions,
     context: &Context,
-) -> Result<(Vec<Finding>, Option<Interface>), Error> {
-    let limits = context.limits.neff();
+) -> Result<Verdict, Error> {
     let container = match options.depth {
-        Depth::Hash => read::hash_only(file)?,
-        Depth::Container => read::members(file, &limits, |_| Ok::<_, Error>(()))?,
-        Depth::Full => return Ok(check(&Neff::read(file, &limits)?, options)),
+        Depth::Hash => read::hash_only(&mut *file)?,
+        _ => read::members(&mut *file, &context.limits.neff(), |_| Ok::<_, Error>(()))?,
     };
     let features = container.header.check_features(options.runtime_features);
-    Ok((features.into_iter().chain(container.findings).map(Finding::from).collect(), None))
+    let findings = features.into_iter().chain(container.findings).map(Finding::from);
+    Ok(Verdict::new(&file.path, Format::Neff, findings.collect()))
 }
 
+/// The findings, and what a metaneff must agree with.
 pub fn check(neff: &Neff, options: &VerifyOptions) -> (Vec<Finding>, Option<Interface>) {
     let mut runtime = Runtime::default();
-    (runtime.features, runtime.allow_legacy) = (options.runtime_features, options.allow_legacy);
+    runtime.features = options.runtime_features;
+    runtime.allow_legacy = options.allow_legacy || options.legacy_environment;
     let mut foreign = None;
     match options.target {
         Some(Device::Neuron(device)) => runtime.device = Some(device),

@@ -55,6 +55,16 @@ impl EthosModel {
         self.blob.as_ref().map_or(self.planned_arena_bytes, |blob| blob.graph.arena_bytes())
     }
 
+    /// The bytes of SRAM and of DRAM that it needs. With all of its arena in SRAM, no DRAM.
+    pub fn ram_bytes(&self) -> (u64, u64) {
+        match (self.device_graph().fast_scratch_bytes(), &self.blob) {
+            (None, _) => (self.arena_bytes(), 0),
+            (Some(fast), Some(_)) => (fast, self.arena_bytes() - fast),
+            // An interpreter is given the fast scratch apart from its arena.
+            (Some(fast), None) => (fast, self.arena_bytes()),
+        }
+    }
+
     /// The model as a sound blob, with a manifest that can be read or with none.
     pub fn require_blob(&self) -> Result<&BlobModel, Error> {
         let blob = self.blob.as_ref().filter(|_| !self.is_damaged).ok_or_else(|| self.refusal())?;

@@ -11,10 +11,10 @@ use crate::{Error, Finding, Format};
 
 pub fn parse(file: Bytes, path: &str) -> Result<EthosModel, Error> {
     let import = if file.starts_with(b"PK") { import::npz(&file) } else { import::tflite(&file) };
-    let Import { graph, job, planned_arena_bytes, .. } =
+    let Import { graph, job, planned_arena_bytes, describes_an_operator } =
         import.map_err(|error| code::VELA_DAMAGED.found(error.to_string()))?;
     let findings = match &job {
-        Ok(_) => caveat(&graph).into_iter().collect(),
+        Ok(_) => caveat(&graph).into_iter().chain(describes_an_operator.then(doubt)).collect(),
         Err(refusal) => vec![explain(refusal, &graph)],
     };
     let blob = job.ok().map(BlobModel::plan).transpose()?;
@@ -46,9 +46,18 @@ fn caveat(graph: &Graph) -> Option<Finding> {
     })
 }
 
+fn doubt() -> Finding {
+    code::VELA_ONE_OPERATOR.found(
+        "inputs and outputs are in the NPU operator's order, which need not be the model's, and \
+         the file records neither state nor any work for the CPU",
+    )
+}
+
 fn explain(refusal: &Refusal, graph: &Graph) -> Finding {
     let code = match refusal {
         Refusal::NotCompiled => return code::VELA_NOT_COMPILED.found(refusal.to_string()),
+        Refusal::StaleOffsets => return code::VELA_STALE_OFFSETS.found(refusal.to_string()),
+        Refusal::MissingParts => return code::VELA_MISSING_PARTS.found(refusal.to_string()),
         Refusal::StateWithSeparateIo => code::VELA_SEPARATE_IO_STATE,
         Refusal::ConstantOutput(_) => code::VELA_CONSTANT_OUTPUT,
         _ => code::VELA_CPU_OPERATORS,

@@ -4,6 +4,7 @@ mod archive;
 mod embedded;
 mod layer;
 mod one;
+mod only;
 mod zip;
 
 use std::io::{self, Read};
@@ -12,6 +13,7 @@ use embedded::Haystack;
 use layer::{Expansion, Layer};
 pub use one::{Model, models};
 pub(crate) use one::{OneModel, one_model};
+pub(crate) use only::only_model;
 
 use crate::finding::code;
 use crate::open::format::{self, Content};

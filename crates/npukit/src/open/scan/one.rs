@@ -3,6 +3,7 @@
 use super::{Question, each_model};
 use crate::ask::info;
 use crate::open::format::Content;
+use crate::open::parsed::Parsed;
 use crate::open::source::Opened;
 use crate::open::spool::Spool;
 use crate::{Context, Error, Finding, Format, Info, Source, Verdict};
@@ -23,12 +24,7 @@ pub fn one_model(source: &Source, context: &Context) -> Result<OneModel, Error> 
         each_model(source, context, &mut CopyOut { outer: source, is_first: true })?.into_iter();
     let mut models = answers.map(|answer| Ok(answer?.0)).collect::<Result<Vec<_>, Error>>()?;
     let count = models.len();
-    models.pop().filter(|_| count == 1).ok_or_else(|| {
-        Error::Usage(format!(
-            "{} holds {count} models, and this command takes one; `npukit extract` writes them out",
-            source.name(),
-        ))
-    })
+    models.pop().filter(|_| count == 1).ok_or_else(|| super::only::not_one(source, count))
 }
 
 /// The format of a source that is a model by itself, and can be opened again.
@@ -70,7 +66,8 @@ impl Question for Keep<'_> {
             true => self.source.clone(),
             false => self.source.spooled(&file.path.clone(), Spool::lasting(file)?),
         };
-        Ok(Model { info: info::describe(&mut source.open(self.context)?, self.context)?, source })
+        let parsed = Parsed::read(&mut source.open(self.context)?, self.context)?;
+        Ok(Model { info: info::describe(&parsed)?, source })
     }
 
     fn findings(model: &mut Model) -> &mut Vec<Finding> {

@@ -4,12 +4,13 @@ use std::io::{self, Write};
 
 use ethosu::Accelerator;
 use ethosu::command::{self, Command, CutShort};
-use ethosu::stream::{self, Cause, Memory, Operation};
-use serde_json::{Value, json};
+use ethosu::stream::{self, Access, Cause, Memory, Operation};
+use serde::Serialize;
+use serde_json::Value;
 
 use crate::finding::code;
 use crate::open::ethos::{BlobModel, EthosModel};
-use crate::{Error, Grouping};
+use crate::{Error, Finding, Format, Grouping};
 
 /// The raw stream of each NPU part.
 pub struct Streams<'a> {
@@ -62,13 +63,26 @@ impl<'a> Streams<'a> {
         Ok(())
     }
 
-    pub fn to_json(&self) -> Value {
-        let command = |command: Command| json!({"offset": command.offset, "words": words(command).collect::<Vec<_>>(), "text": command.to_string()});
-        let streams = self.streams.iter().map(|stream| json!({
-            "operations": Value::from_iter(stream::operations(stream, self.npu).flatten().map(operation_json)),
-            "commands": Value::from_iter(command::commands(stream).flatten().map(command)),
-        }));
-        json!({"target": self.npu.to_string(), "streams": Value::from_iter(streams)})
+    pub fn write_json(
+        &self,
+        model: &EthosModel,
+        findings: &[Finding],
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let stream = |stream: &&[u8]| StreamJson {
+            commands: command::commands(stream).flatten().map(CommandJson::from).collect(),
+            operations: stream::operations(stream, self.npu).flatten().map(Into::into).collect(),
+        };
+        let listing = ListingJson {
+            findings,
+            format: model.format,
+            path: &model.path,
+            schema: crate::SCHEMA,
+            streams: self.streams.iter().map(stream).collect(),
+            target: self.npu.to_string(),
+        };
+        serde_json::to_writer(&mut *out, &listing)?;
+        writeln!(out)
     }
 }
 
@@ -90,13 +104,65 @@ fn write_command(command: Result<Command, CutShort>, out: &mut dyn Write) -> io:
     }
 }
 
-fn operation_json(operation: Operation) -> Value {
-    let accesses = operation.accesses().into_iter().map(|access| {
-        let region = match access.span.memory {
-            Memory::Region(index) => json!(index),
-            Memory::Shram => json!("shram"),
-        };
-        json!({"operand": access.operand, "writes": access.writes, "region": region, "start": access.span.start, "end": access.span.end})
-    });
-    json!({"offset": operation.offset(), "kind": operation.kind(), "text": operation.to_string(), "accesses": Value::from_iter(accesses)})
+#[derive(Serialize)]
+struct ListingJson<'a> {
+    target: String,
+    streams: Vec<StreamJson>,
+    schema: u32,
+    path: &'a str,
+    format: Format,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    findings: &'a [Finding],
+}
+
+#[derive(Serialize)]
+struct StreamJson {
+    operations: Vec<OperationJson>,
+    commands: Vec<CommandJson>,
+}
+
+#[derive(Serialize)]
+struct CommandJson {
+    offset: usize,
+    words: Vec<u32>,
+    text: String,
+}
+
+#[derive(Serialize)]
+struct OperationJson {
+    offset: usize,
+    kind: String,
+    text: String,
+    accesses: Vec<AccessJson>,
+}
+
+#[derive(Serialize)]
+struct AccessJson {
+    operand: &'static str,
+    writes: bool,
+    /// Its number, or `shram`.
+    region: Value,
+    start: i64,
+    end: i64,
+}
+
+impl From<Command> for CommandJson {
+    fn from(command: Command) -> Self {
+        Self { offset: command.offset, text: command.to_string(), words: words(command).collect() }
+    }
+}
+
+impl From<Operation> for OperationJson {
+    fn from(operation: Operation) -> Self {
+        let accesses =
+            operation.accesses().into_iter().map(|Access { operand, writes, span, .. }| {
+                let region = match span.memory {
+                    Memory::Region(index) => index.into(),
+                    Memory::Shram => "shram".into(),
+                };
+                AccessJson { end: span.end, operand, region, start: span.start, writes }
+            });
+        let (kind, offset, text) = (operation.kind(), operation.offset(), operation.to_string());
+        Self { accesses: accesses.collect(), kind, offset, text }
+    }
 }

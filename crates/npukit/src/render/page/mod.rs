@@ -13,10 +13,14 @@ use std::path::Path;
 
 use html::{Html, put};
 use neff::Executable;
+use timeline::Timeline;
 
+use crate::ask::{info, size, verify};
 use crate::host::output::OutputFile;
-use crate::open::scan::one_model;
-use crate::{Context, Details, Error, Info, Source, Verdict, VerifyOptions, Written};
+use crate::open::parsed::Parsed;
+use crate::open::scan::only_model;
+use crate::open::source::Opened;
+use crate::{Context, Details, Error, Source, Verdict, VerifyOptions, Written};
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; \
     img-src data:; base-uri 'none'; form-action 'none'";
@@ -35,11 +39,22 @@ pub fn write_report(source: &Source, path: &Path, context: &Context) -> Result<W
 }
 
 fn build(source: &Source, context: &Context) -> Result<(String, Verdict), Error> {
-    let source = one_model(source, context)?.source;
-    let verdict = crate::verify(&source, &VerifyOptions::default(), context)?.into_iter().next();
-    let verdict = verdict.ok_or_else(|| Verdict::no_model(source.name()))?;
-    let info = crate::info(&source, context)?.into_iter().flatten().next();
-    let size = crate::size(&source, context)?.into_iter().flatten().next();
+    // A file too damaged to parse still gets its page.
+    let read = |file: &mut Opened<'_>| answer(Parsed::read_with_programs(file, context));
+    let (parsed, warnings) = only_model(source, context, read)?;
+    let mut verdict = match &parsed {
+        Ok(parsed) => {
+            let (path, format) = parsed.subject();
+            let checked = verify::check(parsed, &VerifyOptions::default());
+            answer(checked.map_err(|error| error.about(path, format)))?
+                .map_or_else(|refusal| refusal, |(verdict, _)| verdict)
+        }
+        Err(refusal) => refusal.clone(),
+    };
+    verdict.findings.extend(warnings);
+    let parsed = parsed.ok();
+    let info = parsed.as_ref().and_then(|parsed| info::describe(parsed).ok());
+    let size = parsed.as_ref().and_then(|parsed| size::measure(parsed).ok());
 
     let html = &mut Html::default();
     open(html, &verdict);
@@ -53,12 +68,16 @@ fn build(source: &Source, context: &Context) -> Result<(String, Verdict), Error>
     if let Some(size) = &size {
         bytes::sections(html, size);
     }
-    if let Some(info) = &info {
-        program(html, info, &source, context)?;
+    if let Some((parsed, info)) = parsed.zip(info) {
+        program(html, &parsed, &info.details);
     }
     put!(html, "</main><footer>Made by npukit {}.</footer>", env!("CARGO_PKG_VERSION"));
     put!(html, "</body></html>\n");
     Ok((std::mem::take(&mut html.0), verdict))
+}
+
+fn answer<T>(result: Result<T, Error>) -> Result<Result<T, Verdict>, Error> {
+    result.map_or_else(|error| error.into_verdict().map(Err), |value| Ok(Ok(value)))
 }
 
 fn open(html: &mut Html, verdict: &Verdict) {
@@ -86,22 +105,17 @@ fn open(html: &mut Html, verdict: &Verdict) {
 }
 
 /// The sections about what the model executes.
-fn program(html: &mut Html, info: &Info, source: &Source, context: &Context) -> Result<(), Error> {
-    match &info.details {
-        Details::Ethos(_) => {
-            let timeline = timeline::Timeline::of(&crate::open::ethos::EthosModel::read(
-                &mut source.open(context)?,
-            )?);
-            html.section("Arena over time", |html| match &timeline {
-                Ok(timeline) => arena::chart(html, timeline),
-                Err(reason) => put!(html, "<p>Not available: {}.</p>", reason),
-            });
+fn program(html: &mut Html, parsed: &Parsed<Executable>, details: &Details) {
+    match parsed {
+        Parsed::Ethos(model) => html.section("Arena over time", |html| match Timeline::of(model) {
+            Ok(timeline) => arena::chart(html, &timeline),
+            Err(reason) => put!(html, "<p>Not available: {}.</p>", reason),
+        }),
+        Parsed::Neff { neff, .. } => {
+            if let Details::Neff(details) = details {
+                engines::sections(html, neff, details);
+            }
         }
-        Details::Neff(details) => {
-            let executable = Executable::read(source.open(context)?, &context.limits.neff())?;
-            engines::sections(html, &executable, details);
-        }
-        _ => {}
+        Parsed::Metaneff { .. } | Parsed::Library { .. } => {}
     }
-    Ok(())
 }

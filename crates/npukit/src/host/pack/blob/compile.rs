@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 use std::{fs, io};
 
 use ethosu::Target;
+use ethosu::graph::{Graph, Location};
 
 use crate::finding::code;
 use crate::open::ethos::EthosModel;
@@ -18,17 +19,47 @@ pub fn compile(
     target: Target,
     options: &PackOptions,
 ) -> Result<EthosModel, Error> {
-    EthosModel::parse(run_vela(&model.file, target, options)?.into(), &model.path)
+    let compile = |last_flags| {
+        EthosModel::parse(run_vela(&model.file, target, options, last_flags)?.into(), &model.path)
+    };
+    let mut asked_for = compile(&[])?;
+    let doubts = [code::VELA_ONE_OPERATOR.code, code::VELA_MISSING_PARTS.code];
+    let Some(doubt) = asked_for.findings.iter().position(|it| doubts.contains(&it.code)) else {
+        return Ok(asked_for);
+    };
+    // Only the other format tells whether that operator is the model.
+    let mut whole = compile(&["--output-format", "tflite"])?;
+    if interface(&whole).is_some() && interface(&whole) == interface(&asked_for) {
+        asked_for.findings.remove(doubt);
+        return Ok(asked_for);
+    }
+    let message = "Vela's raw output has other inputs, outputs or state than the model";
+    whole.findings.extend(whole.blob.as_ref().map(|_| code::VELA_RAW_REPLACED.found(message)));
+    Ok(whole)
 }
 
-fn run_vela(model: &[u8], target: Target, options: &PackOptions) -> Result<Vec<u8>, Error> {
+/// Where a blob would have its inputs, outputs and states.
+fn interface(model: &EthosModel) -> Option<[Vec<Option<Location>>; 3]> {
+    let Graph { tensors, inputs, outputs, states, .. } = &model.blob.as_ref()?.graph;
+    Some(
+        [inputs, outputs, states].map(|list| list.iter().map(|&at| tensors[at].location).collect()),
+    )
+}
+
+fn run_vela(
+    model: &[u8],
+    target: Target,
+    options: &PackOptions,
+    last_flags: &[&str],
+) -> Result<Vec<u8>, Error> {
     let folder = tempfile::tempdir()?;
     let (input, output) = (folder.path().join("model.tflite"), folder.path().join("output"));
     fs::write(&input, model).map_err(Error::writing(&input))?;
 
     let mut vela = Command::new(options.vela.as_deref().unwrap_or("vela".as_ref()));
     vela.arg(&input).arg("--accelerator-config").arg(target.to_string());
-    vela.args(&options.vela_arguments).arg("--output-dir").arg(&output).stdin(Stdio::null());
+    vela.args(&options.vela_arguments).args(last_flags);
+    vela.arg("--output-dir").arg(&output).stdin(Stdio::null());
     let finished = vela.output().map_err(|source| match source.kind() {
         ErrorKind::NotFound => Error::Usage(
             "this model is not compiled yet, and `vela` is not on the PATH; \
