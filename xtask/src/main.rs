@@ -7,6 +7,7 @@ mod fuzz;
 mod header;
 mod release;
 mod rust;
+mod schemas;
 mod seeds;
 mod semver;
 mod tools;
@@ -33,6 +34,8 @@ enum Task {
     },
     /// Build the archives, the wheel and the crates into target/dist
     Release,
+    /// Generate the FlatBuffers readers, with the flatc on the PATH
+    Schemas,
     /// Fail if a library's API has broken since the release
     Semver,
     /// Compare the simulator with TensorFlow Lite Micro on single-operator models
@@ -55,6 +58,7 @@ fn main() -> Result<()> {
         Task::Fuzz(options) => fuzz::run(&shell, options),
         Task::Header { check } => header::run(&shell, check),
         Task::Release => release::run(&shell),
+        Task::Schemas => schemas::run(&shell),
         Task::Semver => semver::run(&shell),
         Task::Sweep { flags } => {
             let npukit = tools::npukit(&shell)?;
