@@ -67,8 +67,10 @@ pub fn require_crate(shell: &Shell, name: &str, version: &str) -> Result<()> {
     }
     let root = target(shell, "tools/cargo")?;
     prepend_path(shell, root.join("bin"))?;
-    // Optimising would take far longer than it saves in a few runs.
-    Ok(cmd!(shell, "cargo install --quiet --locked --debug --root {root} {name}@{version}")
+    // Optimising would take far longer than it saves in a few runs, and `--debug` alone leaves
+    // that to the crate's own profile.
+    let quick = ["--debug", "--config", r#"profile.dev.package."*".opt-level=0"#];
+    Ok(cmd!(shell, "cargo install --quiet --locked {quick...} --root {root} {name}@{version}")
         .env("CARGO_PROFILE_DEV_DEBUG", "false")
         .run()?)
 }

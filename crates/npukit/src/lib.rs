@@ -18,6 +18,9 @@
 //!
 //! Files are recognised by content. Nothing here prints, exits or panics on bad input.
 //!
+//! What writes files, lists folders or runs Vela needs the default feature `host`. Without it the
+//! crate builds for `wasm32-unknown-unknown`, and keeps its copies of models in memory.
+//!
 //! ```
 //! use npukit::{Context, Source, VerifyOptions};
 //!
@@ -27,12 +30,16 @@
 //! # Ok::<(), npukit::Error>(())
 //! ```
 
+// Some helpers and finding codes serve only `host`.
+#![cfg_attr(not(feature = "host"), allow(dead_code))]
+
 mod array;
 mod ask;
 mod context;
 mod device;
 mod error;
 mod finding;
+#[cfg(feature = "host")]
 mod host;
 mod limits;
 mod open;
@@ -49,7 +56,8 @@ pub use ask::info::neuron::{MemberInfo, NeffInfo};
 pub use ask::info::subgraph::{Memory, QueueInfo, SubgraphInfo, VariableInfo};
 pub use ask::info::tensor::Tensor;
 pub use ask::info::{Details, Info, info};
-pub use ask::library::{Kernel, LibraryInfo, Segment, UcplInfo, library_info, prelink};
+pub use ask::library::{Kernel, LibraryInfo, Segment, UcplInfo, library_info};
+pub use ask::members::read_members;
 pub use ask::run::Simulator;
 pub use ask::size::{Breakdown, Part, Size, SizeTotal, size};
 pub use ask::verify::features::feature_mask;
@@ -60,23 +68,28 @@ pub use context::Context;
 pub use device::Device;
 pub use error::Error;
 pub use finding::{CodeInfo, Finding, Severity, finding_codes};
-pub use host::disassembly::disassemble_into;
-pub use host::extract::{Extracted, extract};
-pub use host::folder::{Listing, list};
-pub use host::output::Written;
-pub use host::pack::{PackOptions, Packed, pack};
-pub use host::run::{OutputSummary, Run, RunOptions, run};
-pub use host::strip::strip;
-pub use host::unpack::{read_members, unpack};
-pub use host::weights::export::export_weights;
-pub use host::weights::replace::replace_weights;
+#[cfg(feature = "host")]
+pub use host::{
+    disassembly::disassemble_into,
+    extract::{Extracted, extract},
+    folder::{Listing, list},
+    output::Written,
+    pack::{PackOptions, Packed, pack},
+    prelink::prelink,
+    report::write_report,
+    run::{OutputSummary, Run, RunOptions, run},
+    strip::strip,
+    unpack::unpack,
+    weights::export::export_weights,
+    weights::replace::replace_weights,
+};
 pub use limits::Limits;
 #[doc(hidden)]
 pub use open::ethos::checksum;
 pub use open::format::Format;
 pub use open::scan::{Model, models};
 pub use open::source::Source;
-pub use render::page::{report, write_report};
+pub use render::page::report;
 #[doc(hidden)]
 pub use render::text;
 

@@ -277,10 +277,7 @@ fn parse_address(text: &str) -> Option<i128> {
 }
 
 pub fn integer(text: &str) -> Option<i128> {
-    match text.strip_prefix("0x") {
-        Some(digits) => u64::from_str_radix(digits, 16).ok().map(i128::from),
-        None => text.parse().ok(),
-    }
+    base::number::parse(text)
 }
 
 /// Stores a value, if it fits.

@@ -1,15 +1,11 @@
 //! Xtensa libraries and UCPL images.
 
-use std::io::Write;
-use std::path::Path;
-
 use neff::prelink::{self, Image, Kind, Outline, Windows};
 pub use neff::prelink::{Kernel, Segment};
 use serde::Serialize;
 
-use crate::host::output::OutputFile;
 use crate::open::format::Content;
-use crate::{CodeInfo, Context, Details, Device, Error, Finding, Format, Info, Source, Written};
+use crate::{CodeInfo, Context, Details, Device, Error, Finding, Format, Info, Source};
 
 /// An Xtensa library.
 #[derive(Clone, Debug, Serialize)]
@@ -54,19 +50,11 @@ pub struct UcplInfo {
     pub load_slot: String,
 }
 
-/// Prelinks a relocatable library for `target`, and writes the UCPL image.
-pub fn prelink(
-    source: &Source,
-    output: &Path,
-    target: Device,
-    context: &Context,
-) -> Result<Written, Error> {
+/// The image of a relocatable library, prelinked for `target`.
+pub(crate) fn image(source: &Source, target: Device, context: &Context) -> Result<Image, Error> {
     let windows = windows(target)?;
     let (bytes, format) = read(source, context)?;
-    let image = link(&bytes, windows).map_err(|error| error.about(source.name(), format))?;
-    let mut file = OutputFile::create(output, [source])?;
-    file.write_all(&image.to_bytes())?;
-    file.commit(Format::Ucpl)
+    link(&bytes, windows).map_err(|error| error.about(source.name(), format))
 }
 
 /// Describes a library or a UCPL image. `kernel_table` is the link address of a library's

@@ -5,6 +5,7 @@ pub mod disassemble;
 pub mod fingerprint;
 pub mod info;
 pub mod library;
+pub mod members;
 pub mod run;
 pub mod size;
 pub mod statistics;

@@ -9,6 +9,8 @@ pub mod folder;
 pub mod header_file;
 pub mod output;
 pub mod pack;
+pub mod prelink;
+pub mod report;
 pub mod rewrite;
 pub mod run;
 pub mod strip;

@@ -40,7 +40,7 @@ impl Found<'_> {
             Algorithm::Myers,
             sides[0],
             sides[1],
-            Some(self.deadline()),
+            self.deadline(),
         );
         let changed = || edits.iter().filter(|edit| edit.tag() != DiffTag::Equal);
         let (removed, added) = (

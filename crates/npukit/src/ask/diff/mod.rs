@@ -165,8 +165,10 @@ impl Found<'_> {
         }
     }
 
-    fn deadline(&mut self) -> Instant {
-        *self.deadline.get_or_insert_with(|| Instant::now() + SEARCH_TIME)
+    /// None on bare WebAssembly, which panics when asked the time.
+    fn deadline(&mut self) -> Option<Instant> {
+        let has_clock = !cfg!(all(target_family = "wasm", target_os = "unknown"));
+        has_clock.then(|| *self.deadline.get_or_insert_with(|| Instant::now() + SEARCH_TIME))
     }
 }
 

@@ -1,6 +1,5 @@
 pub mod neuron;
 
-use std::io::Read;
 use std::path::Path;
 
 use crate::host::blob_folder;
@@ -29,21 +28,4 @@ pub fn unpack(
         _ => Err(file.unwanted("a NEFF or an NPU1 blob")),
     };
     unpacked.map_err(|error| error.about(&file.path, file.format()))?.commit(file.format())
-}
-
-/// Each member of a NEFF with its bytes, in memory and in archive order.
-pub fn read_members(source: &Source, context: &Context) -> Result<Vec<(String, Vec<u8>)>, Error> {
-    let mut file = source.open(context)?;
-    if file.format() != Format::Neff {
-        return Err(file.unwanted("a NEFF"));
-    }
-    let mut members = Vec::new();
-    let container = neff::read::members(&mut file, &context.limits.neff(), |member| {
-        let mut bytes = Vec::new();
-        member.read_to_end(&mut bytes)?;
-        members.push((member.name.clone(), bytes));
-        Ok::<_, Error>(())
-    });
-    let checked = container.and_then(|container| Ok(container.check()?));
-    checked.map(|_| members).map_err(|error| error.about(&file.path, Format::Neff))
 }

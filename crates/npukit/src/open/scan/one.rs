@@ -5,7 +5,7 @@ use crate::ask::info;
 use crate::open::format::Content;
 use crate::open::parsed::Parsed;
 use crate::open::source::Opened;
-use crate::open::spool::Spool;
+use crate::open::spool::{Life, Spool};
 use crate::{Context, Error, Finding, Format, Info, Source, Verdict};
 
 /// A source that is a model by itself, and can be opened again.
@@ -21,7 +21,7 @@ pub fn one_model(source: &Source, context: &Context) -> Result<OneModel, Error> 
         return Ok(OneModel { source: source.clone(), format });
     }
     let answers =
-        each_model(source, context, &mut CopyOut { outer: source, is_first: true })?.into_iter();
+        each_model(source, context, &mut CopyOut { outer: source, life: Life::Brief })?.into_iter();
     let mut models = answers.map(|answer| Ok(answer?.0)).collect::<Result<Vec<_>, Error>>()?;
     let count = models.len();
     models.pop().filter(|_| count == 1).ok_or_else(|| super::only::not_one(source, count))
@@ -64,7 +64,7 @@ impl Question for Keep<'_> {
     fn ask(&mut self, file: &mut Opened<'_>) -> Result<Model, Error> {
         let source = match self.is_model {
             true => self.source.clone(),
-            false => self.source.spooled(&file.path.clone(), Spool::lasting(file)?),
+            false => self.source.spooled(&file.path.clone(), Spool::copy(file, Life::Lasting)?),
         };
         let parsed = Parsed::read(&mut source.open(self.context)?, self.context)?;
         Ok(Model { info: info::describe(&parsed)?, source })
@@ -78,7 +78,7 @@ impl Question for Keep<'_> {
 /// Copies each model out of a source.
 struct CopyOut<'a> {
     outer: &'a Source,
-    is_first: bool,
+    life: Life,
 }
 
 impl Question for CopyOut<'_> {
@@ -86,8 +86,7 @@ impl Question for CopyOut<'_> {
 
     fn ask(&mut self, file: &mut Opened<'_>) -> Result<Self::Answer, Error> {
         // One is the rule, but an archive may hold more than can be open at once.
-        let is_first = std::mem::take(&mut self.is_first);
-        let spool = if is_first { Spool::brief(file) } else { Spool::lasting(file) }?;
+        let spool = Spool::copy(file, std::mem::replace(&mut self.life, Life::Lasting))?;
         let source = self.outer.spooled(&file.path, spool);
         Ok((OneModel { source, format: file.format() }, Vec::new()))
     }

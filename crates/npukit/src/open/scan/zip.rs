@@ -11,7 +11,7 @@ use zip::result::{ZipError, ZipResult};
 use super::layer::Damage;
 use super::{Depth, Question, Walk};
 use crate::open::source::Opened;
-use crate::open::spool::Spool;
+use crate::open::spool::{Life, Spool};
 use crate::{CodeInfo, Error};
 
 impl<Q: Question> Walk<'_, Q> {
@@ -28,7 +28,7 @@ impl<Q: Question> Walk<'_, Q> {
                 self.expansion.add_stored(self.source.size().unwrap_or(0));
                 stored
             }
-            None => Spool::brief(file)?.open()?,
+            None => Spool::copy(file, Life::Brief)?.open()?,
         };
         let mut archive = match ZipArchive::new(BufReader::new(stored)) {
             Ok(archive) => archive,

@@ -8,19 +8,15 @@ mod html;
 mod summary;
 mod timeline;
 
-use std::io::Write;
-use std::path::Path;
-
 use html::{Html, put};
 use neff::Executable;
 use timeline::Timeline;
 
 use crate::ask::{info, size, verify};
-use crate::host::output::OutputFile;
 use crate::open::parsed::Parsed;
 use crate::open::scan::only_model;
 use crate::open::source::Opened;
-use crate::{Context, Details, Error, Source, Verdict, VerifyOptions, Written};
+use crate::{Context, Details, Error, Source, Verdict, VerifyOptions};
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; \
     img-src data:; base-uri 'none'; form-action 'none'";
@@ -30,15 +26,8 @@ pub fn report(source: &Source, context: &Context) -> Result<String, Error> {
     Ok(build(source, context)?.0)
 }
 
-/// Writes the page of [`report`], whole or not at all. The findings are those on the page.
-pub fn write_report(source: &Source, path: &Path, context: &Context) -> Result<Written, Error> {
-    let mut file = OutputFile::create(path, [source])?;
-    let (page, verdict) = build(source, context)?;
-    file.write_all(page.as_bytes())?;
-    Ok(Written { findings: verdict.findings, ..file.commit(verdict.format)? })
-}
-
-fn build(source: &Source, context: &Context) -> Result<(String, Verdict), Error> {
+/// The page, and the verdict that it shows.
+pub(crate) fn build(source: &Source, context: &Context) -> Result<(String, Verdict), Error> {
     // A file too damaged to parse still gets its page.
     let read = |file: &mut Opened<'_>| answer(Parsed::read_with_programs(file, context));
     let (parsed, warnings) = only_model(source, context, read)?;

@@ -40,10 +40,7 @@ impl FromStr for ImageOptions {
                 Error::Usage(format!("{item:?} is not preamble=N, postamble=N, MNEMONIC=N or pc=N"))
             };
             let (key, value) = item.split_once('=').ok_or_else(wrong)?;
-            let value = value
-                .strip_prefix("0x")
-                .map_or(value.parse(), |digits| u64::from_str_radix(digits, 16));
-            match (key, value.map_err(|_| wrong())?) {
+            match (key, base::number::parse::<u64>(value).ok_or_else(wrong)?) {
                 ("pc", pc) => options.pc = Some(pc),
                 ("preamble", count @ ..=MAX_ADDED_SLOTS) => options.preamble = count as usize,
                 ("postamble", count @ ..=MAX_ADDED_SLOTS) => options.postamble = count as usize,

@@ -1,0 +1,69 @@
+//! Bytes that are kept so that they can be read again: on disk if there is one, or else in memory.
+
+#[cfg(feature = "host")]
+mod file;
+
+use std::io::{Cursor, Read, Seek, SeekFrom};
+use std::sync::Arc;
+
+use crate::Error;
+
+pub trait ReadSeek: Read + Seek {}
+
+impl<T: Read + Seek> ReadSeek for T {}
+
+/// How long a copy is needed.
+#[derive(Clone, Copy)]
+pub enum Life {
+    /// For one question.
+    Brief,
+    /// For as long as the caller likes, beside any number of others.
+    Lasting,
+}
+
+/// The bytes go with the last clone.
+#[derive(Clone)]
+pub enum Spool {
+    Memory(Arc<[u8]>),
+    #[cfg(feature = "host")]
+    File(file::Temporary),
+}
+
+impl Spool {
+    #[cfg(feature = "host")]
+    pub fn copy(source: &mut impl Read, life: Life) -> Result<Self, Error> {
+        file::Temporary::copy(source, life).map(Self::File)
+    }
+
+    #[cfg(not(feature = "host"))]
+    pub fn copy(source: &mut impl Read, _: Life) -> Result<Self, Error> {
+        let mut bytes = Vec::new();
+        source.read_to_end(&mut bytes)?;
+        Ok(Self::Memory(bytes.into()))
+    }
+
+    /// A reader of its own, at the first byte.
+    pub fn open(&self) -> Result<Box<dyn ReadSeek>, Error> {
+        match self {
+            Self::Memory(bytes) => Ok(Box::new(Cursor::new(Arc::clone(bytes)))),
+            #[cfg(feature = "host")]
+            Self::File(file) => file.open(),
+        }
+    }
+
+    pub fn size(&self) -> Option<u64> {
+        self.open().ok()?.seek(SeekFrom::End(0)).ok()
+    }
+}
+
+#[test]
+fn readers_do_not_disturb_each_other() {
+    let text = |reader| std::io::read_to_string(reader).unwrap();
+    for life in [Life::Brief, Life::Lasting] {
+        let spool = Spool::copy(&mut &b"abc"[..], life).unwrap();
+        let mut first = spool.open().unwrap();
+        first.read_exact(&mut [0]).unwrap();
+        assert_eq!(text(spool.open().unwrap()), "abc");
+        assert_eq!((text(first), spool.size()), ("bc".into(), Some(3)));
+    }
+}
