@@ -8,7 +8,8 @@ const FLATC_VERSION: &str = "25.12";
 const FOLDERS: [&str; 1] = ["crates/ethosu/src/import/tflite"];
 
 pub fn run(shell: &Shell) -> Result<()> {
-    let advice = format!("flatc {FLATC_VERSION} must be on the PATH; conda-forge has it as flatbuffers");
+    let advice =
+        format!("flatc {FLATC_VERSION} must be on the PATH; conda-forge has it as flatbuffers");
     let version = cmd!(shell, "flatc --version").read().context(advice.clone())?;
     ensure!(version.contains(FLATC_VERSION), advice);
     for folder in FOLDERS {

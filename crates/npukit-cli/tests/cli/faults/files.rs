@@ -281,3 +281,14 @@ fn a_signal_leaves_nothing_behind() {
     // As under `nohup`.
     assert_eq!(signalled(&sandbox, "trap '' HUP;", "unpack - -o out", "HUP"), Some(0));
 }
+
+#[test]
+fn the_one_model_is_found_after_a_cut_off_copy_of_it() {
+    let (sandbox, good, _) = with_good_and_bad();
+    let copy = tar_gz(&[("m.neff", &good)]);
+    let entries = [("m.tar.gz", &copy[..copy.len() - 4]), ("m.neff", &good)];
+    sandbox.write("m.tar.gz", tar_gz(&entries));
+    for line in ["disasm m.tar.gz", "report m.tar.gz -o page.html", "diff m.tar.gz m.neff"] {
+        sandbox.ok(line);
+    }
+}

@@ -1,6 +1,6 @@
 //! Models that can be read more than once.
 
-use super::{Question, each_model};
+use super::{Question, each_model, only_model};
 use crate::ask::info;
 use crate::open::format::Content;
 use crate::open::parsed::Parsed;
@@ -20,11 +20,11 @@ pub fn one_model(source: &Source, context: &Context) -> Result<OneModel, Error> 
     if let Some(format) = own_format(source, context)? {
         return Ok(OneModel { source: source.clone(), format });
     }
-    let answers =
-        each_model(source, context, &mut CopyOut { outer: source, life: Life::Brief })?.into_iter();
-    let mut models = answers.map(|answer| Ok(answer?.0)).collect::<Result<Vec<_>, Error>>()?;
-    let count = models.len();
-    models.pop().filter(|_| count == 1).ok_or_else(|| super::only::not_one(source, count))
+    let copy = |file: &mut Opened<'_>| {
+        let spool = Spool::copy(file, Life::Brief)?;
+        Ok(OneModel { source: source.spooled(&file.path, spool), format: file.format() })
+    };
+    only_model(source, context, copy).map(|(one, _)| one)
 }
 
 /// The format of a source that is a model by itself, and can be opened again.
@@ -72,26 +72,5 @@ impl Question for Keep<'_> {
 
     fn findings(model: &mut Model) -> &mut Vec<Finding> {
         &mut model.info.findings
-    }
-}
-
-/// Copies each model out of a source.
-struct CopyOut<'a> {
-    outer: &'a Source,
-    life: Life,
-}
-
-impl Question for CopyOut<'_> {
-    type Answer = (OneModel, Vec<Finding>);
-
-    fn ask(&mut self, file: &mut Opened<'_>) -> Result<Self::Answer, Error> {
-        // One is the rule, but an archive may hold more than can be open at once.
-        let spool = Spool::copy(file, std::mem::replace(&mut self.life, Life::Lasting))?;
-        let source = self.outer.spooled(&file.path, spool);
-        Ok((OneModel { source, format: file.format() }, Vec::new()))
-    }
-
-    fn findings(answer: &mut Self::Answer) -> &mut Vec<Finding> {
-        &mut answer.1
     }
 }

@@ -1,5 +1,7 @@
 //! The one model of a file, for a command that takes one and reads it once.
 
+use std::rc::{Rc, Weak};
+
 use super::{Question, each_model};
 use crate::open::source::Opened;
 use crate::{Context, Error, Finding, Source};
@@ -8,32 +10,38 @@ use crate::{Context, Error, Finding, Source};
 pub fn only_model<T>(
     source: &Source,
     context: &Context,
-    read: impl FnOnce(&mut Opened<'_>) -> Result<T, Error>,
+    read: impl FnMut(&mut Opened<'_>) -> Result<T, Error>,
 ) -> Result<(T, Vec<Finding>), Error> {
-    let answers = each_model(source, context, &mut First(Some(read)))?;
+    let answers = each_model(source, context, &mut First { read, held: Weak::new() })?;
     let answers = answers.into_iter().collect::<Result<Vec<_>, _>>()?;
     let count = answers.len();
     match answers.into_iter().next() {
-        Some((Some(model), warnings)) if count == 1 => Ok((model, warnings)),
-        _ => Err(not_one(source, count)),
+        Some((Some((model, _)), warnings)) if count == 1 => Ok((model, warnings)),
+        _ => Err(Error::Usage(format!(
+            "{} holds {count} models, and this command takes one; `npukit extract` writes them out",
+            source.name(),
+        ))),
     }
 }
 
-pub fn not_one(source: &Source, count: usize) -> Error {
-    Error::Usage(format!(
-        "{} holds {count} models, and this command takes one; `npukit extract` writes them out",
-        source.name(),
-    ))
+/// Reads the first model, and only counts the others.
+struct First<F> {
+    read: F,
+    /// Lives as long as the answer that was read. The walk drops the answers from a cut-off
+    /// archive, and then the next model is the first.
+    held: Weak<()>,
 }
 
-/// Reads the first model, and only counts the others.
-struct First<F>(Option<F>);
-
-impl<T, F: FnOnce(&mut Opened<'_>) -> Result<T, Error>> Question for First<F> {
-    type Answer = (Option<T>, Vec<Finding>);
+impl<T, F: FnMut(&mut Opened<'_>) -> Result<T, Error>> Question for First<F> {
+    type Answer = (Option<(T, Rc<()>)>, Vec<Finding>);
 
     fn ask(&mut self, file: &mut Opened<'_>) -> Result<Self::Answer, Error> {
-        Ok((self.0.take().map(|read| read(file)).transpose()?, Vec::new()))
+        if self.held.strong_count() > 0 {
+            return Ok((None, Vec::new()));
+        }
+        let token = Rc::new(());
+        self.held = Rc::downgrade(&token);
+        Ok((Some(((self.read)(file)?, token)), Vec::new()))
     }
 
     fn findings(answer: &mut Self::Answer) -> &mut Vec<Finding> {
