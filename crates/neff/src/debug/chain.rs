@@ -115,7 +115,9 @@ impl<'a> Record<'a> {
 
     fn attribute(self, key: &str) -> Option<&'a str> {
         let mut attributes = self.0.delimited(7).map(Protobuf);
-        attributes.find(|attribute| attribute.text(1) == key).map(|attribute| attribute.text(2))
+        let found =
+            attributes.find(|attribute| attribute.delimited(1).next() == Some(key.as_bytes()));
+        Some(found?.text(2))
     }
 
     fn sources(self) -> impl Iterator<Item = (&'a str, u32)> {

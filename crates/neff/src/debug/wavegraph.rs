@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::Engine;
-use crate::survey::{SLOT_BYTES, items};
+use crate::survey::{SLOT_BYTES, front, items};
 
 #[derive(Deserialize)]
 struct Wavegraph<'a> {
@@ -39,8 +39,8 @@ pub fn operations(
     engine: Engine,
 ) -> impl Iterator<Item = (Cow<'_, str>, impl Iterator<Item = usize>)> {
     let graph = serde_json::from_slice::<Wavegraph<'_>>(json).ok();
-    graph.into_iter().flat_map(|graph| items(graph.waveops)).filter_map(move |text| {
-        let Waveop { waveop_name, instr_pcs } = serde_json::from_str(text).ok()?;
+    let waveops = graph.into_iter().flat_map(|graph| items(graph.waveops, front::<Waveop<'_>>));
+    waveops.filter_map(move |Waveop { waveop_name, instr_pcs }| {
         let offsets = match engine {
             Engine::Pe => instr_pcs.pe,
             Engine::Act => instr_pcs.act,
@@ -48,7 +48,7 @@ pub fn operations(
             Engine::Dve => instr_pcs.dve,
             Engine::Sp => instr_pcs.sp,
         };
-        let offsets = items(offsets?).filter_map(|offset| offset.parse::<usize>().ok());
+        let offsets = items(offsets?, front::<usize>);
         Some((waveop_name, offsets.map(|offset| offset / SLOT_BYTES as usize)))
     })
 }

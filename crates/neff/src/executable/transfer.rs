@@ -35,8 +35,8 @@ impl Transfer {
     pub fn by_block(json: &[u8]) -> HashMap<(String, u32), Self> {
         let json = json.strip_prefix(BYTE_ORDER_MARK).unwrap_or(json);
         let list = serde_json::from_slice::<DmaList<'_>>(json).ok();
-        let transfers = list.into_iter().flat_map(|list| items(list.dma)).filter_map(|text| {
-            let (block, _) = SkimmedBlock::front(text.as_bytes()).ok()?;
+        let blocks = list.into_iter().flat_map(|list| items(list.dma, SkimmedBlock::front));
+        let transfers = blocks.filter_map(|block| {
             let [from, to] = block.route()?.map(String::from);
             let bytes = block.desc.iter().map(|descriptor| descriptor.destination().bytes());
             let bytes = bytes.fold(0, u64::saturating_add);

@@ -30,8 +30,8 @@ pub fn starts_with_slot(bytes: &[u8]) -> bool {
 #[derive(Debug, Default)]
 pub struct Triggers {
     pub queues: IndexMap<Vec<u8>, RoaringBitmap>,
-    /// By the queue's index and the block, the slot of its first trigger.
-    places: BTreeMap<(u32, u32), u32>,
+    /// The queue's index and the block, then the slot of its first trigger. Sorted after the scan.
+    places: Vec<([u32; 2], u32)>,
 }
 
 impl Triggers {
@@ -42,13 +42,14 @@ impl Triggers {
             None => self.queues.insert_full(name.into(), RoaringBitmap::new()).0,
         };
         if self.queues[index].insert(block) && self.places.len() < MAX_PLACES {
-            self.places.insert((index as u32, block), slot as u32);
+            self.places.push(([index as u32, block], slot as u32));
         }
     }
 
     /// The byte offset of the first trigger of a block.
     pub fn offset(&self, queue: usize, block: u32) -> Option<u64> {
-        self.places.get(&(queue as u32, block)).map(|&slot| u64::from(slot) * SLOT_BYTES)
+        let found = self.places.binary_search_by_key(&[queue as u32, block], |place| place.0);
+        Some(u64::from(self.places[found.ok()?].1) * SLOT_BYTES)
     }
 
     fn held_bytes(&self) -> usize {
@@ -79,6 +80,8 @@ pub fn scan(mut source: impl Read, room: u64) -> io::Result<Option<ProgramSummar
     loop {
         buffer.clear();
         if source.by_ref().take(SLOTS_PER_READ * SLOT_BYTES).read_to_end(&mut buffer)? == 0 {
+            summary.triggers.places.sort_unstable();
+            summary.inf1_triggers.places.sort_unstable();
             return Ok(Some(summary));
         }
         summary.starts_with_slot |= index == 0 && starts_with_slot(&buffer);

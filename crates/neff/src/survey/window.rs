@@ -151,15 +151,23 @@ pub fn front<'a, T: serde::Deserialize<'a>>(text: &'a [u8]) -> serde_json::Resul
     Ok((value, values.byte_offset()))
 }
 
-/// The text of each item of a list, one at a time.
-pub fn items(list: &serde_json::value::RawValue) -> impl Iterator<Item = &str> {
-    let mut rest = list.get();
-    std::iter::from_fn(move || {
-        let text = rest.trim_ascii_start().strip_prefix(['[', ','])?.trim_ascii_start();
-        let (_, length) = front::<serde::de::IgnoredAny>(text.as_bytes()).ok()?;
+/// The items of a list that `parse` can take from the front of their text, one at a time.
+pub fn items<'a, T>(
+    list: &'a serde_json::value::RawValue,
+    parse: impl Fn(&'a [u8]) -> serde_json::Result<(T, usize)>,
+) -> impl Iterator<Item = T> {
+    let mut rest = list.get().as_bytes();
+    let items = std::iter::from_fn(move || {
+        let [b'[' | b',', text @ ..] = rest.trim_ascii_start() else { return None };
+        let text = text.trim_ascii_start();
+        let (item, length) = match parse(text) {
+            Ok((item, length)) => (Some(item), length),
+            Err(_) => (None, front::<serde::de::IgnoredAny>(text).ok()?.1),
+        };
         rest = &text[length..];
-        Some(&text[..length])
-    })
+        Some(item)
+    });
+    items.flatten()
 }
 
 fn offset_of(error: &serde_json::Error, text: &[u8]) -> usize {
@@ -171,4 +179,11 @@ fn offset_of(error: &serde_json::Error, text: &[u8]) -> usize {
 pub fn without_position(error: &serde_json::Error) -> String {
     let message = error.to_string();
     message.rsplit_once(" at line ").map_or(&*message, |(front, _)| front).into()
+}
+
+#[test]
+fn items_that_do_not_parse_are_passed_over() {
+    let numbers = |text| Vec::from_iter(items(serde_json::from_str(text).unwrap(), front::<u8>));
+    assert_eq!(numbers(r#"[1, [2, 3], "4,", 500 ,6]"#), [1, 6]);
+    assert!(["[]", "7", r#"{"a": 1, "b": 2}"#].into_iter().all(|text| numbers(text).is_empty()));
 }
