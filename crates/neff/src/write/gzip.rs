@@ -4,6 +4,7 @@
 
 use std::collections::VecDeque;
 use std::io::{self, Write};
+use std::panic::AssertUnwindSafe;
 
 use base::{Lane, Workers};
 use zlib_rs::{Deflate, DeflateConfig, DeflateFlush, Strategy};
@@ -29,8 +30,8 @@ const MAX_RATIO: usize = 250;
 pub struct ParallelGzip<W> {
     output: W,
     chunk: Vec<u8>,
-    /// Each has one chunk, the oldest first.
-    in_flight: VecDeque<Lane<(), Job, io::Result<Job>>>,
+    /// Each has one chunk, the oldest first. Lanes share no state that a panic could break.
+    in_flight: AssertUnwindSafe<VecDeque<Lane<(), Job, io::Result<Job>>>>,
     workers: Workers,
     crc: crc32fast::Hasher,
     length: u64,
@@ -46,7 +47,7 @@ impl<W: Write> ParallelGzip<W> {
         Ok(Self {
             output,
             chunk: Vec::with_capacity(CHUNK_BYTES),
-            in_flight: VecDeque::new(),
+            in_flight: AssertUnwindSafe::default(),
             workers,
             crc: crc32fast::Hasher::new(),
             length: 0,
@@ -67,7 +68,7 @@ impl<W: Write> ParallelGzip<W> {
     pub fn finish(mut self) -> io::Result<W> {
         let mut last = Vec::new();
         compress(&self.chunk, &mut last)?;
-        for lane in &mut self.in_flight {
+        for lane in self.in_flight.iter_mut() {
             self.output.write_all(&lane.receive()??.compressed)?;
         }
         let (crc, length) = (self.crc.finalize(), self.length as u32);
