@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+
 from tflite_builder import Builder
 
 MODELS = Path("crates/npukit-cli/tests/models")

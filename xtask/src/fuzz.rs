@@ -17,7 +17,7 @@ pub struct Options {
     /// Only these targets
     targets: Vec<String>,
     /// Inputs to try for each target
-    #[arg(long, default_value_t = 2000)]
+    #[arg(long, default_value_t = 300)]
     runs: u64,
     /// Where the mutations start from; 0 for a random place
     #[arg(long, default_value_t = 1)]

@@ -99,7 +99,11 @@ impl Checker<'_> {
 
     fn triggers(&mut self, entry: &EngineEntry, member: &str, summary: &ProgramSummary) {
         let is_inf1 = self.subgraph.target == Some(Target::Inf1);
-        let triggers = if is_inf1 { &summary.inf1_triggers } else { &summary.triggers };
+        let triggers =
+            if is_inf1 { summary.inf1_triggers.as_ref() } else { Some(&summary.triggers) };
+        let Some(triggers) = triggers else {
+            return self.findings.push(self.model.survey.huge_program(member));
+        };
         // A trigger may name an instance, or the queue that has it.
         let mut defined = HashMap::<_, RoaringBitmap>::new();
         for (name, queue) in self.model.queue_uses(entry) {

@@ -195,14 +195,16 @@ impl Survey {
         self.kept(name).map(|manifest| &manifest.dma)
     }
 
+    /// The refusal of a program that names too much to keep track of.
+    pub fn huge_program(&self, name: &str) -> Finding {
+        self.limits.out_of_memory("checking its labels, queues and variables").in_member(name)
+    }
+
     /// The summary of a member that may be a program, or the limit that left it without one.
     pub fn program(&self, name: &str) -> Option<Result<&ProgramSummary, Finding>> {
         match &self.members.get(name)?.content {
             Content::Program(program) => Some(Ok(program)),
-            Content::HugeProgram => {
-                let doing = "checking its labels, queues and variables";
-                Some(Err(self.limits.out_of_memory(doing).in_member(name)))
-            }
+            Content::HugeProgram => Some(Err(self.huge_program(name))),
             _ => None,
         }
     }

@@ -14,6 +14,11 @@ pub const SLOT_BYTES: u64 = 64;
 const SLOTS_PER_READ: u64 = 1024;
 /// Triggers after this many are still checked, but a finding then gives no offset.
 const MAX_PLACES: usize = 1 << 14;
+/// Read as for Inf1, a later chip's triggers have their event's value in the queue's name, so nearly
+/// each names a new queue. That reading is given up past one queue for this much room.
+const ROOM_PER_INF1_QUEUE: u64 = 256 << 10;
+/// However little room there is. A runtime has 32 queue sets.
+const MIN_INF1_QUEUES: u64 = 256;
 
 // About what each takes in a summary, with the slack of its map.
 const QUEUE_BYTES: usize = 384;
@@ -62,7 +67,8 @@ pub struct ProgramSummary {
     pub starts_with_slot: bool,
     /// The target is not known yet, so triggers are read both ways.
     pub triggers: Triggers,
-    pub inf1_triggers: Triggers,
+    /// `None` if they name too many queues.
+    pub inf1_triggers: Option<Triggers>,
     /// The rest give byte offsets. This has the first use of each opcode.
     pub opcodes: BTreeMap<u8, u64>,
     pub labels: RoaringBitmap,
@@ -74,14 +80,16 @@ pub struct ProgramSummary {
 
 /// `None` if the summary would take more than `room` bytes.
 pub fn scan(mut source: impl Read, room: u64) -> io::Result<Option<ProgramSummary>> {
-    let mut summary = ProgramSummary::default();
+    let mut summary =
+        ProgramSummary { inf1_triggers: Some(Triggers::default()), ..Default::default() };
+    let max_inf1_queues = MIN_INF1_QUEUES.max(room / ROOM_PER_INF1_QUEUE);
     let mut buffer = Vec::new();
     let (mut index, mut previous, mut is_seen) = (0, None, [false; 256]);
     loop {
         buffer.clear();
         if source.by_ref().take(SLOTS_PER_READ * SLOT_BYTES).read_to_end(&mut buffer)? == 0 {
             summary.triggers.places.sort_unstable();
-            summary.inf1_triggers.places.sort_unstable();
+            summary.inf1_triggers.iter_mut().for_each(|inf1| inf1.places.sort_unstable());
             return Ok(Some(summary));
         }
         summary.starts_with_slot |= index == 0 && starts_with_slot(&buffer);
@@ -95,6 +103,7 @@ pub fn scan(mut source: impl Read, room: u64) -> io::Result<Option<ProgramSummar
             }
             (index, previous) = (index + 1, Some(slot[0]));
         }
+        summary.inf1_triggers.take_if(|inf1| inf1.queues.len() as u64 > max_inf1_queues);
         if summary.held_bytes() > room {
             return Ok(None);
         }
@@ -103,7 +112,8 @@ pub fn scan(mut source: impl Read, room: u64) -> io::Result<Option<ProgramSummar
 
 impl ProgramSummary {
     pub fn held_bytes(&self) -> u64 {
-        let triggers = self.triggers.held_bytes() + self.inf1_triggers.held_bytes();
+        let triggers = self.triggers.held_bytes()
+            + self.inf1_triggers.as_ref().map_or(0, Triggers::held_bytes);
         let names = self.branches.len() * BRANCH_BYTES + self.references.len() * REFERENCE_BYTES;
         (triggers + names) as u64
     }
@@ -116,7 +126,9 @@ impl ProgramSummary {
         let (instruction, offset) =
             (Instruction::new(Isa::NeuronCore, slot, previous), index * SLOT_BYTES);
         self.triggers.add(instruction, index);
-        self.inf1_triggers.add(Instruction::new(Isa::Inf1, slot, previous), index);
+        if let Some(inf1) = &mut self.inf1_triggers {
+            inf1.add(Instruction::new(Isa::Inf1, slot, previous), index);
+        }
         self.labels.extend(instruction.label());
         if let Some(label) = instruction.branch_label() {
             self.branches.entry(label).or_insert(offset);

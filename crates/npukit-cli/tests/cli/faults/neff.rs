@@ -56,6 +56,25 @@ fn the_last_of_many_queues_is_checked() {
 }
 
 #[test]
+fn a_trigger_costs_memory_only_as_its_own_chip_reads_it() {
+    let sandbox = Sandbox::new();
+    // Where later chips have an event's value, Inf1 has the start of the queue's name.
+    let trigger = |value: u32| {
+        let start = [&[0xC1, 16, 0, 0, 0, 0, 0, 0], &value.to_le_bytes()[..], b"q"].concat();
+        patched(vec![0; 64], 0, &start)
+    };
+    std::fs::remove_file(sandbox.path("allreduce/sg00/sp.bin.asm")).unwrap();
+    sandbox.write("allreduce/sg00/sp.bin", Vec::from_iter((0..60_000).flat_map(trigger)));
+    sandbox.ok("pack allreduce -o m.neff");
+    assert_eq!(sandbox.codes("verify m.neff --max-neff-memory 8M"), ["neff.trigger"]);
+    sandbox.ok("unpack m.neff -o inf1");
+
+    sandbox.edit("inf1/kelf-a.json", |kelf| _ = kelf.as_object_mut().unwrap().remove("target"));
+    sandbox.ok("pack inf1 -o m.neff");
+    sandbox.fails("verify m.neff", 1).says("limit.neff-memory");
+}
+
+#[test]
 fn findings_that_are_not_listed_are_counted() {
     let sandbox = Sandbox::new();
     let program = lines(70_005, |id| format!("PSEUDO_TENSOR_LOAD var_id={id}"));
