@@ -81,7 +81,7 @@ impl<W: Write> ParallelGzip<W> {
         let is_full = self.in_flight.len() == MAX_CHUNKS_IN_FLIGHT.min(2 * self.workers.count());
         let (mut lane, mut job) = match is_full.then(|| self.in_flight.pop_front()).flatten() {
             Some(mut oldest) => oldest.receive()?.map(|job| (oldest, job))?,
-            None => (self.workers.lane(1, (), |(), job: Job| job.run())?, Job::default()),
+            None => (self.workers.lane(1, (), |(), job: Job| job.run())?, Job::new()),
         };
         self.output.write_all(&job.compressed)?;
         job.chunk.clear();
@@ -94,13 +94,17 @@ impl<W: Write> ParallelGzip<W> {
 }
 
 /// Buffers go round and round: having fresh ones paged in took a tenth of the time.
-#[derive(Default)]
 struct Job {
     chunk: Vec<u8>,
     compressed: Vec<u8>,
 }
 
 impl Job {
+    /// With room for any output, since a buffer that grows leaves holes in its thread's heap.
+    fn new() -> Self {
+        Self { chunk: Vec::new(), compressed: Vec::with_capacity(2 * CHUNK_BYTES) }
+    }
+
     fn run(mut self) -> io::Result<Self> {
         compress(&self.chunk, &mut self.compressed).map(|()| self)
     }
