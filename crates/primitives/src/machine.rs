@@ -1,0 +1,179 @@
+//! Walks a primitive's loops, and reads and writes its operands.
+
+use core::array::from_fn;
+use core::ops::Range;
+
+use crate::{Element, Fault, LOOPS, Primitive, kernels};
+
+/// Where a region is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Home<'a> {
+    /// In read-only memory.
+    Baked(&'a [u8]),
+    /// In these bytes of the arena.
+    Arena(Range<usize>),
+}
+
+pub const OUT: usize = 0;
+pub const A: usize = 1;
+pub const B: usize = 2;
+pub const C: usize = 3;
+
+/// The address of each operand at one point of the loops.
+pub type Point = [usize; 4];
+
+pub struct Machine<'a> {
+    pub primitive: &'a Primitive,
+    /// `None` for an operand in the arena.
+    baked: [Option<&'a [u8]>; 4],
+    arena: &'a mut [u8],
+    origin: Point,
+}
+
+/// The points of some of the loops, in order.
+#[derive(Clone)]
+pub struct Points<'a> {
+    primitive: &'a Primitive,
+    levels: Range<usize>,
+    counters: [u32; LOOPS],
+    next: Option<Point>,
+}
+
+impl Primitive {
+    /// [Checks](Primitive::check) it against the regions, and runs it.
+    pub fn run(&self, regions: &[Home<'_>], arena: &mut [u8]) -> Result<(), Fault> {
+        self.check(|index| match regions.get(usize::from(index))? {
+            Home::Baked(data) => Some((data.len() as u64, false)),
+            Home::Arena(place) => Some((arena.get(place.clone())?.len() as u64, true)),
+        })?;
+        let homes = self.operands.map(|operand| match regions.get(usize::from(operand.region)) {
+            Some(Home::Baked(data)) => (Some(*data), 0),
+            Some(Home::Arena(place)) => (None, place.start),
+            None => (Some(&[][..]), 0),
+        });
+        let origin =
+            from_fn(|slot| homes[slot].1.wrapping_add(self.operands[slot].offset as usize));
+        kernels::run(&mut Machine { primitive: self, baked: homes.map(|it| it.0), arena, origin })
+    }
+}
+
+impl<'a> Machine<'a> {
+    /// The points of all loops but the last `inner`.
+    pub fn outer(&self, inner: usize) -> Points<'a> {
+        self.points(self.origin, 0..LOOPS - inner)
+    }
+
+    pub fn points(&self, from: Point, levels: Range<usize>) -> Points<'a> {
+        Points::new(self.primitive, from, levels)
+    }
+
+    pub fn is_float(&self, slot: usize) -> bool {
+        self.primitive.operands[slot].element == Element::Float32
+    }
+
+    /// All the memory that an operand's addresses count in.
+    pub fn memory(&self, slot: usize) -> &[u8] {
+        self.baked[slot].unwrap_or(self.arena)
+    }
+
+    pub fn bytes<const N: usize>(&self, slot: usize, address: usize) -> [u8; N] {
+        let bytes = &self.memory(slot)[address..][..N];
+        from_fn(|index| bytes[index])
+    }
+
+    /// Less its zero point. A float is cut to a whole number.
+    #[inline(always)]
+    pub fn integer(&self, slot: usize, address: usize) -> i64 {
+        let operand = &self.primitive.operands[slot];
+        let stored = match operand.element {
+            Element::Int8 => i8::from_le_bytes(self.bytes(slot, address)).into(),
+            Element::Uint8 => u8::from_le_bytes(self.bytes(slot, address)).into(),
+            Element::Int16 => i16::from_le_bytes(self.bytes(slot, address)).into(),
+            Element::Uint16 => u16::from_le_bytes(self.bytes(slot, address)).into(),
+            Element::Int32 => i32::from_le_bytes(self.bytes(slot, address)).into(),
+            Element::Uint32 => u32::from_le_bytes(self.bytes(slot, address)).into(),
+            Element::Int64 => i64::from_le_bytes(self.bytes(slot, address)),
+            Element::Float32 => f32::from_le_bytes(self.bytes(slot, address)) as i64,
+        };
+        stored.wrapping_sub(operand.zero_point.into())
+    }
+
+    #[inline(always)]
+    pub fn float(&self, slot: usize, address: usize) -> f32 {
+        match self.is_float(slot) {
+            true => f32::from_le_bytes(self.bytes(slot, address)),
+            false => self.integer(slot, address) as f32,
+        }
+    }
+
+    /// Writes as many of the low bytes as `out` has.
+    pub fn put_bits(&mut self, address: usize, bits: i64) {
+        let width = self.primitive.operands[OUT].element.width();
+        self.arena[address..][..width].copy_from_slice(&bits.to_le_bytes()[..width]);
+    }
+
+    /// Adds the zero point, and clamps unless the result has 64 bits.
+    pub fn put_integer(&mut self, address: usize, value: i64) {
+        let (out, [low, high]) = (&self.primitive.operands[OUT], self.primitive.parameters.clamp());
+        let value = value.saturating_add(out.zero_point.into());
+        let is_wide = out.element == Element::Int64;
+        self.put_bits(
+            address,
+            if is_wide { value } else { value.max(low.into()).min(high.into()) },
+        );
+    }
+
+    /// Clamps, but lets NaN through.
+    pub fn put_float(&mut self, address: usize, value: f32) {
+        let [low, high] = self.primitive.parameters.clamp().map(|it| f32::from_bits(it as u32));
+        let value = if value < low {
+            low
+        } else if value > high {
+            high
+        } else {
+            value
+        };
+        self.put_bits(address, value.to_bits().into());
+    }
+
+    /// Copies a run from `a` to `out`.
+    pub fn put_run(&mut self, to: usize, from: usize) {
+        let run = from..from + self.primitive.parameters.extra() as usize;
+        match self.baked[A] {
+            Some(data) => self.arena[to..][..run.len()].copy_from_slice(&data[run]),
+            None => self.arena.copy_within(run, to),
+        }
+    }
+}
+
+impl<'a> Points<'a> {
+    pub fn new(primitive: &'a Primitive, from: Point, levels: Range<usize>) -> Self {
+        Self { primitive, levels, counters: [0; LOOPS], next: Some(from) }
+    }
+}
+
+impl Iterator for Points<'_> {
+    type Item = Point;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Point> {
+        let Primitive { counts, operands, .. } = self.primitive;
+        let current = self.next.take()?;
+        let mut point = current;
+        for level in self.levels.clone().rev() {
+            let counter = self.counters[level];
+            let goes_on = counter + 1 < counts[level];
+            let steps = if goes_on { 1 } else { (counter as isize).wrapping_neg() };
+            for (address, operand) in point.iter_mut().zip(operands) {
+                let stride = operand.strides[level] as isize;
+                *address = address.wrapping_add_signed(steps.wrapping_mul(stride));
+            }
+            self.counters[level] = if goes_on { counter + 1 } else { 0 };
+            if goes_on {
+                self.next = Some(point);
+                break;
+            }
+        }
+        Some(current)
+    }
+}
