@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use base::DType;
 pub use bytes::Bytes;
+use primitives::Primitive;
 
 use crate::stream::RegionSpec;
 use crate::{Accelerator, Product};
@@ -35,6 +36,8 @@ pub struct Graph {
     /// Tensors that carry over between runs, each place once.
     pub states: Vec<usize>,
     pub steps: Vec<Step>,
+    /// The operators of the subgraphs that a step may call, each kind once.
+    pub nested_operators: Vec<Arc<str>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -93,6 +96,9 @@ pub struct Part {
     pub stream: Bytes,
     /// What each base pointer sees.
     pub bases: Vec<Window>,
+    /// The tensors that it reads, where the file says.
+    pub inputs: Vec<usize>,
+    pub outputs: Vec<usize>,
 }
 
 /// A stretch of a region.
@@ -109,6 +115,21 @@ pub struct Operator {
     /// `None` for an optional one that is left out.
     pub inputs: Vec<Option<usize>>,
     pub outputs: Vec<usize>,
+    pub work: Work,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Work {
+    /// Not worked out, since the model is not compiled or is one job without this step.
+    Undecided,
+    Primitives(Vec<Primitive>),
+    /// The application supplies it.
+    Application {
+        /// Why it has no primitives, if that is known.
+        reason: String,
+        /// Those of a custom operator.
+        options: Bytes,
+    },
 }
 
 impl Graph {
@@ -138,7 +159,7 @@ impl Graph {
     /// the integer tensor on the other side of that step.
     pub(crate) fn conversions(&self) -> HashMap<usize, usize> {
         let mut conversions = HashMap::new();
-        for Operator { name, inputs, outputs } in self.operators() {
+        for Operator { name, inputs, outputs, .. } in self.operators() {
             let (float, integer) = match (&**name, &inputs[..], &outputs[..]) {
                 ("QUANTIZE", &[Some(from)], &[to]) if self.inputs.contains(&from) => (from, to),
                 ("DEQUANTIZE", &[Some(from)], &[to]) if self.outputs.contains(&to) => (to, from),
@@ -187,6 +208,16 @@ impl Graph {
             .filter(|&bytes| bytes > 0)
     }
 
+    /// Lets each part see the whole of its runtime regions, as it will on the device.
+    pub(crate) fn widen_windows(&mut self) {
+        for step in &mut self.steps {
+            let Step::Npu(part) = step else { continue };
+            for window in part.bases.iter_mut().skip(1) {
+                window.bytes = self.regions[usize::from(window.region)].bytes;
+            }
+        }
+    }
+
     /// What the commands of `part` may touch.
     pub fn bounds(&self, part: &Part) -> Vec<RegionSpec> {
         let spec = |window: &Window| {
@@ -228,7 +259,7 @@ impl Part {
         let windows = (0..=u8::MAX).zip(regions);
         let windows =
             windows.map(|(region, &Region { bytes, .. })| Window { region, offset: 0, bytes });
-        Self { stream, bases: windows.collect() }
+        Self { stream, bases: windows.collect(), inputs: Vec::new(), outputs: Vec::new() }
     }
 }
 

@@ -48,7 +48,17 @@ pub fn cut_out(graph: &Graph, part: &Part) -> Result<Result<Graph, Refusal>, Err
     let regions = needs.into_regions();
     let steps = vec![Step::Npu(Part::over(part.stream.clone(), &regions))];
     let (compiler, npu) = (graph.compiler.clone(), graph.npu);
-    Ok(Ok(Graph { compiler, npu, regions, tensors, inputs, outputs, states, steps }))
+    Ok(Ok(Graph {
+        compiler,
+        npu,
+        regions,
+        tensors,
+        inputs,
+        outputs,
+        states,
+        steps,
+        ..Graph::default()
+    }))
 }
 
 fn check_place(tensor: &Tensor) -> Result<(), Error> {

@@ -38,7 +38,7 @@ impl Needs {
             _ => scratch.fast_is_separate,
         };
         bases.extend(has_fast_scratch.then(|| self.add(region::FAST_SCRATCH, scratch.fast_bytes)));
-        Part { stream: payload.stream.clone(), bases }
+        Part { bases, ..Part::over(payload.stream.clone(), &[]) }
     }
 
     /// Parts mostly share one tensor of weights. Where they do not, each follows the last.

@@ -4,12 +4,14 @@ mod job;
 mod memory;
 mod npz;
 mod payload;
+mod storage;
 mod tflite;
+mod view;
 
 use std::collections::HashSet;
 
 pub use npz::read as npz;
-pub use tflite::read as tflite;
+pub use tflite::{read as tflite, read_uncompiled as uncompiled_tflite};
 
 use crate::graph::{Graph, Tensor};
 use crate::vela::{Error, Refusal};
@@ -23,6 +25,8 @@ pub struct Import {
     pub graph: Graph,
     /// The model as one NPU job, less any conversion from and to float at its ends.
     pub job: Result<Graph, Refusal>,
+    /// Whether `graph` can run as it is. That is worked out only for a model that is no job.
+    pub is_lowered: bool,
     /// The arena that Vela planned for an interpreter, CPU tensors included.
     pub planned_arena_bytes: u64,
     /// Raw output of Vela's Python core, which describes the first NPU operator and not the model.

@@ -54,7 +54,17 @@ pub fn read(bytes: &[u8]) -> Result<Import, Error> {
 
     let (compiler, npu) = ("Vela".into(), Some(payload.accelerator));
     let (regions, steps) = (needs.into_regions(), vec![Step::Npu(part)]);
-    let graph = Graph { compiler, npu, regions, tensors, inputs, outputs, states, steps };
+    let graph = Graph {
+        compiler,
+        npu,
+        regions,
+        tensors,
+        inputs,
+        outputs,
+        states,
+        steps,
+        ..Graph::default()
+    };
     // The Python core saves its commands as an array of bytes, and the newer one as a string.
     let describes_an_operator = commands.dtype() == Some("uint8");
     let job = match job::only_part(&graph) {
@@ -64,7 +74,13 @@ pub fn read(bytes: &[u8]) -> Result<Import, Error> {
         Ok(part) => job::cut_out(&graph, part)?,
         Err(refusal) => Err(refusal),
     };
-    Ok(Import { graph, job, planned_arena_bytes: scratch.bytes, describes_an_operator })
+    Ok(Import {
+        graph,
+        job,
+        is_lowered: false,
+        planned_arena_bytes: scratch.bytes,
+        describes_an_operator,
+    })
 }
 
 /// The weights of a model's later parts follow those of its first.

@@ -14,7 +14,7 @@ mod npu;
 mod output;
 mod pool;
 mod scaling;
-mod sigmoid;
+pub(crate) mod sigmoid;
 
 use std::collections::HashMap;
 

@@ -50,7 +50,8 @@ pub fn bilinear(machine: &mut Machine<'_>) -> Result<(), Fault> {
                 [down, right].map(|it| f32::from_bits(it as u32)).map(|it| [1.0 - it, it]);
             let terms =
                 corners.map(|(y, x, from)| machine.float(A, from) * weights[0][y] * weights[1][x]);
-            machine.put_float(at[OUT], terms.into_iter().fold(0.0, |sum, term| sum + term));
+            let sum: f32 = terms.into_iter().fold(0.0, |sum, term| sum + term);
+            machine.put_bits(at[OUT], sum.to_bits().into());
         } else {
             let weights = [down, right].map(|it| [ONE - i64::from(it), i64::from(it)]);
             let sum = corners.into_iter().fold(0_i64, |sum, (y, x, from)| {
@@ -58,7 +59,7 @@ pub fn bilinear(machine: &mut Machine<'_>) -> Result<(), Fault> {
                     machine.integer(A, from).wrapping_mul(weights[0][y] * weights[1][x]),
                 )
             });
-            machine.put_integer(at[OUT], super::reduce::divide_rounding(sum, ONE * ONE));
+            machine.put_bits(at[OUT], super::reduce::divide_rounding(sum, ONE * ONE));
         }
     }
     Ok(())

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use base::DType;
-use flatbuffers::{ForwardsUOffset, InvalidFlatbuffer, Vector, VerifierOptions};
+use flatbuffers::{
+    Follow, ForwardsUOffset, InvalidFlatbuffer, Vector, Verifiable, Verifier, VerifierOptions,
+};
 
 use super::schema::{self, Builtin};
 use crate::graph::{Bytes, Quantization};
@@ -28,6 +30,7 @@ type Tables<'a, T> = Vector<'a, ForwardsUOffset<T>>;
 pub struct File<'a> {
     bytes: &'a Bytes,
     model: schema::Model<'a>,
+    codes: Vec<(Builtin, Arc<str>)>,
     /// The subgraph that an interpreter runs.
     pub main: schema::Subgraph<'a>,
     pub tensors: Tables<'a, schema::Tensor<'a>>,
@@ -40,7 +43,8 @@ impl<'a> File<'a> {
         let model = schema::root_as_model_with_opts(&options, bytes).map_err(damage)?;
         let subgraphs = model.subgraphs().unwrap_or_default();
         let main = subgraphs.get(index(0, subgraphs.len(), "subgraph")?);
-        Ok(Self { bytes, model, main, tensors: main.tensors().unwrap_or_default() })
+        let codes = model.operator_codes().into_iter().flatten().map(operator_code).collect();
+        Ok(Self { bytes, model, codes, main, tensors: main.tensors().unwrap_or_default() })
     }
 
     pub fn length(&self) -> usize {
@@ -88,16 +92,41 @@ impl<'a> File<'a> {
         Ok(self.bytes.slice_ref(data.ok_or_else(outside)?))
     }
 
-    /// Each operator of the main subgraph, with its name.
-    pub fn operators(&self) -> Result<Vec<(Arc<str>, schema::Operator<'a>)>, Error> {
-        let codes = self.model.operator_codes().into_iter().flatten();
-        let names: Vec<Arc<str>> = codes.map(|code| operator_name(code).into()).collect();
+    /// A list of bytes, without a copy.
+    pub fn slice(&self, list: Option<Vector<'a, u8>>) -> Bytes {
+        list.map_or_else(Bytes::new, |list| self.bytes.slice_ref(list.bytes()))
+    }
+
+    /// Each operator of the main subgraph, with its code and name.
+    pub fn operators(&self) -> Result<Vec<(Builtin, Arc<str>, schema::Operator<'a>)>, Error> {
         let named = |operator: schema::Operator<'a>| {
-            let code = index(operator.code_index().into(), names.len(), "operator code")?;
-            Ok((names[code].clone(), operator))
+            let code = index(operator.code_index().into(), self.codes.len(), "operator code")?;
+            Ok((self.codes[code].0, self.codes[code].1.clone(), operator))
         };
         self.main.operators().into_iter().flatten().map(named).collect()
     }
+
+    /// The name of each operator in the subgraphs that the main one may call.
+    pub fn nested_operators(&self) -> impl Iterator<Item = &Arc<str>> {
+        let subgraphs = self.model.subgraphs().into_iter().flatten().skip(1);
+        let operators = subgraphs.flat_map(|subgraph| subgraph.operators().into_iter().flatten());
+        operators.filter_map(|operator| Some(&self.codes.get(operator.code_index() as usize)?.1))
+    }
+}
+
+/// An operator's options, if they are of the type with this number. Else a table of defaults.
+pub fn options<'a, T: Follow<'a> + Verifiable>(
+    operator: schema::Operator<'a>,
+    type_number: u8,
+) -> Result<T::Inner, InvalidFlatbuffer> {
+    // A list of no fields, and then a table that points back at it.
+    const DEFAULTS: (&[u8], usize) = (&[4, 0, 4, 0, 4, 0, 0, 0], 4);
+    let table = operator.options().filter(|_| operator.options_type() == type_number);
+    let (buffer, at) = table.map_or(DEFAULTS, |table| (table._tab.buf(), table._tab.loc()));
+    T::run_verifier(&mut Verifier::new(&VerifierOptions::default(), buffer), at)?;
+    #[allow(unsafe_code)]
+    // SAFETY: the verifier has just found a `T` there.
+    Ok(unsafe { T::follow(buffer, at) })
 }
 
 pub fn dtype(tensor: schema::Tensor<'_>) -> DType {
@@ -129,13 +158,13 @@ pub fn clipped_text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes.get(..MAX_NAME_BYTES).unwrap_or(bytes)).into_owned()
 }
 
-fn operator_name(code: schema::OperatorCode<'_>) -> String {
-    match code.code().max(Builtin(code.short_code().into())) {
+fn operator_code(code: schema::OperatorCode<'_>) -> (Builtin, Arc<str>) {
+    let builtin @ Builtin(number) = code.code().max(Builtin(code.short_code().into()));
+    let name = match builtin {
         Builtin::CUSTOM => text(code.custom_name()),
-        builtin @ Builtin(number) => {
-            builtin.variant_name().map_or_else(|| format!("BUILTIN_{number}"), String::from)
-        }
-    }
+        _ => builtin.variant_name().map_or_else(|| format!("BUILTIN_{number}"), String::from),
+    };
+    (builtin, name.into())
 }
 
 fn index(index: i64, count: usize, what: &str) -> Result<usize, Error> {

@@ -1,9 +1,13 @@
 //! A `.tflite` in which Vela has replaced supported operators by `ethos-u` custom operators.
 
 mod file;
+mod lower;
 mod plan;
 #[allow(warnings, unsafe_code, clippy::all, clippy::undocumented_unsafe_blocks)]
 mod schema;
+mod steps;
+
+use std::collections::HashSet;
 
 use file::{File, MAX_EXPANSION};
 use plan::Plan;
@@ -11,7 +15,7 @@ use plan::Plan;
 use super::memory::{Needs, Scratch};
 use super::payload::Payload;
 use super::{Import, MAX_ENDS, distinct_states, inconsistent, job};
-use crate::graph::{Bytes, Graph, Location, Operator, Part, Step, Tensor, region};
+use crate::graph::{Bytes, Graph, Location, Operator, Part, Step, Tensor, Work, region};
 use crate::vela::{Error, Refusal};
 
 const NPU_OPERATOR: &str = "ethos-u";
@@ -30,6 +34,13 @@ pub fn read(bytes: &Bytes) -> Result<Import, Error> {
     let mut reader = Reader::new(File::open(bytes)?)?;
     reader.read_steps()?;
     reader.finish()
+}
+
+/// A model that Vela has not seen, with all its operators lowered. Each tensor has its own place.
+pub fn read_uncompiled(bytes: &Bytes) -> Result<Graph, Error> {
+    let mut graph = read(bytes)?.graph;
+    steps::lower_all(&File::open(bytes)?, &mut graph)?;
+    Ok(graph)
 }
 
 impl<'a> Reader<'a> {
@@ -69,7 +80,7 @@ impl<'a> Reader<'a> {
 
     fn read_steps(&mut self) -> Result<(), Error> {
         let mut states = Vec::new();
-        for (name, table) in self.file.operators()? {
+        for (_, name, table) in self.file.operators()? {
             let inputs = table.inputs().into_iter().flatten();
             let inputs = inputs.map(|at| (at >= 0).then(|| self.file.tensor_index(at)).transpose());
             let inputs = inputs.collect::<Result<Vec<_>, _>>()?;
@@ -77,8 +88,12 @@ impl<'a> Reader<'a> {
             let operands = inputs.iter().flatten().copied();
             states.extend(operands.filter(|&index| self.file.tensors.get(index).is_variable()));
             let step = match &*name {
-                NPU_OPERATOR => Step::Npu(self.read_part(&inputs)?),
-                _ => Step::Cpu(Operator { name, inputs, outputs }),
+                NPU_OPERATOR => {
+                    let part = self.read_part(&inputs)?;
+                    let inputs = inputs.into_iter().skip(4).flatten().collect();
+                    Step::Npu(Part { inputs, outputs, ..part })
+                }
+                _ => Step::Cpu(Operator { name, inputs, outputs, work: Work::Undecided }),
             };
             self.graph.steps.push(step);
         }
@@ -117,6 +132,9 @@ impl<'a> Reader<'a> {
     fn finish(self) -> Result<Import, Error> {
         let Self { mut graph, mut needs, .. } = self;
         graph.compiler = plan::compiler(&self.file, graph.npu.is_some())?;
+        let mut seen = HashSet::new();
+        let nested = self.file.nested_operators().filter(|name| seen.insert(*name));
+        graph.nested_operators = nested.cloned().collect();
         let ends = graph.tensors.iter().filter_map(|tensor| Some(tensor.span()?.end));
         let planned_arena_bytes = ends.max().unwrap_or(0);
         if self.has_separate_io {
@@ -129,14 +147,29 @@ impl<'a> Reader<'a> {
 
         let job = match job::only_part(&graph) {
             _ if self.is_stale && graph.npu.is_some() => Err(Refusal::StaleOffsets),
-            Ok(_) if self.plan.is_missing() => {
-                return Err(inconsistent("the OfflineMemoryAllocation metadata is missing"));
-            }
+            Ok(_) if self.plan.is_missing() => return Err(missing_plan()),
             Ok(part) => job::cut_out(&graph, part)?,
             Err(refusal) => Err(refusal),
         };
-        Ok(Import { graph, job, planned_arena_bytes, describes_an_operator: false })
+        let is_mixed = matches!(
+            job,
+            Err(Refusal::CpuOperators | Refusal::SeveralNpuOperators(_) | Refusal::NoNpuOperator)
+        );
+        // With separate I/O, no part of the file says where the tensors between the steps are.
+        let is_lowered = is_mixed && !self.has_separate_io;
+        if is_lowered {
+            if self.plan.is_missing() && graph.npu.is_some() {
+                return Err(missing_plan());
+            }
+            steps::lower_all(&self.file, &mut graph)?;
+            graph.widen_windows();
+        }
+        Ok(Import { graph, job, is_lowered, planned_arena_bytes, describes_an_operator: false })
     }
+}
+
+fn missing_plan() -> Error {
+    inconsistent("the OfflineMemoryAllocation metadata is missing")
 }
 
 /// With separate I/O, the plan's offsets for these count from the start of their own regions.

@@ -2624,6 +2624,1955 @@ impl ::core::fmt::Debug for Options<'_> {
         ds.finish()
     }
 }
+pub enum ConvOptionsOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+pub struct ConvOptions<'a> {
+    pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for ConvOptions<'a> {
+    type Inner = ConvOptions<'a>;
+    #[inline]
+    unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+        Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+    }
+}
+
+impl<'a> ConvOptions<'a> {
+    pub const VT_PADDING: ::flatbuffers::VOffsetT = 4;
+    pub const VT_STRIDE_X: ::flatbuffers::VOffsetT = 6;
+    pub const VT_STRIDE_Y: ::flatbuffers::VOffsetT = 8;
+    pub const VT_ACTIVATION: ::flatbuffers::VOffsetT = 10;
+    pub const VT_DILATION_X: ::flatbuffers::VOffsetT = 12;
+    pub const VT_DILATION_Y: ::flatbuffers::VOffsetT = 14;
+
+    #[inline]
+    pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+        ConvOptions { _tab: table }
+    }
+    #[allow(unused_mut)]
+    pub fn create<
+        'bldr: 'args,
+        'args: 'mut_bldr,
+        'mut_bldr,
+        A: ::flatbuffers::Allocator + 'bldr,
+    >(
+        _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+        args: &'args ConvOptionsArgs,
+    ) -> ::flatbuffers::WIPOffset<ConvOptions<'bldr>> {
+        let mut builder = ConvOptionsBuilder::new(_fbb);
+        builder.add_dilation_y(args.dilation_y);
+        builder.add_dilation_x(args.dilation_x);
+        builder.add_stride_y(args.stride_y);
+        builder.add_stride_x(args.stride_x);
+        builder.add_activation(args.activation);
+        builder.add_padding(args.padding);
+        builder.finish()
+    }
+
+    #[inline]
+    pub fn padding(&self) -> i8 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i8>(ConvOptions::VT_PADDING, Some(0)).unwrap() }
+    }
+    #[inline]
+    pub fn stride_x(&self) -> i32 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i32>(ConvOptions::VT_STRIDE_X, Some(0)).unwrap() }
+    }
+    #[inline]
+    pub fn stride_y(&self) -> i32 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i32>(ConvOptions::VT_STRIDE_Y, Some(0)).unwrap() }
+    }
+    #[inline]
+    pub fn activation(&self) -> i8 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i8>(ConvOptions::VT_ACTIVATION, Some(0)).unwrap() }
+    }
+    #[inline]
+    pub fn dilation_x(&self) -> i32 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i32>(ConvOptions::VT_DILATION_X, Some(1)).unwrap() }
+    }
+    #[inline]
+    pub fn dilation_y(&self) -> i32 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i32>(ConvOptions::VT_DILATION_Y, Some(1)).unwrap() }
+    }
+}
+
+impl ::flatbuffers::Verifiable for ConvOptions<'_> {
+    #[inline]
+    fn run_verifier(
+        v: &mut ::flatbuffers::Verifier,
+        pos: usize,
+    ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+        v.visit_table(pos)?
+            .visit_field::<i8>("padding", Self::VT_PADDING, false)?
+            .visit_field::<i32>("stride_x", Self::VT_STRIDE_X, false)?
+            .visit_field::<i32>("stride_y", Self::VT_STRIDE_Y, false)?
+            .visit_field::<i8>("activation", Self::VT_ACTIVATION, false)?
+            .visit_field::<i32>("dilation_x", Self::VT_DILATION_X, false)?
+            .visit_field::<i32>("dilation_y", Self::VT_DILATION_Y, false)?
+            .finish();
+        Ok(())
+    }
+}
+pub struct ConvOptionsArgs {
+    pub padding: i8,
+    pub stride_x: i32,
+    pub stride_y: i32,
+    pub activation: i8,
+    pub dilation_x: i32,
+    pub dilation_y: i32,
+}
+impl<'a> Default for ConvOptionsArgs {
+    #[inline]
+    fn default() -> Self {
+        ConvOptionsArgs {
+            padding: 0,
+            stride_x: 0,
+            stride_y: 0,
+            activation: 0,
+            dilation_x: 1,
+            dilation_y: 1,
+        }
+    }
+}
+
+pub struct ConvOptionsBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+    fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> ConvOptionsBuilder<'a, 'b, A> {
+    #[inline]
+    pub fn add_padding(&mut self, padding: i8) {
+        self.fbb_.push_slot::<i8>(ConvOptions::VT_PADDING, padding, 0);
+    }
+    #[inline]
+    pub fn add_stride_x(&mut self, stride_x: i32) {
+        self.fbb_.push_slot::<i32>(ConvOptions::VT_STRIDE_X, stride_x, 0);
+    }
+    #[inline]
+    pub fn add_stride_y(&mut self, stride_y: i32) {
+        self.fbb_.push_slot::<i32>(ConvOptions::VT_STRIDE_Y, stride_y, 0);
+    }
+    #[inline]
+    pub fn add_activation(&mut self, activation: i8) {
+        self.fbb_.push_slot::<i8>(ConvOptions::VT_ACTIVATION, activation, 0);
+    }
+    #[inline]
+    pub fn add_dilation_x(&mut self, dilation_x: i32) {
+        self.fbb_.push_slot::<i32>(ConvOptions::VT_DILATION_X, dilation_x, 1);
+    }
+    #[inline]
+    pub fn add_dilation_y(&mut self, dilation_y: i32) {
+        self.fbb_.push_slot::<i32>(ConvOptions::VT_DILATION_Y, dilation_y, 1);
+    }
+    #[inline]
+    pub fn new(
+        _fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    ) -> ConvOptionsBuilder<'a, 'b, A> {
+        let start = _fbb.start_table();
+        ConvOptionsBuilder { fbb_: _fbb, start_: start }
+    }
+    #[inline]
+    pub fn finish(self) -> ::flatbuffers::WIPOffset<ConvOptions<'a>> {
+        let o = self.fbb_.end_table(self.start_);
+        ::flatbuffers::WIPOffset::new(o.value())
+    }
+}
+
+impl ::core::fmt::Debug for ConvOptions<'_> {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        let mut ds = f.debug_struct("ConvOptions");
+        ds.field("padding", &self.padding());
+        ds.field("stride_x", &self.stride_x());
+        ds.field("stride_y", &self.stride_y());
+        ds.field("activation", &self.activation());
+        ds.field("dilation_x", &self.dilation_x());
+        ds.field("dilation_y", &self.dilation_y());
+        ds.finish()
+    }
+}
+pub enum DepthwiseOptionsOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+pub struct DepthwiseOptions<'a> {
+    pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for DepthwiseOptions<'a> {
+    type Inner = DepthwiseOptions<'a>;
+    #[inline]
+    unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+        Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+    }
+}
+
+impl<'a> DepthwiseOptions<'a> {
+    pub const VT_PADDING: ::flatbuffers::VOffsetT = 4;
+    pub const VT_STRIDE_X: ::flatbuffers::VOffsetT = 6;
+    pub const VT_STRIDE_Y: ::flatbuffers::VOffsetT = 8;
+    pub const VT_ACTIVATION: ::flatbuffers::VOffsetT = 12;
+    pub const VT_DILATION_X: ::flatbuffers::VOffsetT = 14;
+    pub const VT_DILATION_Y: ::flatbuffers::VOffsetT = 16;
+
+    #[inline]
+    pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+        DepthwiseOptions { _tab: table }
+    }
+    #[allow(unused_mut)]
+    pub fn create<
+        'bldr: 'args,
+        'args: 'mut_bldr,
+        'mut_bldr,
+        A: ::flatbuffers::Allocator + 'bldr,
+    >(
+        _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+        args: &'args DepthwiseOptionsArgs,
+    ) -> ::flatbuffers::WIPOffset<DepthwiseOptions<'bldr>> {
+        let mut builder = DepthwiseOptionsBuilder::new(_fbb);
+        builder.add_dilation_y(args.dilation_y);
+        builder.add_dilation_x(args.dilation_x);
+        builder.add_stride_y(args.stride_y);
+        builder.add_stride_x(args.stride_x);
+        builder.add_activation(args.activation);
+        builder.add_padding(args.padding);
+        builder.finish()
+    }
+
+    #[inline]
+    pub fn padding(&self) -> i8 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i8>(DepthwiseOptions::VT_PADDING, Some(0)).unwrap() }
+    }
+    #[inline]
+    pub fn stride_x(&self) -> i32 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i32>(DepthwiseOptions::VT_STRIDE_X, Some(0)).unwrap() }
+    }
+    #[inline]
+    pub fn stride_y(&self) -> i32 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i32>(DepthwiseOptions::VT_STRIDE_Y, Some(0)).unwrap() }
+    }
+    #[inline]
+    pub fn activation(&self) -> i8 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i8>(DepthwiseOptions::VT_ACTIVATION, Some(0)).unwrap() }
+    }
+    #[inline]
+    pub fn dilation_x(&self) -> i32 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i32>(DepthwiseOptions::VT_DILATION_X, Some(1)).unwrap() }
+    }
+    #[inline]
+    pub fn dilation_y(&self) -> i32 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i32>(DepthwiseOptions::VT_DILATION_Y, Some(1)).unwrap() }
+    }
+}
+
+impl ::flatbuffers::Verifiable for DepthwiseOptions<'_> {
+    #[inline]
+    fn run_verifier(
+        v: &mut ::flatbuffers::Verifier,
+        pos: usize,
+    ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+        v.visit_table(pos)?
+            .visit_field::<i8>("padding", Self::VT_PADDING, false)?
+            .visit_field::<i32>("stride_x", Self::VT_STRIDE_X, false)?
+            .visit_field::<i32>("stride_y", Self::VT_STRIDE_Y, false)?
+            .visit_field::<i8>("activation", Self::VT_ACTIVATION, false)?
+            .visit_field::<i32>("dilation_x", Self::VT_DILATION_X, false)?
+            .visit_field::<i32>("dilation_y", Self::VT_DILATION_Y, false)?
+            .finish();
+        Ok(())
+    }
+}
+pub struct DepthwiseOptionsArgs {
+    pub padding: i8,
+    pub stride_x: i32,
+    pub stride_y: i32,
+    pub activation: i8,
+    pub dilation_x: i32,
+    pub dilation_y: i32,
+}
+impl<'a> Default for DepthwiseOptionsArgs {
+    #[inline]
+    fn default() -> Self {
+        DepthwiseOptionsArgs {
+            padding: 0,
+            stride_x: 0,
+            stride_y: 0,
+            activation: 0,
+            dilation_x: 1,
+            dilation_y: 1,
+        }
+    }
+}
+
+pub struct DepthwiseOptionsBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+    fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> DepthwiseOptionsBuilder<'a, 'b, A> {
+    #[inline]
+    pub fn add_padding(&mut self, padding: i8) {
+        self.fbb_.push_slot::<i8>(DepthwiseOptions::VT_PADDING, padding, 0);
+    }
+    #[inline]
+    pub fn add_stride_x(&mut self, stride_x: i32) {
+        self.fbb_.push_slot::<i32>(DepthwiseOptions::VT_STRIDE_X, stride_x, 0);
+    }
+    #[inline]
+    pub fn add_stride_y(&mut self, stride_y: i32) {
+        self.fbb_.push_slot::<i32>(DepthwiseOptions::VT_STRIDE_Y, stride_y, 0);
+    }
+    #[inline]
+    pub fn add_activation(&mut self, activation: i8) {
+        self.fbb_.push_slot::<i8>(DepthwiseOptions::VT_ACTIVATION, activation, 0);
+    }
+    #[inline]
+    pub fn add_dilation_x(&mut self, dilation_x: i32) {
+        self.fbb_.push_slot::<i32>(DepthwiseOptions::VT_DILATION_X, dilation_x, 1);
+    }
+    #[inline]
+    pub fn add_dilation_y(&mut self, dilation_y: i32) {
+        self.fbb_.push_slot::<i32>(DepthwiseOptions::VT_DILATION_Y, dilation_y, 1);
+    }
+    #[inline]
+    pub fn new(
+        _fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    ) -> DepthwiseOptionsBuilder<'a, 'b, A> {
+        let start = _fbb.start_table();
+        DepthwiseOptionsBuilder { fbb_: _fbb, start_: start }
+    }
+    #[inline]
+    pub fn finish(self) -> ::flatbuffers::WIPOffset<DepthwiseOptions<'a>> {
+        let o = self.fbb_.end_table(self.start_);
+        ::flatbuffers::WIPOffset::new(o.value())
+    }
+}
+
+impl ::core::fmt::Debug for DepthwiseOptions<'_> {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        let mut ds = f.debug_struct("DepthwiseOptions");
+        ds.field("padding", &self.padding());
+        ds.field("stride_x", &self.stride_x());
+        ds.field("stride_y", &self.stride_y());
+        ds.field("activation", &self.activation());
+        ds.field("dilation_x", &self.dilation_x());
+        ds.field("dilation_y", &self.dilation_y());
+        ds.finish()
+    }
+}
+pub enum TransposeConvOptionsOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+pub struct TransposeConvOptions<'a> {
+    pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for TransposeConvOptions<'a> {
+    type Inner = TransposeConvOptions<'a>;
+    #[inline]
+    unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+        Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+    }
+}
+
+impl<'a> TransposeConvOptions<'a> {
+    pub const VT_PADDING: ::flatbuffers::VOffsetT = 4;
+    pub const VT_STRIDE_X: ::flatbuffers::VOffsetT = 6;
+    pub const VT_STRIDE_Y: ::flatbuffers::VOffsetT = 8;
+    pub const VT_ACTIVATION: ::flatbuffers::VOffsetT = 10;
+
+    #[inline]
+    pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+        TransposeConvOptions { _tab: table }
+    }
+    #[allow(unused_mut)]
+    pub fn create<
+        'bldr: 'args,
+        'args: 'mut_bldr,
+        'mut_bldr,
+        A: ::flatbuffers::Allocator + 'bldr,
+    >(
+        _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+        args: &'args TransposeConvOptionsArgs,
+    ) -> ::flatbuffers::WIPOffset<TransposeConvOptions<'bldr>> {
+        let mut builder = TransposeConvOptionsBuilder::new(_fbb);
+        builder.add_stride_y(args.stride_y);
+        builder.add_stride_x(args.stride_x);
+        builder.add_activation(args.activation);
+        builder.add_padding(args.padding);
+        builder.finish()
+    }
+
+    #[inline]
+    pub fn padding(&self) -> i8 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i8>(TransposeConvOptions::VT_PADDING, Some(0)).unwrap() }
+    }
+    #[inline]
+    pub fn stride_x(&self) -> i32 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i32>(TransposeConvOptions::VT_STRIDE_X, Some(0)).unwrap() }
+    }
+    #[inline]
+    pub fn stride_y(&self) -> i32 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i32>(TransposeConvOptions::VT_STRIDE_Y, Some(0)).unwrap() }
+    }
+    #[inline]
+    pub fn activation(&self) -> i8 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i8>(TransposeConvOptions::VT_ACTIVATION, Some(0)).unwrap() }
+    }
+}
+
+impl ::flatbuffers::Verifiable for TransposeConvOptions<'_> {
+    #[inline]
+    fn run_verifier(
+        v: &mut ::flatbuffers::Verifier,
+        pos: usize,
+    ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+        v.visit_table(pos)?
+            .visit_field::<i8>("padding", Self::VT_PADDING, false)?
+            .visit_field::<i32>("stride_x", Self::VT_STRIDE_X, false)?
+            .visit_field::<i32>("stride_y", Self::VT_STRIDE_Y, false)?
+            .visit_field::<i8>("activation", Self::VT_ACTIVATION, false)?
+            .finish();
+        Ok(())
+    }
+}
+pub struct TransposeConvOptionsArgs {
+    pub padding: i8,
+    pub stride_x: i32,
+    pub stride_y: i32,
+    pub activation: i8,
+}
+impl<'a> Default for TransposeConvOptionsArgs {
+    #[inline]
+    fn default() -> Self {
+        TransposeConvOptionsArgs { padding: 0, stride_x: 0, stride_y: 0, activation: 0 }
+    }
+}
+
+pub struct TransposeConvOptionsBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+    fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> TransposeConvOptionsBuilder<'a, 'b, A> {
+    #[inline]
+    pub fn add_padding(&mut self, padding: i8) {
+        self.fbb_.push_slot::<i8>(TransposeConvOptions::VT_PADDING, padding, 0);
+    }
+    #[inline]
+    pub fn add_stride_x(&mut self, stride_x: i32) {
+        self.fbb_.push_slot::<i32>(TransposeConvOptions::VT_STRIDE_X, stride_x, 0);
+    }
+    #[inline]
+    pub fn add_stride_y(&mut self, stride_y: i32) {
+        self.fbb_.push_slot::<i32>(TransposeConvOptions::VT_STRIDE_Y, stride_y, 0);
+    }
+    #[inline]
+    pub fn add_activation(&mut self, activation: i8) {
+        self.fbb_.push_slot::<i8>(TransposeConvOptions::VT_ACTIVATION, activation, 0);
+    }
+    #[inline]
+    pub fn new(
+        _fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    ) -> TransposeConvOptionsBuilder<'a, 'b, A> {
+        let start = _fbb.start_table();
+        TransposeConvOptionsBuilder { fbb_: _fbb, start_: start }
+    }
+    #[inline]
+    pub fn finish(self) -> ::flatbuffers::WIPOffset<TransposeConvOptions<'a>> {
+        let o = self.fbb_.end_table(self.start_);
+        ::flatbuffers::WIPOffset::new(o.value())
+    }
+}
+
+impl ::core::fmt::Debug for TransposeConvOptions<'_> {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        let mut ds = f.debug_struct("TransposeConvOptions");
+        ds.field("padding", &self.padding());
+        ds.field("stride_x", &self.stride_x());
+        ds.field("stride_y", &self.stride_y());
+        ds.field("activation", &self.activation());
+        ds.finish()
+    }
+}
+pub enum PoolOptionsOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+pub struct PoolOptions<'a> {
+    pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for PoolOptions<'a> {
+    type Inner = PoolOptions<'a>;
+    #[inline]
+    unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+        Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+    }
+}
+
+impl<'a> PoolOptions<'a> {
+    pub const VT_PADDING: ::flatbuffers::VOffsetT = 4;
+    pub const VT_STRIDE_X: ::flatbuffers::VOffsetT = 6;
+    pub const VT_STRIDE_Y: ::flatbuffers::VOffsetT = 8;
+    pub const VT_WIDTH: ::flatbuffers::VOffsetT = 10;
+    pub const VT_HEIGHT: ::flatbuffers::VOffsetT = 12;
+    pub const VT_ACTIVATION: ::flatbuffers::VOffsetT = 14;
+
+    #[inline]
+    pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+        PoolOptions { _tab: table }
+    }
+    #[allow(unused_mut)]
+    pub fn create<
+        'bldr: 'args,
+        'args: 'mut_bldr,
+        'mut_bldr,
+        A: ::flatbuffers::Allocator + 'bldr,
+    >(
+        _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+        args: &'args PoolOptionsArgs,
+    ) -> ::flatbuffers::WIPOffset<PoolOptions<'bldr>> {
+        let mut builder = PoolOptionsBuilder::new(_fbb);
+        builder.add_height(args.height);
+        builder.add_width(args.width);
+        builder.add_stride_y(args.stride_y);
+        builder.add_stride_x(args.stride_x);
+        builder.add_activation(args.activation);
+        builder.add_padding(args.padding);
+        builder.finish()
+    }
+
+    #[inline]
+    pub fn padding(&self) -> i8 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i8>(PoolOptions::VT_PADDING, Some(0)).unwrap() }
+    }
+    #[inline]
+    pub fn stride_x(&self) -> i32 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i32>(PoolOptions::VT_STRIDE_X, Some(0)).unwrap() }
+    }
+    #[inline]
+    pub fn stride_y(&self) -> i32 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i32>(PoolOptions::VT_STRIDE_Y, Some(0)).unwrap() }
+    }
+    #[inline]
+    pub fn width(&self) -> i32 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i32>(PoolOptions::VT_WIDTH, Some(0)).unwrap() }
+    }
+    #[inline]
+    pub fn height(&self) -> i32 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i32>(PoolOptions::VT_HEIGHT, Some(0)).unwrap() }
+    }
+    #[inline]
+    pub fn activation(&self) -> i8 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i8>(PoolOptions::VT_ACTIVATION, Some(0)).unwrap() }
+    }
+}
+
+impl ::flatbuffers::Verifiable for PoolOptions<'_> {
+    #[inline]
+    fn run_verifier(
+        v: &mut ::flatbuffers::Verifier,
+        pos: usize,
+    ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+        v.visit_table(pos)?
+            .visit_field::<i8>("padding", Self::VT_PADDING, false)?
+            .visit_field::<i32>("stride_x", Self::VT_STRIDE_X, false)?
+            .visit_field::<i32>("stride_y", Self::VT_STRIDE_Y, false)?
+            .visit_field::<i32>("width", Self::VT_WIDTH, false)?
+            .visit_field::<i32>("height", Self::VT_HEIGHT, false)?
+            .visit_field::<i8>("activation", Self::VT_ACTIVATION, false)?
+            .finish();
+        Ok(())
+    }
+}
+pub struct PoolOptionsArgs {
+    pub padding: i8,
+    pub stride_x: i32,
+    pub stride_y: i32,
+    pub width: i32,
+    pub height: i32,
+    pub activation: i8,
+}
+impl<'a> Default for PoolOptionsArgs {
+    #[inline]
+    fn default() -> Self {
+        PoolOptionsArgs { padding: 0, stride_x: 0, stride_y: 0, width: 0, height: 0, activation: 0 }
+    }
+}
+
+pub struct PoolOptionsBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+    fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> PoolOptionsBuilder<'a, 'b, A> {
+    #[inline]
+    pub fn add_padding(&mut self, padding: i8) {
+        self.fbb_.push_slot::<i8>(PoolOptions::VT_PADDING, padding, 0);
+    }
+    #[inline]
+    pub fn add_stride_x(&mut self, stride_x: i32) {
+        self.fbb_.push_slot::<i32>(PoolOptions::VT_STRIDE_X, stride_x, 0);
+    }
+    #[inline]
+    pub fn add_stride_y(&mut self, stride_y: i32) {
+        self.fbb_.push_slot::<i32>(PoolOptions::VT_STRIDE_Y, stride_y, 0);
+    }
+    #[inline]
+    pub fn add_width(&mut self, width: i32) {
+        self.fbb_.push_slot::<i32>(PoolOptions::VT_WIDTH, width, 0);
+    }
+    #[inline]
+    pub fn add_height(&mut self, height: i32) {
+        self.fbb_.push_slot::<i32>(PoolOptions::VT_HEIGHT, height, 0);
+    }
+    #[inline]
+    pub fn add_activation(&mut self, activation: i8) {
+        self.fbb_.push_slot::<i8>(PoolOptions::VT_ACTIVATION, activation, 0);
+    }
+    #[inline]
+    pub fn new(
+        _fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    ) -> PoolOptionsBuilder<'a, 'b, A> {
+        let start = _fbb.start_table();
+        PoolOptionsBuilder { fbb_: _fbb, start_: start }
+    }
+    #[inline]
+    pub fn finish(self) -> ::flatbuffers::WIPOffset<PoolOptions<'a>> {
+        let o = self.fbb_.end_table(self.start_);
+        ::flatbuffers::WIPOffset::new(o.value())
+    }
+}
+
+impl ::core::fmt::Debug for PoolOptions<'_> {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        let mut ds = f.debug_struct("PoolOptions");
+        ds.field("padding", &self.padding());
+        ds.field("stride_x", &self.stride_x());
+        ds.field("stride_y", &self.stride_y());
+        ds.field("width", &self.width());
+        ds.field("height", &self.height());
+        ds.field("activation", &self.activation());
+        ds.finish()
+    }
+}
+pub enum FullyConnectedOptionsOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+pub struct FullyConnectedOptions<'a> {
+    pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for FullyConnectedOptions<'a> {
+    type Inner = FullyConnectedOptions<'a>;
+    #[inline]
+    unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+        Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+    }
+}
+
+impl<'a> FullyConnectedOptions<'a> {
+    pub const VT_ACTIVATION: ::flatbuffers::VOffsetT = 4;
+    pub const VT_WEIGHTS_FORMAT: ::flatbuffers::VOffsetT = 6;
+
+    #[inline]
+    pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+        FullyConnectedOptions { _tab: table }
+    }
+    #[allow(unused_mut)]
+    pub fn create<
+        'bldr: 'args,
+        'args: 'mut_bldr,
+        'mut_bldr,
+        A: ::flatbuffers::Allocator + 'bldr,
+    >(
+        _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+        args: &'args FullyConnectedOptionsArgs,
+    ) -> ::flatbuffers::WIPOffset<FullyConnectedOptions<'bldr>> {
+        let mut builder = FullyConnectedOptionsBuilder::new(_fbb);
+        builder.add_weights_format(args.weights_format);
+        builder.add_activation(args.activation);
+        builder.finish()
+    }
+
+    #[inline]
+    pub fn activation(&self) -> i8 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i8>(FullyConnectedOptions::VT_ACTIVATION, Some(0)).unwrap() }
+    }
+    #[inline]
+    pub fn weights_format(&self) -> i8 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i8>(FullyConnectedOptions::VT_WEIGHTS_FORMAT, Some(0)).unwrap() }
+    }
+}
+
+impl ::flatbuffers::Verifiable for FullyConnectedOptions<'_> {
+    #[inline]
+    fn run_verifier(
+        v: &mut ::flatbuffers::Verifier,
+        pos: usize,
+    ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+        v.visit_table(pos)?
+            .visit_field::<i8>("activation", Self::VT_ACTIVATION, false)?
+            .visit_field::<i8>("weights_format", Self::VT_WEIGHTS_FORMAT, false)?
+            .finish();
+        Ok(())
+    }
+}
+pub struct FullyConnectedOptionsArgs {
+    pub activation: i8,
+    pub weights_format: i8,
+}
+impl<'a> Default for FullyConnectedOptionsArgs {
+    #[inline]
+    fn default() -> Self {
+        FullyConnectedOptionsArgs { activation: 0, weights_format: 0 }
+    }
+}
+
+pub struct FullyConnectedOptionsBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+    fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> FullyConnectedOptionsBuilder<'a, 'b, A> {
+    #[inline]
+    pub fn add_activation(&mut self, activation: i8) {
+        self.fbb_.push_slot::<i8>(FullyConnectedOptions::VT_ACTIVATION, activation, 0);
+    }
+    #[inline]
+    pub fn add_weights_format(&mut self, weights_format: i8) {
+        self.fbb_.push_slot::<i8>(FullyConnectedOptions::VT_WEIGHTS_FORMAT, weights_format, 0);
+    }
+    #[inline]
+    pub fn new(
+        _fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    ) -> FullyConnectedOptionsBuilder<'a, 'b, A> {
+        let start = _fbb.start_table();
+        FullyConnectedOptionsBuilder { fbb_: _fbb, start_: start }
+    }
+    #[inline]
+    pub fn finish(self) -> ::flatbuffers::WIPOffset<FullyConnectedOptions<'a>> {
+        let o = self.fbb_.end_table(self.start_);
+        ::flatbuffers::WIPOffset::new(o.value())
+    }
+}
+
+impl ::core::fmt::Debug for FullyConnectedOptions<'_> {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        let mut ds = f.debug_struct("FullyConnectedOptions");
+        ds.field("activation", &self.activation());
+        ds.field("weights_format", &self.weights_format());
+        ds.finish()
+    }
+}
+pub enum BatchMatMulOptionsOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+pub struct BatchMatMulOptions<'a> {
+    pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for BatchMatMulOptions<'a> {
+    type Inner = BatchMatMulOptions<'a>;
+    #[inline]
+    unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+        Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+    }
+}
+
+impl<'a> BatchMatMulOptions<'a> {
+    pub const VT_TRANSPOSES_A: ::flatbuffers::VOffsetT = 4;
+    pub const VT_TRANSPOSES_B: ::flatbuffers::VOffsetT = 6;
+
+    #[inline]
+    pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+        BatchMatMulOptions { _tab: table }
+    }
+    #[allow(unused_mut)]
+    pub fn create<
+        'bldr: 'args,
+        'args: 'mut_bldr,
+        'mut_bldr,
+        A: ::flatbuffers::Allocator + 'bldr,
+    >(
+        _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+        args: &'args BatchMatMulOptionsArgs,
+    ) -> ::flatbuffers::WIPOffset<BatchMatMulOptions<'bldr>> {
+        let mut builder = BatchMatMulOptionsBuilder::new(_fbb);
+        builder.add_transposes_b(args.transposes_b);
+        builder.add_transposes_a(args.transposes_a);
+        builder.finish()
+    }
+
+    #[inline]
+    pub fn transposes_a(&self) -> bool {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<bool>(BatchMatMulOptions::VT_TRANSPOSES_A, Some(false)).unwrap() }
+    }
+    #[inline]
+    pub fn transposes_b(&self) -> bool {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<bool>(BatchMatMulOptions::VT_TRANSPOSES_B, Some(false)).unwrap() }
+    }
+}
+
+impl ::flatbuffers::Verifiable for BatchMatMulOptions<'_> {
+    #[inline]
+    fn run_verifier(
+        v: &mut ::flatbuffers::Verifier,
+        pos: usize,
+    ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+        v.visit_table(pos)?
+            .visit_field::<bool>("transposes_a", Self::VT_TRANSPOSES_A, false)?
+            .visit_field::<bool>("transposes_b", Self::VT_TRANSPOSES_B, false)?
+            .finish();
+        Ok(())
+    }
+}
+pub struct BatchMatMulOptionsArgs {
+    pub transposes_a: bool,
+    pub transposes_b: bool,
+}
+impl<'a> Default for BatchMatMulOptionsArgs {
+    #[inline]
+    fn default() -> Self {
+        BatchMatMulOptionsArgs { transposes_a: false, transposes_b: false }
+    }
+}
+
+pub struct BatchMatMulOptionsBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+    fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> BatchMatMulOptionsBuilder<'a, 'b, A> {
+    #[inline]
+    pub fn add_transposes_a(&mut self, transposes_a: bool) {
+        self.fbb_.push_slot::<bool>(BatchMatMulOptions::VT_TRANSPOSES_A, transposes_a, false);
+    }
+    #[inline]
+    pub fn add_transposes_b(&mut self, transposes_b: bool) {
+        self.fbb_.push_slot::<bool>(BatchMatMulOptions::VT_TRANSPOSES_B, transposes_b, false);
+    }
+    #[inline]
+    pub fn new(
+        _fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    ) -> BatchMatMulOptionsBuilder<'a, 'b, A> {
+        let start = _fbb.start_table();
+        BatchMatMulOptionsBuilder { fbb_: _fbb, start_: start }
+    }
+    #[inline]
+    pub fn finish(self) -> ::flatbuffers::WIPOffset<BatchMatMulOptions<'a>> {
+        let o = self.fbb_.end_table(self.start_);
+        ::flatbuffers::WIPOffset::new(o.value())
+    }
+}
+
+impl ::core::fmt::Debug for BatchMatMulOptions<'_> {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        let mut ds = f.debug_struct("BatchMatMulOptions");
+        ds.field("transposes_a", &self.transposes_a());
+        ds.field("transposes_b", &self.transposes_b());
+        ds.finish()
+    }
+}
+pub enum ConcatenationOptionsOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+pub struct ConcatenationOptions<'a> {
+    pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for ConcatenationOptions<'a> {
+    type Inner = ConcatenationOptions<'a>;
+    #[inline]
+    unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+        Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+    }
+}
+
+impl<'a> ConcatenationOptions<'a> {
+    pub const VT_AXIS: ::flatbuffers::VOffsetT = 4;
+    pub const VT_ACTIVATION: ::flatbuffers::VOffsetT = 6;
+
+    #[inline]
+    pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+        ConcatenationOptions { _tab: table }
+    }
+    #[allow(unused_mut)]
+    pub fn create<
+        'bldr: 'args,
+        'args: 'mut_bldr,
+        'mut_bldr,
+        A: ::flatbuffers::Allocator + 'bldr,
+    >(
+        _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+        args: &'args ConcatenationOptionsArgs,
+    ) -> ::flatbuffers::WIPOffset<ConcatenationOptions<'bldr>> {
+        let mut builder = ConcatenationOptionsBuilder::new(_fbb);
+        builder.add_axis(args.axis);
+        builder.add_activation(args.activation);
+        builder.finish()
+    }
+
+    #[inline]
+    pub fn axis(&self) -> i32 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i32>(ConcatenationOptions::VT_AXIS, Some(0)).unwrap() }
+    }
+    #[inline]
+    pub fn activation(&self) -> i8 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i8>(ConcatenationOptions::VT_ACTIVATION, Some(0)).unwrap() }
+    }
+}
+
+impl ::flatbuffers::Verifiable for ConcatenationOptions<'_> {
+    #[inline]
+    fn run_verifier(
+        v: &mut ::flatbuffers::Verifier,
+        pos: usize,
+    ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+        v.visit_table(pos)?
+            .visit_field::<i32>("axis", Self::VT_AXIS, false)?
+            .visit_field::<i8>("activation", Self::VT_ACTIVATION, false)?
+            .finish();
+        Ok(())
+    }
+}
+pub struct ConcatenationOptionsArgs {
+    pub axis: i32,
+    pub activation: i8,
+}
+impl<'a> Default for ConcatenationOptionsArgs {
+    #[inline]
+    fn default() -> Self {
+        ConcatenationOptionsArgs { axis: 0, activation: 0 }
+    }
+}
+
+pub struct ConcatenationOptionsBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+    fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> ConcatenationOptionsBuilder<'a, 'b, A> {
+    #[inline]
+    pub fn add_axis(&mut self, axis: i32) {
+        self.fbb_.push_slot::<i32>(ConcatenationOptions::VT_AXIS, axis, 0);
+    }
+    #[inline]
+    pub fn add_activation(&mut self, activation: i8) {
+        self.fbb_.push_slot::<i8>(ConcatenationOptions::VT_ACTIVATION, activation, 0);
+    }
+    #[inline]
+    pub fn new(
+        _fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    ) -> ConcatenationOptionsBuilder<'a, 'b, A> {
+        let start = _fbb.start_table();
+        ConcatenationOptionsBuilder { fbb_: _fbb, start_: start }
+    }
+    #[inline]
+    pub fn finish(self) -> ::flatbuffers::WIPOffset<ConcatenationOptions<'a>> {
+        let o = self.fbb_.end_table(self.start_);
+        ::flatbuffers::WIPOffset::new(o.value())
+    }
+}
+
+impl ::core::fmt::Debug for ConcatenationOptions<'_> {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        let mut ds = f.debug_struct("ConcatenationOptions");
+        ds.field("axis", &self.axis());
+        ds.field("activation", &self.activation());
+        ds.finish()
+    }
+}
+pub enum GatherOptionsOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+pub struct GatherOptions<'a> {
+    pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for GatherOptions<'a> {
+    type Inner = GatherOptions<'a>;
+    #[inline]
+    unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+        Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+    }
+}
+
+impl<'a> GatherOptions<'a> {
+    pub const VT_AXIS: ::flatbuffers::VOffsetT = 4;
+    pub const VT_BATCH_DIMS: ::flatbuffers::VOffsetT = 6;
+
+    #[inline]
+    pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+        GatherOptions { _tab: table }
+    }
+    #[allow(unused_mut)]
+    pub fn create<
+        'bldr: 'args,
+        'args: 'mut_bldr,
+        'mut_bldr,
+        A: ::flatbuffers::Allocator + 'bldr,
+    >(
+        _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+        args: &'args GatherOptionsArgs,
+    ) -> ::flatbuffers::WIPOffset<GatherOptions<'bldr>> {
+        let mut builder = GatherOptionsBuilder::new(_fbb);
+        builder.add_batch_dims(args.batch_dims);
+        builder.add_axis(args.axis);
+        builder.finish()
+    }
+
+    #[inline]
+    pub fn axis(&self) -> i32 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i32>(GatherOptions::VT_AXIS, Some(0)).unwrap() }
+    }
+    #[inline]
+    pub fn batch_dims(&self) -> i32 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i32>(GatherOptions::VT_BATCH_DIMS, Some(0)).unwrap() }
+    }
+}
+
+impl ::flatbuffers::Verifiable for GatherOptions<'_> {
+    #[inline]
+    fn run_verifier(
+        v: &mut ::flatbuffers::Verifier,
+        pos: usize,
+    ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+        v.visit_table(pos)?
+            .visit_field::<i32>("axis", Self::VT_AXIS, false)?
+            .visit_field::<i32>("batch_dims", Self::VT_BATCH_DIMS, false)?
+            .finish();
+        Ok(())
+    }
+}
+pub struct GatherOptionsArgs {
+    pub axis: i32,
+    pub batch_dims: i32,
+}
+impl<'a> Default for GatherOptionsArgs {
+    #[inline]
+    fn default() -> Self {
+        GatherOptionsArgs { axis: 0, batch_dims: 0 }
+    }
+}
+
+pub struct GatherOptionsBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+    fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> GatherOptionsBuilder<'a, 'b, A> {
+    #[inline]
+    pub fn add_axis(&mut self, axis: i32) {
+        self.fbb_.push_slot::<i32>(GatherOptions::VT_AXIS, axis, 0);
+    }
+    #[inline]
+    pub fn add_batch_dims(&mut self, batch_dims: i32) {
+        self.fbb_.push_slot::<i32>(GatherOptions::VT_BATCH_DIMS, batch_dims, 0);
+    }
+    #[inline]
+    pub fn new(
+        _fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    ) -> GatherOptionsBuilder<'a, 'b, A> {
+        let start = _fbb.start_table();
+        GatherOptionsBuilder { fbb_: _fbb, start_: start }
+    }
+    #[inline]
+    pub fn finish(self) -> ::flatbuffers::WIPOffset<GatherOptions<'a>> {
+        let o = self.fbb_.end_table(self.start_);
+        ::flatbuffers::WIPOffset::new(o.value())
+    }
+}
+
+impl ::core::fmt::Debug for GatherOptions<'_> {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        let mut ds = f.debug_struct("GatherOptions");
+        ds.field("axis", &self.axis());
+        ds.field("batch_dims", &self.batch_dims());
+        ds.finish()
+    }
+}
+pub enum PackOptionsOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+pub struct PackOptions<'a> {
+    pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for PackOptions<'a> {
+    type Inner = PackOptions<'a>;
+    #[inline]
+    unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+        Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+    }
+}
+
+impl<'a> PackOptions<'a> {
+    pub const VT_AXIS: ::flatbuffers::VOffsetT = 6;
+
+    #[inline]
+    pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+        PackOptions { _tab: table }
+    }
+    #[allow(unused_mut)]
+    pub fn create<
+        'bldr: 'args,
+        'args: 'mut_bldr,
+        'mut_bldr,
+        A: ::flatbuffers::Allocator + 'bldr,
+    >(
+        _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+        args: &'args PackOptionsArgs,
+    ) -> ::flatbuffers::WIPOffset<PackOptions<'bldr>> {
+        let mut builder = PackOptionsBuilder::new(_fbb);
+        builder.add_axis(args.axis);
+        builder.finish()
+    }
+
+    #[inline]
+    pub fn axis(&self) -> i32 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i32>(PackOptions::VT_AXIS, Some(0)).unwrap() }
+    }
+}
+
+impl ::flatbuffers::Verifiable for PackOptions<'_> {
+    #[inline]
+    fn run_verifier(
+        v: &mut ::flatbuffers::Verifier,
+        pos: usize,
+    ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+        v.visit_table(pos)?.visit_field::<i32>("axis", Self::VT_AXIS, false)?.finish();
+        Ok(())
+    }
+}
+pub struct PackOptionsArgs {
+    pub axis: i32,
+}
+impl<'a> Default for PackOptionsArgs {
+    #[inline]
+    fn default() -> Self {
+        PackOptionsArgs { axis: 0 }
+    }
+}
+
+pub struct PackOptionsBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+    fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> PackOptionsBuilder<'a, 'b, A> {
+    #[inline]
+    pub fn add_axis(&mut self, axis: i32) {
+        self.fbb_.push_slot::<i32>(PackOptions::VT_AXIS, axis, 0);
+    }
+    #[inline]
+    pub fn new(
+        _fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    ) -> PackOptionsBuilder<'a, 'b, A> {
+        let start = _fbb.start_table();
+        PackOptionsBuilder { fbb_: _fbb, start_: start }
+    }
+    #[inline]
+    pub fn finish(self) -> ::flatbuffers::WIPOffset<PackOptions<'a>> {
+        let o = self.fbb_.end_table(self.start_);
+        ::flatbuffers::WIPOffset::new(o.value())
+    }
+}
+
+impl ::core::fmt::Debug for PackOptions<'_> {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        let mut ds = f.debug_struct("PackOptions");
+        ds.field("axis", &self.axis());
+        ds.finish()
+    }
+}
+pub enum StridedSliceOptionsOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+pub struct StridedSliceOptions<'a> {
+    pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for StridedSliceOptions<'a> {
+    type Inner = StridedSliceOptions<'a>;
+    #[inline]
+    unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+        Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+    }
+}
+
+impl<'a> StridedSliceOptions<'a> {
+    pub const VT_BEGIN_MASK: ::flatbuffers::VOffsetT = 4;
+    pub const VT_END_MASK: ::flatbuffers::VOffsetT = 6;
+    pub const VT_ELLIPSIS_MASK: ::flatbuffers::VOffsetT = 8;
+    pub const VT_NEW_AXIS_MASK: ::flatbuffers::VOffsetT = 10;
+    pub const VT_SHRINK_MASK: ::flatbuffers::VOffsetT = 12;
+    pub const VT_END_IS_OFFSET: ::flatbuffers::VOffsetT = 14;
+
+    #[inline]
+    pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+        StridedSliceOptions { _tab: table }
+    }
+    #[allow(unused_mut)]
+    pub fn create<
+        'bldr: 'args,
+        'args: 'mut_bldr,
+        'mut_bldr,
+        A: ::flatbuffers::Allocator + 'bldr,
+    >(
+        _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+        args: &'args StridedSliceOptionsArgs,
+    ) -> ::flatbuffers::WIPOffset<StridedSliceOptions<'bldr>> {
+        let mut builder = StridedSliceOptionsBuilder::new(_fbb);
+        builder.add_shrink_mask(args.shrink_mask);
+        builder.add_new_axis_mask(args.new_axis_mask);
+        builder.add_ellipsis_mask(args.ellipsis_mask);
+        builder.add_end_mask(args.end_mask);
+        builder.add_begin_mask(args.begin_mask);
+        builder.add_end_is_offset(args.end_is_offset);
+        builder.finish()
+    }
+
+    #[inline]
+    pub fn begin_mask(&self) -> i32 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i32>(StridedSliceOptions::VT_BEGIN_MASK, Some(0)).unwrap() }
+    }
+    #[inline]
+    pub fn end_mask(&self) -> i32 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i32>(StridedSliceOptions::VT_END_MASK, Some(0)).unwrap() }
+    }
+    #[inline]
+    pub fn ellipsis_mask(&self) -> i32 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i32>(StridedSliceOptions::VT_ELLIPSIS_MASK, Some(0)).unwrap() }
+    }
+    #[inline]
+    pub fn new_axis_mask(&self) -> i32 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i32>(StridedSliceOptions::VT_NEW_AXIS_MASK, Some(0)).unwrap() }
+    }
+    #[inline]
+    pub fn shrink_mask(&self) -> i32 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i32>(StridedSliceOptions::VT_SHRINK_MASK, Some(0)).unwrap() }
+    }
+    #[inline]
+    pub fn end_is_offset(&self) -> bool {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe {
+            self._tab.get::<bool>(StridedSliceOptions::VT_END_IS_OFFSET, Some(false)).unwrap()
+        }
+    }
+}
+
+impl ::flatbuffers::Verifiable for StridedSliceOptions<'_> {
+    #[inline]
+    fn run_verifier(
+        v: &mut ::flatbuffers::Verifier,
+        pos: usize,
+    ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+        v.visit_table(pos)?
+            .visit_field::<i32>("begin_mask", Self::VT_BEGIN_MASK, false)?
+            .visit_field::<i32>("end_mask", Self::VT_END_MASK, false)?
+            .visit_field::<i32>("ellipsis_mask", Self::VT_ELLIPSIS_MASK, false)?
+            .visit_field::<i32>("new_axis_mask", Self::VT_NEW_AXIS_MASK, false)?
+            .visit_field::<i32>("shrink_mask", Self::VT_SHRINK_MASK, false)?
+            .visit_field::<bool>("end_is_offset", Self::VT_END_IS_OFFSET, false)?
+            .finish();
+        Ok(())
+    }
+}
+pub struct StridedSliceOptionsArgs {
+    pub begin_mask: i32,
+    pub end_mask: i32,
+    pub ellipsis_mask: i32,
+    pub new_axis_mask: i32,
+    pub shrink_mask: i32,
+    pub end_is_offset: bool,
+}
+impl<'a> Default for StridedSliceOptionsArgs {
+    #[inline]
+    fn default() -> Self {
+        StridedSliceOptionsArgs {
+            begin_mask: 0,
+            end_mask: 0,
+            ellipsis_mask: 0,
+            new_axis_mask: 0,
+            shrink_mask: 0,
+            end_is_offset: false,
+        }
+    }
+}
+
+pub struct StridedSliceOptionsBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+    fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> StridedSliceOptionsBuilder<'a, 'b, A> {
+    #[inline]
+    pub fn add_begin_mask(&mut self, begin_mask: i32) {
+        self.fbb_.push_slot::<i32>(StridedSliceOptions::VT_BEGIN_MASK, begin_mask, 0);
+    }
+    #[inline]
+    pub fn add_end_mask(&mut self, end_mask: i32) {
+        self.fbb_.push_slot::<i32>(StridedSliceOptions::VT_END_MASK, end_mask, 0);
+    }
+    #[inline]
+    pub fn add_ellipsis_mask(&mut self, ellipsis_mask: i32) {
+        self.fbb_.push_slot::<i32>(StridedSliceOptions::VT_ELLIPSIS_MASK, ellipsis_mask, 0);
+    }
+    #[inline]
+    pub fn add_new_axis_mask(&mut self, new_axis_mask: i32) {
+        self.fbb_.push_slot::<i32>(StridedSliceOptions::VT_NEW_AXIS_MASK, new_axis_mask, 0);
+    }
+    #[inline]
+    pub fn add_shrink_mask(&mut self, shrink_mask: i32) {
+        self.fbb_.push_slot::<i32>(StridedSliceOptions::VT_SHRINK_MASK, shrink_mask, 0);
+    }
+    #[inline]
+    pub fn add_end_is_offset(&mut self, end_is_offset: bool) {
+        self.fbb_.push_slot::<bool>(StridedSliceOptions::VT_END_IS_OFFSET, end_is_offset, false);
+    }
+    #[inline]
+    pub fn new(
+        _fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    ) -> StridedSliceOptionsBuilder<'a, 'b, A> {
+        let start = _fbb.start_table();
+        StridedSliceOptionsBuilder { fbb_: _fbb, start_: start }
+    }
+    #[inline]
+    pub fn finish(self) -> ::flatbuffers::WIPOffset<StridedSliceOptions<'a>> {
+        let o = self.fbb_.end_table(self.start_);
+        ::flatbuffers::WIPOffset::new(o.value())
+    }
+}
+
+impl ::core::fmt::Debug for StridedSliceOptions<'_> {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        let mut ds = f.debug_struct("StridedSliceOptions");
+        ds.field("begin_mask", &self.begin_mask());
+        ds.field("end_mask", &self.end_mask());
+        ds.field("ellipsis_mask", &self.ellipsis_mask());
+        ds.field("new_axis_mask", &self.new_axis_mask());
+        ds.field("shrink_mask", &self.shrink_mask());
+        ds.field("end_is_offset", &self.end_is_offset());
+        ds.finish()
+    }
+}
+pub enum NearestOptionsOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+pub struct NearestOptions<'a> {
+    pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for NearestOptions<'a> {
+    type Inner = NearestOptions<'a>;
+    #[inline]
+    unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+        Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+    }
+}
+
+impl<'a> NearestOptions<'a> {
+    pub const VT_ALIGNS_CORNERS: ::flatbuffers::VOffsetT = 4;
+    pub const VT_HAS_HALF_PIXELS: ::flatbuffers::VOffsetT = 6;
+
+    #[inline]
+    pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+        NearestOptions { _tab: table }
+    }
+    #[allow(unused_mut)]
+    pub fn create<
+        'bldr: 'args,
+        'args: 'mut_bldr,
+        'mut_bldr,
+        A: ::flatbuffers::Allocator + 'bldr,
+    >(
+        _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+        args: &'args NearestOptionsArgs,
+    ) -> ::flatbuffers::WIPOffset<NearestOptions<'bldr>> {
+        let mut builder = NearestOptionsBuilder::new(_fbb);
+        builder.add_has_half_pixels(args.has_half_pixels);
+        builder.add_aligns_corners(args.aligns_corners);
+        builder.finish()
+    }
+
+    #[inline]
+    pub fn aligns_corners(&self) -> bool {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<bool>(NearestOptions::VT_ALIGNS_CORNERS, Some(false)).unwrap() }
+    }
+    #[inline]
+    pub fn has_half_pixels(&self) -> bool {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<bool>(NearestOptions::VT_HAS_HALF_PIXELS, Some(false)).unwrap() }
+    }
+}
+
+impl ::flatbuffers::Verifiable for NearestOptions<'_> {
+    #[inline]
+    fn run_verifier(
+        v: &mut ::flatbuffers::Verifier,
+        pos: usize,
+    ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+        v.visit_table(pos)?
+            .visit_field::<bool>("aligns_corners", Self::VT_ALIGNS_CORNERS, false)?
+            .visit_field::<bool>("has_half_pixels", Self::VT_HAS_HALF_PIXELS, false)?
+            .finish();
+        Ok(())
+    }
+}
+pub struct NearestOptionsArgs {
+    pub aligns_corners: bool,
+    pub has_half_pixels: bool,
+}
+impl<'a> Default for NearestOptionsArgs {
+    #[inline]
+    fn default() -> Self {
+        NearestOptionsArgs { aligns_corners: false, has_half_pixels: false }
+    }
+}
+
+pub struct NearestOptionsBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+    fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> NearestOptionsBuilder<'a, 'b, A> {
+    #[inline]
+    pub fn add_aligns_corners(&mut self, aligns_corners: bool) {
+        self.fbb_.push_slot::<bool>(NearestOptions::VT_ALIGNS_CORNERS, aligns_corners, false);
+    }
+    #[inline]
+    pub fn add_has_half_pixels(&mut self, has_half_pixels: bool) {
+        self.fbb_.push_slot::<bool>(NearestOptions::VT_HAS_HALF_PIXELS, has_half_pixels, false);
+    }
+    #[inline]
+    pub fn new(
+        _fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    ) -> NearestOptionsBuilder<'a, 'b, A> {
+        let start = _fbb.start_table();
+        NearestOptionsBuilder { fbb_: _fbb, start_: start }
+    }
+    #[inline]
+    pub fn finish(self) -> ::flatbuffers::WIPOffset<NearestOptions<'a>> {
+        let o = self.fbb_.end_table(self.start_);
+        ::flatbuffers::WIPOffset::new(o.value())
+    }
+}
+
+impl ::core::fmt::Debug for NearestOptions<'_> {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        let mut ds = f.debug_struct("NearestOptions");
+        ds.field("aligns_corners", &self.aligns_corners());
+        ds.field("has_half_pixels", &self.has_half_pixels());
+        ds.finish()
+    }
+}
+pub enum BilinearOptionsOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+pub struct BilinearOptions<'a> {
+    pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for BilinearOptions<'a> {
+    type Inner = BilinearOptions<'a>;
+    #[inline]
+    unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+        Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+    }
+}
+
+impl<'a> BilinearOptions<'a> {
+    pub const VT_ALIGNS_CORNERS: ::flatbuffers::VOffsetT = 8;
+    pub const VT_HAS_HALF_PIXELS: ::flatbuffers::VOffsetT = 10;
+
+    #[inline]
+    pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+        BilinearOptions { _tab: table }
+    }
+    #[allow(unused_mut)]
+    pub fn create<
+        'bldr: 'args,
+        'args: 'mut_bldr,
+        'mut_bldr,
+        A: ::flatbuffers::Allocator + 'bldr,
+    >(
+        _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+        args: &'args BilinearOptionsArgs,
+    ) -> ::flatbuffers::WIPOffset<BilinearOptions<'bldr>> {
+        let mut builder = BilinearOptionsBuilder::new(_fbb);
+        builder.add_has_half_pixels(args.has_half_pixels);
+        builder.add_aligns_corners(args.aligns_corners);
+        builder.finish()
+    }
+
+    #[inline]
+    pub fn aligns_corners(&self) -> bool {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<bool>(BilinearOptions::VT_ALIGNS_CORNERS, Some(false)).unwrap() }
+    }
+    #[inline]
+    pub fn has_half_pixels(&self) -> bool {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<bool>(BilinearOptions::VT_HAS_HALF_PIXELS, Some(false)).unwrap() }
+    }
+}
+
+impl ::flatbuffers::Verifiable for BilinearOptions<'_> {
+    #[inline]
+    fn run_verifier(
+        v: &mut ::flatbuffers::Verifier,
+        pos: usize,
+    ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+        v.visit_table(pos)?
+            .visit_field::<bool>("aligns_corners", Self::VT_ALIGNS_CORNERS, false)?
+            .visit_field::<bool>("has_half_pixels", Self::VT_HAS_HALF_PIXELS, false)?
+            .finish();
+        Ok(())
+    }
+}
+pub struct BilinearOptionsArgs {
+    pub aligns_corners: bool,
+    pub has_half_pixels: bool,
+}
+impl<'a> Default for BilinearOptionsArgs {
+    #[inline]
+    fn default() -> Self {
+        BilinearOptionsArgs { aligns_corners: false, has_half_pixels: false }
+    }
+}
+
+pub struct BilinearOptionsBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+    fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> BilinearOptionsBuilder<'a, 'b, A> {
+    #[inline]
+    pub fn add_aligns_corners(&mut self, aligns_corners: bool) {
+        self.fbb_.push_slot::<bool>(BilinearOptions::VT_ALIGNS_CORNERS, aligns_corners, false);
+    }
+    #[inline]
+    pub fn add_has_half_pixels(&mut self, has_half_pixels: bool) {
+        self.fbb_.push_slot::<bool>(BilinearOptions::VT_HAS_HALF_PIXELS, has_half_pixels, false);
+    }
+    #[inline]
+    pub fn new(
+        _fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    ) -> BilinearOptionsBuilder<'a, 'b, A> {
+        let start = _fbb.start_table();
+        BilinearOptionsBuilder { fbb_: _fbb, start_: start }
+    }
+    #[inline]
+    pub fn finish(self) -> ::flatbuffers::WIPOffset<BilinearOptions<'a>> {
+        let o = self.fbb_.end_table(self.start_);
+        ::flatbuffers::WIPOffset::new(o.value())
+    }
+}
+
+impl ::core::fmt::Debug for BilinearOptions<'_> {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        let mut ds = f.debug_struct("BilinearOptions");
+        ds.field("aligns_corners", &self.aligns_corners());
+        ds.field("has_half_pixels", &self.has_half_pixels());
+        ds.finish()
+    }
+}
+pub enum ByteOptionOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+pub struct ByteOption<'a> {
+    pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for ByteOption<'a> {
+    type Inner = ByteOption<'a>;
+    #[inline]
+    unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+        Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+    }
+}
+
+impl<'a> ByteOption<'a> {
+    pub const VT_VALUE: ::flatbuffers::VOffsetT = 4;
+
+    #[inline]
+    pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+        ByteOption { _tab: table }
+    }
+    #[allow(unused_mut)]
+    pub fn create<
+        'bldr: 'args,
+        'args: 'mut_bldr,
+        'mut_bldr,
+        A: ::flatbuffers::Allocator + 'bldr,
+    >(
+        _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+        args: &'args ByteOptionArgs,
+    ) -> ::flatbuffers::WIPOffset<ByteOption<'bldr>> {
+        let mut builder = ByteOptionBuilder::new(_fbb);
+        builder.add_value(args.value);
+        builder.finish()
+    }
+
+    #[inline]
+    pub fn value(&self) -> i8 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i8>(ByteOption::VT_VALUE, Some(0)).unwrap() }
+    }
+}
+
+impl ::flatbuffers::Verifiable for ByteOption<'_> {
+    #[inline]
+    fn run_verifier(
+        v: &mut ::flatbuffers::Verifier,
+        pos: usize,
+    ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+        v.visit_table(pos)?.visit_field::<i8>("value", Self::VT_VALUE, false)?.finish();
+        Ok(())
+    }
+}
+pub struct ByteOptionArgs {
+    pub value: i8,
+}
+impl<'a> Default for ByteOptionArgs {
+    #[inline]
+    fn default() -> Self {
+        ByteOptionArgs { value: 0 }
+    }
+}
+
+pub struct ByteOptionBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+    fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> ByteOptionBuilder<'a, 'b, A> {
+    #[inline]
+    pub fn add_value(&mut self, value: i8) {
+        self.fbb_.push_slot::<i8>(ByteOption::VT_VALUE, value, 0);
+    }
+    #[inline]
+    pub fn new(
+        _fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    ) -> ByteOptionBuilder<'a, 'b, A> {
+        let start = _fbb.start_table();
+        ByteOptionBuilder { fbb_: _fbb, start_: start }
+    }
+    #[inline]
+    pub fn finish(self) -> ::flatbuffers::WIPOffset<ByteOption<'a>> {
+        let o = self.fbb_.end_table(self.start_);
+        ::flatbuffers::WIPOffset::new(o.value())
+    }
+}
+
+impl ::core::fmt::Debug for ByteOption<'_> {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        let mut ds = f.debug_struct("ByteOption");
+        ds.field("value", &self.value());
+        ds.finish()
+    }
+}
+pub enum IntOptionOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+pub struct IntOption<'a> {
+    pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for IntOption<'a> {
+    type Inner = IntOption<'a>;
+    #[inline]
+    unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+        Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+    }
+}
+
+impl<'a> IntOption<'a> {
+    pub const VT_VALUE: ::flatbuffers::VOffsetT = 4;
+
+    #[inline]
+    pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+        IntOption { _tab: table }
+    }
+    #[allow(unused_mut)]
+    pub fn create<
+        'bldr: 'args,
+        'args: 'mut_bldr,
+        'mut_bldr,
+        A: ::flatbuffers::Allocator + 'bldr,
+    >(
+        _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+        args: &'args IntOptionArgs,
+    ) -> ::flatbuffers::WIPOffset<IntOption<'bldr>> {
+        let mut builder = IntOptionBuilder::new(_fbb);
+        builder.add_value(args.value);
+        builder.finish()
+    }
+
+    #[inline]
+    pub fn value(&self) -> i32 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<i32>(IntOption::VT_VALUE, Some(0)).unwrap() }
+    }
+}
+
+impl ::flatbuffers::Verifiable for IntOption<'_> {
+    #[inline]
+    fn run_verifier(
+        v: &mut ::flatbuffers::Verifier,
+        pos: usize,
+    ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+        v.visit_table(pos)?.visit_field::<i32>("value", Self::VT_VALUE, false)?.finish();
+        Ok(())
+    }
+}
+pub struct IntOptionArgs {
+    pub value: i32,
+}
+impl<'a> Default for IntOptionArgs {
+    #[inline]
+    fn default() -> Self {
+        IntOptionArgs { value: 0 }
+    }
+}
+
+pub struct IntOptionBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+    fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> IntOptionBuilder<'a, 'b, A> {
+    #[inline]
+    pub fn add_value(&mut self, value: i32) {
+        self.fbb_.push_slot::<i32>(IntOption::VT_VALUE, value, 0);
+    }
+    #[inline]
+    pub fn new(
+        _fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    ) -> IntOptionBuilder<'a, 'b, A> {
+        let start = _fbb.start_table();
+        IntOptionBuilder { fbb_: _fbb, start_: start }
+    }
+    #[inline]
+    pub fn finish(self) -> ::flatbuffers::WIPOffset<IntOption<'a>> {
+        let o = self.fbb_.end_table(self.start_);
+        ::flatbuffers::WIPOffset::new(o.value())
+    }
+}
+
+impl ::core::fmt::Debug for IntOption<'_> {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        let mut ds = f.debug_struct("IntOption");
+        ds.field("value", &self.value());
+        ds.finish()
+    }
+}
+pub enum FloatOptionOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+pub struct FloatOption<'a> {
+    pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for FloatOption<'a> {
+    type Inner = FloatOption<'a>;
+    #[inline]
+    unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+        Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+    }
+}
+
+impl<'a> FloatOption<'a> {
+    pub const VT_VALUE: ::flatbuffers::VOffsetT = 4;
+
+    #[inline]
+    pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+        FloatOption { _tab: table }
+    }
+    #[allow(unused_mut)]
+    pub fn create<
+        'bldr: 'args,
+        'args: 'mut_bldr,
+        'mut_bldr,
+        A: ::flatbuffers::Allocator + 'bldr,
+    >(
+        _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+        args: &'args FloatOptionArgs,
+    ) -> ::flatbuffers::WIPOffset<FloatOption<'bldr>> {
+        let mut builder = FloatOptionBuilder::new(_fbb);
+        builder.add_value(args.value);
+        builder.finish()
+    }
+
+    #[inline]
+    pub fn value(&self) -> f32 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<f32>(FloatOption::VT_VALUE, Some(0.0)).unwrap() }
+    }
+}
+
+impl ::flatbuffers::Verifiable for FloatOption<'_> {
+    #[inline]
+    fn run_verifier(
+        v: &mut ::flatbuffers::Verifier,
+        pos: usize,
+    ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+        v.visit_table(pos)?.visit_field::<f32>("value", Self::VT_VALUE, false)?.finish();
+        Ok(())
+    }
+}
+pub struct FloatOptionArgs {
+    pub value: f32,
+}
+impl<'a> Default for FloatOptionArgs {
+    #[inline]
+    fn default() -> Self {
+        FloatOptionArgs { value: 0.0 }
+    }
+}
+
+pub struct FloatOptionBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+    fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> FloatOptionBuilder<'a, 'b, A> {
+    #[inline]
+    pub fn add_value(&mut self, value: f32) {
+        self.fbb_.push_slot::<f32>(FloatOption::VT_VALUE, value, 0.0);
+    }
+    #[inline]
+    pub fn new(
+        _fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+    ) -> FloatOptionBuilder<'a, 'b, A> {
+        let start = _fbb.start_table();
+        FloatOptionBuilder { fbb_: _fbb, start_: start }
+    }
+    #[inline]
+    pub fn finish(self) -> ::flatbuffers::WIPOffset<FloatOption<'a>> {
+        let o = self.fbb_.end_table(self.start_);
+        ::flatbuffers::WIPOffset::new(o.value())
+    }
+}
+
+impl ::core::fmt::Debug for FloatOption<'_> {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        let mut ds = f.debug_struct("FloatOption");
+        ds.field("value", &self.value());
+        ds.finish()
+    }
+}
 #[inline]
 /// Verifies that a buffer of bytes contains a `Model`
 /// and returns it.

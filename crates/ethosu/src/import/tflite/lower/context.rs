@@ -1,0 +1,201 @@
+//! One operator's tensors and options, and the primitives made for it so far.
+
+use base::DType;
+use flatbuffers::{Follow, Verifiable};
+use primitives::{Element, Operation, Primitive, RECORD_BYTES, Scale};
+
+use crate::graph::{Location, Operator, Quantization, Tensor};
+use crate::import::storage::Storage;
+use crate::import::tflite::file::{self, File};
+use crate::import::tflite::schema;
+use crate::import::view::{Lowered, View, ensure, nest};
+
+pub struct Context<'a, 'f> {
+    pub file: &'a File<'f>,
+    pub table: schema::Operator<'f>,
+    pub operator: &'a Operator,
+    pub tensors: &'a mut [Tensor],
+    pub storage: &'a mut Storage,
+    pub primitives: Vec<Primitive>,
+}
+
+/// A view, with the real value of one step if it has one.
+pub struct Value {
+    pub view: View,
+    quantization: Option<Quantization>,
+}
+
+/// The real bounds of a result.
+pub type Bounds = [f32; 2];
+pub const UNBOUNDED: Bounds = [f32::NEG_INFINITY, f32::INFINITY];
+
+impl<'f> Context<'_, 'f> {
+    pub fn options<T: Follow<'f> + Verifiable>(&self, type_number: u8) -> Lowered<T::Inner> {
+        file::options::<T>(self.table, type_number).map_err(|_| "its options are damaged".into())
+    }
+
+    pub fn has_input(&self, number: usize) -> bool {
+        self.index(number).is_ok()
+    }
+
+    pub fn index(&self, input: usize) -> Lowered<usize> {
+        let index = self.operator.inputs.get(input).copied().flatten();
+        index.ok_or_else(|| format!("it lacks input {input}"))
+    }
+
+    pub fn input(&mut self, number: usize) -> Lowered<Value> {
+        self.value(self.index(number)?)
+    }
+
+    pub fn output(&mut self, number: usize) -> Lowered<Value> {
+        self.value(*self.operator.outputs.get(number).ok_or("it lacks an output")?)
+    }
+
+    /// The first input and the first output, as they are stored.
+    pub fn ends(&mut self) -> Lowered<(View, View)> {
+        Ok((self.input(0)?.view, self.output(0)?.view))
+    }
+
+    fn value(&mut self, index: usize) -> Lowered<Value> {
+        let Tensor { dtype, quantization, .. } = self.tensors[index];
+        let element = Element::from_name(if dtype == DType::Bool { "uint8" } else { dtype.name() });
+        let element = element.ok_or_else(|| format!("it works on {}", dtype.name()))?;
+        let Location { region, offset } = self.place(index)?;
+        let shape: Vec<_> = self.tensors[index].shape.iter().copied().map(i64::from).collect();
+        Ok(Value { view: View::dense(region, offset, element, &shape)?, quantization })
+    }
+
+    pub fn place(&mut self, index: usize) -> Lowered<Location> {
+        crate::import::tflite::steps::place(
+            self.file,
+            index,
+            &mut self.tensors[index],
+            self.storage,
+        )
+    }
+
+    /// The values of an input that must be a constant.
+    pub fn numbers(&mut self, input: usize) -> Lowered<Vec<f64>> {
+        let index = self.index(input)?;
+        let (tensor, data) = (&self.tensors[index], self.file.data(index).unwrap_or_default());
+        let data = usize::try_from(tensor.bytes()).ok().and_then(|bytes| data.get(..bytes));
+        let data = data.ok_or_else(|| format!("input {input} is not a constant"))?;
+        self.storage.spend(data.len() as u64)?;
+        let numbers = tensor.dtype.numbers(data);
+        Ok(numbers.ok_or_else(|| format!("it works on {}", tensor.dtype.name()))?.collect())
+    }
+
+    /// Those of a list of axes or of positions on them. Any that is past 32 bits is cut to that.
+    pub fn integers(&mut self, input: usize) -> Lowered<Vec<i64>> {
+        Ok(self.numbers(input)?.into_iter().map(|number| (number as i32).into()).collect())
+    }
+
+    pub fn integer(&mut self, input: usize) -> Lowered<i64> {
+        match self.integers(input)?[..] {
+            [only] => Ok(only),
+            _ => Err(format!("input {input} is not one number")),
+        }
+    }
+
+    /// A constant made of these words, with one axis for its `rows`.
+    pub fn table(&mut self, element: Element, rows: usize, words: Vec<u8>) -> Lowered<View> {
+        let row = (words.len() / rows.max(1) / element.width()) as i64;
+        let Location { region, offset } = self.storage.constant(words.into())?;
+        Ok(View::dense(region, offset, element, &[rows as i64, row])?.arrange([0]))
+    }
+
+    /// One element like those of `like`.
+    pub fn scalar(&mut self, like: &View, bits: i64) -> Lowered<View> {
+        self.table(like.element, 1, bits.to_le_bytes()[..like.element.width()].into())
+    }
+
+    /// Each view is repeated as need be to get the shape of the first.
+    pub fn emit(&mut self, template: Primitive, views: &[&View]) -> Lowered {
+        let shape = views[0].shape();
+        let views = views.iter().map(|view| view.broadcast(&shape)).collect::<Lowered<Vec<_>>>()?;
+        let copies_runs =
+            matches!(template.operation, Operation::Copy | Operation::Gather | Operation::Nearest);
+        let is_same_width = views[0].element.width() == views[1].element.width();
+        ensure(is_same_width || !copies_runs, "its input and its output differ in type")?;
+        for primitive in nest(template, &Vec::from_iter(&views), copies_runs)? {
+            self.storage.spend(RECORD_BYTES as u64)?;
+            self.primitives.push(primitive?);
+        }
+        Ok(())
+    }
+
+    pub fn copy(&mut self, to: &View, from: &View) -> Lowered {
+        self.emit(Primitive::new(Operation::Copy), &[to, from])
+    }
+}
+
+impl Value {
+    pub fn is_float(&self) -> bool {
+        self.view.is_float()
+    }
+
+    pub fn quantization(&self) -> Lowered<Quantization> {
+        let quantization = self.quantization.filter(|it| it.scale > 0.0);
+        quantization.ok_or_else(|| "a tensor has no single scale".into())
+    }
+
+    pub fn scale(&self) -> Lowered<f32> {
+        Ok(self.quantization()?.scale)
+    }
+
+    /// The view whose integers count steps from the real zero.
+    pub fn centred(&self) -> View {
+        let mut view = self.view.clone();
+        view.zero_point =
+            self.quantization.filter(|_| !self.is_float()).map_or(0, |it| it.zero_point);
+        view
+    }
+
+    /// Whether it has 8 or 16 bits, in which arithmetic is on scaled values.
+    pub fn is_narrow(&self) -> bool {
+        self.view.element.width() <= 2
+    }
+
+    /// An operation that writes this value, within `bounds` and its type's range.
+    pub fn written_by(&self, operation: Operation, bounds: Bounds, scales: &[Scale]) -> Primitive {
+        let mut primitive = Primitive::new(operation);
+        primitive.parameters.set_scales(scales);
+        primitive.parameters.set_clamp(self.clamp(bounds));
+        primitive
+    }
+
+    pub fn clamp(&self, bounds: Bounds) -> [i32; 2] {
+        if self.is_float() {
+            return bounds.map(|bound| bound.to_bits().cast_signed());
+        }
+        let range = DType::from_name(self.view.element.name()).and_then(DType::range);
+        let (low, high) = range.unwrap_or((i64::MIN, i64::MAX));
+        let (low, high) = (low.max(i32::MIN.into()), high.min(i32::MAX.into()));
+        let steps = self.quantization.filter(|it| self.is_narrow() && it.scale > 0.0);
+        let Quantization { scale, zero_point } =
+            steps.unwrap_or(Quantization { scale: 1.0, zero_point: 0 });
+        let stored = |real: f32| ((real / scale).round() as i64).saturating_add(zero_point.into());
+        bounds.map(|bound| stored(bound).clamp(low, high) as i32)
+    }
+}
+
+/// The bounds of a fused activation function.
+pub fn activation(code: i8) -> Lowered<Bounds> {
+    match code {
+        0 => Ok([f32::MIN, f32::MAX]),
+        1 => Ok([0.0, f32::MAX]),
+        2 => Ok([-1.0, 1.0]),
+        3 => Ok([0.0, 6.0]),
+        _ => Err("its fused activation is not a ReLU".into()),
+    }
+}
+
+pub fn unsupported(value: &Value) -> String {
+    format!("it works on {}", value.view.element.name())
+}
+
+/// Fails unless all are floats, or none is.
+pub fn ensure_alike(values: &[&Value]) -> Lowered {
+    let is_alike = values.iter().all(|value| value.is_float() == values[0].is_float());
+    ensure(is_alike, "it mixes floats and integers")
+}

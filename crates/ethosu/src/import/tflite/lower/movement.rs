@@ -1,0 +1,143 @@
+//! Operators that put each element in another place.
+
+use super::Context;
+use crate::import::tflite::schema::{ConcatenationOptions, IntOption, PackOptions};
+use crate::import::view::{Axis, Lowered, View, ensure, misfit};
+
+pub fn reshape(op: &mut Context<'_, '_>) -> Lowered {
+    let (input, output) = op.ends()?;
+    op.copy(&output, &input.reshape(&output.shape())?)
+}
+
+pub fn broadcast(op: &mut Context<'_, '_>) -> Lowered {
+    let (input, output) = op.ends()?;
+    op.copy(&output, &input)
+}
+
+pub fn transpose(op: &mut Context<'_, '_>) -> Lowered {
+    let (input, output) = op.ends()?;
+    let order = op.integers(1)?.into_iter().map(|axis| input.axis(axis));
+    let order = order.collect::<Lowered<Vec<_>>>()?;
+    let is_whole =
+        order.len() == input.axes.len() && (0..order.len()).all(|it| order.contains(&it));
+    ensure(is_whole, "its permutation does not name each axis once")?;
+    fill(op, &output, &input.arrange(order))
+}
+
+/// Copies into a dense output, whose own shape may differ by axes of length 1 or be flattened.
+pub fn fill(op: &mut Context<'_, '_>, output: &View, from: &View) -> Lowered {
+    op.copy(&output.reshape(&from.shape())?, from)
+}
+
+pub fn tile(op: &mut Context<'_, '_>) -> Lowered {
+    let (input, output) = op.ends()?;
+    let repeats = op.integers(1)?;
+    ensure(repeats.len() == input.axes.len(), &misfit())?;
+    let pairs = repeats.into_iter().zip(&input.axes);
+    let axes = pairs.flat_map(|(length, &axis)| [Axis { length, stride: 0 }, axis]);
+    fill(op, &output, &input.with_axes(axes.collect::<Vec<_>>()))
+}
+
+pub fn pad(op: &mut Context<'_, '_>) -> Lowered {
+    let (input, output) = (op.input(0)?.view, op.output(0)?);
+    let value = match op.has_input(2) {
+        true => op.input(2)?.view.reshape(&[])?,
+        false => op.scalar(&input, output.centred().zero_point.into())?,
+    };
+    let (amounts, mut rest) = (op.integers(1)?, output.view);
+    ensure(amounts.len() == 2 * input.axes.len(), &misfit())?;
+    ensure(rest.axes.len() == input.axes.len(), &misfit())?;
+    // Each axis in turn gives up its two borders, and the middle is left.
+    for (axis, (&[before, after], length)) in
+        amounts.as_chunks().0.iter().zip(input.shape()).enumerate()
+    {
+        ensure(before + length + after == rest.axes[axis].length, &misfit())?;
+        op.copy(&rest.slice(axis, 0, before, 1)?, &value)?;
+        op.copy(&rest.slice(axis, before + length, after, 1)?, &value)?;
+        rest = rest.slice(axis, before, length, 1)?;
+    }
+    op.copy(&rest, &input)
+}
+
+pub fn concatenate(op: &mut Context<'_, '_>) -> Lowered {
+    let (options, output) = (op.options::<ConcatenationOptions>(10)?, op.output(0)?);
+    ensure(options.activation() == 0, "it has a fused activation")?;
+    let mut pieces = Vec::new();
+    for number in 0..op.operator.inputs.len() {
+        let input = op.input(number)?;
+        // For the other types the reference copies, whatever the scales.
+        let rescales = output.view.element == primitives::Element::Uint8
+            && input.quantization().ok() != output.quantization().ok();
+        ensure(!rescales, "it joins uint8 tensors of different scales")?;
+        pieces.push(input.view);
+    }
+    let places = cut(&output.view, options.axis().into(), &pieces)?;
+    places.iter().zip(&pieces).try_for_each(|(place, piece)| op.copy(place, piece))
+}
+
+pub fn split(op: &mut Context<'_, '_>, data_input: usize, axis_input: usize) -> Lowered {
+    let (whole, axis) = (op.input(data_input)?.view, op.integer(axis_input)?);
+    let pieces = (0..op.operator.outputs.len()).map(|number| Ok(op.output(number)?.view));
+    let pieces = pieces.collect::<Lowered<Vec<_>>>()?;
+    let places = cut(&whole, axis, &pieces)?;
+    places.iter().zip(&pieces).try_for_each(|(place, piece)| op.copy(piece, place))
+}
+
+/// The place of each piece in the whole.
+fn cut(whole: &View, axis: i64, pieces: &[View]) -> Lowered<Vec<View>> {
+    let (axis, mut end) = (whole.axis(axis)?, 0);
+    let places = pieces.iter().map(|piece| {
+        let length = piece.axes.get(axis).ok_or_else(misfit)?.length;
+        end += length;
+        let place = whole.slice(axis, end - length, length, 1)?;
+        if place.shape() == piece.shape() { Ok(place) } else { Err(misfit()) }
+    });
+    let places = places.collect::<Lowered<Vec<_>>>()?;
+    if end == whole.axes[axis].length { Ok(places) } else { Err(misfit()) }
+}
+
+pub fn pack(op: &mut Context<'_, '_>) -> Lowered {
+    let (whole, axis) = (op.output(0)?.view, op.options::<PackOptions>(59)?.axis());
+    for (number, layer) in layers(&whole, axis, op.operator.inputs.len())?.enumerate() {
+        let (layer, piece) = (layer?, op.input(number)?.view);
+        op.copy(&layer, &piece.reshape(&layer.shape())?)?;
+    }
+    Ok(())
+}
+
+pub fn unpack(op: &mut Context<'_, '_>) -> Lowered {
+    let (whole, axis) = (op.input(0)?.view, op.options::<PackOptions>(64)?.axis());
+    for (number, layer) in layers(&whole, axis, op.operator.outputs.len())?.enumerate() {
+        let piece = op.output(number)?.view;
+        fill(op, &piece, &layer?)?;
+    }
+    Ok(())
+}
+
+fn layers(whole: &View, axis: i32, count: usize) -> Lowered<impl Iterator<Item = Lowered<View>>> {
+    let (axis, count) = (whole.axis(axis.into())?, count as i64);
+    ensure(whole.axes[axis].length == count, &misfit())?;
+    Ok((0..count).map(move |layer| whole.slice(axis, layer, 1, 1)))
+}
+
+pub fn depth_to_space(op: &mut Context<'_, '_>) -> Lowered {
+    let (deep, wide) = op.ends()?;
+    let (deep, wide) = blocks(&deep, &wide, op.options::<IntOption>(94)?.value())?;
+    op.copy(&wide, &deep)
+}
+
+pub fn space_to_depth(op: &mut Context<'_, '_>) -> Lowered {
+    let (wide, deep) = op.ends()?;
+    let (deep, wide) = blocks(&deep, &wide, op.options::<IntOption>(19)?.value())?;
+    op.copy(&deep, &wide)
+}
+
+/// Both, with the axes: batch, block row, row in the block, block column, column in it, channel.
+fn blocks(deep: &View, wide: &View, side: i32) -> Lowered<(View, View)> {
+    let ([batch, rows, columns, _], [.., depth]) = (deep.dimensions()?, wide.dimensions::<4>()?);
+    let side = i64::from(side);
+    let deep =
+        deep.reshape(&[batch, rows, columns, side, side, depth])?.arrange([0, 1, 3, 2, 4, 5]);
+    let wide = wide.reshape(&deep.shape())?;
+    Ok((deep, wide))
+}
