@@ -1,16 +1,17 @@
 use crate::layout::{
     ALIGNMENT, HEADER_BYTES, MAGIC, MAX_REGIONS, descriptor, header, manifest, span, word,
 };
+use crate::region::Table;
 use crate::{Error, Job, Manifest, Place, Region, checksum};
 
 type Header = [u8; HEADER_BYTES];
 
-/// A blob whose header, region table and checksum hold.
+/// A blob of version 1 whose header, region table and checksum hold.
 #[derive(Clone, Copy, Debug)]
 pub struct Blob<'a> {
     bytes: &'a [u8],
     header: &'a Header,
-    table: &'a [[u8; descriptor::BYTES]],
+    table: &'a Table,
     stream: &'a [u8],
 }
 
@@ -22,7 +23,15 @@ impl<'a> Blob<'a> {
 
     /// Like [`Blob::parse`], with another implementation of [`checksum`], such as a faster one.
     pub fn parse_with(bytes: &'a [u8], checksum: impl FnOnce(&[u8]) -> u32) -> Result<Self, Error> {
-        let blob = Self::parse_frame(bytes, checksum)?;
+        Self::parse_up_to(header::STREAM_VERSION, bytes, checksum)
+    }
+
+    pub(crate) fn parse_up_to(
+        version: u32,
+        bytes: &'a [u8],
+        checksum: impl FnOnce(&[u8]) -> u32,
+    ) -> Result<Self, Error> {
+        let blob = Self::parse_frame(version, bytes, checksum)?;
         for (index, region) in blob.regions().enumerate() {
             blob.baked_data(index, region)?;
         }
@@ -31,7 +40,7 @@ impl<'a> Blob<'a> {
 
     /// Checks the blob at the front of a larger buffer, such as a flash partition.
     pub fn parse_prefix(partition: &'a [u8]) -> Result<Self, Error> {
-        let total_bytes = word(identify(partition)?, header::TOTAL_BYTES);
+        let total_bytes = word(identify(partition, header::STREAM_VERSION)?, header::TOTAL_BYTES);
         Self::parse(span(partition, 0, total_bytes).unwrap_or(partition))
     }
 
@@ -44,7 +53,7 @@ impl<'a> Blob<'a> {
         bases: &mut [T; MAX_REGIONS],
         locate: impl Fn(Place<'a>) -> T,
     ) -> Result<Self, Error> {
-        let blob = Self::parse_frame(bytes, checksum)?;
+        let blob = Self::parse_frame(header::STREAM_VERSION, bytes, checksum)?;
         blob.place(arena, bases, locate)?;
         Ok(blob)
     }
@@ -80,8 +89,12 @@ impl<'a> Blob<'a> {
 
     /// Every check but that of the regions themselves.
     #[inline(always)]
-    fn parse_frame(bytes: &'a [u8], checksum: impl FnOnce(&[u8]) -> u32) -> Result<Self, Error> {
-        let header = identify(bytes)?;
+    fn parse_frame(
+        version: u32,
+        bytes: &'a [u8],
+        checksum: impl FnOnce(&[u8]) -> u32,
+    ) -> Result<Self, Error> {
+        let header = identify(bytes, version)?;
         let payload = bytes.get(HEADER_BYTES..).unwrap_or_default();
 
         let total_bytes = word(header, header::TOTAL_BYTES);
@@ -122,6 +135,14 @@ impl<'a> Blob<'a> {
             size,
             total_bytes,
         })
+    }
+
+    pub(crate) fn has_steps(&self) -> bool {
+        word(self.header, header::VERSION) == header::STEPS_VERSION
+    }
+
+    pub(crate) fn table(&self) -> &'a Table {
+        self.table
     }
 
     /// The whole blob.
@@ -184,14 +205,14 @@ fn padding(address: usize) -> usize {
 }
 
 #[inline(always)]
-pub(crate) fn identify(bytes: &[u8]) -> Result<&Header, Error> {
+pub(crate) fn identify(bytes: &[u8], newest: u32) -> Result<&Header, Error> {
     let header = bytes.first_chunk().ok_or(Error::TooShort { length: bytes.len() })?;
     let magic = word(header, header::MAGIC);
     if magic != u32::from_le_bytes(MAGIC) {
         return Err(Error::BadMagic { found: magic });
     }
     match word(header, header::VERSION) {
-        header::CURRENT_VERSION => Ok(header),
+        known if (header::STREAM_VERSION..=newest).contains(&known) => Ok(header),
         found => Err(Error::UnknownVersion { found }),
     }
 }

@@ -11,7 +11,7 @@ pub enum Error {
     TooShort { length: usize },
     /// The first word is not `NPU1`.
     BadMagic { found: u32 },
-    /// The container version is not 1.
+    /// The container version is not 1, or for a [`Chain`](crate::Chain) 2.
     UnknownVersion { found: u32 },
     /// The header's `total_bytes` is not the buffer's `length`.
     LengthMismatch { total_bytes: u32, length: usize },
@@ -39,6 +39,10 @@ pub enum Error {
     TensorMalformed { tensor: usize },
     /// A `tensor` does not lie inside its `region`.
     TensorOutOfBounds { tensor: usize, region: u8, offset: u32, size: u32 },
+    /// The step table has no magic, or its counts run past its end.
+    StepTableMalformed,
+    /// A step is of an unknown kind, or its data or a tensor is not where it may be.
+    StepMalformed { step: usize },
 }
 
 impl fmt::Display for Error {
@@ -52,7 +56,12 @@ impl fmt::Display for Error {
             Self::BadMagic { found } => {
                 write!(f, "starts with \"{}\", not \"NPU1\"", found.to_le_bytes().escape_ascii())
             }
-            Self::UnknownVersion { found } => write!(f, "NPU1 version {found}; only 1 is known"),
+            Self::UnknownVersion { found: 2 } => {
+                f.write_str("NPU1 version 2 has several steps, which this loader does not run")
+            }
+            Self::UnknownVersion { found } => {
+                write!(f, "NPU1 version {found}; only 1 and 2 are known")
+            }
             Self::LengthMismatch { total_bytes, length } => {
                 let difference = (total_bytes as usize).abs_diff(length);
                 let fault = if length < total_bytes as usize { "truncated" } else { "too long" };
@@ -99,6 +108,8 @@ impl fmt::Display for Error {
             Self::TensorOutOfBounds { tensor, region, offset, size } => {
                 write!(f, "tensor {tensor} ({size} bytes at {offset}) is outside region {region}")
             }
+            Self::StepTableMalformed => f.write_str("the step table is malformed"),
+            Self::StepMalformed { step } => write!(f, "step {step} is malformed"),
         }
     }
 }

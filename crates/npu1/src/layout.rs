@@ -8,9 +8,14 @@ pub const HEADER_BYTES: usize = 32;
 pub const MAX_REGIONS: usize = 8;
 /// What the NPU asks of the stream's address and of every base pointer.
 pub const ALIGNMENT: usize = 16;
+/// The length of one primitive of a CPU step.
+pub const PRIMITIVE_BYTES: usize = 208;
 
 pub mod header {
-    pub const CURRENT_VERSION: u32 = 1;
+    /// The commands are one stream for the NPU.
+    pub const STREAM_VERSION: u32 = 1;
+    /// They are a table of steps.
+    pub const STEPS_VERSION: u32 = 2;
 
     pub const MAGIC: usize = 0;
     pub const VERSION: usize = 4;
@@ -48,10 +53,44 @@ pub mod manifest {
     pub const COMPILER_BYTES: usize = 44;
 }
 
-/// One tensor in the manifest. The first four fields are single bytes.
+/// The head of a step table. Rows for the steps follow it, and then records for their tensors.
+/// Offsets stored in the table count from its own first byte.
+pub mod steps {
+    /// No NPU takes this for a command.
+    pub const MAGIC: [u8; 4] = *b"NPUS";
+    pub const HEAD_BYTES: usize = 16;
+
+    pub const STEP_COUNT: usize = 4;
+    pub const TENSOR_COUNT: usize = 8;
+}
+
+/// One step. The first two fields are single bytes.
+pub mod step {
+    pub const BYTES: usize = 32;
+    pub const NPU: u8 = 0;
+    pub const CPU: u8 = 1;
+    pub const APPLICATION: u8 = 2;
+    pub const MAX_NAME_BYTES: u32 = 255;
+    pub const MAX_RANK: u8 = 8;
+
+    pub const KIND: usize = 0;
+    pub const BASES: usize = 1;
+    pub const DATA_OFFSET: usize = 4;
+    pub const DATA_BYTES: usize = 8;
+    /// An NPU step's weights in region 0, or else the operator's name.
+    pub const SUBJECT_OFFSET: usize = 12;
+    pub const SUBJECT_BYTES: usize = 16;
+    pub const FIRST_TENSOR: usize = 20;
+    pub const INPUT_COUNT: usize = 24;
+    pub const OUTPUT_COUNT: usize = 28;
+}
+
+/// One tensor of the manifest or of a step. The first four fields are single bytes.
 pub mod record {
     pub const BYTES: usize = 32;
     pub const NO_REGION: u8 = 0xFF;
+    /// The kind of a step's input that is left out.
+    pub const ABSENT: u8 = 0xFF;
 
     pub const KIND: usize = 0;
     pub const REGION: usize = 1;

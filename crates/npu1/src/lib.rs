@@ -3,6 +3,7 @@
 //! | Layer | Type | Does |
 //! |---|---|---|
 //! | Check | [`Blob`] | Proves the header, region table and checksum |
+//! | Check | [`Chain`] | Does so for a blob with several steps too, and lists them |
 //! | Bind | [`Job`] | Gives each region an address: in the blob, or in your arena |
 //! | Name | [`Manifest`] | Says where each input, output and state tensor lies |
 //! | Write | `Writer` | Builds a blob (feature `alloc`) |
@@ -27,6 +28,7 @@
 extern crate alloc;
 
 mod blob;
+mod chain;
 mod checksum;
 mod embed;
 mod error;
@@ -35,20 +37,23 @@ mod layout;
 mod manifest;
 mod outline;
 mod region;
+mod steps;
 mod tensor;
 #[cfg(feature = "alloc")]
 mod writer;
 
 pub use blob::Blob;
+pub use chain::Chain;
 pub use checksum::checksum;
 pub use embed::{Aligned, arena_bytes};
 pub use error::Error;
 pub use job::Job;
-pub use layout::{ALIGNMENT, HEADER_BYTES, MAGIC, MAX_REGIONS};
+pub use layout::{ALIGNMENT, HEADER_BYTES, MAGIC, MAX_REGIONS, PRIMITIVE_BYTES};
 pub use manifest::Manifest;
 #[doc(hidden)]
 pub use outline::Outline;
 pub use region::{Place, Region, Role};
+pub use steps::{Action, Step};
 pub use tensor::{DataType, Kind, Location, Quantization, Tensor};
 #[cfg(feature = "alloc")]
-pub use writer::{ManifestSpec, TensorSpec, WriteError, Writer};
+pub use writer::{ManifestSpec, StepSpec, TensorSpec, WriteError, Writer};

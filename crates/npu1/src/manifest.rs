@@ -1,7 +1,6 @@
-use crate::layout::{HEADER_BYTES, descriptor, manifest, record, span, word};
-use crate::{DataType, Error, Kind, Location, Quantization, Region, Tensor};
-
-type Table = [[u8; descriptor::BYTES]];
+use crate::layout::{HEADER_BYTES, manifest, record, span, word};
+use crate::region::Table;
+use crate::{Error, Kind, Location, Tensor};
 
 /// The checked description of a model's tensors and of the NPU that it was compiled for.
 #[derive(Clone, Copy, Debug)]
@@ -30,13 +29,12 @@ impl<'a> Manifest<'a> {
         let this = this.ok_or(Error::ManifestMalformed { length })?;
 
         for (index, row) in this.records.iter().enumerate() {
-            let tensor = this.read(row).ok_or(Error::TensorMalformed { tensor: index })?;
-            let Tensor { location: Some(Location { region, offset }), size, .. } = tensor else {
-                continue;
-            };
-            let home = table.get(usize::from(region)).map(Region::read);
-            let room = home.and_then(|home| home.size.checked_sub(offset));
-            if room.is_none_or(|room| room < size) {
+            let tensor = Tensor::read(row, this.bytes);
+            let tensor = tensor.ok_or(Error::TensorMalformed { tensor: index })?;
+            if let Some(Location { region, offset }) =
+                tensor.location.filter(|_| !tensor.fits(table))
+            {
+                let size = tensor.size;
                 return Err(Error::TensorOutOfBounds { tensor: index, region, offset, size });
             }
         }
@@ -52,27 +50,6 @@ impl<'a> Manifest<'a> {
             word(head, manifest::COMPILER_BYTES),
         )?;
         Some(Self { bytes, head, records, compiler })
-    }
-
-    fn read(&self, row: &[u8; record::BYTES]) -> Option<Tensor<'a>> {
-        let (region, rank) = (row[record::REGION], row[record::RANK]);
-        let scale = word(row, record::SCALE);
-        let tensor = Tensor {
-            kind: Kind::from_code(row[record::KIND])?,
-            name: text(self.bytes, word(row, record::NAME_OFFSET), word(row, record::NAME_BYTES))?,
-            data_type: DataType::from_code(row[record::TYPE])?,
-            quantization: (scale != 0).then(|| Quantization {
-                scale: f32::from_bits(scale),
-                zero_point: word(row, record::ZERO_POINT).cast_signed(),
-            }),
-            location: (region != record::NO_REGION)
-                .then(|| Location { region, offset: word(row, record::OFFSET) }),
-            size: word(row, record::SIZE),
-            dimensions: span(self.bytes, word(row, record::SHAPE_OFFSET), 4 * u32::from(rank))?
-                .as_chunks()
-                .0,
-        };
-        (tensor.data_type.tensor_bytes(tensor.shape())? == tensor.size).then_some(tensor)
     }
 
     /// The CONFIG register of the NPU that the stream is for.
@@ -98,7 +75,7 @@ impl<'a> Manifest<'a> {
     /// Every tensor. Those of one kind are in the model's order.
     pub fn tensors(&self) -> impl Iterator<Item = Tensor<'a>> + use<'a> {
         let this = *self;
-        self.records.iter().filter_map(move |row| this.read(row))
+        self.records.iter().filter_map(move |row| Tensor::read(row, this.bytes))
     }
 
     /// The tensors of one kind, in the model's order.
@@ -113,7 +90,7 @@ impl<'a> Manifest<'a> {
 }
 
 /// UTF-8 text that a NUL follows, so that C can use it in place.
-fn text(bytes: &[u8], offset: u32, length: u32) -> Option<&str> {
+pub fn text(bytes: &[u8], offset: u32, length: u32) -> Option<&str> {
     match span(bytes, offset, length.checked_add(1)?)? {
         [text @ .., 0] => core::str::from_utf8(text).ok(),
         _ => None,

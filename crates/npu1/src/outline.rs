@@ -2,6 +2,8 @@ use core::ops::Range;
 
 use crate::blob::identify;
 use crate::layout::{HEADER_BYTES, MAX_REGIONS, descriptor, header, manifest, word};
+use crate::region::Table;
+use crate::steps::Steps;
 use crate::{Error, Manifest, Region};
 
 /// What the front of a blob says, whether or not the rest bears it out. It is for tools that
@@ -11,13 +13,13 @@ pub struct Outline<'a> {
     bytes: &'a [u8],
     /// The header, or the manifest's copy of its middle.
     words: &'a [u8; HEADER_BYTES],
-    table: &'a [[u8; descriptor::BYTES]],
+    table: &'a Table,
 }
 
 impl<'a> Outline<'a> {
     /// Where the header differs from its copy, `checksum` tells which of them to believe.
     pub fn read(bytes: &'a [u8], checksum: impl FnOnce(&[u8]) -> u32) -> Result<Self, Error> {
-        let header = identify(bytes)?;
+        let header = identify(bytes, header::STEPS_VERSION)?;
         let payload = bytes.get(HEADER_BYTES..).unwrap_or_default();
         let copied = header::REGION_COUNT..header::CHECKSUM;
         let starts = (0..=MAX_REGIONS).filter_map(|rows| payload.get(rows * descriptor::BYTES..));
@@ -46,7 +48,19 @@ impl<'a> Outline<'a> {
         word(self.words, header::ACCEL)
     }
 
-    /// Where the command stream should be.
+    /// The step table, in version 2.
+    pub fn steps(&self) -> Result<Option<Steps<'a>>, Error> {
+        let has_steps =
+            self.bytes.first_chunk::<HEADER_BYTES>().map(|it| word(it, header::VERSION));
+        let [start, end] = [self.stream().start, self.stream().end]
+            .map(|at| at.min(self.bytes.len() as u64) as usize);
+        let section = self.bytes.get(start..end).unwrap_or_default();
+        (has_steps == Some(header::STEPS_VERSION))
+            .then(|| Steps::parse(section, self.table))
+            .transpose()
+    }
+
+    /// Where the command stream or the step table should be.
     pub fn stream(&self) -> Range<u64> {
         let start = u64::from(word(self.words, header::CMD_OFFSET));
         start..start + u64::from(word(self.words, header::CMD_BYTES))

@@ -1,5 +1,7 @@
 use crate::layout::{ALIGNMENT, descriptor, word};
 
+pub type Table = [[u8; descriptor::BYTES]];
+
 /// What a region is for. It is a label only: the stream addresses regions by index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Role(pub u32);

@@ -1,3 +1,8 @@
+use crate::Region;
+use crate::layout::{record, span, word};
+use crate::manifest::text;
+use crate::region::Table;
+
 /// What a tensor is to the model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -120,6 +125,37 @@ pub struct Tensor<'a> {
 }
 
 impl<'a> Tensor<'a> {
+    /// The record's offsets count from the start of `bytes`.
+    pub(crate) fn read(row: &[u8; record::BYTES], bytes: &'a [u8]) -> Option<Self> {
+        let (region, rank) = (row[record::REGION], row[record::RANK]);
+        let scale = word(row, record::SCALE);
+        let tensor = Self {
+            kind: Kind::from_code(row[record::KIND])?,
+            name: text(bytes, word(row, record::NAME_OFFSET), word(row, record::NAME_BYTES))?,
+            data_type: DataType::from_code(row[record::TYPE])?,
+            quantization: (scale != 0).then(|| Quantization {
+                scale: f32::from_bits(scale),
+                zero_point: word(row, record::ZERO_POINT).cast_signed(),
+            }),
+            location: (region != record::NO_REGION)
+                .then(|| Location { region, offset: word(row, record::OFFSET) }),
+            size: word(row, record::SIZE),
+            dimensions: span(bytes, word(row, record::SHAPE_OFFSET), 4 * u32::from(rank))?
+                .as_chunks()
+                .0,
+        };
+        (tensor.data_type.tensor_bytes(tensor.shape())? == tensor.size).then_some(tensor)
+    }
+
+    /// Whether it lies inside its region, if it has one.
+    pub(crate) fn fits(&self, table: &Table) -> bool {
+        self.location.is_none_or(|Location { region, offset }| {
+            let home = table.get(usize::from(region)).map(Region::read);
+            home.and_then(|home| home.size.checked_sub(offset))
+                .is_some_and(|room| room >= self.size)
+        })
+    }
+
     /// Sets each element of `bytes`, which are this tensor's, to the value that means zero.
     pub fn fill_with_zero_point(&self, bytes: &mut [u8]) {
         let zero = i64::from(self.quantization.map_or(0, |quantization| quantization.zero_point));

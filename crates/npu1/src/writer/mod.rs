@@ -1,9 +1,14 @@
+mod steps;
+
+use alloc::borrow::Cow;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
 
+pub use steps::StepSpec;
+
 use crate::layout::{ALIGNMENT, HEADER_BYTES, MAGIC, descriptor, header, manifest, record};
-use crate::{Blob, DataType, Error, Kind, Location, Quantization, Role, checksum};
+use crate::{Chain, DataType, Error, Kind, Location, Quantization, Role, checksum};
 
 /// A tensor to record in the manifest.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,6 +33,29 @@ impl TensorSpec {
     pub fn new(kind: Kind, name: impl Into<String>, data_type: DataType, shape: &[u32]) -> Self {
         let (name, shape) = (name.into(), shape.into());
         Self { kind, name, data_type, shape, quantization: None, location: None }
+    }
+
+    /// `store` puts bytes where a record can point at them.
+    fn record(
+        &self,
+        name: &str,
+        mut store: impl FnMut(Vec<u8>) -> Result<u32, WriteError>,
+    ) -> Result<Vec<u8>, WriteError> {
+        let rank = u8::try_from(self.shape.len()).map_err(|_| WriteError::TooLarge)?;
+        let size = self.data_type.tensor_bytes(self.shape.iter().copied());
+        let (region, offset) =
+            self.location.map_or((record::NO_REGION, 0), |at| (at.region, at.offset));
+        let (scale, zero_point) = self.quantization.map_or((0.0, 0), |q| (q.scale, q.zero_point));
+        let rest = words(&[
+            offset,
+            size.ok_or(WriteError::TooLarge)?,
+            scale.to_bits(),
+            zero_point.cast_unsigned(),
+            store([name, "\0"].concat().into())?,
+            to_word(name.len())?,
+            store(words(&self.shape))?,
+        ]);
+        Ok([&[self.kind as u8, region, self.data_type as u8, rank][..], &rest].concat())
     }
 }
 
@@ -55,32 +83,18 @@ impl ManifestSpec {
     fn encode(&self) -> Result<Vec<u8>, WriteError> {
         let pool_at = manifest::HEAD_BYTES + self.tensors.len() * record::BYTES;
         let mut pool = Vec::new();
-        let mut intern = |bytes: &[u8], terminator: &[u8]| {
+        let mut intern = |bytes: Vec<u8>| {
             let at = to_word(pool_at + pool.len());
-            pool.extend([bytes, terminator].concat());
+            pool.extend(bytes);
             pool.resize(pool.len().next_multiple_of(4), 0);
             at
         };
 
-        let compiler = [intern(self.compiler.as_bytes(), &[0])?, to_word(self.compiler.len())?];
+        let compiler =
+            [intern([&self.compiler, "\0"].concat().into())?, to_word(self.compiler.len())?];
         let mut records = Vec::new();
         for tensor in &self.tensors {
-            let rank = u8::try_from(tensor.shape.len()).map_err(|_| WriteError::TooLarge)?;
-            let size = tensor.data_type.tensor_bytes(tensor.shape.iter().copied());
-            let (region, offset) =
-                tensor.location.map_or((record::NO_REGION, 0), |at| (at.region, at.offset));
-            let (scale, zero_point) =
-                tensor.quantization.map_or((0.0, 0), |q| (q.scale, q.zero_point));
-            records.extend([tensor.kind as u8, region, tensor.data_type as u8, rank]);
-            records.extend(words(&[
-                offset,
-                size.ok_or(WriteError::TooLarge)?,
-                scale.to_bits(),
-                zero_point.cast_unsigned(),
-                intern(tensor.name.as_bytes(), &[0])?,
-                to_word(tensor.name.len())?,
-                intern(&words(&tensor.shape), &[])?,
-            ]));
+            records.extend(tensor.record(&tensor.name, &mut intern)?);
         }
 
         let front = [manifest::CURRENT_VERSION, to_word(pool_at + pool.len())?, 0, 0, 0, 0];
@@ -121,7 +135,9 @@ enum Content<'a> {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Writer<'a> {
-    stream: &'a [u8],
+    version: u32,
+    /// The stream, or the step table.
+    commands: Cow<'a, [u8]>,
     accel: u32,
     regions: Vec<(Role, Content<'a>)>,
     manifest: Option<ManifestSpec>,
@@ -130,7 +146,14 @@ pub struct Writer<'a> {
 impl<'a> Writer<'a> {
     /// Starts a blob for a raw command stream (no driver header).
     pub fn new(stream: &'a [u8]) -> Self {
-        Self { stream, accel: 0, regions: Vec::new(), manifest: None }
+        let (version, commands) = (header::STREAM_VERSION, stream.into());
+        Self { version, commands, accel: 0, regions: Vec::new(), manifest: None }
+    }
+
+    /// Starts a blob of version 2, which only a [`Chain`] reads.
+    pub fn with_steps(steps: &[StepSpec<'_>]) -> Result<Self, WriteError> {
+        let (version, commands) = (header::STEPS_VERSION, steps::encode(steps)?.into());
+        Ok(Self { version, commands, ..Self::new(&[]) })
     }
 
     /// Sets the header's MAC count.
@@ -157,38 +180,35 @@ impl<'a> Writer<'a> {
 
     /// Lays out header, table, manifest, stream and baked data, and checks that the result loads.
     pub fn finish(self) -> Result<Vec<u8>, WriteError> {
-        let Plan { front: mut blob, pieces, total_bytes } = self.plan()?;
-        blob.reserve_exact(total_bytes - blob.len());
-        for (at, data) in pieces {
-            blob.resize(at, 0);
-            blob.extend_from_slice(data);
-        }
+        let plan = self.plan()?;
+        let mut blob = plan.with_pieces(plan.pieces.len());
         let sum = checksum(&blob[HEADER_BYTES..]);
         blob[header::CHECKSUM..HEADER_BYTES].copy_from_slice(&sum.to_le_bytes());
 
-        Blob::parse(&blob).and_then(|blob| blob.manifest()).map_err(WriteError::Unloadable)?;
+        Chain::parse(&blob).and_then(|blob| blob.manifest()).map_err(WriteError::Unloadable)?;
         Ok(blob)
     }
 
-    /// The blob up to its stream, less the checksum, and its whole length. No data is copied.
+    /// The blob up to the end of its commands, less the checksum; and its whole length.
     #[doc(hidden)]
     pub fn front(&self) -> Result<(Vec<u8>, usize), WriteError> {
-        self.plan().map(|plan| (plan.front, plan.total_bytes))
+        let plan = self.plan()?;
+        Ok((plan.with_pieces(1), plan.total_bytes))
     }
 
-    fn plan(&self) -> Result<Plan<'a>, WriteError> {
+    fn plan(&self) -> Result<Plan<'_>, WriteError> {
         let mut manifest = self.manifest.as_ref().map(ManifestSpec::encode).transpose()?;
         let table_end = HEADER_BYTES + self.regions.len() * descriptor::BYTES;
 
         let mut end = table_end + manifest.as_ref().map_or(0, Vec::len);
         let mut pieces = Vec::new();
-        let mut place = |data: &'a [u8]| {
+        let mut place = |data| {
             let at = end.next_multiple_of(ALIGNMENT);
-            end = at + data.len();
+            end = at + <[u8]>::len(data);
             pieces.push((at, data));
             to_word(at)
         };
-        let stream_at = place(self.stream)?;
+        let stream_at = place(&*self.commands)?;
         let mut table = Vec::new();
         for &(Role(role), content) in &self.regions {
             table.extend(match content {
@@ -199,13 +219,13 @@ impl<'a> Writer<'a> {
             });
         }
 
-        let unguarded = [to_word(self.regions.len())?, stream_at, to_word(self.stream.len())?];
+        let unguarded = [to_word(self.regions.len())?, stream_at, to_word(self.commands.len())?];
         let unguarded = words(&[&unguarded[..], &[self.accel]].concat());
         if let Some(manifest) = &mut manifest {
             manifest[header::REGION_COUNT..header::CHECKSUM].copy_from_slice(&unguarded);
         }
 
-        let mut front = [&MAGIC[..], &words(&[header::CURRENT_VERSION, to_word(end)?])].concat();
+        let mut front = [&MAGIC[..], &words(&[self.version, to_word(end)?])].concat();
         front.extend(unguarded);
         front.resize(HEADER_BYTES, 0);
         front.extend(words(&table));
@@ -220,6 +240,19 @@ struct Plan<'a> {
     /// The stream and each baked region, with its offset.
     pieces: Vec<(usize, &'a [u8])>,
     total_bytes: usize,
+}
+
+impl Plan<'_> {
+    fn with_pieces(&self, count: usize) -> Vec<u8> {
+        let pieces = &self.pieces[..count];
+        let mut blob = Vec::with_capacity(pieces.last().map_or(0, |(at, data)| at + data.len()));
+        blob.extend_from_slice(&self.front);
+        for &(at, data) in pieces {
+            blob.resize(at, 0);
+            blob.extend_from_slice(data);
+        }
+        blob
+    }
 }
 
 fn to_word(value: usize) -> Result<u32, WriteError> {
