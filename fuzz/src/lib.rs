@@ -31,7 +31,8 @@ fn list(source: &Source) {
 }
 
 fn simulate(source: &Source) {
-    let Ok(mut simulator) = Simulator::new(source, &context()) else { return };
+    let loaded = Simulator::new(source, &context()).or_else(|_| Simulator::on_cpu(source, &context()));
+    let Ok(mut simulator) = loaded else { return };
     let inputs = simulator
         .inputs()
         .iter()
@@ -57,18 +58,28 @@ fn neff_of<'a>(members: impl Iterator<Item = (&'a str, &'a [u8])>) -> Vec<u8> {
     writer.finish(neff::Header::default(), neff::Identity::Keep).unwrap().into_inner()
 }
 
-/// The blob and its manifest.
+/// The blob, its manifest, its steps and their primitives.
 pub fn npu1(data: &[u8]) {
     let blob = sealed_blob(data.into());
     _ = npu1::Blob::parse_prefix(&blob).and_then(|blob| blob.load(&mut [0; 4096])?.reset_state());
+    if let Ok(chain) = npu1::Chain::parse(&blob)
+        && let Ok(job) = chain.load(&mut [0; 4096])
+    {
+        let placed = chain.steps().flat_map(|step| step.outputs()).filter(|it| it.location.is_some());
+        placed.for_each(|tensor| assert!(job.tensor(&tensor).is_some()));
+    }
     let source = inspect(&blob);
+    list(&source);
+    simulate(&source);
     _ = npukit::diff(&source, &Source::bytes("example", BLOB), &DiffOptions::default(), &context());
     _ = npukit::report(&source, &context());
 }
 
 /// `.tflite` and `.npz`.
 pub fn vela(data: &[u8]) {
-    list(&inspect(data));
+    let source = inspect(data);
+    list(&source);
+    simulate(&source);
 }
 
 /// The input replaces the example's stream and weights.

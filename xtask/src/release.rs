@@ -8,7 +8,8 @@ use xshell::{Shell, cmd};
 
 use crate::tools;
 
-const LIBRARIES: [&str; 6] = ["npukit-base", "npukit-npy", "npu1", "ethosu", "neff", "npukit"];
+const LIBRARIES: [&str; 6] =
+    ["npukit-base", "npukit-primitives", "npukit-npy", "npu1", "ethosu", "neff", "npukit"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub fn run(shell: &Shell) -> Result<()> {

@@ -14,6 +14,9 @@ use crate::{Accelerator, Product};
 /// What the NPU asks of each base pointer, and the unit in which Vela allots memory.
 pub const ALIGNMENT: u64 = 16;
 
+/// What a `.tflite` calls an NPU part.
+pub const NPU_OPERATOR: &str = "ethos-u";
+
 /// The base pointers as Vela assigns them.
 pub mod region {
     pub const WEIGHTS: u8 = 0;
@@ -36,6 +39,8 @@ pub struct Graph {
     /// Tensors that carry over between runs, each place once.
     pub states: Vec<usize>,
     pub steps: Vec<Step>,
+    /// The pieces of a compiler's file that its baked regions are made of.
+    pub constants: Vec<Bytes>,
     /// The operators of the subgraphs that a step may call, each kind once.
     pub nested_operators: Vec<Arc<str>>,
 }
@@ -151,7 +156,8 @@ impl Graph {
     pub fn cpu_operators(&self) -> Vec<String> {
         let mut seen = HashSet::new();
         let names = self.operators().map(|operator| &*operator.name);
-        let left = names.filter(|name| !self.compiler.is_empty() && seen.insert(*name));
+        let is_compiled = !self.compiler.is_empty() || self.npu.is_some();
+        let left = names.filter(|name| is_compiled && seen.insert(*name));
         left.map(String::from).collect()
     }
 
@@ -218,16 +224,76 @@ impl Graph {
         }
     }
 
+    /// A region's length, and whether a step may write to it.
+    pub fn room(&self, region: u8) -> Option<(u64, bool)> {
+        let region = self.regions.get(usize::from(region))?;
+        Some((region.bytes, region.data.is_none() && region.role != Role::Weights))
+    }
+
     /// What the commands of `part` may touch.
     pub fn bounds(&self, part: &Part) -> Vec<RegionSpec> {
-        let spec = |window: &Window| {
-            let region = &self.regions[usize::from(window.region)];
-            RegionSpec {
-                bytes: window.bytes,
-                writable: region.data.is_none() && region.role != Role::Weights,
-            }
-        };
+        let is_writable = |region| self.room(region).is_some_and(|(_, writable)| writable);
+        let spec = |it: &Window| RegionSpec { bytes: it.bytes, writable: is_writable(it.region) };
         part.bases.iter().map(spec).collect()
+    }
+}
+
+impl Step {
+    /// As TensorFlow Lite has it.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Npu(_) => NPU_OPERATOR,
+            Self::Cpu(operator) => &operator.name,
+        }
+    }
+
+    /// `None` for an optional one that is left out.
+    pub fn inputs(&self) -> impl Iterator<Item = Option<usize>> {
+        let (of_part, of_operator): (&[_], &[_]) = match self {
+            Self::Npu(part) => (&part.inputs, &[]),
+            Self::Cpu(operator) => (&[], &operator.inputs),
+        };
+        of_part.iter().copied().map(Some).chain(of_operator.iter().copied())
+    }
+
+    pub fn outputs(&self) -> &[usize] {
+        match self {
+            Self::Npu(part) => &part.outputs,
+            Self::Cpu(operator) => &operator.outputs,
+        }
+    }
+}
+
+impl Operator {
+    pub fn primitives(&self) -> &[Primitive] {
+        if let Work::Primitives(primitives) = &self.work { primitives } else { &[] }
+    }
+
+    /// Taps that fall on padding count, as they do on the NPU.
+    pub fn macs(&self, tensors: &[Tensor]) -> u64 {
+        let input = |number: usize| Some(&tensors[(*self.inputs.get(number)?)?]);
+        let count = || {
+            let (output, weights) = (&tensors[*self.outputs.first()?], input(1)?);
+            let per =
+                |whole: &Tensor, length: Option<&u32>| whole.count().checked_div((*length?).into());
+            let (places, each) = match &*self.name {
+                "CONV_2D" | "FULLY_CONNECTED" => {
+                    (output.count(), per(weights, weights.shape.first())?)
+                }
+                "DEPTHWISE_CONV_2D" => (output.count(), per(weights, weights.shape.last())?),
+                "TRANSPOSE_CONV" => (per(input(2)?, weights.shape.last())?, weights.count()),
+                "BATCH_MATMUL" => {
+                    let side = |tensor: &Tensor| {
+                        tensor.shape.last_chunk().map(|it: &[u32; 2]| it.map(u64::from))
+                    };
+                    let ([a, b], [rows, _]) = (side(input(0)?)?, side(output)?);
+                    (output.count(), (a * b).checked_div(rows)?)
+                }
+                _ => return None,
+            };
+            Some(places.saturating_mul(each))
+        };
+        count().unwrap_or(0)
     }
 }
 
@@ -246,6 +312,18 @@ impl Tensor {
         self.dtype.tensor_bytes(self.shape.iter().copied())
     }
 
+    pub fn count(&self) -> u64 {
+        DType::Uint8.tensor_bytes(self.shape.iter().copied())
+    }
+
+    /// As a step's operand, which may be listed many times: with a short name and at most 8 axes.
+    pub fn brief(&self) -> Self {
+        let (leading, last) = self.shape.split_at(self.shape.len().saturating_sub(7));
+        let joined = leading.iter().copied().reduce(u32::saturating_mul);
+        let shape = joined.into_iter().chain(last.iter().copied()).collect();
+        Self { name: self.name.chars().take(255).collect(), shape, ..*self }
+    }
+
     /// Its bytes within its region.
     pub fn span(&self) -> Option<Range<u64>> {
         let start = u64::from(self.location?.offset);
@@ -254,6 +332,13 @@ impl Tensor {
 }
 
 impl Part {
+    /// Those of its convolutions. `None` if the stream cannot be decoded.
+    pub fn macs(&self, npu: Accelerator) -> Option<u64> {
+        let mut operations = crate::stream::operations(&self.stream, npu);
+        operations
+            .try_fold(0_u64, |sum, operation| Some(sum.saturating_add(operation.ok()?.macs())))
+    }
+
     /// A part whose base pointers see each of `regions`, whole and in order.
     pub fn over(stream: Bytes, regions: &[Region]) -> Self {
         let windows = (0..=u8::MAX).zip(regions);

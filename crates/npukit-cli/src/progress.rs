@@ -1,7 +1,6 @@
 //! A progress bar on standard error, for a terminal only.
 
 use std::io::IsTerminal;
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
@@ -11,7 +10,7 @@ use npukit::Context;
 /// Also how long work may take before a bar appears.
 const TICK: Duration = Duration::from_millis(200);
 
-/// Follows the bytes that a context reads, until it is dropped.
+/// Follows the bytes that a context reads, and then any steps that it simulates, until it is dropped.
 pub struct Progress(Option<ProgressBar>);
 
 impl Progress {
@@ -25,16 +24,24 @@ impl Progress {
             }
             None => (ProgressBar::no_length(), "{spinner} {bytes} read"),
         };
-        bar.set_style(
-            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()),
-        );
-        let (watched, bytes_read) = (bar.downgrade(), Arc::clone(&context.bytes_read));
-        let start = bytes_read.load(Ordering::Relaxed);
+        let style = |template| {
+            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar())
+        };
+        bar.set_style(style(template));
+        let (watched, context) = (bar.downgrade(), context.clone());
+        let start = context.bytes_read.load(Ordering::Relaxed);
         std::thread::spawn(move || {
             loop {
                 std::thread::sleep(TICK);
                 let Some(bar) = watched.upgrade().filter(|bar| !bar.is_finished()) else { return };
-                bar.set_position(bytes_read.load(Ordering::Relaxed) - start);
+                match context.steps() {
+                    (_, 0) => bar.set_position(context.bytes_read.load(Ordering::Relaxed) - start),
+                    (done, planned) => {
+                        bar.set_style(style("{wide_bar} {percent}% simulated, {eta} left"));
+                        bar.set_length(planned);
+                        bar.set_position(done);
+                    }
+                }
             }
         });
         Self(Some(bar))

@@ -47,6 +47,12 @@ pub fn range(text: &str) -> Result<std::ops::Range<usize>, String> {
         .ok_or_else(|| "expected a range such as 7, 10..20, 10.. or ..20".into())
 }
 
+/// `LOW,HIGH`.
+pub fn pixel_range(text: &str) -> Result<(f64, f64), String> {
+    let ends = |(low, high): (&str, &str)| low.trim().parse().ok().zip(high.trim().parse().ok());
+    text.split_once(',').and_then(ends).ok_or_else(|| "expected two numbers, such as -1,1".into())
+}
+
 #[test]
 fn sizes_parse_as_people_write_them() {
     for text in ["1536", "0x600", "1.5K", "1.5 KiB", "1.5kb", "1_536B"] {

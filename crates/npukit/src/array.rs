@@ -104,6 +104,11 @@ impl Array {
         self.dtype.class() == Class::Float
     }
 
+    /// The least and the greatest element.
+    pub(crate) fn range(&self) -> (f64, f64) {
+        self.values().fold((f64::MAX, f64::MIN), |(low, high), it| (low.min(it), high.max(it)))
+    }
+
     /// Each element as a number.
     pub fn values(&self) -> impl Iterator<Item = f64> {
         self.dtype.numbers(&self.data).into_iter().flatten()

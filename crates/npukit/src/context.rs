@@ -1,6 +1,6 @@
 use std::io::{self, Read};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::{Error, Limits};
 
@@ -14,9 +14,46 @@ pub struct Context {
     pub cancel: Arc<AtomicBool>,
     /// Counts the input bytes read so far.
     pub bytes_read: Arc<AtomicU64>,
+    watch: Arc<Watch>,
+}
+
+#[derive(Debug, Default)]
+struct Watch {
+    steps_done: AtomicU64,
+    steps_planned: AtomicU64,
+    compiler_output: Mutex<String>,
 }
 
 impl Context {
+    /// How many steps of a simulation are done, and of how many. Both are 0 before it starts.
+    pub fn steps(&self) -> (u64, u64) {
+        let Watch { steps_done, steps_planned, .. } = &*self.watch;
+        (steps_done.load(Ordering::Relaxed), steps_planned.load(Ordering::Relaxed))
+    }
+
+    /// What Vela has printed since the last call, whether or not the work succeeded. It quotes
+    /// names from the model, so pass it through [`clean_lines`](crate::text::clean_lines).
+    pub fn take_compiler_output(&self) -> String {
+        let output = self.watch.compiler_output.lock();
+        std::mem::take(&mut output.unwrap_or_else(PoisonError::into_inner))
+    }
+
+    #[cfg(feature = "host")]
+    pub(crate) fn add_compiler_output(&self, text: &str) {
+        self.watch.compiler_output.lock().unwrap_or_else(PoisonError::into_inner).push_str(text);
+    }
+
+    /// Says that at least `steps` are still to come.
+    pub(crate) fn expect_steps(&self, steps: u64) {
+        self.watch.steps_planned.fetch_max(self.steps().0.saturating_add(steps), Ordering::Relaxed);
+    }
+
+    /// Counts a step, and obeys cancellation.
+    pub(crate) fn step(&self) -> Result<(), Error> {
+        self.watch.steps_done.fetch_add(1, Ordering::Relaxed);
+        self.check()
+    }
+
     pub(crate) fn check(&self) -> Result<(), Error> {
         if self.cancel.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
     }

@@ -53,6 +53,7 @@ pub use ask::disassemble::{
 pub use ask::info::ethos::{EthosInfo, RegionInfo};
 pub use ask::info::metaneff::MetaneffInfo;
 pub use ask::info::neuron::{MemberInfo, NeffInfo};
+pub use ask::info::steps::StepInfo;
 pub use ask::info::subgraph::{Memory, QueueInfo, SubgraphInfo, VariableInfo};
 pub use ask::info::tensor::Tensor;
 pub use ask::info::{Details, Info, info};
@@ -77,7 +78,7 @@ pub use host::{
     pack::{PackOptions, Packed, pack},
     prelink::prelink,
     report::write_report,
-    run::{OutputSummary, Run, RunOptions, run},
+    run::{Accuracy, Classified, OutputSummary, Run, RunOptions, run},
     strip::strip,
     unpack::unpack,
     weights::export::export_weights,

@@ -45,7 +45,7 @@ impl Primitive {
         use Operation::*;
         let (axes, width) = (self.parameters.axes(), self.operands[slot].element.width() as u64);
         let own = match (self.operation, slot) {
-            (Copy | Gather | Nearest, 0 | 1) => self.parameters.extra().into(),
+            (operation, 0 | 1) if operation.copies_runs() => self.parameters.extra().into(),
             (Gather, 2) => width * axes.clone().count() as u64,
             (Bilinear, 2 | 3) => SAMPLE_BYTES,
             (Logistic16 | Tanh16, 2) => 256 * 2,

@@ -144,6 +144,11 @@ impl Operation {
         Self::ALL.iter().copied().find(|operation| operation.name() == name)
     }
 
+    /// Whether it moves bytes in runs, and does not look at them.
+    pub fn copies_runs(self) -> bool {
+        matches!(self, Self::Copy | Self::Gather | Self::Nearest)
+    }
+
     /// Whether its parameters are axes that data chooses a place on, and not a clamp and scales.
     pub fn has_axes(self) -> bool {
         matches!(self, Self::Gather | Self::Nearest | Self::Bilinear)

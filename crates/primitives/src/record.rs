@@ -128,9 +128,10 @@ impl Primitive {
         record
     }
 
-    /// How many points its loops have.
-    pub fn points(&self) -> u64 {
-        self.counts.iter().fold(1, |points: u64, &count| points.saturating_mul(count.into()))
+    /// A measure of its time: the points of its loops, or the bytes of all the runs that it copies.
+    pub fn work(&self) -> u64 {
+        let run = if self.operation.copies_runs() { self.parameters.extra().max(1) } else { 1 };
+        self.counts.iter().fold(run.into(), |work: u64, &count| work.saturating_mul(count.into()))
     }
 }
 

@@ -54,6 +54,10 @@ impl Needs {
         Window { region: region::WEIGHTS, offset, bytes }
     }
 
+    pub fn weights(&self) -> &[Bytes] {
+        &self.weights
+    }
+
     pub fn weight_bytes(&self) -> u64 {
         self.weight_bytes
     }

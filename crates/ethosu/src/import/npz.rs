@@ -53,6 +53,7 @@ pub fn read(bytes: &[u8]) -> Result<Import, Error> {
     tensors.iter().for_each(|tensor| needs.add_tensor(tensor));
 
     let (compiler, npu) = ("Vela".into(), Some(payload.accelerator));
+    let constants = needs.weights().into();
     let (regions, steps) = (needs.into_regions(), vec![Step::Npu(part)]);
     let graph = Graph {
         compiler,
@@ -63,6 +64,7 @@ pub fn read(bytes: &[u8]) -> Result<Import, Error> {
         outputs,
         states,
         steps,
+        constants,
         ..Graph::default()
     };
     // The Python core saves its commands as an array of bytes, and the newer one as a string.

@@ -10,7 +10,7 @@ const ALLOWANCE_BYTES: u64 = 64 << 20;
 
 pub struct Storage {
     /// The index that the region of constants will have.
-    region: u8,
+    pub region: u8,
     constants: Vec<u8>,
     offsets: HashMap<Bytes, u32>,
     arena_bytes: u64,

@@ -138,7 +138,6 @@ struct Loop {
 pub fn nest(
     mut template: Primitive,
     views: &[&View],
-    copies_runs: bool,
 ) -> Lowered<impl Iterator<Item = Lowered<Primitive>> + use<>> {
     let shape = views[0].shape();
     ensure(views.iter().all(|view| view.shape() == shape), &misfit())?;
@@ -149,7 +148,7 @@ pub fn nest(
     let first_inner = shape.len() - usize::from(template.inner);
     let [mut outer, mut inner] =
         [0..first_inner, first_inner..shape.len()].map(|levels| merge(levels.map(level)));
-    if copies_runs {
+    if template.operation.copies_runs() {
         let width = views[0].element.width() as i64;
         let run = outer.pop_if(|last| last.strides == [width, width, 0, 0]);
         template.parameters.set_extra((run.map_or(1, |run| run.count) * width) as u32);

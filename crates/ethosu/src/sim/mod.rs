@@ -56,6 +56,7 @@ pub struct Program {
     steps: Vec<(Operation, usize)>,
     kernels: Vec<KernelCache>,
     shram_bytes: usize,
+    cost: Limits,
 }
 
 impl Program {
@@ -92,7 +93,13 @@ impl Program {
             }
             steps.push((operation, kernel));
         }
-        Ok(Self { steps, kernels, shram_bytes: npu.shram_bytes() as usize })
+        let cost = Limits { memory_bytes: weight_bytes, work };
+        Ok(Self { steps, kernels, shram_bytes: npu.shram_bytes() as usize, cost })
+    }
+
+    /// The memory that it keeps between runs, and the work of one. They add up over several parts.
+    pub fn cost(&self) -> Limits {
+        self.cost
     }
 
     /// The operations, in order.

@@ -15,6 +15,8 @@
 mod bounds;
 mod decode;
 mod feature_map;
+#[doc(hidden)]
+pub mod layers;
 pub(crate) mod operation;
 
 use std::fmt;

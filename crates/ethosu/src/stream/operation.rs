@@ -198,6 +198,18 @@ impl Operation {
         Some((compute.ofm.element, compute.ofm.shape))
     }
 
+    /// The multiply-accumulates of a convolution, with those on padding. Anything else has none.
+    pub fn macs(&self) -> u64 {
+        let Work::Compute(compute) = &self.work else { return 0 };
+        let Compute { kind: Kind::Convolution(weights), ifm, ofm, window, .. } = &**compute else {
+            return 0;
+        };
+        let ([rows, columns], depth) =
+            (window.taps(), if weights.depthwise { 1 } else { ifm.shape.depth });
+        let factors = [rows, columns, depth].map(|factor| factor as u64);
+        factors.into_iter().fold(ofm.shape.elements(), u64::saturating_mul)
+    }
+
     /// All the memory that it touches.
     pub fn accesses(&self) -> Vec<Access> {
         let mut accesses = Vec::new();

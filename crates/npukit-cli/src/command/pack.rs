@@ -1,4 +1,5 @@
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::PathBuf;
 
 use npukit::{Device, Error, PackOptions};
@@ -30,6 +31,10 @@ pub struct Arguments {
     #[arg(long, help_heading = "Ethos-U")]
     target: Option<Device>,
 
+    /// Accept CPU operators and several NPU parts, and write container version 2 for them
+    #[arg(long, help_heading = "Ethos-U")]
+    allow_cpu: bool,
+
     /// For a .h: the prefix of its names [default: the output's stem]
     #[arg(long, help_heading = "Ethos-U")]
     symbol: Option<String>,
@@ -38,7 +43,7 @@ pub struct Arguments {
     #[arg(long, help_heading = "Ethos-U")]
     section: Option<String>,
 
-    /// Further flags for Vela
+    /// Further flags for Vela; files that they ask for go beside the output
     #[arg(last = true, value_name = "VELA FLAGS", help_heading = "Ethos-U")]
     vela_arguments: Vec<OsString>,
 
@@ -67,6 +72,7 @@ impl Arguments {
     pub fn run(self, session: &mut Session) -> Result<(), Error> {
         let mut options = PackOptions::default();
         options.check = self.check;
+        options.allow_cpu = self.allow_cpu;
         options.target = self.target;
         options.vela_arguments = self.vela_arguments;
         options.symbol = self.symbol;
@@ -78,9 +84,12 @@ impl Arguments {
         options.enable_features = self.enable_feature.iter().fold(0, |bits, mask| bits | mask);
 
         let source = inputs::source(&self.input);
-        let packed = session.write(source.size(), |context| {
-            npukit::pack(&source, &self.output, &options, context)
-        })?;
+        let packed = session
+            .write(source.size(), |context| npukit::pack(&source, &self.output, &options, context));
+        let printed = npukit::text::clean_lines(&session.context.take_compiler_output());
+        session.err.write_all(printed.as_bytes())?;
+        session.err.flush()?;
+        let packed = packed?;
         match packed.info.as_ref().filter(|_| !self.check) {
             Some(info) => session.emit(info, |screen| render::info(screen, info, false))?,
             None => session

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use npukit::{Error, RunOptions};
 
 use crate::session::Session;
-use crate::{inputs, render};
+use crate::{inputs, render, values};
 
 /// Run an Ethos-U55 or U65 model on a simulator
 #[derive(clap::Args)]
@@ -12,12 +12,15 @@ use crate::{inputs, render};
 Examples:
   npukit run model.npub -i image.npy --dequantize
   npukit run model.npub -i a.npy -i b.npy -o results/
-  npukit run model.npub -i batch.npy --expect reference.npy")]
+  npukit run model.npub -i batch.npy --expect reference.npy
+  npukit run model_vela.tflite -i pictures/ --labels labels.txt
+  npukit run model.tflite --on-cpu -i a.npy --trace good/
+  npukit run model_vela.tflite -i a.npy --reference good/")]
 pub struct Arguments {
     /// A .npub, or Vela's .tflite or .npz
     file: PathBuf,
 
-    /// Each input in the model's order, as .npy or raw bytes; an extra leading axis is a batch
+    /// Each input in the model's order, as .npy, raw bytes, PNG or JPEG; an extra leading axis, or a folder of pictures, is a batch
     #[arg(short, long = "input", value_name = "IN.npy", num_args = 1..)]
     inputs: Vec<PathBuf>,
 
@@ -29,17 +32,45 @@ pub struct Arguments {
     #[arg(long, value_name = "OUT.npy", num_args = 1..)]
     expect: Vec<PathBuf>,
 
+    /// With --expect: let an output be off by this share of the largest expected value
+    #[arg(long, value_name = "X", requires = "expect")]
+    tolerance: Option<f64>,
+
     /// Give real values, as float32
     #[arg(long)]
     dequantize: bool,
 
-    /// Write each operation's result into this folder, numbered as in `disasm`
-    #[arg(long, value_name = "DIR")]
-    trace: Option<PathBuf>,
-
     /// Write into a folder that is not empty, replacing files of the same name
     #[arg(short, long)]
     force: bool,
+
+    /// The name of each class, one to a line
+    #[arg(long, value_name = "FILE", help_heading = "Pictures")]
+    labels: Option<PathBuf>,
+
+    /// The real values of black and white, such as -1,1 [default: an 8-bit input's range, else 0,1]
+    #[arg(long, value_name = "LOW,HIGH", value_parser = values::pixel_range, allow_hyphen_values = true, help_heading = "Pictures")]
+    pixel_range: Option<(f64, f64)>,
+
+    /// Write each operation's result into this folder, numbered as in `disasm`, and whole layers into its layers/
+    #[arg(long, value_name = "DIR", help_heading = "Layers")]
+    trace: Option<PathBuf>,
+
+    /// Name the first layer that differs from its .npy in this folder
+    #[arg(long, value_name = "DIR", help_heading = "Layers")]
+    reference: Option<PathBuf>,
+
+    /// Vela's _debug.xml, for the names of layers [default: the one beside the model]
+    #[arg(long, value_name = "FILE", help_heading = "Layers")]
+    debug_db: Option<PathBuf>,
+
+    /// Run a .tflite that is not compiled, all on the CPU, as a reference
+    #[arg(long, help_heading = "Layers")]
+    on_cpu: bool,
+
+    /// Has no effect: CPU operators run without it
+    #[arg(long, hide = true)]
+    allow_cpu: bool,
 }
 
 impl Arguments {
@@ -51,14 +82,21 @@ impl Arguments {
         options.trace = self.trace;
         options.force = self.force;
         options.dequantize = self.dequantize;
+        options.tolerance = self.tolerance;
+        options.labels = self.labels.as_deref().map(inputs::source);
+        options.pixel_range = self.pixel_range;
+        options.reference = self.reference;
+        options.debug_database = self.debug_db.as_deref().map(inputs::source);
+        options.on_cpu = self.on_cpu;
 
         let run = session
             .write(None, |context| npukit::run(&inputs::source(&self.file), &options, context))?;
         session.fail_if(!run.ok);
         session.emit(&run, |screen| {
-            render::run(screen, &run, options.output.is_none() && options.expected.is_empty())?;
+            render::run(screen, &run, options.expected.is_empty())?;
             if run.ok && !options.expected.is_empty() {
-                writeln!(screen, "  every output is as expected")
+                let within = options.tolerance.map(|share| format!(", within {share}"));
+                writeln!(screen, "  every output is as expected{}", within.unwrap_or_default())
             } else {
                 Ok(())
             }

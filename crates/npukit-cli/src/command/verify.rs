@@ -25,6 +25,10 @@ pub struct Arguments {
     #[arg(long, value_name = "SIZE", value_parser = values::size)]
     sram: Option<u64>,
 
+    /// Ethos-U: accept a .tflite with CPU operators or several NPU parts
+    #[arg(long)]
+    allow_cpu: bool,
+
     /// NEFF: the mask after "Features supported by this Neuron Runtime" in the log
     #[arg(long, value_name = "MASK", value_parser = npukit::feature_mask)]
     runtime_features: Option<u64>,
@@ -55,6 +59,7 @@ impl Arguments {
             _ => Depth::Full,
         };
         options.target = self.target;
+        options.allow_cpu = self.allow_cpu;
         options.sram = self.sram;
         options.runtime_features = self.runtime_features;
         options.allow_legacy = self.allow_legacy;

@@ -1,10 +1,13 @@
 use std::io::{self, Write};
 
-use npukit::{Details, EthosInfo, Info, Memory, MetaneffInfo, NeffInfo, SubgraphInfo, Tensor};
+use npukit::text::natural_key;
+use npukit::{
+    Details, EthosInfo, Format, Info, Memory, MetaneffInfo, NeffInfo, SubgraphInfo, Tensor,
+};
 
 use super::table::Table;
-use super::text::{count, natural_key};
-use super::{Screen, library, size};
+use super::text::count;
+use super::{Screen, library, size, steps};
 
 /// Without `-v`, a longer list of tensors is cut.
 const SHORT_LIST: usize = 12;
@@ -45,6 +48,12 @@ fn ethos(screen: &mut Screen, info: &Info, details: &EthosInfo, verbose: bool) -
         table.row(["SRAM", &format!("{} bytes, for the fast scratch", details.sram_bytes)]);
         table.row(["DRAM", &format!("{} bytes", details.dram_bytes)]);
     }
+    if let Some(macs) = details.macs.filter(|_| !details.steps.is_empty()) {
+        table.row(["MACs", &macs.to_string()]);
+    }
+    if info.format == Format::Vela {
+        table.row(["resolver", &details.resolver_operators.join(", ")]);
+    }
     if !details.cpu_operators.is_empty() {
         table.row(["on CPU", &details.cpu_operators.join(", ")]);
     }
@@ -75,7 +84,13 @@ fn ethos(screen: &mut Screen, info: &Info, details: &EthosInfo, verbose: bool) -
             &format!("{}, {} bytes, {place}", region.role, region.bytes),
         ]);
     }
-    table.print(screen)
+    table.print(screen)?;
+    // One NPU part is the whole model, which has been described.
+    match &details.steps[..] {
+        [] => Ok(()),
+        [only] if only.operator.is_none() => Ok(()),
+        all => steps::steps(screen, all, verbose),
+    }
 }
 
 fn neff(screen: &mut Screen, info: &Info, details: &NeffInfo, verbose: bool) -> io::Result<()> {

@@ -7,6 +7,7 @@ mod library;
 mod run;
 mod screen;
 mod sizes;
+mod steps;
 mod summary;
 mod table;
 mod text;

@@ -1,19 +1,18 @@
 use std::io;
 
-use npukit::Run;
+use npukit::{Accuracy, OutputSummary, Run};
 
 use super::Screen;
 use super::table::Table;
+use super::text::count;
 
 /// How many items of a batch get their top classes shown.
 const ITEMS: usize = 5;
+/// How many pictures with the wrong class are named.
+const MISSES: usize = 10;
 
 pub fn run(screen: &mut Screen, run: &Run, with_top: bool) -> io::Result<()> {
     screen.title(&run.path, "simulated")?;
-    // Through f32, so that a dequantised value prints with its own few digits.
-    let number = |value: f64| {
-        if value.fract() == 0.0 { value.to_string() } else { (value as f32).to_string() }
-    };
     let mut table = Table::default();
     for (index, output) in run.outputs.iter().enumerate() {
         let (low, high) = (number(output.range.0), number(output.range.1));
@@ -21,12 +20,55 @@ pub fn run(screen: &mut Screen, run: &Run, with_top: bool) -> io::Result<()> {
             &format!("output{index}"),
             &format!("{} {}{:?}, from {low} to {high}", output.name, output.dtype, output.shape),
         ]);
-        for (item, top) in output.top.iter().take(if with_top { ITEMS } else { 0 }).enumerate() {
-            let label =
-                if output.top.len() > 1 { format!("  top of item {item}") } else { "  top".into() };
-            let classes = top.iter().map(|&(class, value)| format!("[{class}] {}", number(value)));
-            table.row([&label, &classes.collect::<Vec<_>>().join("  ")]);
+        if with_top && run.accuracy.is_none() {
+            top_classes(&mut table, run, output);
         }
     }
+    if let Some(figures) = run.accuracy {
+        accuracy(&mut table, run, figures);
+    }
+    if let Some(compared) = run.layers_compared {
+        let verdict = if run.ok && compared > 0 { ", and none differs" } else { "" };
+        table.row(["layers", &format!("{} compared{verdict}", count(compared, "reference"))]);
+    }
     table.print(screen)
+}
+
+fn top_classes(table: &mut Table, run: &Run, output: &OutputSummary) {
+    // Whoever gives pictures wants an answer for each.
+    let shown = ITEMS.max(run.pictures.len());
+    for (item, top) in output.top.iter().take(shown).enumerate() {
+        let label = match run.pictures.get(item) {
+            Some(picture) => format!("  {}", picture.path),
+            None if output.top.len() > 1 => format!("  top of item {item}"),
+            None => "  top".into(),
+        };
+        let scored = |&(index, value)| format!("{} {}", class(run, output, index), number(value));
+        table.row([&label, &top.iter().map(scored).collect::<Vec<_>>().join("  ")]);
+    }
+}
+
+fn accuracy(table: &mut Table, run: &Run, Accuracy { correct, total, .. }: Accuracy) {
+    let share = 100.0 * correct as f64 / total as f64;
+    table.row(["accuracy", &format!("{share:.1}%, {correct} of {}", count(total, "picture"))]);
+    let judged = run.pictures.iter().filter_map(|it| Some((&it.path, it.class?, it.expected?)));
+    for (path, found, _) in judged.filter(|(_, found, expected)| found != expected).take(MISSES) {
+        table.row(["  wrong", &format!("{path} gave {}", class(run, &run.outputs[0], found))]);
+    }
+    if total - correct > MISSES {
+        table
+            .row(["  wrong", &format!("... {} more; --json lists them", total - correct - MISSES)]);
+    }
+}
+
+fn class(run: &Run, output: &OutputSummary, index: usize) -> String {
+    match run.labels.get(index).filter(|_| output.classes() == Some(run.labels.len())) {
+        Some(label) => format!("[{index}] {label}"),
+        None => format!("[{index}]"),
+    }
+}
+
+/// Through f32, so that a dequantised value prints with its own few digits.
+fn number(value: f64) -> String {
+    if value.fract() == 0.0 { value.to_string() } else { (value as f32).to_string() }
 }

@@ -142,17 +142,40 @@ fn without_vela_the_error_says_how_to_get_it() {
 
 #[cfg(unix)]
 #[test]
-fn an_uncompiled_model_goes_to_vela_with_its_flags() {
+fn vela_gets_its_flags_and_its_words_and_files_are_kept() {
+    const VELA: &str = r#"#!/bin/sh
+echo "$@" >arguments
+printf 'Warning: \033[2J may be invalid\n'
+for out; do :; done
+mkdir "$out"
+name=$(basename "$1" .tflite)
+cp "$COMPILED" "$out/${name}_vela.tflite"
+touch "$out/${name}_debug.xml" "$out/${name}_summary_default.csv"
+"#;
     let sandbox = Sandbox::new();
-    // Written by a child, so that no descriptor of ours can make the script busy.
-    let script = r#"mkdir bin; printf '#!/bin/sh\necho "$@" >arguments\nfor out; do :; done\nmkdir "$out"\ncp shapes/shapes_vela.tflite "$out"\n' >bin/vela; chmod +x bin/vela"#;
-    Outcome::of(
-        std::process::Command::new("sh").args(["-c", script]).current_dir(sandbox.path(".")),
-    )
-    .exits(0);
+    sandbox.write("script", VELA);
+    sandbox.write("mixed.tflite", include_bytes!("../models/two_parts_vela.tflite"));
+    // Copied by a child, so that no descriptor of ours can make the script busy.
+    let mut install = std::process::Command::new("sh");
+    install.args(["-c", "mkdir bin out; cp script bin/vela; chmod +x bin/vela"]);
+    Outcome::of(install.current_dir(sandbox.path("."))).exits(0);
     let path = format!("{}:{}", sandbox.path("bin").display(), std::env::var("PATH").unwrap());
-    let mut pack = sandbox.command("pack shapes/shapes.tflite -o m.npub -- --optimise Size");
-    Outcome::of(pack.env("PATH", path)).exits(0).says("ethos-u55-256");
+    let pack = |compiled: &str, flags: &str| {
+        let mut pack = sandbox.command(&format!("pack shapes/shapes.tflite -o out/m.npub {flags}"));
+        Outcome::of(pack.env("PATH", &path).env("COMPILED", compiled))
+            .says(r"\u{1b}[2J may be invalid")
+    };
+    let names = |folder: &str| Vec::from_iter(sandbox.tree(folder).into_keys());
+
+    pack("mixed.tflite", "-- --show-cpu-operations").exits(1);
+    assert!(names("out").is_empty());
+    pack("shapes/shapes_vela.tflite", "-- --output-dir=all").exits(0);
+    assert_eq!(
+        names("all"),
+        ["shapes_debug.xml", "shapes_summary_default.csv", "shapes_vela.tflite"]
+    );
+    pack("shapes/shapes_vela.tflite", "-- --optimise Size").exits(0).says("ethos-u55-256");
+    assert_eq!(names("out"), ["m.npub", "m_debug.xml"]);
     assert!(
         sandbox.text("arguments").contains("--accelerator-config ethos-u55-256 --optimise Size")
     );

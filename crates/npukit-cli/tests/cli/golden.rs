@@ -28,7 +28,7 @@ fn prompts(transcript: &str) -> impl Iterator<Item = &str> {
 
 fn replay(transcript: &str) -> String {
     let sandbox = Sandbox::new();
-    for (from, to) in [("frozen/v1", "v1"), ("models", "models"), ("golden/inputs", "inputs")] {
+    for (from, to) in [("frozen", "."), ("models", "models"), ("golden/inputs", "inputs")] {
         sandbox.copy(&tests_folder().join(from), to);
     }
     let mut replayed = String::new();

@@ -5,7 +5,7 @@ use neff::Executable;
 
 use crate::open::parsed::Parsed;
 use crate::open::scan;
-use crate::render::listing::ethos::Streams;
+use crate::render::listing::ethos::Steps;
 use crate::render::listing::neuron;
 pub use crate::render::listing::neuron::ImageOptions;
 use crate::{Context, Error, Finding, Format, Source, Verdict};
@@ -96,9 +96,9 @@ fn write(
 ) -> Result<(), Error> {
     let (path, format) = parsed.subject();
     let written = match parsed {
-        Parsed::Ethos(model) => Streams::of(model).and_then(|streams| match options.json {
-            true => Ok(streams.write_json(model, damage, out)?),
-            false => Ok(streams.write_text(options.grouping, out)?),
+        Parsed::Ethos(model) => Steps::of(model).and_then(|steps| match options.json {
+            true => Ok(steps.write_json(model, damage, out)?),
+            false => Ok(steps.write_text(options.grouping, out)?),
         }),
         Parsed::Neff { neff, .. } => neuron::write_listing(neff, path, options, out),
         Parsed::Metaneff { .. } | Parsed::Library { .. } => Ok(()),

@@ -5,7 +5,8 @@ use serde::Serialize;
 use serde_json::json;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::open::ethos::{EthosModel, role_code};
+use crate::Format;
+use crate::open::ethos::{BlobModel, EthosModel, role_code};
 
 #[derive(Serialize)]
 struct HashedTensor<'a> {
@@ -23,22 +24,27 @@ struct HashedTensor<'a> {
     offset: Option<u32>,
 }
 
-/// Of the NPU, the stream, the regions and the tensors; not of their places in a blob.
 pub fn of_ethos(model: &EthosModel) -> Option<String> {
-    let Some(blob) = &model.blob else {
-        // The CPU's part is not understood in full, so every byte has to count.
-        return Some(digest(&model.file));
-    };
-    let graph = Some(&blob.graph).filter(|_| !model.is_damaged)?;
+    match &model.blob {
+        _ if model.is_damaged => None,
+        Some(blob) if model.format == Format::Npu1 || !blob.has_steps => Some(of_blob(blob)),
+        // Not all of a CPU operator need be understood, so every byte has to count.
+        _ => Some(digest(&model.file)),
+    }
+}
+
+/// Of the NPU, the commands, the regions and the tensors; not of their places in the blob.
+pub fn of_blob(blob: &BlobModel) -> String {
+    let graph = &blob.graph;
     let region = |Region { role, bytes, data }: &Region| {
         (role_code(*role).0, *bytes, data.as_deref().map(digest))
     };
     let regions: Vec<_> = graph.regions.iter().map(region).collect();
     let tensors = [&graph.inputs, &graph.outputs, &graph.states]
         .map(|list| Vec::from_iter(list.iter().map(|&at| HashedTensor::new(&graph.tensors[at]))));
-    let (config, stream) = (graph.npu.map(|npu| npu.config), &graph.parts().next()?.stream);
-    let all = json!([blob.accel, config, digest(stream), regions, tensors]);
-    Some(digest(all.to_string().as_bytes()))
+    let config = graph.npu.map(|npu| npu.config);
+    let all = json!([blob.accel, config, digest(&blob.commands), regions, tensors]);
+    digest(all.to_string().as_bytes())
 }
 
 impl<'a> HashedTensor<'a> {

@@ -87,13 +87,16 @@ codes! {
         "The blob's length is not the one in its header."
         "Copy it again. Cut a flash dump down to the header's total_bytes.";
     BLOB_VERSION "npu1.version" Error
-        "The blob's container version is not 1."
+        "The blob's container version is not 1 or 2."
         "Use a newer npukit, or pack the model again.";
     BLOB_REGION_TABLE "npu1.region-table" Error
         "The region table has more than 8 rows, or runs past the end."
         "Pack the model again.";
     BLOB_STREAM "npu1.stream" Error
         "The command stream is empty, or runs past the end."
+        "Pack the model again.";
+    BLOB_STEPS "npu1.steps" Error
+        "The step table is malformed, or places something outside its region."
         "Pack the model again.";
     BLOB_CHECKSUM "npu1.checksum" Error [DAMAGE]
         "The payload does not have the checksum in the header."
@@ -152,6 +155,24 @@ codes! {
     RUN_MISMATCH "run.mismatch" Error
         "With --expect: an output differs."
         "--trace saves each operation's result. Make references with TensorFlow Lite Micro.";
+    RUN_UNSUPPORTED "run.unsupported-operator" Error
+        "The model has an operator that only its application can run."
+        "`npukit info` lists the steps. Replace the operator, or cut the model before it.";
+    RUN_FAULT "run.fault" Error
+        "With this input, a CPU step has an index out of range or divides an integer by zero."
+        "--trace saves the tensors before it.";
+    RUN_SUSPECT_INPUT "run.suspect-input" Warning
+        "An input fits the model, but looks as if it was prepared in another way than it expects."
+        "`npukit info` gives the input's scale and zero point. A PNG or JPEG is converted for you.";
+    RUN_PICTURE "run.picture" Error
+        "A picture cannot be read, or the model's input is no picture."
+        "Give a PNG or JPEG, to an input of height, width and 1 or 3 channels.";
+    RUN_LAYER "run.layer-differs" Error
+        "A layer's result differs from its reference tensor. Later ones may only follow from it."
+        "--trace saves each layer, for a closer look.";
+    RUN_UNCOMPARED "run.uncompared" Warning
+        "Some reference tensors, labels or pictures have no counterpart, and were not used."
+        "Vela fuses layers, so not every tensor of a model exists when it runs.";
     RUN_NO_MANIFEST "run.no-manifest" Error
         "A blob with no tensor manifest cannot be run."
         "Pack it from Vela's output, or unpack it and add a manifest to npub.json.";
@@ -174,8 +195,20 @@ codes! {
         "Vela did not compile the model."
         "Run vela on it yourself for the full report.";
     VELA_CPU_OPERATORS "vela.cpu-operators" Error
-        "Some operators were left to the CPU, and a blob has no interpreter to run them."
-        "Vela's --show-cpu-operations says why. Replace them, or run the .tflite with TensorFlow Lite Micro.";
+        "Some operators were left to the CPU, so the model is not one job for the NPU."
+        "Give `verify` and `pack` --allow-cpu, for a blob of version 2. Vela's --show-cpu-operations says why they were left.";
+    VELA_SEPARATE_IO_STEPS "vela.separate-io-steps" Error
+        "A model of several steps was compiled with separate I/O regions."
+        "Compile it without --separate-io-regions.";
+    CPU_APPLICATION "cpu.application-step" Warning
+        "An operator has no primitives, so firmware must supply it and `npukit run` cannot run it."
+        "Supply it, or replace it in the model. The manual lists the operators that are lowered.";
+    CPU_UNDEFINED "cpu.undefined" Error
+        "A CPU step has a primitive that is not defined."
+        "Use a newer npukit, or pack the model again.";
+    CPU_BOUNDS "cpu.bounds" Error
+        "A CPU step reaches outside a region, or writes to a baked one."
+        "Make the regions as large as they were; `npukit disasm` shows each range.";
     VELA_SEPARATE_IO_STATE "vela.separate-io-state" Error
         "A model with state was compiled with separate I/O regions, whose sizes are then unknown."
         "Compile it without --separate-io-regions.";

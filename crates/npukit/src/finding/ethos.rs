@@ -14,6 +14,7 @@ impl From<npu1::Error> for Finding {
             UnknownVersion { .. } => code::BLOB_VERSION,
             TooManyRegions { .. } | TableOutOfBounds { .. } => code::BLOB_REGION_TABLE,
             EmptyStream | StreamOutOfBounds { .. } => code::BLOB_STREAM,
+            StepTableMalformed | StepMalformed { .. } => code::BLOB_STEPS,
             ChecksumMismatch { .. } => code::BLOB_CHECKSUM,
             HeaderDamaged { .. } => code::BLOB_HEADER,
             BakedOutOfBounds { .. } => code::BLOB_REGION,

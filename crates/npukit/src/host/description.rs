@@ -9,8 +9,10 @@ use crate::finding::code;
 use crate::host::output::OutputFolder;
 use crate::{Error, Finding};
 
-/// The version of the folder layout that this release writes.
+/// The version of the folder layout.
 pub const VERSION: u32 = 1;
+/// That of a blob with several steps, which a reader of the first must refuse.
+pub const STEPS_VERSION: u32 = 2;
 
 pub fn current_version() -> u32 {
     VERSION
@@ -21,7 +23,7 @@ pub fn write(folder: &OutputFolder, name: &str, description: &impl Serialize) ->
     folder.add_bytes(name, (text + "\n").as_bytes())
 }
 
-pub fn read<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<T, Error> {
+pub fn read<T: DeserializeOwned>(folder: &Path, name: &str, newest: u32) -> Result<T, Error> {
     #[derive(Deserialize)]
     #[serde(expecting = "an object")]
     struct Versioned {
@@ -33,10 +35,15 @@ pub fn read<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<T, Error> 
     let text = decode(&std::fs::read(&path).map_err(Error::reading(&path))?);
     // The version first: a newer file would otherwise be refused for its new keys.
     match parse::<Versioned>(&text, name)?.version {
-        VERSION => parse(&text, name),
-        version => {
+        known if (VERSION..=newest).contains(&known) => parse(&text, name),
+        version if newest == VERSION => {
             Err(fault(name, "version", format!("version {version}; only {VERSION} is known")))
         }
+        version => Err(fault(
+            name,
+            "version",
+            format!("version {version}; only {VERSION} to {newest} are known"),
+        )),
     }
 }
 

@@ -23,6 +23,18 @@ pub fn size(bytes: u64) -> String {
     }
 }
 
+/// Sorts `input2` before `input10`, and `2_conv` before `10_conv`.
+pub fn natural_key(name: &str) -> Vec<(Option<u64>, Vec<u8>)> {
+    let runs = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    runs.map(|run| (str::from_utf8(run).ok().and_then(|run| run.parse().ok()), run.into()))
+        .collect()
+}
+
+/// Like [`clean`], for text with lines and tabs of its own.
+pub fn clean_lines(text: &str) -> String {
+    text.lines().map(|line| clean(&line.replace('\t', "    ")).into_owned() + "\n").collect()
+}
+
 #[test]
 fn terminal_commands_become_text() {
     assert_eq!(clean("a\x1b[2J\n\u{9b}\u{202E}é"), r"a\u{1b}[2J\n\u{9b}\u{202e}é");

@@ -51,7 +51,13 @@ fn divide(a: i32, b: i32, scale: Scale) -> Result<i32, Fault> {
     let (a, (inverse, zeros)) = (a.wrapping_mul(b.signum()), reciprocal(b.wrapping_abs()));
     let headroom = (a ^ a >> 31).leading_zeros().cast_signed() - 1;
     let shift = scale.shift.saturating_sub(31 - zeros + headroom);
-    Ok(Scale { shift, ..scale }.apply(multiply(a << headroom, inverse)))
+    let quotient = multiply(a << headroom, inverse);
+    Ok(match shift {
+        // The reference's rounding mask overflows here. On Arm that leaves one step, even of a 0.
+        ..=-32 if multiply(quotient, scale.multiplier) < 0 => -1,
+        ..=-32 => 1,
+        _ => Scale { shift, ..scale }.apply(quotient),
+    })
 }
 
 pub fn plain(machine: &mut Machine<'_>) -> Result<(), Fault> {

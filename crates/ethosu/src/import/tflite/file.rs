@@ -15,6 +15,8 @@ use crate::vela::Error;
 /// Tables may share their parts. Unfolded, a file may be this many times its own length.
 pub const MAX_EXPANSION: usize = 16;
 const MAX_NAME_BYTES: usize = 4096;
+/// A blob has 255 bytes for an operator's name.
+const MAX_OPERATOR_CHARS: usize = 63;
 
 /// By TensorFlow Lite's type code.
 const TYPES: [DType; 19] = {
@@ -161,7 +163,7 @@ pub fn clipped_text(bytes: &[u8]) -> String {
 fn operator_code(code: schema::OperatorCode<'_>) -> (Builtin, Arc<str>) {
     let builtin @ Builtin(number) = code.code().max(Builtin(code.short_code().into()));
     let name = match builtin {
-        Builtin::CUSTOM => text(code.custom_name()),
+        Builtin::CUSTOM => text(code.custom_name()).chars().take(MAX_OPERATOR_CHARS).collect(),
         _ => builtin.variant_name().map_or_else(|| format!("BUILTIN_{number}"), String::from),
     };
     (builtin, name.into())

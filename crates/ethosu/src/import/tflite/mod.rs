@@ -15,10 +15,13 @@ use plan::Plan;
 use super::memory::{Needs, Scratch};
 use super::payload::Payload;
 use super::{Import, MAX_ENDS, distinct_states, inconsistent, job};
-use crate::graph::{Bytes, Graph, Location, Operator, Part, Step, Tensor, Work, region};
+use crate::graph::{
+    Bytes, Graph, Location, NPU_OPERATOR, Operator, Part, Step, Tensor, Work, region,
+};
 use crate::vela::{Error, Refusal};
 
-const NPU_OPERATOR: &str = "ethos-u";
+/// Of all steps together. Each takes four bytes in the file, and hundreds in a report.
+const MAX_OPERANDS: usize = 1 << 18;
 
 struct Reader<'a> {
     file: File<'a>,
@@ -79,14 +82,25 @@ impl<'a> Reader<'a> {
     }
 
     fn read_steps(&mut self) -> Result<(), Error> {
-        let mut states = Vec::new();
+        let (mut states, mut operands) = (Vec::new(), 0);
         for (_, name, table) in self.file.operators()? {
             let inputs = table.inputs().into_iter().flatten();
             let inputs = inputs.map(|at| (at >= 0).then(|| self.file.tensor_index(at)).transpose());
             let inputs = inputs.collect::<Result<Vec<_>, _>>()?;
             let outputs = self.file.tensor_list(table.outputs())?;
-            let operands = inputs.iter().flatten().copied();
-            states.extend(operands.filter(|&index| self.file.tensors.get(index).is_variable()));
+            operands += 1 + inputs.len() + outputs.len();
+            if operands > MAX_OPERANDS {
+                return Err(inconsistent(format!(
+                    "more than {MAX_OPERANDS} operators and operands"
+                )));
+            }
+            states.extend(
+                inputs
+                    .iter()
+                    .flatten()
+                    .copied()
+                    .filter(|&index| self.file.tensors.get(index).is_variable()),
+            );
             let step = match &*name {
                 NPU_OPERATOR => {
                     let part = self.read_part(&inputs)?;
@@ -143,6 +157,7 @@ impl<'a> Reader<'a> {
         let [inputs, outputs] = graph.integer_ends();
         inputs.iter().chain(&outputs).for_each(|&end| needs.add_tensor(&graph.tensors[end]));
         needs.add(region::SCRATCH, planned_arena_bytes);
+        graph.constants = needs.weights().into();
         graph.regions = needs.into_regions();
 
         let job = match job::only_part(&graph) {

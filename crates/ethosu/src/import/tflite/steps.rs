@@ -36,6 +36,9 @@ pub fn lower_all(file: &File<'_>, graph: &mut Graph) -> Result<(), Error> {
         placed.map_err(|fault| inconsistent(format!("tensor {}: {fault}", tensor.name)))?;
     }
     graph.states = distinct_states(&graph.tensors, graph.states.iter().copied())?;
+    let is_baked = |tensor: &Tensor| tensor.location.is_some_and(|it| it.region == storage.region);
+    let baked = graph.tensors.iter().enumerate().filter(|(_, tensor)| is_baked(tensor));
+    graph.constants.extend(baked.filter_map(|(index, _)| file.data(index).ok()));
     storage.add_to(&mut graph.regions);
     Ok(())
 }

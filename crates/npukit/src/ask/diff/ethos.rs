@@ -1,11 +1,14 @@
-use ethosu::{command, stream};
+use ethosu::command;
+use ethosu::graph::Step;
 
 use super::{Change, Found, both};
+use crate::ask::fingerprint;
 use crate::ask::info::ethos::{describe, details};
 use crate::open::ethos::EthosModel;
 use crate::open::scan::OneModel;
-use crate::render::listing::ethos::Streams;
-use crate::{Context, Error};
+use crate::render::listing::cpu_step;
+use crate::render::listing::ethos::Steps;
+use crate::{Context, Error, Format};
 
 pub fn compare(
     models: &[OneModel; 2],
@@ -15,7 +18,12 @@ pub fn compare(
     let models = both(models, |model| EthosModel::read(&mut model.source.open(context)?)?.sound())?;
     let infos = models.each_ref().map(describe);
     found.compiler(&infos);
-    if infos[0].fingerprint == infos[1].fingerprint {
+    // A `.tflite` of several steps has a fingerprint of its own, but is the same as its blob.
+    let as_blobs = || models.each_ref().map(|model| model.blob.as_ref().map(fingerprint::of_blob));
+    let has_blob = models.iter().any(|model| model.format == Format::Npu1);
+    if infos[0].fingerprint == infos[1].fingerprint
+        || has_blob && matches!(as_blobs(), [a, b] if a == b)
+    {
         return Ok(());
     }
     let explained = found.changes.len();
@@ -32,7 +40,10 @@ pub fn compare(
     let region = |(index, region): (usize, &crate::RegionInfo)| {
         (index.to_string(), format!("{}, {} bytes", region.role, region.bytes))
     };
-    found.items("regions", details.map(|details| details.regions.iter().enumerate().map(region)));
+    // The regions of a model that cannot become a blob are unknown, and not absent.
+    if models.iter().all(|model| model.blob.is_some()) {
+        found.items("regions", details.map(|it| it.regions.iter().enumerate().map(region)));
+    }
 
     if let [Some(a), Some(b)] = models.each_ref().map(|model| model.blob.as_ref()) {
         for (index, (a, b)) in a.graph.regions.iter().zip(&b.graph.regions).enumerate() {
@@ -47,30 +58,12 @@ pub fn compare(
             found.changes.push(Change { detail, ..change });
         }
     }
-    if let [Ok(a), Ok(b)] = models.each_ref().map(Streams::of) {
-        let lines = |of: fn(&[u8], ethosu::Accelerator) -> Vec<String>| {
-            [&a, &b].map(|listing| {
-                listing
-                    .streams
-                    .iter()
-                    .flat_map(|stream| of(stream, listing.npu))
-                    .collect::<Vec<_>>()
-            })
-        };
-        let operations = lines(|stream, npu| {
-            stream::operations(stream, npu)
-                .flatten()
-                .map(|operation| operation.to_string())
-                .collect()
-        });
+    if let [Ok(a), Ok(b)] = models.each_ref().map(Steps::of) {
+        let operations = [&a, &b].map(|steps| lines(steps, false));
         // Commands are the finer view, and only needed where the operations look the same.
-        let (title, sides) = if operations[0] == operations[1] {
-            let commands = lines(|stream, _| {
-                command::commands(stream).flatten().map(|command| command.to_string()).collect()
-            });
-            ("commands", commands)
-        } else {
-            ("operations", operations)
+        let (title, sides) = match operations[0] == operations[1] {
+            true => ("commands", [&a, &b].map(|steps| lines(steps, true))),
+            false => ("operations", operations),
         };
         found.listing(title.into(), [&sides[0], &sides[1]], |side, index| {
             sides[side][index].clone()
@@ -80,4 +73,23 @@ pub fn compare(
         found.value("fingerprint", "", infos.map(|info| info.fingerprint.unwrap_or_default()));
     }
     Ok(())
+}
+
+/// A line for each operation and CPU step, or with `in_detail` for each command and primitive.
+fn lines<'a>(steps: &Steps<'a>, in_detail: bool) -> Vec<String> {
+    let of_step = |step: &'a Step| -> Vec<String> {
+        match (step, in_detail) {
+            (Step::Npu(part), false) => steps.operations(part).map(|it| it.to_string()).collect(),
+            (Step::Npu(part), true) => {
+                command::commands(&part.stream).flatten().map(|it| it.to_string()).collect()
+            }
+            (Step::Cpu(operator), false) => {
+                vec![format!("CPU {}", cpu_step::summary(steps.graph, operator))]
+            }
+            (Step::Cpu(operator), true) => {
+                operator.primitives().iter().flat_map(cpu_step::lines).collect()
+            }
+        }
+    };
+    steps.graph.steps.iter().flat_map(of_step).collect()
 }

@@ -2,15 +2,17 @@ use ethosu::graph::region::FAST_SCRATCH;
 use ethosu::graph::{Graph, Region};
 use serde::Serialize;
 
+use super::steps::{StepInfo, resolver_operators, steps};
 use crate::ask::fingerprint;
-use crate::open::ethos::{EthosModel, role_code};
+use crate::open::ethos::{BlobModel, EthosModel, role_code};
 use crate::{Details, Format, Info, Severity, Tensor};
 
 /// What only an Ethos-U model has.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct EthosInfo {
-    /// The RAM that it needs, from a 16-byte address. With CPU work, the arena of an interpreter.
+    /// The RAM that it needs, from a 16-byte address. If it cannot become a blob, the arena of an
+    /// interpreter.
     pub arena_bytes: u64,
     /// The RAM that must be SRAM: the arena, or in Vela's `Dedicated_Sram` mode the fast scratch.
     pub sram_bytes: u64,
@@ -20,10 +22,16 @@ pub struct EthosInfo {
     pub cpu_operators: Vec<String>,
     /// Tensors that carry over between runs.
     pub states: Vec<Tensor>,
-    /// The length of the command stream.
+    /// The length of the command streams.
     pub stream_bytes: u64,
     /// In base-pointer order. Empty if the model cannot become a blob.
     pub regions: Vec<RegionInfo>,
+    /// In the order in which they run.
+    pub steps: Vec<StepInfo>,
+    /// What a TensorFlow Lite Micro resolver must register, `ethos-u` included.
+    pub resolver_operators: Vec<String>,
+    /// The sum over the steps; `None` if that of one is unknown.
+    pub macs: Option<u64>,
 }
 
 /// One region of a blob.
@@ -74,14 +82,18 @@ pub fn details(model: &EthosModel) -> EthosInfo {
         RegionInfo { role, bytes: region.bytes, baked_at, memory }
     };
     let baked_at = model.blob.iter().flat_map(|blob| &blob.baked_at);
+    let steps = steps(model);
     EthosInfo {
         arena_bytes: model.arena_bytes(),
         sram_bytes,
         dram_bytes,
         cpu_operators: model.graph.cpu_operators(),
         states: tensors(graph, &graph.states),
-        stream_bytes: model.blob.as_ref().map_or(0, |blob| blob.stream.end - blob.stream.start),
+        stream_bytes: model.blob.as_ref().map_or(0, BlobModel::stream_bytes),
         regions: graph.regions.iter().zip(baked_at).enumerate().map(region).collect(),
+        resolver_operators: resolver_operators(&model.graph),
+        macs: steps.iter().try_fold(0_u64, |sum, step| Some(sum.saturating_add(step.macs?))),
+        steps,
     }
 }
 

@@ -1,6 +1,7 @@
 pub mod ethos;
 pub mod metaneff;
 pub mod neuron;
+pub mod steps;
 pub mod subgraph;
 pub mod tensor;
 

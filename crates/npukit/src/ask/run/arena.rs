@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use ethosu::graph::{Bytes, Graph, Tensor, Window};
 use ethosu::sim::Regions;
+use primitives::{Fault, Primitive};
 
 /// Every region of a graph: its own data, or a place in the arena.
 #[derive(Clone)]
@@ -42,6 +43,14 @@ impl Arena {
     /// `None` also for one in a baked region.
     pub fn tensor_mut(&mut self, tensor: &Tensor) -> Option<&mut [u8]> {
         self.get_mut(tensor.location?.region, tensor.span()?)
+    }
+
+    pub fn run(&mut self, primitive: &Primitive) -> Result<(), Fault> {
+        let homes = self.homes.iter().map(|home| match home {
+            Home::Baked(data) => primitives::Home::Baked(data),
+            Home::Arena(place) => primitives::Home::Arena(place.clone()),
+        });
+        primitive.run(&homes.collect::<Vec<_>>(), &mut self.bytes)
     }
 
     pub fn fill_with_zero_point(&mut self, tensor: &Tensor) {

@@ -2,44 +2,152 @@
 
 use std::borrow::Cow;
 
+use base::DType;
+use ethosu::graph::{Graph, Step};
+
 use crate::finding::code;
 use crate::{Array, Error, Tensor};
 
+/// One input.
+pub struct Port {
+    pub tensor: Tensor,
+    /// For a float input that a step quantises: what that makes of it.
+    pub quantized: Option<Tensor>,
+}
+
 /// The stored bytes of each input, for all items end to end.
 pub struct Batch<'a> {
-    /// `None` if the inputs have no batch axis.
-    pub items: Option<usize>,
+    axis: BatchAxis,
     pub data: Vec<Cow<'a, [u8]>>,
 }
 
-pub fn bind<'a>(tensors: &[Tensor], arrays: &'a [Array]) -> Result<Batch<'a>, Error> {
-    check_count("input", tensors, arrays.len())?;
-    let (mut items, mut data) = (None, Vec::new());
-    for (tensor, array) in tensors.iter().zip(arrays) {
+#[derive(Clone, Copy)]
+enum BatchAxis {
+    Absent,
+    InFront(u64),
+    /// In place of the model's own leading 1.
+    Replacing(u64),
+}
+
+impl Port {
+    pub fn of(graph: &Graph, input: usize) -> Self {
+        let tensor = &graph.tensors[input];
+        // A blob lists a tensor anew for each step, so it is known by its place.
+        let reads_it = |step: &&Step| {
+            step.inputs().flatten().any(|index| graph.tensors[index].location == tensor.location)
+        };
+        let first_reader = graph.steps.iter().find(reads_it);
+        let quantizer =
+            first_reader.filter(|it| it.name() == "QUANTIZE" && tensor.dtype == DType::Float32);
+        let quantized = quantizer.and_then(|step| step.outputs().first());
+        let quantized = quantized.map(|&index| Tensor::of_graph(&graph.tensors[index]));
+        Self { tensor: Tensor::of_graph(tensor), quantized }
+    }
+
+    /// The tensor whose scale and range apply to the input.
+    pub fn integers(&self) -> &Tensor {
+        self.quantized.as_ref().unwrap_or(&self.tensor)
+    }
+
+    /// A `.npy` file; or else the raw bytes of one input, as it is stored or as float32.
+    pub fn read(&self, file: &[u8]) -> Result<Array, Error> {
+        let (integers, shape) = (self.integers(), || self.tensor.shape.clone());
+        match file.len() as u64 {
+            length if file.starts_with(npy::MAGIC) || length == self.tensor.bytes => {}
+            length if length == integers.bytes => {
+                return Array::new(&integers.dtype, shape(), file.into());
+            }
+            length
+                if length == DType::Float32.tensor_bytes(shape()) && integers.scale.is_some() =>
+            {
+                return Array::new("float32", shape(), file.into());
+            }
+            _ => {}
+        }
+        Array::from_file(file, &self.tensor)
+    }
+
+    fn stored<'a>(&self, array: &'a Array) -> Result<Cow<'a, [u8]>, Error> {
+        match self.quantized.as_ref().filter(|quantized| quantized.dtype == array.dtype()) {
+            Some(quantized) => Ok(dequantize(quantized, array)?.data().to_vec().into()),
+            None => stored(&self.tensor, array),
+        }
+    }
+}
+
+impl Batch<'_> {
+    pub fn len(&self) -> usize {
+        self.axis.len() as usize
+    }
+
+    /// That of an output, for the whole batch.
+    pub fn shape_of(&self, output: &Tensor) -> Vec<u64> {
+        match (self.axis, &output.shape[..]) {
+            (BatchAxis::Absent, shape) => shape.into(),
+            (BatchAxis::Replacing(items), [1, shape @ ..] | shape)
+            | (BatchAxis::InFront(items), shape) => [&[items], shape].concat(),
+        }
+    }
+}
+
+impl BatchAxis {
+    fn of(tensor: &Tensor, array: &Array) -> Result<Self, Error> {
+        let significant =
+            |shape: &[u64]| Vec::from_iter(shape.iter().copied().skip_while(|&size| size == 1));
+        let fits = |shape: &[u64]| significant(shape) == significant(&tensor.shape);
+        // An .npz pads shapes with leading 1s, so there their number means nothing.
+        let is_padded = tensor.dtype.starts_with("bits");
+        match array.shape() {
+            [1, shape @ ..] if shape == tensor.shape && !is_padded => Ok(Self::InFront(1)),
+            shape if fits(shape) => Ok(Self::Absent),
+            [items, shape @ ..] if fits(shape) && tensor.bytes > 0 => {
+                let is_whole = shape.len() >= tensor.shape.len() || is_padded;
+                Ok(if is_whole { Self::InFront(*items) } else { Self::Replacing(*items) })
+            }
+            _ => Err(mismatch(tensor, array)),
+        }
+    }
+
+    fn len(self) -> u64 {
+        match self {
+            Self::Absent => 1,
+            Self::InFront(items) | Self::Replacing(items) => items,
+        }
+    }
+}
+
+pub fn bind<'a>(ports: &[Port], arrays: &'a [Array]) -> Result<Batch<'a>, Error> {
+    check_count("input", ports.iter().map(|port| &port.tensor), arrays.len())?;
+    let (mut axis, mut data) = (None, Vec::new());
+    for (port @ Port { tensor, .. }, array) in ports.iter().zip(arrays) {
         if tensor.region.is_none() {
             data.push(Cow::default());
             continue;
         }
-        let own = batch_size(tensor, array)?;
-        let first = *items.get_or_insert(own);
-        if first.unwrap_or(1) != own.unwrap_or(1) {
-            let (name, own, first) = (&tensor.name, own.unwrap_or(1), first.unwrap_or(1));
-            return Err(code::RUN_INPUT
-                .found(format!("{name} has a batch of {own}, but the first input one of {first}"))
-                .into());
+        let own = BatchAxis::of(tensor, array)?;
+        let (name, own, first) = (&tensor.name, own.len(), axis.get_or_insert(own).len());
+        if first != own {
+            let message =
+                format!("{name} has a batch of {own}, but the first input one of {first}");
+            return Err(code::RUN_INPUT.found(message).into());
         }
-        data.push(stored(tensor, array)?);
+        data.push(port.stored(array)?);
     }
-    Ok(Batch { items: items.flatten(), data })
+    Ok(Batch { axis: axis.unwrap_or(BatchAxis::Absent), data })
 }
 
-pub fn check_count(kind: &str, tensors: &[Tensor], given: usize) -> Result<(), Error> {
-    if given == tensors.len() {
+pub fn check_count<'a>(
+    kind: &str,
+    tensors: impl ExactSizeIterator<Item = &'a Tensor>,
+    given: usize,
+) -> Result<(), Error> {
+    let count = tensors.len();
+    if given == count {
         return Ok(());
     }
     let expected =
-        tensors.iter().map(|Tensor { name, dtype, shape, .. }| format!("{name} {dtype}{shape:?}"));
-    let (count, expected) = (tensors.len(), expected.collect::<Vec<_>>().join(", "));
+        tensors.map(|Tensor { name, dtype, shape, .. }| format!("{name} {dtype}{shape:?}"));
+    let expected = expected.collect::<Vec<_>>().join(", ");
     Err(Error::Usage(format!(
         "{given} {kind} arrays were given, but the model has {count}: {expected}"
     )))
@@ -54,55 +162,59 @@ fn mismatch(tensor: &Tensor, array: &Array) -> Error {
     code::RUN_INPUT.found(message).into()
 }
 
-fn batch_size(tensor: &Tensor, array: &Array) -> Result<Option<usize>, Error> {
-    // An .npz pads shapes with leading 1s, so there they cannot be compared.
-    let is_padded = tensor.dtype.starts_with("bits");
-    let significant = |shape: &[u64]| {
-        shape.iter().copied().skip_while(|&size| is_padded && size == 1).collect::<Vec<_>>()
-    };
-    let fits = |shape: &[u64]| significant(shape) == significant(&tensor.shape);
-    match array.shape() {
-        shape if fits(shape) => Ok(None),
-        [items, shape @ ..] if fits(shape) && tensor.bytes > 0 => Ok(Some(*items as usize)),
-        _ => Err(mismatch(tensor, array)),
+/// How a tensor stores real values.
+#[derive(Clone, Copy)]
+pub struct Steps {
+    pub scale: f32,
+    pub zero: i64,
+    pub range: (i64, i64),
+}
+
+impl Steps {
+    pub fn of(tensor: &Tensor) -> Option<Self> {
+        let range = DType::from_name(&tensor.dtype)?.range()?;
+        Some(Self { scale: tensor.scale?, zero: tensor.zero_point?.into(), range })
+    }
+
+    /// In single precision and with halves away from zero, as TensorFlow Lite's QUANTIZE does.
+    pub fn unclamped(self, real: f64) -> i64 {
+        ((real as f32 / self.scale).round() as i64).saturating_add(self.zero)
+    }
+
+    pub fn real(self, stored: f64) -> f64 {
+        f64::from(self.scale) * (stored - self.zero as f64)
     }
 }
 
-/// The bytes that the NPU has for an array: itself, or its quantisation if it is float.
+/// The bytes that the model has for an array: itself, or its quantisation if it is float.
 pub fn stored<'a>(tensor: &Tensor, array: &'a Array) -> Result<Cow<'a, [u8]>, Error> {
     let has_the_width = !array.is_float() && tensor.dtype == format!("bits{}", 8 * array.width());
     if array.dtype() == tensor.dtype || has_the_width {
         return Ok(array.data().into());
     }
-    let range = match tensor.dtype.as_str() {
-        "int8" => Some((i8::MIN.into(), i8::MAX.into())),
-        "uint8" => Some((0, u8::MAX.into())),
-        "int16" => Some((i16::MIN.into(), i16::MAX.into())),
-        "int32" => Some((i32::MIN.into(), i32::MAX.into())),
-        _ => None::<(i64, i64)>,
-    };
-    let (true, Some(scale), Some(zero), Some((low, high))) =
-        (array.is_float(), tensor.scale, tensor.zero_point, range)
-    else {
-        return Err(mismatch(tensor, array));
-    };
-    if array.values().any(f64::is_nan) {
-        return Err(code::RUN_INPUT
-            .found(format!("{}: NaN cannot be quantised", tensor.name))
-            .into());
+    if array.is_float() && tensor.dtype == "float32" {
+        return Ok(array.values().flat_map(|value| (value as f32).to_le_bytes()).collect());
     }
-    // In single precision and with halves away from zero, as TensorFlow Lite's QUANTIZE does.
-    let steps = array.values().map(|value| {
-        ((value as f32 / scale).round() as i64).saturating_add(zero.into()).clamp(low, high)
-    });
-    Ok(Array::from_integers(&tensor.dtype, array.shape().into(), steps)?.data().to_vec().into())
+    let steps =
+        Steps::of(tensor).filter(|_| array.is_float()).ok_or_else(|| mismatch(tensor, array))?;
+    if array.values().any(f64::is_nan) {
+        let message = format!("{}: NaN cannot be quantised", tensor.name);
+        return Err(code::RUN_INPUT.found(message).into());
+    }
+    let values =
+        array.values().map(|real| steps.unclamped(real).clamp(steps.range.0, steps.range.1));
+    Ok(Array::from_integers(&tensor.dtype, array.shape().into(), values)?.data().to_vec().into())
 }
 
+/// Floats stay as they are.
 pub fn dequantize(tensor: &Tensor, array: &Array) -> Result<Array, Error> {
-    let (scale, zero) = tensor.scale.zip(tensor.zero_point).ok_or_else(|| {
+    if array.is_float() {
+        return Ok(array.clone());
+    }
+    let steps = Steps::of(tensor).ok_or_else(|| {
         code::RUN_NO_SCALE
             .found(format!("{} has no known scale, so it cannot be dequantised", tensor.name))
     })?;
-    let reals = array.values().map(|value| (f64::from(scale) * (value - f64::from(zero))) as f32);
-    Array::new("float32", array.shape().into(), reals.flat_map(f32::to_le_bytes).collect())
+    let reals = array.values().flat_map(|stored| (steps.real(stored) as f32).to_le_bytes());
+    Array::new("float32", array.shape().into(), reals.collect())
 }

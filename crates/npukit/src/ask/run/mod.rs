@@ -2,15 +2,20 @@
 
 mod arena;
 pub mod binding;
+pub mod compare;
+mod doubts;
+pub mod layers;
+pub mod picture;
+pub mod runnable;
 
 use std::ops::Range;
 
-use arena::{Arena, Bases};
-use base::Workers;
-use binding::Batch;
-use ethosu::graph::{Graph, Part};
-use ethosu::sim::Program;
-use ethosu::stream::{self, Memory, Operation};
+use arena::Arena;
+use base::{DType, Workers};
+use binding::{Batch, Port};
+use ethosu::graph::Graph;
+use ethosu::stream::{Memory, Operation};
+use runnable::{Event, Runnable};
 
 use crate::ask::info::ethos::tensors;
 use crate::finding::code;
@@ -19,12 +24,11 @@ use crate::open::scan;
 use crate::open::source::Opened;
 use crate::{Array, Context, Error, Finding, Format, Severity, Source, Tensor};
 
-/// Told of each operation that computes: the item of the batch, the operation's index, the
-/// operation and its result.
-pub(crate) type Tracer<'a> =
-    &'a mut dyn FnMut(usize, usize, &Operation, &[i32]) -> Result<(), Error>;
+/// Takes the item of the batch, the step's position, and what happened in it.
+pub(crate) type Tracer<'a> = &'a mut dyn FnMut(usize, usize, Event<'_>) -> Result<(), Error>;
 
-/// An Ethos-U55 or U65 with one model loaded. Weights are decoded once, for any number of runs.
+/// An Ethos-U55 or U65, and the CPU beside it, with one model loaded. Weights are decoded once,
+/// for any number of runs.
 ///
 /// ```
 /// use npukit::{Array, Context, Simulator, Source};
@@ -36,83 +40,78 @@ pub(crate) type Tracer<'a> =
 /// # Ok::<(), npukit::Error>(())
 /// ```
 pub struct Simulator {
-    model: Runnable,
-    /// Holds the state between calls.
-    arena: Arena,
-}
-
-struct Runnable {
-    path: String,
-    format: Format,
-    graph: Graph,
-    part: Part,
-    program: Program,
+    pub(crate) path: String,
+    pub(crate) format: Format,
+    pub(crate) model: std::sync::Arc<Runnable>,
+    /// Reasons to doubt that the file is the whole model.
+    pub(crate) warnings: Vec<Finding>,
+    pub(crate) ports: Vec<Port>,
     inputs: Vec<Tensor>,
     outputs: Vec<Tensor>,
-    /// Reasons to doubt that the file is the whole model.
-    warnings: Vec<Finding>,
-    context: Context,
+    /// Holds the state between calls.
+    arena: Arena,
 }
 
 impl Simulator {
     /// Loads a blob or Vela's output, with its state reset.
     pub fn new(source: &Source, context: &Context) -> Result<Self, Error> {
+        Self::load(source, context, |model| {
+            let blob = model.require_blob()?;
+            let runnable = Runnable::new(blob.graph.clone(), context)?;
+            if blob.has_manifest() { Ok(runnable) } else { Err(runnable::no_manifest()) }
+        })
+    }
+
+    /// Loads a `.tflite` that Vela has not compiled, to run all of it as CPU steps. That gives
+    /// what TensorFlow Lite Micro's reference kernels do.
+    pub fn on_cpu(source: &Source, context: &Context) -> Result<Self, Error> {
+        Self::load(source, context, |model| {
+            if model.findings.iter().all(|finding| finding.code != code::VELA_NOT_COMPILED.code) {
+                let message =
+                    format!("{} is compiled; the CPU alone needs the model's source", model.path);
+                return Err(Error::Usage(message));
+            }
+            let graph = ethosu::import::uncompiled_tflite(&model.file);
+            Runnable::new(
+                graph.map_err(|error| code::VELA_DAMAGED.found(error.to_string()))?,
+                context,
+            )
+        })
+    }
+
+    fn load(
+        source: &Source,
+        context: &Context,
+        prepare: impl FnOnce(&EthosModel) -> Result<Runnable, Error>,
+    ) -> Result<Self, Error> {
         let read = |file: &mut Opened<'_>| match file.format() {
             Format::Npu1 | Format::Vela => EthosModel::read(file),
             _ => Err(file.unwanted("an Ethos-U model, the only kind that can be simulated")),
         };
-        let (model, _) = scan::only_model(source, context, read)?;
-        Self::load(&model, context).map_err(|error| error.about(&model.path, model.format))
-    }
+        let (file, _) = scan::only_model(source, context, read)?;
+        let model = prepare(&file).map_err(|error| error.about(&file.path, file.format))?;
 
-    fn load(model: &EthosModel, context: &Context) -> Result<Self, Error> {
-        let graph = model.require_blob()?.graph.clone();
-        let (needed, limit) = (graph.arena_bytes(), context.limits.simulator_bytes);
-        if needed > limit {
-            let message = format!(
-                "the arena has {needed} bytes, past the simulator's memory limit of {limit}"
-            );
-            return Err(code::LIMIT_SIMULATOR_MEMORY.found(message).into());
-        }
-        let (npu, part) = graph.npu.zip(graph.parts().next().cloned()).ok_or_else(|| {
-            code::RUN_NO_MANIFEST
-                .found("the blob has no tensor manifest, so its inputs and outputs are unknown")
-        })?;
-        let program = Program::new(&part.stream, npu, &context.limits.simulator())?;
-        let faults = stream::prove(&part.stream, npu, &graph.bounds(&part));
-        faults.into_iter().next().map_or(Ok(()), Err)?;
-
-        let [inputs, mut outputs] = [&graph.inputs, &graph.outputs].map(|it| tensors(&graph, it));
-        outputs.iter_mut().for_each(|output| resolve_sign(output, &program));
-        let (path, format, context) = (model.path.clone(), model.format, context.clone());
-        let warnings = model.findings.iter().filter(|it| it.severity == Severity::Warning);
-        let warnings = warnings.cloned().collect();
-        let mut simulator = Self {
-            arena: Arena::new(&graph),
-            model: Runnable {
-                path,
-                format,
-                graph,
-                part,
-                program,
-                inputs,
-                outputs,
-                warnings,
-                context,
-            },
-        };
+        let graph = &model.graph;
+        let [inputs, mut outputs] =
+            [&graph.inputs, &graph.outputs].map(|list| tensors(graph, list));
+        outputs.iter_mut().for_each(|output| resolve_sign(output, &model));
+        let EthosModel { path, format, findings: mut warnings, .. } = file;
+        warnings.retain(|finding| finding.severity == Severity::Warning);
+        let ports = graph.inputs.iter().map(|&input| Port::of(graph, input)).collect();
+        let (arena, model) = (Arena::new(graph), model.into());
+        let mut simulator = Self { path, format, model, warnings, ports, inputs, outputs, arena };
         simulator.reset()?;
         Ok(simulator)
     }
 
     /// The inputs, in the model's order.
     pub fn inputs(&self) -> &[Tensor] {
-        &self.model.inputs
+        &self.inputs
     }
 
     /// The outputs, in the model's order.
     pub fn outputs(&self) -> &[Tensor] {
-        &self.model.outputs
+        &self.outputs
     }
 
     /// Fills each state tensor with its zero point.
@@ -122,10 +121,25 @@ impl Simulator {
         Ok(())
     }
 
-    /// Runs the model. Float input is quantised. An extra leading axis on the inputs is a batch,
-    /// through which state carries on, as it does from call to call.
+    /// Runs the model. Float input is quantised, and a leading 1 of its shape may be left out. An
+    /// axis in front, or in place of that 1, is a batch, through which state carries on, as it
+    /// does from call to call.
     pub fn run(&mut self, inputs: &[Array]) -> Result<Vec<Array>, Error> {
         self.run_traced(inputs, None)
+    }
+
+    /// Warnings for inputs that fit but look wrong: floats that saturate or vanish when they are
+    /// quantised, and unsigned pixels in a signed array.
+    pub fn doubts(&self, inputs: &[Array]) -> Vec<Finding> {
+        let pairs = self.ports.iter().zip(inputs);
+        pairs.filter_map(|(port, array)| doubts::doubt(port, array)).collect()
+    }
+
+    /// The real values of the outputs that [`Simulator::run`] gave, as float32.
+    pub fn dequantize(&self, outputs: &[Array]) -> Result<Vec<Array>, Error> {
+        let pairs = self.outputs.iter().zip(outputs);
+        let arrays = pairs.map(|(tensor, array)| binding::dequantize(tensor, array));
+        arrays.collect::<Result<_, _>>().map_err(|error| error.about(&self.path, self.format))
     }
 
     pub(crate) fn run_traced(
@@ -133,120 +147,86 @@ impl Simulator {
         inputs: &[Array],
         tracer: Option<Tracer<'_>>,
     ) -> Result<Vec<Array>, Error> {
-        let Self { model, arena } = self;
+        let Self { model, arena, ports, outputs, .. } = self;
         let run = || {
-            let batch = binding::bind(&model.inputs, inputs)?;
-            let items = batch.items.unwrap_or(1);
-            let workers = Workers::available().at_most(items);
-            let is_serial = tracer.is_some() || !model.graph.states.is_empty();
-            let outputs = match is_serial || workers == Workers::INLINE {
-                true => model.run_items(&batch, 0..items, arena, tracer)?,
-                false => model.run_in_parallel(&batch, workers)?,
+            let batch = binding::bind(ports, inputs)?;
+            model.announce(batch.len());
+            let workers = Workers::available().at_most(batch.len());
+            let results = match tracer {
+                Some(tracer) => run_items(model, &batch, 0..batch.len(), arena, tracer)?,
+                None if workers == Workers::INLINE || !model.graph.states.is_empty() => {
+                    run_items(model, &batch, 0..batch.len(), arena, &mut |_, _, _| Ok(()))?
+                }
+                None => run_in_parallel(model, &batch, workers)?,
             };
-            let arrays = model.outputs.iter().zip(outputs).map(|(tensor, data)| {
-                let shape = batch
-                    .items
-                    .map(|items| items as u64)
-                    .into_iter()
-                    .chain(tensor.shape.iter().copied());
-                Array::new(&tensor.dtype, shape.collect(), data)
-            });
-            arrays.collect::<Result<_, _>>()
+            let array = |(tensor, data): (&Tensor, _)| {
+                Array::new(&tensor.dtype, batch.shape_of(tensor), data)
+            };
+            outputs.iter().zip(results).map(array).collect::<Result<_, _>>()
         };
-        run().map_err(|error: Error| error.about(&model.path, model.format))
-    }
-
-    /// The real values of the outputs that [`Simulator::run`] gave, as float32.
-    pub fn dequantize(&self, outputs: &[Array]) -> Result<Vec<Array>, Error> {
-        let arrays = self
-            .model
-            .outputs
-            .iter()
-            .zip(outputs)
-            .map(|(tensor, array)| binding::dequantize(tensor, array));
-        arrays
-            .collect::<Result<_, _>>()
-            .map_err(|error| error.about(&self.model.path, self.model.format))
-    }
-
-    pub(crate) fn warnings(&self) -> &[Finding] {
-        &self.model.warnings
-    }
-
-    pub(crate) fn subject(&self) -> (&str, Format) {
-        (&self.model.path, self.model.format)
+        run().map_err(|error: Error| error.about(&self.path, self.format))
     }
 }
 
-impl Runnable {
-    /// Each output's bytes for `items`, end to end.
-    fn run_items(
-        &self,
-        batch: &Batch<'_>,
-        items: Range<usize>,
-        arena: &mut Arena,
-        mut tracer: Option<Tracer<'_>>,
-    ) -> Result<Vec<Vec<u8>>, Error> {
-        let Graph { tensors, inputs, outputs, .. } = &self.graph;
-        let operations: Vec<_> = self.program.operations().collect();
-        let mut results = vec![Vec::new(); outputs.len()];
-        for item in items {
-            let inputs = inputs.iter().map(|&input| &tensors[input]).zip(&batch.data);
-            for (tensor, data) in inputs.filter(|(tensor, _)| tensor.location.is_some()) {
-                let place = arena.tensor_mut(tensor).ok_or_else(|| {
-                    code::BLOB_MANIFEST.found(format!("input {} is in a baked region", tensor.name))
-                })?;
-                place.copy_from_slice(&data[item * place.len()..][..place.len()]);
-            }
-            let bases = &mut Bases { arena, windows: &self.part.bases };
-            self.program.run_observed(bases, |index, values| {
-                self.context.check()?;
-                tracer
-                    .as_mut()
-                    .map_or(Ok(()), |trace| trace(item, index, operations[index], values))
+/// Each output's bytes for `items`, end to end.
+fn run_items(
+    model: &Runnable,
+    batch: &Batch<'_>,
+    items: Range<usize>,
+    arena: &mut Arena,
+    tracer: Tracer<'_>,
+) -> Result<Vec<Vec<u8>>, Error> {
+    let Graph { tensors, inputs, outputs, .. } = &model.graph;
+    let mut results = vec![Vec::new(); outputs.len()];
+    for item in items {
+        let inputs = inputs.iter().map(|&input| &tensors[input]).zip(&batch.data);
+        for (tensor, data) in inputs.filter(|(tensor, _)| tensor.location.is_some()) {
+            let place = arena.tensor_mut(tensor).ok_or_else(|| {
+                code::BLOB_MANIFEST.found(format!("input {} is in a baked region", tensor.name))
             })?;
-            for (result, &output) in results.iter_mut().zip(outputs) {
-                result.extend(arena.tensor(&tensors[output]).unwrap_or_default());
-            }
+            place.copy_from_slice(&data[item * place.len()..][..place.len()]);
         }
-        Ok(results)
+        model.run(arena, &mut |position, event| tracer(item, position, event))?;
+        for (result, &output) in results.iter_mut().zip(outputs) {
+            result.extend(arena.tensor(&tensors[output]).unwrap_or_default());
+        }
     }
+    Ok(results)
+}
 
-    fn run_in_parallel(&self, batch: &Batch<'_>, workers: Workers) -> Result<Vec<Vec<u8>>, Error> {
-        let (items, shares) = (batch.items.unwrap_or(1), workers.count());
-        let run_share = |share: usize| {
-            let items = items * share / shares..items * (share + 1) / shares;
-            self.run_items(batch, items, &mut Arena::new(&self.graph), None)
-        };
-        let mut outputs = vec![Vec::new(); self.outputs.len()];
-        workers.in_order(0..shares, run_share, |share| {
-            outputs.iter_mut().zip(share?).for_each(|(output, share)| output.extend(share));
-            Ok::<_, Error>(())
-        })?;
-        Ok(outputs)
-    }
+fn run_in_parallel(
+    model: &Runnable,
+    batch: &Batch<'_>,
+    workers: Workers,
+) -> Result<Vec<Vec<u8>>, Error> {
+    let (items, shares) = (batch.len(), workers.count());
+    let run_share = |share: usize| {
+        let items = items * share / shares..items * (share + 1) / shares;
+        run_items(model, batch, items, &mut Arena::new(&model.graph), &mut |_, _, _| Ok(()))
+    };
+    let mut outputs = vec![Vec::new(); model.graph.outputs.len()];
+    workers.in_order(0..shares, run_share, |share| {
+        outputs.iter_mut().zip(share?).for_each(|(output, share)| output.extend(share));
+        Ok::<_, Error>(())
+    })?;
+    Ok(outputs)
 }
 
 /// An `.npz` gives only an output's width. The last operation that writes it tells its sign.
-fn resolve_sign(output: &mut Tensor, program: &Program) {
-    let Some((region, offset)) =
-        output.region.zip(output.offset).filter(|_| output.dtype.starts_with("bits"))
-    else {
+fn resolve_sign(output: &mut Tensor, model: &Runnable) {
+    let is_unknown =
+        DType::from_name(&output.dtype).is_some_and(|it| it.class() == base::Class::Bits);
+    let Some((region, offset)) = output.region.zip(output.offset).filter(|_| is_unknown) else {
         return;
     };
     let writes_it = |operation: &&Operation| {
-        let mut written = operation
-            .accesses()
-            .into_iter()
-            .filter(|access| access.writes)
-            .map(|access| access.span);
-        written.any(|span| {
+        let written = operation.accesses().into_iter().filter(|access| access.writes);
+        written.map(|access| access.span).any(|span| {
             span.memory == Memory::Region(region) && (span.start..span.end).contains(&offset.into())
         })
     };
-    let last = program.operations().rev().filter(writes_it).find_map(Operation::result);
-    output.dtype = output.dtype.replace(
-        "bits",
-        if last.is_none_or(|(element, _)| element.signed) { "int" } else { "uint" },
-    );
+    let operations = model.programs.iter().flatten().flat_map(|program| program.operations());
+    let last = operations.rev().filter(writes_it).find_map(Operation::result);
+    let class = if last.is_none_or(|(element, _)| element.signed) { "int" } else { "uint" };
+    output.dtype = output.dtype.replace("bits", class);
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use ethosu::graph::Region;
+use ethosu::graph::{Region, Step};
 use memchr::memmem;
 use npu1::HEADER_BYTES;
 
@@ -37,8 +37,15 @@ fn blob_parts(blob: &BlobModel) -> Breakdown {
         claim("header", 0, HEADER_BYTES as u64),
         ("region table".into(), HEADER_BYTES as u64..blob.manifest.start),
         ("manifest".into(), blob.manifest.clone()),
-        ("command stream".into(), blob.stream.clone()),
     ];
+    // The table is all that lies between the steps' own data.
+    let mut reached = blob.commands_at.start;
+    for (step, at) in blob.graph.steps.iter().zip(&blob.steps_at) {
+        let name = if let Step::Npu(_) = step { "command stream" } else { "CPU steps" };
+        claims.extend([("step table".into(), reached..at.start), (name.into(), at.clone())]);
+        reached = at.end;
+    }
+    claims.push(("step table".into(), reached..blob.commands_at.end));
     let regions = blob.graph.regions.iter().zip(&blob.baked_at).enumerate();
     claims.extend(regions.filter_map(|(index, (region, start))| {
         Some(claim(region_name(index, region), (*start)?.into(), region.bytes))
@@ -56,15 +63,15 @@ fn vela_parts(model: &EthosModel) -> Breakdown {
             piece.as_ptr().addr().checked_sub(file.as_ptr().addr()).filter(|&at| at < file.len())
         }
     };
-    // With work for the CPU, the NPU's weights are not all that there are.
-    let weights = model.blob.as_ref().and(graph.regions.first()).and_then(|it| it.data.as_ref());
+    let has_pieces = model.blob.is_some();
     let streams = graph.parts().map(|part| ("command stream", &part.stream));
+    let weights = model.graph.constants.iter().filter(|_| has_pieces);
     let pieces = streams.chain(weights.map(|weights| ("weights", weights)));
     let claims: Vec<_> = pieces
         .filter(|(_, piece)| !piece.is_empty())
         .map(|(name, piece)| Some(claim(name, start_of(piece)? as u64, piece.len() as u64)))
         .collect();
-    let rest = match (is_npz, weights.is_some() && !claims.contains(&None)) {
+    let rest = match (is_npz, has_pieces && !claims.contains(&None)) {
         (true, true) => "other arrays and zip structure",
         (true, false) => "arrays and zip structure",
         (false, true) => "TensorFlow Lite structure",

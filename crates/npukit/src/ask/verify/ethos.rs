@@ -1,14 +1,15 @@
-use ethosu::graph::ALIGNMENT;
-use ethosu::stream::{self, Fault};
-use ethosu::{Accelerator, Product};
+use ethosu::Accelerator;
+use ethosu::graph::{ALIGNMENT, Step};
 
+use super::proof;
 use crate::finding::code;
 use crate::open::ethos::{BlobModel, EthosModel};
 use crate::{Depth, Device, Finding, Format, Verdict, VerifyOptions};
 
 pub fn verify(model: &EthosModel, options: &VerifyOptions) -> Verdict {
     let is_blob = model.format == Format::Npu1;
-    let mut findings = model.findings.clone();
+    let mut findings =
+        if options.allow_cpu { model.findings_with_cpu() } else { model.findings.clone() };
     match &model.blob {
         Some(_) if model.is_damaged => {}
         // What there is to say of a sound blob is about its manifest, which is not read that deep.
@@ -31,10 +32,13 @@ pub fn verify(model: &EthosModel, options: &VerifyOptions) -> Verdict {
 
 fn check_blob(model: &EthosModel, blob: &BlobModel, options: &VerifyOptions) -> Vec<Finding> {
     let mut findings = check_alignment(blob);
-    findings.extend(check_target(blob.graph.npu.ok_or(blob.accel), options));
+    if blob.stream_bytes() > 0 {
+        findings.extend(check_target(blob.graph.npu.ok_or(blob.accel), options));
+    }
     findings.extend(check_sram(model, options));
     if options.depth == Depth::Full {
-        findings.extend(check_stream(blob));
+        findings.extend(proof::faults(model, blob));
+        findings.extend(proof::gaps(model, blob));
     }
     findings
 }
@@ -44,28 +48,17 @@ fn check_alignment(blob: &BlobModel) -> Vec<Finding> {
     let baked = regions
         .filter(|(_, (region, _))| region.bytes > 0)
         .filter_map(|(index, (_, at))| Some((format!("region {index}"), u64::from((*at)?))));
-    let pieces = [("the command stream".into(), blob.stream.start)].into_iter().chain(baked);
+    let parts = blob.graph.steps.iter().zip(&blob.steps_at).flat_map(|(step, at)| {
+        let Step::Npu(part) = step else { return Vec::new() };
+        let weights = part.bases.first().map(|it| ("a part's weights".into(), it.offset));
+        [("the command stream".into(), at.start)].into_iter().chain(weights).collect()
+    });
+    let pieces = parts.chain(baked);
     let misaligned = pieces.filter(|(_, offset)| !offset.is_multiple_of(ALIGNMENT));
     let finding = |(what, offset)| {
         code::BLOB_MISALIGNED.found(format!("{what} is not aligned to 16 bytes")).at_offset(offset)
     };
     misaligned.map(finding).collect()
-}
-
-/// The faults that the bounds proof finds, at their offsets in the blob.
-fn check_stream(blob: &BlobModel) -> Vec<Finding> {
-    let (graph, npu) = (&blob.graph, blob.likely_npu());
-    if npu.target().is_some_and(|target| target.product == Product::U85) {
-        let message = format!("the commands of {npu} are not checked");
-        return vec![code::STREAM_UNCHECKED.found(message)];
-    }
-    let faults =
-        graph.parts().flat_map(|part| stream::prove(&part.stream, npu, &graph.bounds(part)));
-    let place = |fault: Fault| {
-        let offset = blob.stream.start + fault.offset as u64;
-        Finding::from(fault).at_offset(offset)
-    };
-    faults.map(place).collect()
 }
 
 /// `compiled_for` is the NPU, or for a blob with no manifest just the header's MAC count.

@@ -1,6 +1,7 @@
 pub mod ethos;
 pub mod features;
 mod neuron;
+pub mod proof;
 mod unused;
 
 use std::fmt;
@@ -40,6 +41,8 @@ pub struct VerifyOptions {
     pub target: Option<Device>,
     /// Ethos-U: the bytes that the arena may take.
     pub sram: Option<u64>,
+    /// Ethos-U: accept a `.tflite` with CPU operators or several NPU parts.
+    pub allow_cpu: bool,
     /// NEFF: the runtime's feature mask.
     pub runtime_features: Option<u64>,
     /// NEFF: judge as the runtime does with `NEURON_RT_ALLOW_LEGACY_NEFF=1`.

@@ -14,6 +14,7 @@ pub fn notes(format: Format, options: &VerifyOptions) -> impl Iterator<Item = Fi
     let rows = [
         ("the target", target.is_some(), has_target, if is_neff { in_full } else { in_table }),
         ("the size of SRAM", sram.is_some(), is_ethos, in_table),
+        ("allowing CPU operators", options.allow_cpu, is_ethos, true),
         ("the runtime's feature mask", runtime_features.is_some(), is_neff, true),
         ("allowing legacy NEFFs", *allow_legacy, is_neff, in_full),
         ("the metaneff", metaneff.is_some(), is_neff, in_full),

@@ -17,9 +17,12 @@ pub struct PackOptions {
     pub check: bool,
     /// Blob: the NPU to compile for, or that a compiled model must be for.
     pub target: Option<Device>,
+    /// Blob: accept CPU operators and several NPU parts, and write container version 2 for them.
+    pub allow_cpu: bool,
     /// Blob: the Vela to run; by default the one on the `PATH`.
     pub vela: Option<PathBuf>,
-    /// Blob: further arguments for Vela.
+    /// Blob: further arguments for Vela. The files that they ask for go beside the output, or
+    /// into their `--output-dir`. [`Context::take_compiler_output`] gives what it printed.
     pub vela_arguments: Vec<OsString>,
     /// C header: the prefix of its names; by default the output's stem.
     pub symbol: Option<String>,
@@ -39,7 +42,7 @@ pub struct PackOptions {
 
 impl PackOptions {
     fn has_blob_options(&self) -> bool {
-        self.target.is_some() || !self.vela_arguments.is_empty()
+        self.target.is_some() || self.allow_cpu || !self.vela_arguments.is_empty()
     }
 
     fn has_neff_options(&self) -> bool {
@@ -82,7 +85,7 @@ pub fn pack(
             usage("--symbol and --section apply to a .h only")
         }
         Format::Neff if options.has_blob_options() => {
-            usage("--target and Vela's flags apply to a .npub only")
+            usage("--target, --allow-cpu and Vela's flags apply to a .npub only")
         }
         Format::Npu1 if options.has_neff_options() => {
             usage("the header flags apply to a .neff only")

@@ -53,8 +53,9 @@ fn pack_folder(
     context: &Context,
 ) -> Result<Written, Error> {
     let has_header = folder.join(header_file::NAME).exists();
-    let unpacked: Option<HeaderFile> =
-        has_header.then(|| description::read(folder, header_file::NAME)).transpose()?;
+    let unpacked: Option<HeaderFile> = has_header
+        .then(|| description::read(folder, header_file::NAME, description::VERSION))
+        .transpose()?;
     let mut litter = Litter::new(unpacked.as_ref().map_or(&[], |header| &header.members));
     let mut entries = entry::list(folder, output, &mut litter)?;
     if !entries.iter().any(|entry| entry.name == Model::ROOT || entry.name == "kelp.json") {

@@ -2,12 +2,16 @@
 
 mod blob;
 mod checksum;
+mod read;
 mod vela;
+pub mod write;
 
 pub use blob::{BlobModel, role_code};
 pub use checksum::checksum;
 use ethosu::graph::{Bytes, Graph};
+use ethosu::{Accelerator, Target};
 
+use crate::finding::code;
 use crate::open::source::Opened;
 use crate::{Error, Finding, Format, Verdict};
 
@@ -50,7 +54,22 @@ impl EthosModel {
         self.blob.as_ref().map_or(&self.graph, |blob| &blob.graph)
     }
 
-    /// The RAM that it needs. With work for the CPU, the arena of an interpreter.
+    /// For a blob with no manifest, the U55 or U65 of the header's MAC count, or a U55-256.
+    pub fn likely_npu(&self) -> Option<Accelerator> {
+        self.graph.npu.or_else(|| {
+            let macs = self.blob.as_ref().filter(|blob| !blob.has_manifest())?.accel;
+            let fitting = Target::ALL.into_iter().filter(|target| target.macs == macs);
+            fitting.chain([Target::U55_256]).find_map(Target::accelerator)
+        })
+    }
+
+    /// Its findings, less the one that only asks for leave to use the CPU.
+    pub fn findings_with_cpu(&self) -> Vec<Finding> {
+        let matters = |finding: &&Finding| finding.code != code::VELA_CPU_OPERATORS.code;
+        self.findings.iter().filter(matters).cloned().collect()
+    }
+
+    /// The RAM that it needs. If it cannot become a blob, the arena of an interpreter.
     pub fn arena_bytes(&self) -> u64 {
         self.blob.as_ref().map_or(self.planned_arena_bytes, |blob| blob.graph.arena_bytes())
     }
@@ -75,7 +94,8 @@ impl EthosModel {
     }
 
     pub fn verdict(&self, findings: Vec<Finding>) -> Verdict {
-        let cpu_operators = (self.format == Format::Vela).then(|| self.graph.cpu_operators());
+        let cpu_operators = Some(self.graph.cpu_operators())
+            .filter(|it| self.format == Format::Vela || !it.is_empty());
         Verdict { cpu_operators, ..Verdict::new(&self.path, self.format, findings) }
     }
 

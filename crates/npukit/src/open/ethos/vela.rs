@@ -11,13 +11,24 @@ use crate::{Error, Finding, Format};
 
 pub fn parse(file: Bytes, path: &str) -> Result<EthosModel, Error> {
     let import = if file.starts_with(b"PK") { import::npz(&file) } else { import::tflite(&file) };
-    let Import { graph, job, planned_arena_bytes, describes_an_operator } =
+    let Import { graph, job, is_lowered, planned_arena_bytes, describes_an_operator } =
         import.map_err(|error| code::VELA_DAMAGED.found(error.to_string()))?;
-    let findings = match &job {
+    let mut findings = match &job {
         Ok(_) => caveat(&graph).into_iter().chain(describes_an_operator.then(doubt)).collect(),
         Err(refusal) => vec![explain(refusal, &graph)],
     };
-    let blob = job.ok().map(BlobModel::plan).transpose()?;
+    let blob = match job {
+        Ok(job) => Some(BlobModel::plan(job, false)?),
+        Err(_) if is_lowered => {
+            BlobModel::plan(graph.clone(), true).map_err(|it| findings.push(it)).ok()
+        }
+        Err(Refusal::CpuOperators | Refusal::SeveralNpuOperators(_)) => {
+            let message = "with separate I/O regions, the file does not say where the tensors between its steps are";
+            findings.push(code::VELA_SEPARATE_IO_STEPS.found(message));
+            None
+        }
+        Err(_) => None,
+    };
     let (path, format) = (path.into(), Format::Vela);
     Ok(EthosModel {
         path,

@@ -4,61 +4,95 @@ use std::io::{self, Write};
 
 use ethosu::Accelerator;
 use ethosu::command::{self, Command, CutShort};
+use ethosu::graph::{Graph, Part, Step};
 use ethosu::stream::{self, Access, Cause, Memory, Operation};
 use serde::Serialize;
 use serde_json::Value;
 
+use super::cpu_step::{self, CpuStepJson};
 use crate::finding::code;
-use crate::open::ethos::{BlobModel, EthosModel};
+use crate::open::ethos::EthosModel;
 use crate::{Error, Finding, Format, Grouping};
 
-/// The raw stream of each NPU part.
-pub struct Streams<'a> {
-    pub npu: Accelerator,
-    pub streams: Vec<&'a [u8]>,
+/// A model whose steps can be listed.
+pub struct Steps<'a> {
+    pub graph: &'a Graph,
+    /// `None` if no step is for the NPU.
+    npu: Option<Accelerator>,
 }
 
-impl<'a> Streams<'a> {
+impl<'a> Steps<'a> {
     pub fn of(model: &'a EthosModel) -> Result<Self, Error> {
-        let npu = model.blob.as_ref().map(BlobModel::likely_npu).or(model.graph.npu);
-        let npu = npu.ok_or_else(|| model.refusal())?;
-        match stream::operations(&[], npu).next() {
+        let npu = model.likely_npu();
+        if npu.is_none() && model.blob.is_none() {
+            return Err(model.refusal());
+        }
+        match npu.and_then(|npu| stream::operations(&[], npu).next()) {
             Some(Err(stream::Fault { cause: cause @ Cause::Unsupported(_), .. })) => {
                 Err(code::STREAM_UNSUPPORTED.found(cause.to_string()).into())
             }
-            _ => Ok(Self { npu, streams: model.graph.parts().map(|it| &*it.stream).collect() }),
+            _ => Ok(Self { graph: model.device_graph(), npu }),
         }
     }
 
+    pub fn operations(&self, part: &'a Part) -> impl Iterator<Item = Operation> {
+        self.npu.into_iter().flat_map(|npu| stream::operations(&part.stream, npu)).flatten()
+    }
+
     pub fn write_text(&self, grouping: Grouping, out: &mut dyn Write) -> io::Result<()> {
-        for (number, stream) in self.streams.iter().enumerate() {
-            let part = if self.streams.len() > 1 {
-                format!(", NPU operator {number}")
-            } else {
-                String::new()
-            };
-            writeln!(out, "; {}{part}, {} bytes of commands", self.npu, stream.len())?;
-            let mut commands = command::commands(stream).peekable();
-            let operations = stream::operations(stream, self.npu)
-                .flatten()
-                .filter(|_| grouping != Grouping::Commands);
-            for (index, operation) in operations.enumerate() {
-                writeln!(out, "\n; {index}: {operation}")?;
-                let accesses =
-                    operation.accesses().into_iter().filter(|access| access.operand != "buffers");
-                accesses.into_iter().try_for_each(|access| writeln!(out, ";   {access}"))?;
-                while let Some(command) = commands
-                    .next_if(|next| next.is_ok_and(|next| next.offset <= operation.offset()))
-                {
-                    if grouping == Grouping::Both {
-                        write_command(command, out)?;
-                    }
+        let mut numbers = 0..;
+        for (position, step) in self.graph.steps.iter().enumerate() {
+            if position > 0 {
+                writeln!(out)?;
+            }
+            match step {
+                Step::Cpu(operator) => {
+                    cpu_step::write_text(self.graph, position, operator, grouping, out)?
+                }
+                Step::Npu(part) => {
+                    let number = numbers.next().filter(|_| self.graph.steps.len() > 1);
+                    let place = number.map(|it| format!(", NPU operator {it}, step {position}"));
+                    let (npu, bytes) = (self.target().unwrap_or_default(), part.stream.len());
+                    writeln!(
+                        out,
+                        "; {npu}{}, {bytes} bytes of commands",
+                        place.unwrap_or_default()
+                    )?;
+                    self.write_part(part, grouping, out)?;
                 }
             }
-            if grouping != Grouping::Operations {
-                writeln!(out)?;
-                commands.try_for_each(|command| write_command(command, out))?;
+        }
+        Ok(())
+    }
+
+    fn target(&self) -> Option<String> {
+        self.npu.map(|npu| npu.to_string())
+    }
+
+    fn write_part(
+        &self,
+        part: &'a Part,
+        grouping: Grouping,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let mut commands = command::commands(&part.stream).peekable();
+        let operations = self.operations(part).filter(|_| grouping != Grouping::Commands);
+        for (index, operation) in operations.enumerate() {
+            writeln!(out, "\n; {index}: {operation}")?;
+            let accesses =
+                operation.accesses().into_iter().filter(|access| access.operand != "buffers");
+            accesses.into_iter().try_for_each(|access| writeln!(out, ";   {access}"))?;
+            while let Some(command) =
+                commands.next_if(|next| next.is_ok_and(|next| next.offset <= operation.offset()))
+            {
+                if grouping == Grouping::Both {
+                    write_command(command, out)?;
+                }
             }
+        }
+        if grouping != Grouping::Operations {
+            writeln!(out)?;
+            commands.try_for_each(|command| write_command(command, out))?;
         }
         Ok(())
     }
@@ -69,17 +103,23 @@ impl<'a> Streams<'a> {
         findings: &[Finding],
         out: &mut dyn Write,
     ) -> io::Result<()> {
-        let stream = |stream: &&[u8]| StreamJson {
-            commands: command::commands(stream).flatten().map(CommandJson::from).collect(),
-            operations: stream::operations(stream, self.npu).flatten().map(Into::into).collect(),
+        let stream = |part: &'a Part| StreamJson {
+            commands: command::commands(&part.stream).flatten().map(CommandJson::from).collect(),
+            operations: self.operations(part).map(Into::into).collect(),
         };
+        let cpu_steps =
+            self.graph.steps.iter().enumerate().filter_map(|(position, step)| match step {
+                Step::Cpu(operator) => Some(CpuStepJson::new(position, operator)),
+                Step::Npu(_) => None,
+            });
         let listing = ListingJson {
             findings,
             format: model.format,
             path: &model.path,
             schema: crate::SCHEMA,
-            streams: self.streams.iter().map(stream).collect(),
-            target: self.npu.to_string(),
+            streams: self.graph.parts().map(stream).collect(),
+            cpu_steps: cpu_steps.collect(),
+            target: self.target(),
         };
         serde_json::to_writer(&mut *out, &listing)?;
         writeln!(out)
@@ -106,8 +146,10 @@ fn write_command(command: Result<Command, CutShort>, out: &mut dyn Write) -> io:
 
 #[derive(Serialize)]
 struct ListingJson<'a> {
-    target: String,
+    target: Option<String>,
     streams: Vec<StreamJson>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    cpu_steps: Vec<CpuStepJson<'a>>,
     schema: u32,
     path: &'a str,
     format: Format,

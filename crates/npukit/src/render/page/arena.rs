@@ -1,14 +1,14 @@
 //! The Ethos-U arena over time: operations from left to right, addresses from the bottom up.
 
 use super::html::{Html, percent, put};
-use super::timeline::Timeline;
+use super::timeline::{Block, Timeline};
 use crate::text::size;
 
 /// A column's width in the chart's own units. Reads take its left half and writes its right.
 const COLUMN: usize = 20;
 
 pub fn chart(html: &mut Html, timeline: &Timeline) {
-    let Timeline { arena_bytes: arena, regions, steps, omitted } = timeline;
+    let Timeline { arena_bytes: arena, regions, columns: steps, omitted } = timeline;
     let Some((peak, busiest)) = steps.iter().enumerate().rev().max_by_key(|(_, step)| step.bytes())
     else {
         return;
@@ -24,6 +24,9 @@ pub fn chart(html: &mut Html, timeline: &Timeline) {
         size(*arena),
         busiest.text
     );
+    if steps.iter().any(|step| step.is_cpu) {
+        put!(html, "<p class='hint'><i class='key cpu'></i>a step on the CPU</p>");
+    }
     put!(
         html,
         "<div class='arena'><div class='axis up'><span>{}</span><span>{}</span><span>0</span></div>\
@@ -37,8 +40,16 @@ pub fn chart(html: &mut Html, timeline: &Timeline) {
         COLUMN
     );
     for (index, step) in steps.iter().enumerate() {
-        for (access, range) in &step.blocks {
-            let half = usize::from(access.writes);
+        if step.is_cpu {
+            put!(
+                html,
+                "<rect class='cpu' x='{}' width='{}' height='100'/>",
+                index * COLUMN,
+                COLUMN
+            );
+        }
+        for Block { text: access, writes, place: range } in &step.blocks {
+            let half = usize::from(*writes);
             put!(
                 html,
                 "<rect class='c{}' x='{}' width='{}' y='{}' height='{}'>\
@@ -75,9 +86,9 @@ fn table(html: &mut Html, timeline: &Timeline) {
         "<details><summary>Operations as a table</summary><div class='scroll' tabindex='0'><table>\
          <thead><tr><th>#</th><th>Operation</th><th class='number'>Covers</th></tr></thead>"
     );
-    for (index, step) in timeline.steps.iter().enumerate() {
+    for (index, step) in timeline.columns.iter().enumerate() {
         put!(html, "<tr><td>{}</td><td><code>{}</code>", index, step.text);
-        for (access, _) in &step.blocks {
+        for Block { text: access, .. } in &step.blocks {
             put!(html, "<div class='hint'>{}</div>", access);
         }
         put!(html, "</td><td class='number'>{}</td></tr>", size(step.bytes()));

@@ -5,6 +5,7 @@ mod bytes;
 mod disassembly;
 mod engines;
 mod html;
+mod steps;
 mod summary;
 mod timeline;
 
@@ -16,7 +17,7 @@ use crate::ask::{info, size, verify};
 use crate::open::parsed::Parsed;
 use crate::open::scan::only_model;
 use crate::open::source::Opened;
-use crate::{Context, Details, Error, Source, Verdict, VerifyOptions};
+use crate::{Context, Details, Error, EthosInfo, Source, Verdict, VerifyOptions};
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; \
     img-src data:; base-uri 'none'; form-action 'none'";
@@ -34,7 +35,10 @@ pub(crate) fn build(source: &Source, context: &Context) -> Result<(String, Verdi
     let mut verdict = match &parsed {
         Ok(parsed) => {
             let (path, format) = parsed.subject();
-            let checked = verify::check(parsed, &VerifyOptions::default());
+            let checked = verify::check(
+                parsed,
+                &VerifyOptions { allow_cpu: true, ..VerifyOptions::default() },
+            );
             answer(checked.map_err(|error| error.about(path, format)))?
                 .map_or_else(|refusal| refusal, |(verdict, _)| verdict)
         }
@@ -95,6 +99,11 @@ fn open(html: &mut Html, verdict: &Verdict) {
 
 /// The sections about what the model executes.
 fn program(html: &mut Html, parsed: &Parsed<Executable>, details: &Details) {
+    if let Details::Ethos(details @ EthosInfo { cpu_operators, steps, .. }) = details
+        && (!cpu_operators.is_empty() || steps.iter().filter(|step| step.kind == "npu").count() > 1)
+    {
+        html.section("Steps", |html| steps::chain(html, details));
+    }
     match parsed {
         Parsed::Ethos(model) => html.section("Arena over time", |html| match Timeline::of(model) {
             Ok(timeline) => arena::chart(html, &timeline),

@@ -40,7 +40,9 @@ pub fn arithmetic(op: &mut Context<'_, '_>, operation: Operation, options_type: 
     let bounds = activation(op.options::<ByteOption>(options_type)?.value())?;
     let values @ [output, a, b] = &operands(op)?;
     if !output.is_narrow() {
-        return plain(op, operation, bounds, values);
+        // The reference leaves the activation out of a sum of int32.
+        let is_ignored = operation == Operation::Add && output.view.element == Element::Int32;
+        return plain(op, operation, if is_ignored { UNBOUNDED } else { bounds }, values);
     }
     let (out, a, b) = (output.scale()?, a.scale()?, b.scale()?);
     let headroom = if output.view.element == Element::Int16 { 15 } else { 20 };
@@ -99,8 +101,8 @@ pub fn leaky_relu(op: &mut Context<'_, '_>) -> Lowered {
     let (primitive, factor) = if input.is_float() {
         (output.written_by(Operation::Prelu, UNBOUNDED, &[]), alpha.to_bits())
     } else {
-        let (from, to) = (input.scale()?, output.scale()?);
-        let scales = [0.0, from / to, from * alpha / to].map(|real| Scale::of(real.into()));
+        let [from, to, alpha] = [input.scale()?, output.scale()?, alpha].map(f64::from);
+        let scales = [0.0, from / to, from * alpha / to].map(Scale::of);
         (output.written_by(Operation::ScaledPrelu, UNBOUNDED, &scales), 1)
     };
     let factor = op.scalar(&input.view, factor.into())?;

@@ -113,11 +113,12 @@ impl<'f> Context<'_, 'f> {
     pub fn emit(&mut self, template: Primitive, views: &[&View]) -> Lowered {
         let shape = views[0].shape();
         let views = views.iter().map(|view| view.broadcast(&shape)).collect::<Lowered<Vec<_>>>()?;
-        let copies_runs =
-            matches!(template.operation, Operation::Copy | Operation::Gather | Operation::Nearest);
         let is_same_width = views[0].element.width() == views[1].element.width();
-        ensure(is_same_width || !copies_runs, "its input and its output differ in type")?;
-        for primitive in nest(template, &Vec::from_iter(&views), copies_runs)? {
+        ensure(
+            is_same_width || !template.operation.copies_runs(),
+            "its input and its output differ in type",
+        )?;
+        for primitive in nest(template, &Vec::from_iter(&views))? {
             self.storage.spend(RECORD_BYTES as u64)?;
             self.primitives.push(primitive?);
         }

@@ -55,7 +55,7 @@ pub fn relu(op: &mut Context<'_, '_>, bounds: Bounds) -> Lowered {
     let primitive = match input.is_float() {
         true => output.written_by(Operation::Clamp, bounds, &[]),
         false => {
-            let scale = Scale::of((input.scale()? / output.scale()?).into());
+            let scale = Scale::of(f64::from(input.scale()?) / f64::from(output.scale()?));
             output.written_by(Operation::Requantize, bounds, &[scale])
         }
     };

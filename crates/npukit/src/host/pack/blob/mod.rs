@@ -6,10 +6,12 @@ mod compile;
 use std::io::Write;
 use std::path::Path;
 
+use compile::Vela;
 use ethosu::Target;
 
 use super::{PackOptions, Packed, is_c_header};
 use crate::ask::{info, verify};
+use crate::finding::code;
 use crate::host::blob_folder;
 use crate::open::ethos::EthosModel;
 use crate::open::format::Content;
@@ -21,12 +23,30 @@ pub fn pack(
     options: &PackOptions,
     context: &Context,
 ) -> Result<Packed, Error> {
-    let (mut blob, notes) = build(source, options, context)?;
+    let target = match options.target {
+        None => Target::U55_256,
+        Some(Device::Ethos(target)) => target,
+        Some(other) => return Err(Error::Usage(format!("a .npub cannot be for {other}"))),
+    };
+    let (name, vela) = (source.name(), Vela { target, options, source, output });
+    let (mut model, mut products) = (read(source, context)?, None);
+    if model.format == Format::Vela && model.graph.compiler.is_empty() {
+        let compiled = vela.compile(&model, context);
+        context.check()?;
+        let compiled = compiled.map_err(|error| error.about(name, Format::Vela))?;
+        (model, products) = (compiled.0, Some(compiled.1));
+    } else if !options.vela_arguments.is_empty() {
+        let message = format!("{name} is already compiled, so flags for Vela have no effect");
+        return Err(Error::Usage(message));
+    }
+
+    let (mut blob, mut notes) = into_blob(model, options)?;
     let demands = VerifyOptions { target: options.target, ..VerifyOptions::default() };
     let verdict = verify::ethos::verify(&blob, &demands);
     if !verdict.ok {
         return Err(verdict.into());
     }
+    notes.extend(verdict.findings.into_iter().filter(|it| it.code == code::CPU_APPLICATION.code));
     blob.path = output.display().to_string();
     let mut info = info::ethos::describe(&blob);
     info.findings.extend(notes.clone());
@@ -37,35 +57,24 @@ pub fn pack(
     let mut file = options.open(output, source)?;
     file.write_all(header.as_ref().map_or(&blob.file, |text| text.as_bytes()))?;
     context.check()?;
+    products.iter().filter(|_| !options.check).try_for_each(|products| vela.keep(products))?;
     let written = Written { findings: notes, ..file.commit(Format::Npu1)? };
     Ok(Packed { written, info: Some(info) })
 }
 
 /// The blob, as a loader will read it, and what its user should know.
-fn build(
-    source: &Source,
+fn into_blob(
+    model: EthosModel,
     options: &PackOptions,
-    context: &Context,
 ) -> Result<(EthosModel, Vec<Finding>), Error> {
-    let target = match options.target {
-        None => Target::U55_256,
-        Some(Device::Ethos(target)) => target,
-        Some(other) => return Err(Error::Usage(format!("a .npub cannot be for {other}"))),
-    };
-    let name = source.name();
-    let mut model = read(source, context)?;
-    if model.format == Format::Vela && model.graph.compiler.is_empty() {
-        let compiled = compile::compile(&model, target, options);
-        context.check()?;
-        model = compiled.map_err(|error| error.about(name, Format::Vela))?;
-    } else if !options.vela_arguments.is_empty() {
-        let message = format!("{name} is already compiled, so flags for Vela have no effect");
-        return Err(Error::Usage(message));
-    }
     if model.format == Format::Npu1 {
         return Ok((model, Vec::new()));
     }
-    Ok((EthosModel::parse(model.require_blob()?.write()?.into(), name)?, model.findings))
+    let notes = if options.allow_cpu { model.findings_with_cpu() } else { model.findings.clone() };
+    if notes.iter().any(Finding::is_error) {
+        return Err(model.verdict(notes).into());
+    }
+    Ok((EthosModel::parse(model.require_blob()?.write()?.into(), &model.path)?, notes))
 }
 
 fn read(source: &Source, context: &Context) -> Result<EthosModel, Error> {

@@ -1,17 +1,21 @@
-//! A blob as a folder: its stream, its baked regions and `npub.json`.
+//! A blob as a folder: its stream or steps, its baked regions and `npub.json`.
+
+mod steps;
 
 use std::path::Path;
 
 use ethosu::graph::Graph;
 use npu1::{DataType, Kind, Location, ManifestSpec, Quantization, Role, TensorSpec, Writer};
 use serde::{Deserialize, Serialize};
+use steps::StepEntry;
 
 use crate::host::description::{self, Hex};
 use crate::host::output::{OutputFolder, is_inside};
 use crate::open::ethos::{BlobModel, EthosModel, role_code};
-use crate::{Error, Tensor};
+use crate::{Error, Format, Tensor};
 
 const DESCRIPTION: &str = "npub.json";
+const STREAM: &str = "stream.bin";
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -20,10 +24,13 @@ struct Description {
     version: u32,
     #[serde(default)]
     accel: u32,
-    stream: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stream: Option<String>,
     regions: Vec<RegionEntry>,
     #[serde(skip_serializing_if = "Option::is_none")]
     manifest: Option<ManifestEntry>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    steps: Option<Vec<StepEntry>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -61,6 +68,7 @@ struct ManifestEntry {
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct TensorEntry {
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     name: String,
     dtype: String,
     shape: Vec<u32>,
@@ -71,7 +79,10 @@ struct TensorEntry {
 }
 
 pub fn unpack(model: &EthosModel, folder: OutputFolder) -> Result<OutputFolder, Error> {
-    let BlobModel { graph, accel, .. } = model.require_blob()?;
+    let blob @ BlobModel { graph, accel, has_steps, .. } = model.require_blob()?;
+    if *has_steps && model.format != Format::Npu1 {
+        return unpack(&EthosModel::parse(blob.write()?.into(), &model.path)?, folder);
+    }
     let mut regions = Vec::new();
     for (index, region) in graph.regions.iter().enumerate() {
         let role = role_code(region.role);
@@ -85,11 +96,16 @@ pub fn unpack(model: &EthosModel, folder: OutputFolder) -> Result<OutputFolder, 
             }
         });
     }
-    let stream = "stream.bin".to_owned();
-    graph.parts().try_for_each(|part| folder.add_bytes(&stream, &part.stream))?;
-    let manifest = ManifestEntry::of(graph);
-    let description =
-        Description { version: description::VERSION, accel: *accel, stream, regions, manifest };
+    let (version, stream, steps) = if *has_steps {
+        let steps =
+            (0..graph.steps.len()).map(|position| StepEntry::unpack(graph, position, &folder));
+        (description::STEPS_VERSION, None, Some(steps.collect::<Result<_, _>>()?))
+    } else {
+        folder.add_bytes(STREAM, &blob.commands)?;
+        (description::VERSION, Some(STREAM.into()), None)
+    };
+    let manifest = blob.has_manifest().then(|| ManifestEntry::of(graph));
+    let description = Description { version, accel: *accel, stream, regions, manifest, steps };
     description::write(&folder, DESCRIPTION, &description)?;
     Ok(folder)
 }
@@ -98,20 +114,36 @@ pub fn pack(folder: &Path) -> Result<Vec<u8>, Error> {
     if !folder.join(DESCRIPTION).exists() {
         return Err(fault(".", "the folder has no such file, so it is not an unpacked blob"));
     }
-    let description: Description = description::read(folder, DESCRIPTION)?;
+    let description: Description =
+        description::read(folder, DESCRIPTION, description::STEPS_VERSION)?;
     let read = |name: &str, key: &str| match folder.join(name) {
         path if is_inside(name) && path.is_file() && is_below(&path, folder) => {
             std::fs::read(&path).map_err(Error::reading(&path))
         }
         _ => Err(fault(key, format!("{name} is not a file inside the folder"))),
     };
-    let stream = read(&description.stream, "stream")?;
+    let stream = description.stream.as_ref().map(|name| read(name, "stream")).transpose()?;
+    let writer = match (&stream, &description.steps) {
+        (Some(stream), None) => Writer::new(stream),
+        (None, Some(steps)) => {
+            let key = |index| format!("steps[{index}]");
+            let data = steps.iter().enumerate().map(|(index, step)| read(&step.file, &key(index)));
+            let data = data.collect::<Result<Vec<_>, _>>()?;
+            let specs = steps.iter().zip(&data).enumerate();
+            let specs = specs.map(|(index, (step, data))| {
+                step.spec(data).map_err(|why| fault(&key(index), why))
+            });
+            let specs = specs.collect::<Result<Vec<_>, _>>()?;
+            Writer::with_steps(&specs).map_err(|error| fault("steps", error.to_string()))?
+        }
+        _ => return Err(fault(".", "give either `stream` or `steps`")),
+    };
     let data = description.regions.iter().enumerate().map(|(index, region)| {
         region.file.as_ref().map(|name| read(name, &format!("regions[{index}].file"))).transpose()
     });
     let data = data.collect::<Result<Vec<_>, _>>()?;
 
-    let mut writer = Writer::new(&stream).accel(description.accel);
+    let mut writer = writer.accel(description.accel);
     for (index, (region, data)) in description.regions.iter().zip(&data).enumerate() {
         let key = format!("regions[{index}]");
         let role = match &region.role {
@@ -149,17 +181,12 @@ fn fault(key: &str, message: impl Into<String>) -> Error {
 }
 
 impl ManifestEntry {
-    fn of(graph: &Graph) -> Option<Self> {
-        let entry = |&index: &usize| {
-            let Tensor { name, dtype, scale, zero_point, region, offset, .. } =
-                Tensor::of_graph(&graph.tensors[index]);
-            let shape = graph.tensors[index].shape.clone();
-            TensorEntry { name, dtype, shape, scale, zero_point, region, offset }
-        };
+    fn of(graph: &Graph) -> Self {
         let [inputs, outputs, states] = [&graph.inputs, &graph.outputs, &graph.states]
-            .map(|list| list.iter().map(entry).collect());
-        let [config, id] = [graph.npu?.config, graph.npu?.id].map(|word| Hex(word.into()));
-        Some(Self { config, id, compiler: graph.compiler.clone(), inputs, outputs, states })
+            .map(|list| list.iter().map(|&index| TensorEntry::of(graph, index)).collect());
+        let [config, id] =
+            graph.npu.map_or([0; 2], |npu| [npu.config, npu.id]).map(|word| Hex(word.into()));
+        Self { config, id, compiler: graph.compiler.clone(), inputs, outputs, states }
     }
 
     fn into_spec(self) -> Result<ManifestSpec, Error> {
@@ -174,7 +201,7 @@ impl ManifestEntry {
             (Kind::State, "states", self.states),
         ] {
             for (index, entry) in entries.into_iter().enumerate() {
-                let tensor = entry.into_spec(kind);
+                let tensor = entry.spec(kind);
                 spec.tensors
                     .push(tensor.map_err(|why| fault(&format!("manifest.{key}[{index}]"), why))?);
             }
@@ -184,10 +211,17 @@ impl ManifestEntry {
 }
 
 impl TensorEntry {
-    fn into_spec(self, kind: Kind) -> Result<TensorSpec, String> {
+    fn of(graph: &Graph, index: usize) -> Self {
+        let tensor = &graph.tensors[index];
+        let Tensor { name, dtype, scale, zero_point, region, offset, .. } =
+            Tensor::of_graph(tensor);
+        Self { name, dtype, shape: tensor.shape.clone(), scale, zero_point, region, offset }
+    }
+
+    fn spec(&self, kind: Kind) -> Result<TensorSpec, String> {
         let data_type = DataType::from_name(&self.dtype.to_ascii_lowercase());
         let data_type = data_type.ok_or(format!("unknown dtype {}", self.dtype))?;
-        let mut spec = TensorSpec::new(kind, self.name, data_type, &self.shape);
+        let mut spec = TensorSpec::new(kind, &self.name, data_type, &self.shape);
         spec.quantization = match (self.scale, self.zero_point) {
             (None, None) => None,
             (Some(scale), Some(zero_point)) if scale.is_normal() => {

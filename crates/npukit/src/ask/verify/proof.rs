@@ -1,0 +1,83 @@
+//! The bounds proof, over every step of an Ethos-U model.
+
+use ethosu::graph::{Graph, NPU_OPERATOR, Step, Work};
+use ethosu::{Accelerator, Product, stream};
+use primitives::{Fault, Primitive, RECORD_BYTES};
+
+use crate::Finding;
+use crate::finding::code;
+use crate::open::ethos::{BlobModel, EthosModel};
+
+/// Past this many findings of a kind, the last says how many more there are.
+const MAX_FINDINGS: usize = 1000;
+
+/// Each at its offset in the blob.
+pub fn faults(model: &EthosModel, blob: &BlobModel) -> Vec<Finding> {
+    let npu = model.likely_npu().filter(|&npu| !is_u85(npu));
+    let steps = blob.graph.steps.iter().zip(&blob.steps_at).enumerate();
+    capped(steps.flat_map(|(position, (step, at))| {
+        step_faults(&blob.graph, step, npu).into_iter().map(move |(offset, finding)| {
+            in_step(&blob.graph, position, finding).at_offset(at.start + offset as u64)
+        })
+    }))
+}
+
+/// Each with its offset in the step's stream or primitives.
+pub fn step_faults(graph: &Graph, step: &Step, npu: Option<Accelerator>) -> Vec<(usize, Finding)> {
+    let check = |(index, primitive): (usize, &Primitive)| {
+        let fault = primitive.check(|region| graph.room(region)).err()?;
+        let code = if fault == Fault::Malformed { code::CPU_UNDEFINED } else { code::CPU_BOUNDS };
+        Some((index * RECORD_BYTES, code.found(format!("primitive {index}: {fault}"))))
+    };
+    match (step, npu) {
+        (Step::Npu(part), Some(npu)) => {
+            let faults = stream::prove(&part.stream, npu, &graph.bounds(part));
+            faults.into_iter().map(|fault| (fault.offset, fault.into())).collect()
+        }
+        (Step::Npu(_), None) => Vec::new(),
+        (Step::Cpu(cpu), _) => cpu.primitives().iter().enumerate().filter_map(check).collect(),
+    }
+}
+
+/// What the proof does not cover.
+pub fn gaps(model: &EthosModel, blob: &BlobModel) -> Vec<Finding> {
+    let u85 = model.likely_npu().filter(|&npu| is_u85(npu));
+    let nested = model.graph.nested_operators.iter().any(|name| &**name == NPU_OPERATOR);
+    let unchecked = (u85.map(|npu| format!("the commands of {npu} are not checked")).into_iter())
+        .chain(
+            nested.then(|| "NPU parts in other subgraphs are neither checked nor packed".into()),
+        );
+    let unchecked = unchecked.map(|message| code::STREAM_UNCHECKED.found(message));
+    unchecked.chain(capped(application_steps(&blob.graph))).collect()
+}
+
+pub fn application_steps(graph: &Graph) -> impl Iterator<Item = Finding> {
+    graph.steps.iter().enumerate().filter_map(|(position, step)| {
+        let Step::Cpu(operator) = step else { return None };
+        let Work::Application { reason, .. } = &operator.work else { return None };
+        let message =
+            format!("step {position} ({}) is left to the application: {reason}", step.name());
+        Some(code::CPU_APPLICATION.found(message))
+    })
+}
+
+/// Names the step, if there are several.
+pub fn in_step(graph: &Graph, position: usize, mut finding: Finding) -> Finding {
+    if graph.steps.len() > 1 {
+        let name = graph.steps[position].name();
+        finding.message = format!("step {position} ({name}): {}", finding.message);
+    }
+    finding
+}
+
+fn is_u85(npu: Accelerator) -> bool {
+    npu.target().is_some_and(|target| target.product == Product::U85)
+}
+
+fn capped(mut findings: impl Iterator<Item = Finding>) -> Vec<Finding> {
+    let mut kept: Vec<_> = findings.by_ref().take(MAX_FINDINGS).collect();
+    if let (Some(last), more @ 1..) = (kept.last_mut(), findings.count()) {
+        last.message += &format!(" (and {more} more)");
+    }
+    kept
+}
