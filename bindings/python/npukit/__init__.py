@@ -8,7 +8,8 @@ from npukit import _native
 from npukit._build import diff, pack, strip
 from npukit._errors import Error, FileError, ModelError, UsageError
 from npukit._model import Model, open, scan
-from npukit._results import Change, Diff, Finding, Tensor, Verdict, Written
+from npukit._results import Change, Diff, Finding, Run, Step, Tensor, Verdict, Written
+from npukit._run import run
 from npukit._simulator import Simulator
 
 __version__: str = _native.VERSION
@@ -21,7 +22,9 @@ __all__ = [
     "Finding",
     "Model",
     "ModelError",
+    "Run",
     "Simulator",
+    "Step",
     "Tensor",
     "UsageError",
     "Verdict",
@@ -29,6 +32,7 @@ __all__ = [
     "diff",
     "open",
     "pack",
+    "run",
     "scan",
     "strip",
 ]

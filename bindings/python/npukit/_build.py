@@ -20,6 +20,7 @@ def pack(
     output: PathLike,
     *,
     target: str | None = None,
+    allow_cpu: bool = False,
     vela_args: Sequence[str] = (),
     symbol: str | None = None,
     section: str | None = None,
@@ -28,12 +29,14 @@ def pack(
 ) -> Written:
     """Builds a `.npub` or `.h` from a model, or a `.neff` from a folder or tarball.
 
-    A plain `.tflite` is compiled for `target` first, which needs `npukit[vela]`. `symbol` and
+    A plain `.tflite` is compiled for `target` first, which needs `npukit[vela]`; what Vela prints
+    goes to `sys.stderr`. `allow_cpu` accepts CPU operators and several NPU parts. `symbol` and
     `section` are for a C header and `name` for a NEFF. With `check` nothing is written, and a
     missing or stale output is an error.
     """
     arguments = {
         "target": target,
+        "allow_cpu": allow_cpu,
         "vela": shutil.which("vela", path=vela_search_path()),
         "vela_args": vela_args,
         "symbol": symbol,

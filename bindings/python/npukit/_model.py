@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypeAlias, TypeGuard
 from npukit import _native
 from npukit._arrays import to_array
 from npukit._errors import Error, ModelError, UsageError
-from npukit._results import Finding, Tensor, Verdict, findings_of, tensors_of
+from npukit._results import Finding, Step, Tensor, Verdict, findings_of, steps_of, tensors_of
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -42,6 +42,8 @@ class Model:
     """Equal for models that `diff` calls the same program."""
     inputs: list[Tensor]
     outputs: list[Tensor]
+    steps: list[Step]
+    """An Ethos-U model's NPU parts and CPU operators, in order."""
     findings: list[Finding]
     """What was noticed while reading. `verify` looks much further."""
 
@@ -55,6 +57,7 @@ class Model:
         self.fingerprint = info.get("fingerprint")
         self.inputs = tensors_of(info.get("inputs", []))
         self.outputs = tensors_of(info.get("outputs", []))
+        self.steps = steps_of(info.get("steps", []))
         self.findings = findings_of(info)
 
     def to_dict(self) -> dict[str, Any]:
@@ -66,6 +69,7 @@ class Model:
         *,
         target: str | None = None,
         sram: int | None = None,
+        allow_cpu: bool = False,
         runtime_features: int | None = None,
         allow_legacy: bool = False,
         metaneff: Source | None = None,
@@ -74,8 +78,9 @@ class Model:
         """Checks that the model will load. A fault is a finding, not an exception.
 
         `target` is the hardware, such as `ethos-u55-256` or `trn2`. `sram` is the bytes that an
-        Ethos-U arena may take. `runtime_features`, `allow_legacy` and `metaneff` are what a NEFF's
-        runtime supports, forgives and is given.
+        Ethos-U arena may take, and `allow_cpu` accepts CPU operators and several NPU parts.
+        `runtime_features`, `allow_legacy` and `metaneff` are what a NEFF's runtime supports,
+        forgives and is given.
         """
         if self._found is None:
             report = self.to_dict()
@@ -83,6 +88,7 @@ class Model:
             arguments = {
                 "target": target,
                 "sram": sram,
+                "allow_cpu": allow_cpu,
                 "runtime_features": runtime_features,
                 "allow_legacy": allow_legacy,
                 "metaneff": None if metaneff is None else native_source(metaneff).read(),

@@ -59,6 +59,46 @@ def tensors_of(tensors: list[dict[str, Any]]) -> list[Tensor]:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Step(Result):
+    """One NPU part of an Ethos-U model, or one operator that is left to the CPU."""
+
+    position: int
+    kind: Literal["npu", "cpu"]
+    operator: str | None = None
+    inputs: list[Tensor] = field(repr=False)
+    outputs: list[Tensor] = field(repr=False)
+    macs: int | None = None
+    unsupported: str | None = None
+
+
+def steps_of(steps: list[dict[str, Any]]) -> list[Step]:
+    return [
+        Step._from_json(step, **{end: tensors_of(step[end]) for end in ("inputs", "outputs")})
+        for step in steps
+    ]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run(Result):
+    """What `run` gave. It is true if nothing that was compared differs.
+
+    `accuracy` has `correct` and `total`. Each of `pictures` has `path`, `class` and `expected`.
+    """
+
+    path: str
+    ok: bool
+    outputs: list[dict[str, Any]] = field(repr=False)
+    findings: list[Finding]
+    labels: list[str] = field(default_factory=list, repr=False)
+    pictures: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    accuracy: dict[str, int] | None = None
+    layers_compared: int | None = None
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+
+@dataclass(frozen=True, kw_only=True)
 class Verdict(Result):
     """Whether a model will load. It is true if `ok` is."""
 

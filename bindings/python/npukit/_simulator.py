@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import threading
+import warnings
 from typing import TYPE_CHECKING, Any
 
 from npukit import _native
@@ -18,14 +19,15 @@ if TYPE_CHECKING:
 class Simulator:
     """An Ethos-U55 or U65 in software, with one `.npub` or Vela model loaded.
 
-    It computes values, not timing, and has never been compared with a real NPU.
+    It computes values, not timing, and has never been compared with a real NPU. With `on_cpu`
+    it takes a `.tflite` that is not compiled, and runs all of it as CPU operators.
     """
 
     inputs: list[Tensor]
     outputs: list[Tensor]
 
-    def __init__(self, model: Source) -> None:
-        self._native = _native.Simulator(native_source(model))
+    def __init__(self, model: Source, *, on_cpu: bool = False) -> None:
+        self._native = _native.Simulator(native_source(model), on_cpu)
         # There is one arena, so calls from several threads take turns.
         self._turn = threading.Lock()
         self.inputs, self.outputs = map(tensors_of, json.loads(self._native.tensors()))
@@ -35,10 +37,14 @@ class Simulator:
 
         Floats are quantised. An extra leading axis is a batch, through which a model's state
         carries on, as it does from call to call. `dequantize` gives real values as float32.
+        An input that fits but looks wrong, such as floats that saturate, gives a warning.
         """
         flat = [from_array(each) for each in inputs]
         with self._turn:
-            return [to_array(*output) for output in self._native.run(flat, dequantize)]
+            outputs, doubts = self._native.run(flat, dequantize)
+        for doubt in json.loads(doubts):
+            warnings.warn(f"{doubt['message']} [{doubt['code']}]", stacklevel=2)
+        return [to_array(*output) for output in outputs]
 
     def reset(self) -> None:
         """Returns a stateful model to its first state."""

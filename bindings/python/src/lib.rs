@@ -26,7 +26,11 @@ fn list_files(path: PathBuf, limits: source::Limits) -> PyResult<Vec<source::Sou
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{list_files, main, simulator::Simulator, source::Source};
+    use super::{
+        list_files, main,
+        simulator::{Simulator, run_files},
+        source::Source,
+    };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

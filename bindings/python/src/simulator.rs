@@ -1,6 +1,8 @@
 //! The simulator. Arrays cross as a type's name, a shape and bytes.
 
-use npukit::{Array, Context};
+use std::path::PathBuf;
+
+use npukit::{Array, Context, RunOptions};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
@@ -18,9 +20,12 @@ pub struct Simulator {
 #[pymethods]
 impl Simulator {
     #[new]
-    fn new(py: Python<'_>, source: &Source) -> PyResult<Self> {
+    fn new(py: Python<'_>, source: &Source, on_cpu: bool) -> PyResult<Self> {
         let context = source.context();
-        let load = || npukit::Simulator::new(&source.source, &context);
+        let load = || match on_cpu {
+            true => npukit::Simulator::on_cpu(&source.source, &context),
+            false => npukit::Simulator::new(&source.source, &context),
+        };
         Ok(Self { simulator: interruptible(py, &context, load)?, context })
     }
 
@@ -28,28 +33,68 @@ impl Simulator {
         json(&[self.simulator.inputs(), self.simulator.outputs()]).map_err(raise)
     }
 
+    /// The outputs, and any doubts about the inputs as JSON.
     fn run(
         &mut self,
         py: Python<'_>,
         inputs: Vec<Flat<PyBackedBytes>>,
         dequantize: bool,
-    ) -> PyResult<Vec<Flat<Vec<u8>>>> {
+    ) -> PyResult<(Vec<Flat<Vec<u8>>>, String)> {
         let Self { simulator, context } = self;
         interruptible(py, context, || {
             let inputs = inputs
                 .into_iter()
                 .map(|(dtype, shape, data)| Array::new(&dtype, shape, data.to_vec()));
-            let mut outputs = simulator.run(&inputs.collect::<Result<Vec<_>, _>>()?)?;
+            let inputs = inputs.collect::<Result<Vec<_>, _>>()?;
+            let mut outputs = simulator.run(&inputs)?;
             if dequantize {
                 outputs = simulator.dequantize(&outputs)?;
             }
             let flatten =
                 |array: &Array| (array.dtype().into(), array.shape().into(), array.data().into());
-            Ok(outputs.iter().map(flatten).collect())
+            Ok((outputs.iter().map(flatten).collect(), json(&simulator.doubts(&inputs))?))
         })
     }
 
     fn reset(&mut self) -> PyResult<()> {
         self.simulator.reset().map_err(raise)
     }
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct RunArguments<'py> {
+    inputs: Vec<Bound<'py, Source>>,
+    expect: Vec<Bound<'py, Source>>,
+    tolerance: Option<f64>,
+    output: Option<PathBuf>,
+    force: bool,
+    dequantize: bool,
+    labels: Option<Bound<'py, Source>>,
+    pixel_range: Option<(f64, f64)>,
+    trace: Option<PathBuf>,
+    reference: Option<PathBuf>,
+    debug_db: Option<Bound<'py, Source>>,
+    on_cpu: bool,
+}
+
+/// The `run` command.
+#[pyfunction]
+pub fn run_files(py: Python<'_>, model: &Source, arguments: RunArguments<'_>) -> PyResult<String> {
+    let source = |file: &Bound<'_, Source>| file.get().source.clone();
+    let mut options = RunOptions::default();
+    options.inputs = arguments.inputs.iter().map(source).collect();
+    options.expected = arguments.expect.iter().map(source).collect();
+    options.tolerance = arguments.tolerance;
+    options.output = arguments.output;
+    options.force = arguments.force;
+    options.dequantize = arguments.dequantize;
+    options.labels = arguments.labels.as_ref().map(source);
+    options.pixel_range = arguments.pixel_range;
+    options.trace = arguments.trace;
+    options.reference = arguments.reference;
+    options.debug_database = arguments.debug_db.as_ref().map(source);
+    options.on_cpu = arguments.on_cpu;
+    let context = model.context();
+    interruptible(py, &context, || json(&npukit::run(&model.source, &options, &context)?))
 }

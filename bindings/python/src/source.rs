@@ -36,6 +36,7 @@ struct VerifyArguments {
     sram: Option<u64>,
     runtime_features: Option<u64>,
     allow_legacy: bool,
+    allow_cpu: bool,
     metaneff: Option<Vec<u8>>,
 }
 
@@ -55,6 +56,7 @@ struct DisassembleArguments {
 #[pyo3(from_item_all)]
 struct PackArguments {
     check: bool,
+    allow_cpu: bool,
     target: Option<String>,
     vela: Option<PathBuf>,
     vela_args: Vec<OsString>,
@@ -111,6 +113,7 @@ impl Source {
         options.sram = arguments.sram;
         options.runtime_features = arguments.runtime_features;
         options.allow_legacy = arguments.allow_legacy;
+        options.allow_cpu = arguments.allow_cpu;
         options.metaneff = arguments.metaneff;
         self.ask(py, |source, context| json(&npukit::verify(source, &options, context)?))
     }
@@ -165,14 +168,22 @@ impl Source {
         let mut options = PackOptions::default();
         options.check = arguments.check;
         options.target = device(arguments.target)?;
+        options.allow_cpu = arguments.allow_cpu;
         options.vela = arguments.vela;
         options.vela_arguments = arguments.vela_args;
         options.symbol = arguments.symbol;
         options.section = arguments.section;
         options.name = arguments.name;
-        self.ask(py, |source, context| {
-            json(&npukit::pack(source, &output, &options, context)?.written)
-        })
+        let context = self.context();
+        let pack = || json(&npukit::pack(&self.source, &output, &options, &context)?.written);
+        let written = interruptible(py, &context, pack);
+        let printed = npukit::text::clean_lines(&context.take_compiler_output());
+        // Python's stream and not the process's, so that a notebook shows it.
+        let stream = py.import("sys")?.getattr("stderr")?;
+        if !printed.is_empty() && !stream.is_none() {
+            stream.call_method1("write", (printed,))?;
+        }
+        written
     }
 
     fn strip(&self, py: Python<'_>, output: PathBuf, compress: bool) -> PyResult<String> {

@@ -53,3 +53,31 @@ def test_ctrl_c_stops_a_read_that_would_never_end():
     threading.Thread(target=lambda: started.wait() and _thread.interrupt_main()).start()
     with pytest.raises(KeyboardInterrupt):
         npukit.open(Endless())
+
+
+def test_a_model_with_cpu_operators_verifies_packs_and_runs(examples, tmp_path):
+    model = npukit.open(examples.parent / "crates/npukit-cli/tests/models/two_parts_vela.tflite")
+    assert [step.operator or step.kind for step in model.steps] == ["npu", "GATHER", "npu"]
+    assert not model.verify()
+    assert model.verify(allow_cpu=True)
+    matrix = np.arange(12, dtype=np.int8).reshape(3, 4)
+    for source in model, npukit.pack(model, tmp_path / "m.npub", allow_cpu=True):
+        assert np.array_equal(npukit.Simulator(source).run(matrix)[0], 4 * matrix[[2, 0]])
+
+
+def test_floats_that_saturate_give_a_warning(blob, images):
+    with pytest.warns(UserWarning, match="run.suspect-input"):
+        npukit.Simulator(blob).run(images[0].astype(np.float32) + 128)
+
+
+def test_layers_get_their_names_from_velas_database(examples, images, tmp_path, capsys):
+    plain, image = examples / "shapes/shapes.tflite", images[0].tobytes()
+    blob = npukit.pack(plain, tmp_path / "m.npub", vela_args=["--enable-debug-db"])
+    assert "Network summary" in capsys.readouterr().err
+    npukit.run(plain, image, on_cpu=True, trace=tmp_path / "good")
+    run = npukit.run(blob, image, reference=tmp_path / "good", trace=tmp_path / "own")
+    good, own = (sorted((tmp_path / name / "layers").iterdir()) for name in ("good", "own"))
+    assert run.ok
+    assert run.layers_compared == len(good)
+    assert own[0].name == good[0].name
+    assert not npukit.run(blob, image, expect=[bytes(4)], tolerance=0.5)
