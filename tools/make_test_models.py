@@ -8,7 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tflite_builder import Builder
+from every_primitive import ON_NPU, SHAPE, every_primitive
+from sweep_steps import micro_kernels
+from tflite_builder import Builder, operator_names
 
 MODELS = Path("crates/npukit-cli/tests/models")
 
@@ -42,6 +44,17 @@ def two_parts() -> bytes:
     model.operator("ADD", [x, x], doubled, "AddOptions")
     model.operator("GATHER", [doubled, rows], picked, "GatherOptions")
     model.operator("ADD", [picked, picked], y, "AddOptions")
+    return model.finish([x], [y])
+
+
+def application() -> bytes:
+    """Doubles its input, leaves a running sum to the application, and doubles that."""
+    model = Builder("an operator with no primitives")
+    x, doubled, summed, y = (model.tensor(name, "int8", [1, 4], 1.0) for name in "xdsy")
+    model.operator("ADD", [x, x], doubled, "AddOptions")
+    axis = model.constant("axis", np.array(1, np.int32))
+    model.operator("CUMSUM", [doubled, axis], summed, "CumsumOptions")
+    model.operator("ADD", [summed, summed], y, "AddOptions")
     return model.finish([x], [y])
 
 
@@ -80,9 +93,17 @@ def compile_with_vela(source: bytes, *flags: str) -> bytes:
 
 
 def main() -> None:
-    models: list[Callable[[], bytes]] = [unread_input, float_ends, two_parts]
+    models: list[Callable[[], bytes]] = [unread_input, float_ends, two_parts, application]
     for model in models:
         (MODELS / f"{model.__name__}_vela.tflite").write_bytes(compile_with_vela(model()))
+
+    source = every_primitive()
+    forced = ",".join(name for name in operator_names(source) if name != ON_NPU)
+    compiled = compile_with_vela(source, "--ignore-ops", forced)
+    (MODELS / "primitives_vela.tflite").write_bytes(compiled)
+    values = np.random.default_rng(1).integers(-100, 100, SHAPE, np.int8)
+    np.save(MODELS / "primitives_input.npy", values)
+    np.save(MODELS / "primitives_output.npy", micro_kernels(source)([values])[0])
 
     python_core, raw = "--debug-force-legacy-core", "--output-format=raw"
     faults = {

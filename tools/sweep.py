@@ -1,28 +1,22 @@
 """Compares `npukit run` with TensorFlow Lite Micro on random one-operator models."""
 
 import argparse
-import multiprocessing
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-from ethosu.vela import vela
-from tflite_micro.python.tflite_micro import runtime
-
-from sweep_cases import KINDS, SAMPLES, Case, kind_of
-from tflite_builder import Array
-
-Outcome = Literal["exact", "known", "differs", "skipped", "error"]
+import sweep_cpu_cases
+from sweep_cases import GENERATORS, Case
+from sweep_cpu_cases import CpuCase
+from sweep_steps import FORK, NotCompared, Outcome, Trial, difference
 
 
 class Tolerance(NamedTuple):
@@ -44,9 +38,6 @@ KNOWN: dict[tuple[str, str, str | None], Tolerance] = {
 # Past these shares, a sweep that passes would say too little about the simulator.
 MOST_CONSTANT = 0.03
 MOST_SKIPPED = 0.1
-TIMEOUT_SECONDS = 120
-ARENA_BYTES = 8 << 20
-FORK = multiprocessing.get_context("fork")
 
 
 @dataclass
@@ -57,7 +48,7 @@ class Result:
     description: str
     outcome: Outcome = "exact"
     message: str = ""
-    difference: int = 0
+    difference: float = 0
     constant: bool = False
 
     @property
@@ -65,121 +56,34 @@ class Result:
         return self.outcome in ("exact", "known", "differs")
 
 
-class NotCompared(Exception):
-    def __init__(self, outcome: Outcome, message: str) -> None:
-        super().__init__(" ".join(message.split()))
-        self.outcome = outcome
-
-
-def isolated(name: str, step: Callable[[Case, Path], None], case: Case, folder: Path) -> None:
-    """Runs a step in a fork, which needs no new imports and contains aborts and global state."""
-    log = folder / f"{name}.log"
-
-    def logged() -> None:
-        with log.open("wb") as file:
-            os.dup2(file.fileno(), sys.stdout.fileno())
-            os.dup2(file.fileno(), sys.stderr.fileno())
-        step(case, folder)
-
-    child = FORK.Process(target=logged)
-    child.start()
-    child.join(TIMEOUT_SECONDS)
-    if child.is_alive():
-        child.kill()
-        child.join()
-        raise NotCompared("skipped", f"{name} timed out")
-    if child.exitcode != 0:
-        last_line = "".join(log.read_text(errors="replace").strip().splitlines()[-1:])
-        raise NotCompared("skipped", f"{name} exited with {child.exitcode}: {last_line}")
-
-
-def write_reference(case: Case, folder: Path) -> None:
-    interpreter = runtime.Interpreter.from_bytes(case.model, arena_size=ARENA_BYTES)
-    outputs = []
-    for sample in range(SAMPLES):
-        for position, values in enumerate(case.inputs):
-            interpreter.set_input(values[sample], position)
-        interpreter.invoke()
-        outputs.append(interpreter.get_output(0).copy())
-    np.save(folder / "reference.npy", np.stack(outputs))
-
-
-def compile_model(case: Case, folder: Path) -> None:
-    arguments = [str(folder / "model.tflite"), "--output-dir", str(folder)]
-    arguments += ["--accelerator-config", case.accelerator]
-    if case.core == "legacy":
-        arguments.append("--debug-force-legacy-core")
-    sys.exit(vela.main(arguments))
-
-
-def call(npukit: Path, folder: Path, *arguments: str) -> None:
-    try:
-        finished = subprocess.run(
-            [npukit, *arguments],
-            check=False,
-            cwd=folder,
-            capture_output=True,
-            text=True,
-            timeout=TIMEOUT_SECONDS,
-        )
-    except subprocess.TimeoutExpired:
-        raise NotCompared("error", f"npukit {arguments[0]} timed out") from None
-    if finished.returncode == 0:
-        return
-    if "vela.cpu-operators" in finished.stderr:
-        raise NotCompared("skipped", "Vela left the operator to the CPU")
-    message = f"npukit {arguments[0]} exited with {finished.returncode}: {finished.stderr}"
-    raise NotCompared("error", message)
-
-
-def simulate(npukit: Path, case: Case, folder: Path) -> Array:
-    isolated("vela", compile_model, case, folder)
-    call(npukit, folder, "pack", "model_vela.tflite", "-o", "m.npub", "--target", case.accelerator)
-    inputs = []
-    for position, values in enumerate(case.inputs):
-        np.save(folder / f"in{position}.npy", values)
-        inputs += ["-i", f"in{position}.npy"]
-    call(npukit, folder, "run", "m.npub", *inputs, "-o", "out")
-    try:
-        return np.asarray(np.load(folder / "out" / "output0.npy"))
-    except (OSError, ValueError, EOFError) as error:
-        raise NotCompared("error", f"unreadable output: {error}") from error
-
-
-def compare(case: Case, actual: Array, expected: Array, result: Result) -> None:
-    # Shapes are not compared, since Vela may change a tensor's rank.
-    if (actual.dtype, actual.size) != (expected.dtype, expected.size):
-        found, wanted = (f"{array.dtype}{list(array.shape)}" for array in (actual, expected))
-        raise NotCompared("error", f"the output is {found}, not {wanted}")
-    differences = np.abs(actual.ravel().astype(np.int64) - expected.ravel())
-    result.difference = int(differences.max())
-    if result.difference == 0:
-        return
-    result.outcome = "differs"
-    count = np.count_nonzero(differences)
-    result.message = f"{count} of {expected.size} values, by at most {result.difference}"
-    known = KNOWN.get((case.kind, case.dtype, case.core), KNOWN.get((case.kind, case.dtype, None)))
-    if known is not None and result.difference <= known.steps and known.only in result.description:
-        result.outcome = "known"
-        result.message += f" ({known.cause})"
-
-
-def check(npukit: Path, seed: int, keep: Path | None, index: int) -> Result:
-    case = Case(seed, index)
+def check(npukit: Path, options: argparse.Namespace, index: int, kind: str) -> Result:
+    case = (CpuCase if options.cpu else Case)(options.seed, index, kind)
+    model = case.build()
     result = Result(index, case.kind, case.dtype, str(case))
-    with tempfile.TemporaryDirectory(prefix="npukit-sweep-") as name:
-        folder = Path(name)
-        (folder / "model.tflite").write_bytes(case.model)
+    with tempfile.TemporaryDirectory(prefix="npukit-sweep-") as folder:
+        trial = Trial(npukit, Path(folder), model, case.inputs)
         try:
-            isolated("reference", write_reference, case, folder)
-            expected = np.load(folder / "reference.npy")
-            result.constant = bool(expected.min() == expected.max())
-            compare(case, simulate(npukit, case, folder), expected, result)
+            expected = trial.reference()
+            result.constant = bool(expected[0].min() == expected[0].max())
+            trial.compile(case.accelerator, case.forced, legacy=case.core == "legacy")
+            trial.require_steps(case.forced)
+            result.difference, result.message = difference(trial.simulate(), expected)
+            result.outcome = judge(case, result)
         except NotCompared as reason:
             result.outcome, result.message = reason.outcome, str(reason)
-        if keep is not None and result.outcome != "exact":
-            shutil.copytree(folder, keep / f"{index}-{case.kind}", dirs_exist_ok=True)
+        if options.keep is not None and result.outcome != "exact":
+            shutil.copytree(folder, options.keep / f"{index}-{case.kind}", dirs_exist_ok=True)
     return result
+
+
+def judge(case: Case, result: Result) -> Outcome:
+    if result.difference == 0:
+        return "exact"
+    known = KNOWN.get((case.kind, case.dtype, case.core), KNOWN.get((case.kind, case.dtype, None)))
+    if case.forced or known is None or result.difference > known.steps:
+        return "differs"
+    result.message += f" ({known.cause})"
+    return "known" if known.only in result.description else "differs"
 
 
 def print_table(results: Sequence[Result]) -> None:
@@ -187,27 +91,27 @@ def print_table(results: Sequence[Result]) -> None:
         compared = sum(result.compared for result in group)
         exact = sum(result.outcome == "exact" for result in group)
         largest = max(result.difference for result in group) if compared else "-"
-        print(f"{kind:24}{dtype:6}{len(group):7}{compared:10}{exact:7}{largest:>20}")
+        print(f"{kind:24}{dtype:8}{len(group):7}{compared:10}{exact:7}{largest:>20}")
 
-    print(f"\n{'kind':24}{'dtype':6}{'cases':>7}{'compared':>10}{'exact':>7}  largest difference")
-    for kind in KINDS:
-        for dtype in ("int8", "int16"):
-            if group := [each for each in results if (each.kind, each.dtype) == (kind, dtype)]:
-                row(kind, dtype, group)
+    print(f"\n{'kind':24}{'dtype':8}{'cases':>7}{'compared':>10}{'exact':>7}  largest difference")
+    for kind in dict.fromkeys(result.kind for result in results):
+        for dtype in sorted({result.dtype for result in results if result.kind == kind}):
+            row(kind, dtype, [each for each in results if (each.kind, each.dtype) == (kind, dtype)])
     row("total", "", results)
 
 
-def summarise(results: Sequence[Result]) -> bool:
+def summarise(results: Sequence[Result], is_forced: bool) -> bool:
     """Prints the totals and every reason to fail. Returns whether the sweep passed."""
     counts = Counter(result.outcome for result in results)
     constant = sum(result.constant for result in results)
     totals = ", ".join(f"{count} {outcome}" for outcome, count in counts.most_common())
     print(f"\n{totals}; {constant} with a constant reference output")
+    most_skipped = 0 if is_forced else MOST_SKIPPED
     failures = {
         "npukit failed": counts["error"] > 0,
         "outputs differ by more than is known": counts["differs"] > 0,
         "too many reference outputs are constant": constant > MOST_CONSTANT * len(results),
-        "too many cases were skipped": counts["skipped"] > MOST_SKIPPED * len(results),
+        "too many cases were skipped": counts["skipped"] > most_skipped * len(results),
     }
     for reason, failed in failures.items():
         if failed:
@@ -220,7 +124,8 @@ def main() -> int:
     parser.add_argument("--npukit", required=True, metavar="PATH", help="the program to check")
     parser.add_argument("--cases", type=int, default=552, help="how many cases to draw")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--only", choices=KINDS, metavar="KIND", help="one of: %(choices)s")
+    parser.add_argument("--cpu", action="store_true", help="force the operator onto the CPU")
+    parser.add_argument("--only", metavar="KIND", help="a kind of operator, as in the table")
     parser.add_argument("--case", type=int, metavar="INDEX", help="run this case alone")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep cases that are not exact")
     options = parser.parse_args()
@@ -231,20 +136,22 @@ def main() -> int:
     if options.seed < 0 or (options.case or 0) < 0:
         parser.error("--seed and --case cannot be negative")
     drawn = range(options.cases) if options.case is None else [options.case]
-    indices = [index for index in drawn if options.only in (None, kind_of(index))]
-    if not indices:
-        parser.error("no case is selected")
+    kinds = list(sweep_cpu_cases.KINDS if options.cpu else GENERATORS)
+    cases = {index: kinds[index % len(kinds)] for index in drawn}
+    cases = {index: kind for index, kind in cases.items() if options.only in (None, kind)}
+    if not cases:
+        parser.error(f"no case is selected; the kinds are {', '.join(kinds)}")
 
     results = []
-    check_index = partial(check, Path(npukit).absolute(), options.seed, options.keep)
+    check_case = partial(check, Path(npukit).absolute(), options)
     with ProcessPoolExecutor(os.cpu_count(), FORK) as pool:
-        for result in pool.map(check_index, indices):
+        for result in pool.map(check_case, cases.keys(), cases.values()):
             results.append(result)
             if result.outcome != "exact":
                 heading = f"case {result.index} {result.outcome}"
                 print(f"{heading}: {result.message} | {result.description}", flush=True)
     print_table(results)
-    return 0 if summarise(results) else 1
+    return 0 if summarise(results, options.cpu) else 1
 
 
 if __name__ == "__main__":

@@ -27,19 +27,26 @@ class Quantisation(NamedTuple):
 class Case:
     """A model and its inputs, fully determined by the seed and the index."""
 
-    def __init__(self, seed: int, index: int) -> None:
+    def __init__(self, seed: int, index: int, kind: str) -> None:
         self.random = np.random.default_rng([seed, index])
-        self.kind = kind_of(index)
-        self.dtype = "int16" if self.kind not in INT8_ONLY and self.chance(0.4) else "int8"
+        self.kind = kind
+        self.dtype = "int16" if kind not in INT8_ONLY and self.chance(0.4) else "int8"
         self.accelerator = self.pick(ACCELERATORS)
         self.core = "legacy" if self.chance(0.25) else "regor"
-        self.limit = int(np.iinfo(self.dtype).max) + 1
         self.parameters: dict[str, object] = {}
         self.inputs: list[Array] = []
         self.input_tensors: list[int] = []
-        self.builder = Builder(self.kind)
+        self.builder = Builder(kind)
+        # The operator that Vela must leave to the CPU.
+        self.forced: str | None = None
+
+    def build(self) -> bytes:
         output = GENERATORS[self.kind](self)
-        self.model = self.builder.finish(self.input_tensors, [output])
+        return self.builder.finish(self.input_tensors, [output])
+
+    @property
+    def limit(self) -> int:
+        return int(np.iinfo(self.dtype).max) + 1
 
     def __str__(self) -> str:
         details = [f"{name}={value}".replace(" ", "") for name, value in self.parameters.items()]
@@ -439,8 +446,3 @@ GENERATORS: dict[str, Callable[[Case], int]] = {
     "resize-bilinear": partial(resize, name="RESIZE_BILINEAR", options="ResizeBilinearOptions"),
     "quantize": quantize,
 }
-KINDS = list(GENERATORS)
-
-
-def kind_of(index: int) -> str:
-    return KINDS[index % len(KINDS)]

@@ -11,6 +11,17 @@ from tflite_micro.tensorflow.lite.micro.python import schema_py_generated as sch
 Array = NDArray[Any]
 
 
+def name_of(enumeration: type, value: int) -> str:
+    return next(name for name, own in vars(enumeration).items() if own == value)
+
+
+def operator_names(model: bytes) -> list[str]:
+    """The kinds of built-in operator that a model has."""
+    codes = schema.ModelT.InitFromPackedBuf(model).operatorCodes
+    numbers = {max(code.builtinCode, code.deprecatedBuiltinCode) for code in codes}
+    return sorted({name_of(schema.BuiltinOperator, number) for number in numbers} - {"CUSTOM"})
+
+
 class Builder:
     """One subgraph. Tensors are known by the index that `tensor` or `constant` returns."""
 
@@ -64,11 +75,12 @@ class Builder:
         self,
         name: str,
         inputs: Sequence[int],
-        output: int,
+        output: int | Sequence[int],
         options: str | None = None,
         **fields: object,
     ) -> int:
-        """Adds a built-in operator, with `fields` set in its `options` table. Returns `output`."""
+        """Adds a built-in operator, with `fields` in its `options`. Returns its first output."""
+        outputs = [output] if isinstance(output, int) else list(output)
         code = schema.OperatorCodeT()
         code.builtinCode = getattr(schema.BuiltinOperator, name)
         code.deprecatedBuiltinCode = min(code.builtinCode, 127)
@@ -79,7 +91,7 @@ class Builder:
 
         operator = schema.OperatorT()
         operator.opcodeIndex = known.index(code.builtinCode)
-        operator.inputs, operator.outputs = list(inputs), [output]
+        operator.inputs, operator.outputs = list(inputs), outputs
         if options is not None:
             operator.builtinOptionsType = getattr(schema.BuiltinOptions, options)
             operator.builtinOptions = getattr(schema, options + "T")()
@@ -88,7 +100,19 @@ class Builder:
                     raise AttributeError(f"{options} has no field {field}")
                 setattr(operator.builtinOptions, field, value)
         self.graph.operators.append(operator)
-        return output
+        return outputs[0]
+
+    def values(self, index: int) -> Array | None:
+        """A constant's values; None for an activation."""
+        tensor = self.graph.tensors[index]
+        if not tensor.buffer:
+            return None
+        data = self.model.buffers[tensor.buffer].data
+        return np.asarray(data.view(self.dtype(index)).reshape(tensor.shape))
+
+    def dtype(self, index: int) -> str:
+        """NumPy's name for a tensor's type."""
+        return name_of(schema.TensorType, self.graph.tensors[index].type).lower()
 
     def finish(self, inputs: Sequence[int], outputs: Sequence[int]) -> bytes:
         """The bytes of the `.tflite` file."""

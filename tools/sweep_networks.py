@@ -1,0 +1,76 @@
+"""Forces each kind of operator in whole networks onto the CPU, and compares with the reference."""
+
+import argparse
+import os
+import shutil
+import sys
+import tempfile
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from tflite_micro.tensorflow.lite.micro.python import schema_py_generated as schema
+
+from sweep_cases import SAMPLES
+from sweep_steps import FORK, NotCompared, Outcome, Trial, difference
+from tflite_builder import Array, name_of, operator_names
+
+
+def random_inputs(model: bytes) -> list[Array]:
+    graph, random = schema.ModelT.InitFromPackedBuf(model).subgraphs[0], np.random.default_rng(1)
+
+    def draw(tensor: schema.TensorT) -> Array:
+        dtype, shape = name_of(schema.TensorType, tensor.type).lower(), [SAMPLES, *tensor.shape]
+        if dtype == "float32":
+            return random.uniform(-1, 1, shape).astype(dtype)
+        return random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape).astype(dtype)
+
+    return [draw(graph.tensors[index]) for index in graph.inputs]
+
+
+def check(npukit: Path, options: argparse.Namespace, job: tuple[Path, str | None]) -> Outcome:
+    path, forced = job
+    model = path.read_bytes()
+    with tempfile.TemporaryDirectory(prefix="npukit-sweep-") as folder:
+        trial = Trial(npukit, Path(folder), model, random_inputs(model))
+        try:
+            expected = trial.reference(litert=options.litert)
+            trial.compile(options.accelerator, forced)
+            # A blob of version 1 leaves a float output's last step to its caller.
+            flags = ["--dequantize"] if all(each.dtype.kind == "f" for each in expected) else []
+            message = difference(trial.simulate(*flags), expected)[1]
+            outcome: Outcome = "differs" if message else "exact"
+            steps = Counter(trial.steps())
+            message += f" ({steps.pop('npu', 0)} NPU parts, {steps.total()} CPU steps)"
+        except NotCompared as reason:
+            outcome, message = reason.outcome, str(reason)
+    print(f"{path.stem:28} {forced or '-':24} {outcome} {message.strip()}", flush=True)
+    return outcome
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="+", type=Path, metavar="MODEL.tflite", help="not compiled")
+    parser.add_argument("--npukit", required=True, metavar="PATH", help="the program to check")
+    parser.add_argument("--accelerator", default="ethos-u55-256")
+    parser.add_argument("--litert", action="store_true", help="use LiteRT's reference kernels")
+    options = parser.parse_args()
+    npukit = shutil.which(options.npukit)
+    if npukit is None:
+        parser.error(f"{options.npukit} is not a program")
+
+    jobs = [
+        (path, forced)
+        for path in options.models
+        for forced in [None, *operator_names(path.read_bytes())]
+    ]
+    with ProcessPoolExecutor(os.cpu_count(), FORK) as pool:
+        counts = Counter(pool.map(partial(check, Path(npukit).absolute(), options), jobs))
+    print(", ".join(f"{count} {outcome}" for outcome, count in counts.most_common()))
+    return 0 if counts["exact"] and counts.keys() <= {"exact", "skipped"} else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
