@@ -8,7 +8,7 @@ use xshell::{Shell, cmd};
 
 use crate::tools;
 
-const LIBRARIES: [&str; 6] =
+const LIBRARIES: [&str; 7] =
     ["npukit-base", "npukit-primitives", "npukit-npy", "npu1", "ethosu", "neff", "npukit"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
