@@ -31,7 +31,8 @@ fn list(source: &Source) {
 }
 
 fn simulate(source: &Source) {
-    let loaded = Simulator::new(source, &context()).or_else(|_| Simulator::on_cpu(source, &context()));
+    let loaded =
+        Simulator::new(source, &context()).or_else(|_| Simulator::on_cpu(source, &context()));
     let Ok(mut simulator) = loaded else { return };
     let inputs = simulator
         .inputs()
@@ -65,7 +66,8 @@ pub fn npu1(data: &[u8]) {
     if let Ok(chain) = npu1::Chain::parse(&blob)
         && let Ok(job) = chain.load(&mut [0; 4096])
     {
-        let placed = chain.steps().flat_map(|step| step.outputs()).filter(|it| it.location.is_some());
+        let placed =
+            chain.steps().flat_map(|step| step.outputs()).filter(|it| it.location.is_some());
         placed.for_each(|tensor| assert!(job.tensor(&tensor).is_some()));
     }
     let source = inspect(&blob);
