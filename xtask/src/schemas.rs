@@ -5,7 +5,7 @@ use xshell::{Shell, cmd};
 
 /// That of the `flatbuffers` crate, whose API the generated code uses.
 const FLATC_VERSION: &str = "25.12";
-const FOLDERS: [&str; 1] = ["crates/ethosu/src/import/tflite"];
+const FOLDERS: [&str; 2] = ["crates/ethosu/src/import/pte", "crates/ethosu/src/import/tflite"];
 
 pub fn run(shell: &Shell) -> Result<()> {
     let advice =

@@ -5,7 +5,7 @@
 """
 
 from npukit import _native
-from npukit._build import diff, pack, strip
+from npukit._build import diff, extract, pack, strip
 from npukit._errors import Error, FileError, ModelError, UsageError
 from npukit._model import Model, open, scan
 from npukit._results import Change, Diff, Finding, Run, Step, Tensor, Verdict, Written
@@ -30,6 +30,7 @@ __all__ = [
     "Verdict",
     "Written",
     "diff",
+    "extract",
     "open",
     "pack",
     "run",

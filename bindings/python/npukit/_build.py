@@ -24,15 +24,16 @@ def pack(
     vela_args: Sequence[str] = (),
     symbol: str | None = None,
     section: str | None = None,
+    address: int | None = None,
     name: str | None = None,
     check: bool = False,
 ) -> Written:
-    """Builds a `.npub` or `.h` from a model, or a `.neff` from a folder or tarball.
+    """Builds a `.npub`, `.bin`, `.h` or `.hex` from a model, or a `.neff` from a folder or tarball.
 
     A plain `.tflite` is compiled for `target` first, which needs `npukit[vela]`; what Vela prints
     goes to `sys.stderr`. `allow_cpu` accepts CPU operators and several NPU parts. `symbol` and
-    `section` are for a C header and `name` for a NEFF. With `check` nothing is written, and a
-    missing or stale output is an error.
+    `section` are for a C header, `address` for a `.hex` and `name` for a NEFF. With `check` nothing
+    is written, and a missing or stale output is an error.
     """
     arguments = {
         "target": target,
@@ -41,6 +42,7 @@ def pack(
         "vela_args": vela_args,
         "symbol": symbol,
         "section": section,
+        "address": address,
         "name": name,
         "check": check,
     }
@@ -50,6 +52,15 @@ def pack(
 def strip(source: Source, output: PathLike, *, compress: bool = True) -> Written:
     """Writes a NEFF without its debug data. `output` may be the input, if that is a bare NEFF."""
     return _written(native_source(source).strip(os.fspath(output), compress))
+
+
+def extract(source: Source, folder: PathLike, *, force: bool = False) -> list[Written]:
+    """Writes each model inside a framework's file, firmware or source code into `folder`.
+
+    An Ethos-U model that is cut short is left out, and is an error among the first one's findings.
+    """
+    reports = json.loads(native_source(source).extract(os.fspath(folder), force))
+    return [Written._from_json(report, findings=findings_of(report)) for report in reports]
 
 
 def diff(before: Source, after: Source, *, all: bool = False) -> Diff:

@@ -8,7 +8,7 @@ import json
 import os
 import warnings
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypeAlias, TypeGuard
 
 from npukit import _native
@@ -24,7 +24,8 @@ Source: TypeAlias = "PathLike | bytes | bytearray | memoryview | BinaryIO | Mode
 
 
 class Model:
-    """A compiled model, from `open` or `scan`. Its pickle holds the whole file.
+    """A compiled model, from `open` or `scan`. Its pickle holds the whole file; or only its path,
+    if it is a part of a `.pte` or needs the files beside it.
 
     `scan` also yields files too damaged to describe. Those have no target or tensors; `findings`
     and `verify` say why, and the other methods raise `ModelError`.
@@ -34,6 +35,10 @@ class Model:
     """The file. Inside another it is `outer!entry`, and inside other data `file#0`."""
     format: str
     """Such as `neff` or `npu1`."""
+    address: int | None
+    """Where firmware loads it."""
+    symbol: str | None
+    """Its name in firmware or in source code."""
     target: str | None
     """Such as `ethos-u55-256` or `cayman`; None if the file does not say."""
     compiler: str | None
@@ -53,7 +58,9 @@ class Model:
         self._found, self._report, self._summary, self._limits = source, report, summary, limits
         info = self.to_dict()
         self.path, self.format = info["path"], info["format"]
+        self._absolute_path = os.path.abspath(self.path)
         self.target, self.compiler = info.get("target"), info.get("compiler")
+        self.address, self.symbol = info.get("address"), info.get("symbol")
         self.fingerprint = info.get("fingerprint")
         self.inputs = tensors_of(info.get("inputs", []))
         self.outputs = tensors_of(info.get("outputs", []))
@@ -156,7 +163,11 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         data = None if self._found is None else self._found.read()
-        return _unpickle, (self.path, data, self._report, self._summary, self._limits)
+        arguments = (self.path, data, self._report, self._summary, self._limits)
+        if data is not None and self.format in ("pte", "payload"):
+            if next(scan(data, limits=self._limits)).fingerprint != self.fingerprint:
+                return partial(open, limits=self._limits), (self._absolute_path,)
+        return _unpickle, arguments
 
     def __repr__(self) -> str:
         if self._found is None:
@@ -217,10 +228,12 @@ def open(source: Source, *, limits: Mapping[str, int] | None = None) -> Model:
     A file object is read once, to a temporary file, and can be closed afterwards. Raises
     `ModelError` if the file is too damaged to describe. `limits` is as for `scan`.
     """
-    if _is_folder(source):
-        raise UsageError(f"{str(source)!r} is a folder; use npukit.scan, or npukit.pack")
     changes = dict(limits or {})
-    models = [Model(*found, changes) for found in native_source(source, changes).models()]
+    file = native_source(source, changes)
+    # A folder of Renesas's generated C has become one of its files.
+    if _is_folder(source) and _is_folder(file.name()):
+        raise UsageError(f"{str(source)!r} is a folder; use npukit.scan, or npukit.pack")
+    models = [Model(*found, changes) for found in file.models()]
     if len(models) > 1:
         raise UsageError(f"there are {len(models)} models in this file; use npukit.scan")
     if models[0]._found is None:

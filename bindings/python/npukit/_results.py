@@ -93,6 +93,7 @@ class Run(Result):
     pictures: list[dict[str, Any]] = field(default_factory=list, repr=False)
     accuracy: dict[str, int] | None = None
     layers_compared: int | None = None
+    cases_checked: int | None = None
 
     def __bool__(self) -> bool:
         return self.ok

@@ -26,10 +26,10 @@ def run(
     debug_db: Source | None = None,
     on_cpu: bool = False,
 ) -> Run:
-    """Simulates a model on `.npy` or raw files, pictures, or folders of pictures.
+    """Simulates a model on `.npy`, raw or C files, pictures, or folders of pictures.
 
     The arguments are the flags of `npukit run`. An output or a layer that differs is a finding,
-    not an exception. For arrays in memory, use `Simulator`.
+    not an exception. A `.bpte` needs no inputs. For arrays in memory, use `Simulator`.
     """
     folders = {"output": output, "trace": trace, "reference": reference}
     files = {"labels": labels, "debug_db": debug_db}

@@ -62,6 +62,7 @@ struct PackArguments {
     vela_args: Vec<OsString>,
     symbol: Option<String>,
     section: Option<String>,
+    address: Option<u32>,
     name: Option<String>,
 }
 
@@ -82,6 +83,10 @@ impl Source {
         let reader = BufReader::with_capacity(STREAM_BUFFER_BYTES, FileObject(file));
         // A file object is called by its path, if it has one.
         Self::wrap(npukit::Source::stream(&name, reader).coming_from(name), &limits)
+    }
+
+    fn name(&self) -> &str {
+        self.source.name()
     }
 
     fn models(&self, py: Python<'_>) -> PyResult<Vec<Found>> {
@@ -173,6 +178,7 @@ impl Source {
         options.vela_arguments = arguments.vela_args;
         options.symbol = arguments.symbol;
         options.section = arguments.section;
+        options.address = arguments.address;
         options.name = arguments.name;
         let context = self.context();
         let pack = || json(&npukit::pack(&self.source, &output, &options, &context)?.written);
@@ -184,6 +190,10 @@ impl Source {
             stream.call_method1("write", (printed,))?;
         }
         written
+    }
+
+    fn extract(&self, py: Python<'_>, folder: PathBuf, force: bool) -> PyResult<String> {
+        self.ask(py, |source, context| json(&npukit::extract(source, &folder, force, context)?))
     }
 
     fn strip(&self, py: Python<'_>, output: PathBuf, compress: bool) -> PyResult<String> {

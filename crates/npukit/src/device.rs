@@ -1,7 +1,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::Error;
+use crate::{Board, Error};
 
 /// The hardware that a file is meant to load on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -11,6 +11,19 @@ pub enum Device {
     Ethos(ethosu::Target),
     /// An AWS Inferentia or Trainium chip.
     Neuron(neff::Target),
+    /// A part with several Ethos-U NPUs, any of which will do.
+    Board(Board),
+}
+
+impl Device {
+    /// The one to compile for comes first.
+    pub(crate) fn npus(self) -> Vec<ethosu::Target> {
+        match self {
+            Self::Ethos(target) => vec![target],
+            Self::Board(board) => board.npus(),
+            Self::Neuron(_) => Vec::new(),
+        }
+    }
 }
 
 impl FromStr for Device {
@@ -18,10 +31,15 @@ impl FromStr for Device {
 
     fn from_str(name: &str) -> Result<Self, Error> {
         let ethos = ethosu::Target::from_name(name).map(Self::Ethos);
-        ethos.or(neff::Target::from_device(name).map(Self::Neuron)).ok_or_else(|| {
+        let board = Board::from_name(name).map(|board| match board.npus()[..] {
+            [only] => Self::Ethos(only),
+            _ => Self::Board(board),
+        });
+        ethos.or(board).or(neff::Target::from_device(name).map(Self::Neuron)).ok_or_else(|| {
             let ethos = ethosu::Target::ALL.map(|target| target.to_string()).join(", ");
+            let boards = Board::names().join(", ");
             Error::Usage(format!(
-                "unknown target {name:?}; use one of {ethos}, ra8p1, inf1, inf2, trn1, trn2, trn3, \
+                "unknown target {name:?}; use one of {ethos}, {boards}, inf1, inf2, trn1, trn2, trn3, \
                  sunda, cayman, mariana, v2, v3, v4, or an instance type"
             ))
         })
@@ -32,6 +50,7 @@ impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Ethos(target) => target.fmt(f),
+            Self::Board(board) => board.fmt(f),
             Self::Neuron(target) => target.fmt(f),
         }
     }

@@ -35,6 +35,7 @@
 
 mod array;
 mod ask;
+mod board;
 mod context;
 mod device;
 mod error;
@@ -53,6 +54,7 @@ pub use ask::disassemble::{
 pub use ask::info::ethos::{EthosInfo, RegionInfo};
 pub use ask::info::metaneff::MetaneffInfo;
 pub use ask::info::neuron::{MemberInfo, NeffInfo};
+pub use ask::info::program::{DelegateInfo, MethodInfo, ProgramInfo, RunnerMemory};
 pub use ask::info::steps::StepInfo;
 pub use ask::info::subgraph::{Memory, QueueInfo, SubgraphInfo, VariableInfo};
 pub use ask::info::tensor::Tensor;
@@ -65,6 +67,7 @@ pub use ask::verify::features::feature_mask;
 pub use ask::verify::{Depth, Verdict, VerifyOptions, verify};
 pub use ask::weights::constants::Weight;
 pub use ask::weights::{Weights, read_weights, weights};
+pub use board::Board;
 pub use context::Context;
 pub use device::Device;
 pub use error::Error;
@@ -88,6 +91,7 @@ pub use limits::Limits;
 #[doc(hidden)]
 pub use open::ethos::checksum;
 pub use open::format::Format;
+pub use open::image::Place;
 pub use open::scan::{Model, models};
 pub use open::source::Source;
 pub use render::page::report;

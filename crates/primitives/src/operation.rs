@@ -50,6 +50,8 @@ operations! {
     0x0302 Dequantize "dequantize" 2,
     /// Applies the output's scale.
     0x0303 Requantize "requantize" 2,
+    /// Multiplies a float by the factor in `extra`, and rounds halves to even, as PyTorch does.
+    0x0304 QuantizeEven "quantize_even" 2,
 
     /// Shifts each input left by `extra`, applies its scale, adds, and applies the output's.
     0x0400 ScaledAdd "scaled_add" 3,

@@ -1,9 +1,13 @@
 //! A compiler's files, each read into a [`Graph`].
 
+pub mod bare;
+pub mod extent;
+mod flatbuffer;
 mod job;
 mod memory;
 mod npz;
 mod payload;
+pub mod pte;
 mod storage;
 mod tflite;
 mod view;

@@ -18,6 +18,8 @@ mod feature_map;
 #[doc(hidden)]
 pub mod layers;
 pub(crate) mod operation;
+#[doc(hidden)]
+pub mod usage;
 
 use std::fmt;
 

@@ -7,16 +7,17 @@ use npukit::{Device, Error, PackOptions};
 use crate::session::Session;
 use crate::{inputs, render, values};
 
-/// Build a .npub or a C header from a model, or a .neff from a folder or tarball
+/// Build a .npub, .bin, .h or .hex from a model, or a .neff from a folder or tarball
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   npukit pack model_vela.tflite -o model.npub
   npukit pack model.tflite -o model.npub --target ethos-u55-128 -- --optimise Size
   npukit pack model_vela.tflite -o model.h --section .ospi
+  npukit pack model.pte -o model.hex --address 0x90000000
   npukit pack unpacked/ -o model.neff --name patched")]
 pub struct Arguments {
-    /// A .tflite (compiled or not), Vela's .npz, an unpacked folder, a tarball, or -
+    /// An Ethos-U model in any form, a .tflite to compile, an unpacked folder, a tarball, or -
     input: PathBuf,
 
     /// The file to write; its extension picks the format
@@ -42,6 +43,10 @@ pub struct Arguments {
     /// For a .h: the linker section of the array
     #[arg(long, help_heading = "Ethos-U")]
     section: Option<String>,
+
+    /// For a .hex: the address of the blob
+    #[arg(long, value_parser = values::address, help_heading = "Ethos-U")]
+    address: Option<u32>,
 
     /// Further flags for Vela; files that they ask for go beside the output
     #[arg(last = true, value_name = "VELA FLAGS", help_heading = "Ethos-U")]
@@ -77,6 +82,7 @@ impl Arguments {
         options.vela_arguments = self.vela_arguments;
         options.symbol = self.symbol;
         options.section = self.section;
+        options.address = self.address;
         options.name = self.name;
         options.neff_version = self.neff_version;
         options.header_version = self.header_version;

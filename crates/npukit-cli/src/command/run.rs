@@ -14,13 +14,15 @@ Examples:
   npukit run model.npub -i a.npy -i b.npy -o results/
   npukit run model.npub -i batch.npy --expect reference.npy
   npukit run model_vela.tflite -i pictures/ --labels labels.txt
+  npukit run model.bpte
+  npukit run 'model.pte#delegate1' -i input.h#input_data
   npukit run model.tflite --on-cpu -i a.npy --trace good/
   npukit run model_vela.tflite -i a.npy --reference good/")]
 pub struct Arguments {
-    /// A .npub, or Vela's .tflite or .npz
+    /// A .npub, .tflite, .npz, .pte or .bpte, or a file or path with one inside
     file: PathBuf,
 
-    /// Each input in the model's order, as .npy, raw bytes, PNG or JPEG; an extra leading axis, or a folder of pictures, is a batch
+    /// Each input in the model's order, as .npy, raw bytes, a C array, PNG or JPEG; an extra leading axis, or a folder of pictures, is a batch
     #[arg(short, long = "input", value_name = "IN.npy", num_args = 1..)]
     inputs: Vec<PathBuf>,
 
@@ -32,8 +34,8 @@ pub struct Arguments {
     #[arg(long, value_name = "OUT.npy", num_args = 1..)]
     expect: Vec<PathBuf>,
 
-    /// With --expect: let an output be off by this share of the largest expected value
-    #[arg(long, value_name = "X", requires = "expect")]
+    /// With --expect or a .bpte: let an output be off by this share of the largest expected value
+    #[arg(long, value_name = "X")]
     tolerance: Option<f64>,
 
     /// Give real values, as float32
@@ -93,8 +95,9 @@ impl Arguments {
             .write(None, |context| npukit::run(&inputs::source(&self.file), &options, context))?;
         session.fail_if(!run.ok);
         session.emit(&run, |screen| {
-            render::run(screen, &run, options.expected.is_empty())?;
-            if run.ok && !options.expected.is_empty() {
+            let is_compared = !options.expected.is_empty() || run.cases_checked.is_some();
+            render::run(screen, &run, !is_compared)?;
+            if run.ok && is_compared {
                 let within = options.tolerance.map(|share| format!(", within {share}"));
                 writeln!(screen, "  every output is as expected{}", within.unwrap_or_default())
             } else {

@@ -17,7 +17,7 @@ pub struct Arguments {
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
 
-    /// The hardware: ethos-u55-256, ra8p1, inf2, trn2.48xlarge, cayman, v3, ...
+    /// The hardware: ethos-u55-256, ra8p1, alif-e7, inf2, trn2.48xlarge, cayman, v3, ...
     #[arg(long)]
     target: Option<Device>,
 

@@ -4,7 +4,7 @@ use npukit::{Finding, Severity, Verdict};
 
 use super::screen::{BOLD, CYAN, DIM, GREEN, RED, YELLOW};
 use super::text::count;
-use super::{Screen, clean};
+use super::{Screen, clean, place};
 
 pub fn error(screen: &mut Screen, message: &str) -> io::Result<()> {
     writeln!(screen, "{}: {}", screen.paint(RED, "error"), clean(message))
@@ -21,7 +21,7 @@ pub fn verdict(screen: &mut Screen, verdict: &Verdict) -> io::Result<()> {
         0 => screen.paint(GREEN, "ok"),
         _ => screen.paint(RED, &format!("failed, {}", count(errors, "error"))),
     };
-    writeln!(screen, "{}: {outcome}", screen.paint(BOLD, &verdict.path))?;
+    writeln!(screen, "{}: {outcome}{}", screen.paint(BOLD, &verdict.path), place(&verdict.place))?;
     list(screen, &verdict.findings, "  ", "")
 }
 

@@ -7,13 +7,14 @@ use npukit::{
 
 use super::table::Table;
 use super::text::count;
-use super::{Screen, library, size, steps};
+use super::{Screen, library, place, program, size, steps};
 
 /// Without `-v`, a longer list of tensors is cut.
 const SHORT_LIST: usize = 12;
 
 pub fn info(screen: &mut Screen, info: &Info, verbose: bool) -> io::Result<()> {
-    screen.title(&info.path, &format!("{}, {}", info.format, size(info.file_bytes)))?;
+    let (format, bytes, place) = (info.format, size(info.file_bytes), place(&info.place));
+    screen.title(&info.path, &format!("{format}, {bytes}{place}"))?;
     match &info.details {
         Details::Ethos(details) => ethos(screen, info, details, verbose),
         Details::Neff(details) => neff(screen, info, details, verbose),
@@ -34,7 +35,7 @@ fn ethos(screen: &mut Screen, info: &Info, details: &EthosInfo, verbose: bool) -
     table.row(["compiler", known(&info.compiler)]);
     table.row(["fingerprint", known(&info.fingerprint)]);
     if !details.regions.is_empty() {
-        let baked = details.regions.iter().filter(|region| region.baked_at.is_some());
+        let baked = details.regions.iter().filter(|region| region.memory == "flash");
         let weights = size(baked.map(|region| region.bytes).sum());
         table.row([
             "flash",
@@ -43,6 +44,9 @@ fn ethos(screen: &mut Screen, info: &Info, details: &EthosInfo, verbose: bool) -
     }
     if info.target.is_some() || !details.regions.is_empty() {
         table.row(["arena", &format!("{} bytes", details.arena_bytes)]);
+    }
+    if let Some(details) = &details.program {
+        program::rows(&mut table, details, verbose);
     }
     if details.dram_bytes > 0 {
         table.row(["SRAM", &format!("{} bytes, for the fast scratch", details.sram_bytes)]);
@@ -73,9 +77,11 @@ fn ethos(screen: &mut Screen, info: &Info, details: &EthosInfo, verbose: bool) -
             scale.into_iter().chain(place).collect::<Vec<_>>().join(", ")
         });
     }
-    for (index, region) in details.regions.iter().enumerate().filter(|_| verbose) {
+    let is_alone = info.format == Format::Payload && info.outputs.is_empty();
+    for (index, region) in details.regions.iter().enumerate().filter(|_| verbose || is_alone) {
         let place = match region.baked_at {
             Some(at) => format!("baked at byte {at}"),
+            None if is_alone => "as far as the commands reach".into(),
             None if details.dram_bytes == 0 => "in the arena".into(),
             None => format!("in the arena, {}", region.memory.to_uppercase()),
         };

@@ -4,6 +4,7 @@ mod diff;
 mod finding;
 mod info;
 mod library;
+mod program;
 mod run;
 mod screen;
 mod sizes;
@@ -22,3 +23,10 @@ pub use screen::Screen;
 pub use sizes::{device_sizes, file_sizes, total_size};
 pub use summary::Summary;
 pub use weights::weights;
+
+/// Where a model lies, to follow other facts about it. Empty for a file of its own.
+fn place(npukit::Place { symbol, address, file_offset, .. }: &npukit::Place) -> String {
+    let at = address.map(|address| format!("at address {address:#x}"));
+    let at = at.or(file_offset.map(|offset| format!("at offset {offset:#x}")));
+    symbol.iter().chain(&at).map(|fact| format!(", {}", clean(fact))).collect()
+}

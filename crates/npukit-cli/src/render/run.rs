@@ -27,6 +27,9 @@ pub fn run(screen: &mut Screen, run: &Run, with_top: bool) -> io::Result<()> {
     if let Some(figures) = run.accuracy {
         accuracy(&mut table, run, figures);
     }
+    if let Some(cases) = run.cases_checked {
+        table.row(["cases", &format!("{cases}, from the file itself")]);
+    }
     if let Some(compared) = run.layers_compared {
         let verdict = if run.ok && compared > 0 { ", and none differs" } else { "" };
         table.row(["layers", &format!("{} compared{verdict}", count(compared, "reference"))]);

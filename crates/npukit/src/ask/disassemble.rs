@@ -83,7 +83,9 @@ pub fn disassemble_leniently(
 
 fn read(source: &Source, context: &Context) -> Result<(Parsed<Executable>, Vec<Finding>), Error> {
     scan::only_model(source, context, |file| match file.format() {
-        Format::Npu1 | Format::Vela | Format::Neff => Parsed::read_with_programs(file, context),
+        format if format.is_ethos() || format == Format::Neff => {
+            Parsed::read_with_programs(file, context)
+        }
         _ => Err(file.unwanted("a model")),
     })
 }

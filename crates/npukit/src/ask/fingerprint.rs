@@ -1,6 +1,7 @@
 //! The fingerprint of an Ethos-U model. Users store it, so what is hashed here never changes.
 
 use ethosu::graph::{Region, Tensor};
+use ethosu::import::pte::Program;
 use serde::Serialize;
 use serde_json::json;
 use xxhash_rust::xxh3::xxh3_128;
@@ -27,10 +28,21 @@ struct HashedTensor<'a> {
 pub fn of_ethos(model: &EthosModel) -> Option<String> {
     match &model.blob {
         _ if model.is_damaged => None,
-        Some(blob) if model.format == Format::Npu1 || !blob.has_steps => Some(of_blob(blob)),
+        Some(blob)
+            if model.program.is_none() && (model.format == Format::Npu1 || !blob.has_steps) =>
+        {
+            Some(of_blob(blob))
+        }
+        Some(blob) if model.program.as_ref().is_some_and(is_all_in_its_blob) => Some(of_blob(blob)),
         // Not all of a CPU operator need be understood, so every byte has to count.
         _ => Some(digest(&model.file)),
     }
+}
+
+/// Whether it is one method, whose steps are taken in order.
+fn is_all_in_its_blob(program: &Program) -> bool {
+    let with_steps = program.methods.iter().filter(|method| !method.graph.steps.is_empty());
+    with_steps.count() == 1 && !program.methods[program.chosen].has_control_flow
 }
 
 /// Of the NPU, the commands, the regions and the tensors; not of their places in the blob.

@@ -50,6 +50,45 @@ codes! {
     LIMIT_NESTING "limit.nesting" Error
         "Archives are nested deeper than the limit."
         "If you trust the file, raise --max-nesting.";
+    SOURCE_ARRAY "source.array" Error
+        "An array in C source starts like a model, but cannot be read to its end."
+        "Correct it, or give npukit the compiled object or program.";
+    IMAGE_RECORD "image.record" Error [DAMAGE]
+        "A line of Intel HEX or S-records is damaged, or an address is given twice."
+        "Make or copy the file again.";
+    IMAGE_CUT_SHORT "image.cut-short" Error [DAMAGE]
+        "A model in firmware needs more bytes than its symbol, its section or the image has."
+        "Check the size of its array and of its partition, and that the whole image was read.";
+    IMAGE_OVERLAP "image.overlap" Error
+        "A model in firmware runs into the next one."
+        "Move the next one to a later address.";
+    IMAGE_MISALIGNED "image.misaligned" Error
+        "A model in firmware is not aligned to 16 bytes, as the NPU needs. Only a warning in a raw image, whose address is unknown."
+        "Give its array __attribute__((aligned(16))).";
+    PTE_DAMAGED "pte.damaged" Error [DAMAGE]
+        "The ExecuTorch program is damaged, or is not what the Ethos-U backend writes."
+        "Copy or export it again.";
+    PTE_MISSING_DATA "pte.missing-data" Error
+        "The program keeps commands or weights in a .ptd that is not beside it."
+        "Put the .ptd from the same export in the same folder, outside any archive.";
+    PTE_NO_DELEGATE "pte.no-delegate" Error
+        "The ExecuTorch method does not use an Ethos-U."
+        "Export it quantised, with EthosUPartitioner.";
+    PTE_CONTROL_FLOW "pte.control-flow" Warning
+        "The method branches on the CPU, so it can be checked, but not run or packed whole."
+        "Take one delegate at a time, as FILE#delegate0.";
+    PAYLOAD_DAMAGED "payload.damaged" Error [DAMAGE]
+        "A driver payload, or the generated C beside it, is damaged."
+        "Copy or compile it again.";
+    PAYLOAD_ALONE "payload.alone" Warning
+        "A driver payload has no weights and no tensors, so it can be listed, but not proved, run or packed."
+        "Keep Renesas's _command_stream.c, _model_data.c and _tensors.c in one folder.";
+    PAYLOAD_ONE_PART "payload.one-part" Warning
+        "Renesas's generated C has parts for the CPU too, so this is one NPU part and not the model."
+        "Give it the inputs of that part.";
+    STREAM_UNREAD_INPUT "stream.unread-input" Warning
+        "A delegate's commands never read some of an input. Unless the model crops it, the compiler has gone wrong."
+        "Compare `npukit run` with a reference, and export with a newer Vela: 5.1.0 does this to int16 linear layers.";
     OPTION_UNUSED "option.unused" Note
         "An option does not apply to this file, and had no effect on it."
         "The command's --help says which formats each option is for.";

@@ -8,17 +8,17 @@ use tempfile::TempPath;
 use crate::host::output::OutputFolder;
 use crate::open::scan::{self, Question};
 use crate::open::source::Opened;
-use crate::{Context, Error, Finding, Format, Source};
+use crate::{Context, Error, Finding, Format, Source, Verdict};
 
-/// One NEFF that [`extract`] wrote.
+/// One model that [`extract`] wrote.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Extracted {
     /// See [`SCHEMA`](crate::SCHEMA).
     pub schema: u32,
-    /// The NEFF that was written.
+    /// The file that was written.
     pub path: String,
-    /// Always NEFF.
+    /// Its format.
     pub format: Format,
     /// Its length.
     pub bytes: u64,
@@ -26,11 +26,12 @@ pub struct Extracted {
     pub source: String,
     /// Its metaneff, if it has one.
     pub metaneff: Option<String>,
-    /// What was noticed on the way.
+    /// What was noticed on the way. An error is about another model, which was left out.
     pub findings: Vec<Finding>,
 }
 
-/// Writes the NEFFs in a framework's file, and their metaneffs, into `folder`. No pickle is run.
+/// Writes the models in a framework's file, an archive, firmware or source code into `folder`,
+/// and each NEFF's metaneff. No pickle is run.
 ///
 /// For a bare NEFF, the metaneff is derived from its manifests. One damaged NEFF refuses the lot.
 pub fn extract(
@@ -42,15 +43,32 @@ pub fn extract(
     let output = OutputFolder::create(folder, force, [source])?;
     let answers =
         scan::each_model(source, context, &mut Copy { output: &output, source, context })?;
-    let copies = answers.into_iter().collect::<Result<Vec<_>, _>>()?;
+    let (mut copies, mut left_out) = (Vec::new(), Vec::new());
+    for answer in answers {
+        match answer {
+            Ok(copy) => copies.push(copy),
+            Err(verdict) if verdict.format.is_ethos() => left_out.push(verdict),
+            Err(verdict) => return Err(verdict.into()),
+        }
+    }
+    let Some(first) = copies.first_mut() else {
+        return left_out.into_iter().next().map_or(Ok(Vec::new()), |it| Err(it.into()));
+    };
+    for Verdict { path, findings, .. } in left_out {
+        first.findings.extend(findings.into_iter().map(|finding| finding.in_member(&path)));
+    }
+    let first_format = first.format;
 
-    let name = Path::new(source.name()).file_stem().map(|stem| stem.to_string_lossy());
+    let outer = source.outer();
+    let name = Path::new(outer.as_ref().unwrap_or(source).name());
+    let name = name.file_stem().map(|stem| stem.to_string_lossy());
     let name =
         name.as_deref().filter(|name| *name != "-").unwrap_or("model").trim_end_matches(".tar");
     let digits = copies.len().saturating_sub(1).to_string().len();
     let is_alone = copies.len() == 1;
     let mut written = Vec::new();
-    for (index, Copied { source, neff, metaneff, findings }) in copies.into_iter().enumerate() {
+    for (index, copy) in copies.into_iter().enumerate() {
+        let Copied { source, format, extension, model, metaneff, findings } = copy;
         let stem = if is_alone { name.into() } else { format!("{name}-{index:0digits$}") };
         let place = |file: TempPath, extension: &str| {
             let name = format!("{stem}.{extension}");
@@ -58,20 +76,20 @@ pub fn extract(
                 .map_err(|error| Error::writing(folder)(error.error))?;
             Ok::<_, Error>(folder.join(name).display().to_string())
         };
-        let bytes = neff.metadata()?.len();
+        let bytes = model.metadata()?.len();
         let (path, metaneff) =
-            (place(neff, "neff")?, metaneff.map(|file| place(file, "metaneff")).transpose()?);
+            (place(model, extension)?, metaneff.map(|file| place(file, "metaneff")).transpose()?);
         written.push(Extracted {
             schema: crate::SCHEMA,
             path,
-            format: Format::Neff,
+            format,
             bytes,
             source,
             metaneff,
             findings,
         });
     }
-    output.commit(Format::Neff)?;
+    output.commit(first_format)?;
     Ok(written)
 }
 
@@ -84,32 +102,57 @@ struct Copy<'a> {
 /// Files that get their names once all are counted.
 struct Copied {
     source: String,
-    neff: TempPath,
+    format: Format,
+    extension: &'static str,
+    model: TempPath,
     metaneff: Option<TempPath>,
     findings: Vec<Finding>,
+}
+
+impl Copy<'_> {
+    /// For a bare one, also writes the metaneff that its manifests imply.
+    fn check_neff(
+        &self,
+        copy: &Path,
+        name: &str,
+        is_bare: bool,
+    ) -> Result<Option<TempPath>, Error> {
+        let copy = self.context.watch_quietly(name, File::open(copy)?);
+        if !is_bare {
+            neff::read::hash_only(copy)?.check()?;
+            return Ok(None);
+        }
+        let neff::Neff { container, model, .. } =
+            neff::Neff::read(copy, &self.context.limits.neff())?;
+        container.check()?;
+        model.findings.first().map_or(Ok(()), |finding| Err(Finding::from(finding.clone())))?;
+        let derived = model.interface().to_metaneff().to_bytes();
+        self.output.add_unnamed(|file| file.write_all(&derived)).map(Some)
+    }
 }
 
 impl Question for Copy<'_> {
     type Answer = Copied;
 
     fn ask(&mut self, file: &mut Opened<'_>) -> Result<Copied, Error> {
-        if file.format() != Format::Neff {
-            return Err(file.unwanted("a NEFF, or a file with NEFFs in it"));
-        }
-        let neff = self.output.add_unnamed(|copy| io::copy(file, copy))?;
-        let copy = self.context.watch_quietly(&file.path, File::open(&neff)?);
-        let mut metaneff = None;
-        if file.path == self.source.name() {
-            let neff::Neff { container, model, .. } =
-                neff::Neff::read(copy, &self.context.limits.neff())?;
-            container.check()?;
-            model.findings.first().map_or(Ok(()), |finding| Err(Finding::from(finding.clone())))?;
-            let derived = model.interface().to_metaneff().to_bytes();
-            metaneff = Some(self.output.add_unnamed(|file| file.write_all(&derived))?);
-        } else {
-            neff::read::hash_only(copy)?.check()?;
-        }
-        Ok(Copied { source: file.path.clone(), neff, metaneff, findings: Vec::new() })
+        let is_bare = file.path == self.source.name() && self.source.outer().is_none();
+        let extension = match (file.format(), file.start().get(4..8)) {
+            (Format::Neff, _) => "neff",
+            (Format::Npu1, _) if !is_bare => "npub",
+            (Format::Vela, Some(b"TFL3")) if !is_bare => "tflite",
+            (Format::Vela, _) if !is_bare => "npz",
+            (Format::Pte, Some(b"BP08")) if !is_bare => "bpte",
+            (Format::Pte, _) if !is_bare => "pte",
+            (Format::Payload, _) if !is_bare => "bin",
+            _ => return Err(file.unwanted("a NEFF, or a file with models in it")),
+        };
+        let model = self.output.add_unnamed(|copy| io::copy(file, copy))?;
+        let (source, format) = (file.path.clone(), file.format());
+        let metaneff = match format {
+            Format::Neff => self.check_neff(&model, &source, is_bare)?,
+            _ => None,
+        };
+        Ok(Copied { source, format, extension, model, metaneff, findings: Vec::new() })
     }
 
     fn findings(answer: &mut Copied) -> &mut Vec<Finding> {

@@ -25,11 +25,19 @@ pub enum Format {
     Library,
     /// Such a library, prelinked.
     Ucpl,
-    /// None of these.
+    /// None that npukit reads.
     Unknown,
+    /// An ExecuTorch program: a `.pte`, or a `.bpte` with its test cases.
+    Pte,
+    /// An Ethos-U command stream in its driver's wrapping, as Renesas's generated C has it.
+    Payload,
 }
 
 impl Format {
+    pub(crate) fn is_ethos(self) -> bool {
+        matches!(self, Self::Npu1 | Self::Vela | Self::Pte | Self::Payload)
+    }
+
     /// Whether it only accompanies a model, so that a search passes over it.
     pub(crate) fn is_accessory(self) -> bool {
         matches!(self, Self::Metaneff | Self::Library | Self::Ucpl)
@@ -42,6 +50,7 @@ impl Format {
             "neff" => Self::Neff,
             "metaneff" => Self::Metaneff,
             "tflite" | "npz" => Self::Vela,
+            "pte" | "bpte" => Self::Pte,
             _ => Self::Unknown,
         }
     }
@@ -56,6 +65,8 @@ impl fmt::Display for Format {
             Self::Metaneff => "metaneff",
             Self::Library => "GPSIMD library",
             Self::Ucpl => "UCPL image",
+            Self::Pte => "ExecuTorch program",
+            Self::Payload => "driver payload",
             Self::Unknown => "unknown file",
         })
     }
@@ -82,6 +93,11 @@ pub(crate) fn detect(start: &[u8]) -> Content {
         // Vela's archive opens with its command stream; the name is at byte 30 of a ZIP entry.
         () if has(4, b"TFL3") || (has(0, b"PK\x03\x04") && has(30, b"cmd_data.npy")) => {
             Content::Model(Format::Vela)
+        }
+        () if has(4, b"ET12") || has(4, b"BP08") => Content::Model(Format::Pte),
+        // The first action gives the NPU, or is padding.
+        () if has(0, b"COP1\x01") || has(0, b"COP1\x05") || has(0, b"COP2\x01\0") => {
+            Content::Model(Format::Payload)
         }
         () if has(0, b"PK\x03\x04") => Content::Zip,
         () if has(0, b"\x1F\x8B\x08") => Content::Gzip,
@@ -115,6 +131,17 @@ pub(crate) fn explain(name: &str, start: &[u8]) -> Finding {
         code::WEB_PAGE.found("this is an HTML or XML page, probably a server's error message")
     } else if is_apple_double(start) {
         code::UNKNOWN_FORMAT.found("this is where macOS keeps another file's attributes")
+    } else if start.get(4..8) == Some(b"FT01") {
+        code::UNKNOWN_FORMAT.found("this is a .ptd, which holds only data; give the .pte beside it")
+    } else if start.starts_with(b"\x7FELF") && Promise::of(name) != Promise::Model {
+        code::UNKNOWN_FORMAT.found("this ELF file holds no model")
+    } else if super::image::hex::resembles(&text) {
+        code::UNKNOWN_FORMAT.found("this firmware image holds no model")
+    } else if matches!(
+        name::extension(name).as_str(),
+        "c" | "cc" | "cpp" | "cxx" | "h" | "hh" | "hpp" | "inc"
+    ) {
+        code::UNKNOWN_FORMAT.found("this source file holds no model")
     } else {
         let shown = start.get(..16).unwrap_or(start).escape_ascii();
         code::UNKNOWN_FORMAT.found(match start.len() {
@@ -122,7 +149,9 @@ pub(crate) fn explain(name: &str, start: &[u8]) -> Finding {
             _ if Promise::of(name) == Promise::Model => {
                 format!("named like a model, but its format is unknown: it starts with \"{shown}\"")
             }
-            _ => format!("its format is unknown, and it holds no NEFF: it starts with \"{shown}\""),
+            _ => {
+                format!("its format is unknown, and it holds no model: it starts with \"{shown}\"")
+            }
         })
     }
 }

@@ -1,10 +1,13 @@
 //! From a file's bytes to the models in it.
 
+pub mod c_source;
 pub mod ethos;
 pub mod format;
+pub mod image;
 pub mod name;
 pub mod parsed;
 pub mod scan;
+pub mod setting;
 pub mod source;
 pub mod spool;
 pub mod whole;

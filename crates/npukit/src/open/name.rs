@@ -14,7 +14,7 @@ pub enum Promise {
 impl Promise {
     pub fn of(name: &str) -> Self {
         match extension(name).as_str() {
-            "neff" | "npub" | "tflite" => Self::Model,
+            "neff" | "npub" | "tflite" | "pte" | "bpte" => Self::Model,
             "pt" | "pth" | "neuron" | "params" | "zip" | "tar" | "gz" | "tgz" => Self::Wrapper,
             "pb" | "npz" => Self::Data,
             _ => Self::Nothing,

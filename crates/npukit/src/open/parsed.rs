@@ -52,7 +52,9 @@ impl<N> Parsed<N> {
         let (path, format) = (file.path.clone(), file.format());
         let read = |file: &mut Opened<'_>| {
             Ok(match format {
-                Format::Npu1 | Format::Vela => Self::Ethos(EthosModel::read(file)?.into()),
+                Format::Npu1 | Format::Vela | Format::Pte | Format::Payload => {
+                    Self::Ethos(EthosModel::read(file)?.into())
+                }
                 Format::Neff => Self::Neff { path, neff: read_neff(file)?.into() },
                 Format::Metaneff => {
                     let bytes = file.read_all()?;

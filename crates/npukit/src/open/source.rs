@@ -4,8 +4,13 @@ use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use ethosu::graph::Bytes;
+
 use crate::open::format::{self, Content};
-use crate::open::spool::{ReadSeek, Spool};
+use crate::open::image::Place;
+use crate::open::scan;
+use crate::open::setting::{self, Setting};
+use crate::open::spool::{Life, ReadSeek, Spool};
 use crate::{Context, Error};
 
 /// Where a file's bytes come from.
@@ -15,6 +20,7 @@ pub struct Source {
     origin: Origin,
     /// The file that a stream or a copy was read from.
     home: Option<PathBuf>,
+    setting: Setting,
     /// Met while searching a folder, so it is no fault if it is not a model.
     pub(crate) incidental: bool,
 }
@@ -22,15 +28,22 @@ pub struct Source {
 #[derive(Clone)]
 enum Origin {
     Path(PathBuf),
+    /// Somewhere in this file. The source's name says where.
+    Inside(PathBuf),
     Spool(Spool),
     Stream(Arc<Mutex<Option<Box<dyn Read + Send>>>>),
 }
 
 impl Source {
-    /// A file or, for [`pack`](crate::pack), a folder.
+    /// A file or, for [`pack`](crate::pack), a folder. It may go on inside a file, as a report's
+    /// `path` does: `x.pt!model/data.pkl#1`. A folder of Renesas's generated C stands for its model.
     pub fn path(path: impl Into<PathBuf>) -> Self {
         let path = path.into();
-        Self::new(path.display().to_string(), Origin::Path(path))
+        let path = setting::only_stream_file(&path).unwrap_or(path);
+        let (name, outer) = (path.display().to_string(), scan::outer_file(&path));
+        let setting =
+            Setting { file: std::path::absolute(outer.as_ref().unwrap_or(&path)).ok(), part: None };
+        Self { setting, ..Self::new(name, outer.map_or(Origin::Path(path), Origin::Inside)) }
     }
 
     /// Bytes in memory. Reports call them `name`.
@@ -51,15 +64,25 @@ impl Source {
         Self { home: std::path::absolute(path).ok(), ..self }
     }
 
-    /// A copy of this source, or of a part of it.
-    pub(crate) fn spooled(&self, name: &str, spool: Spool) -> Self {
-        self.home()
-            .into_iter()
-            .fold(Self::new(name.into(), Origin::Spool(spool)), Self::coming_from)
+    /// A copy of `file`, which is this source or a part of it.
+    pub(crate) fn spooled(&self, file: &mut Opened<'_>, life: Life) -> Result<Self, Error> {
+        let copy = Self::new(file.path.clone(), Origin::Spool(Spool::copy(file, life)?));
+        let copy = Self { setting: file.setting.clone(), ..copy };
+        Ok(self.home().into_iter().fold(copy, Self::coming_from))
+    }
+
+    /// The file that it lies in, if its path goes on inside one.
+    pub(crate) fn outer(&self) -> Option<Self> {
+        let Origin::Inside(path) = &self.origin else { return None };
+        Some(Self {
+            name: path.display().to_string(),
+            origin: Origin::Path(path.clone()),
+            ..self.clone()
+        })
     }
 
     fn new(name: String, origin: Origin) -> Self {
-        Self { name, origin, home: None, incidental: false }
+        Self { name, origin, home: None, setting: Setting::default(), incidental: false }
     }
 
     /// What reports call it.
@@ -74,7 +97,7 @@ impl Source {
                 path.metadata().ok().filter(|file| file.is_file()).map(|file| file.len())
             }
             Origin::Spool(spool) => spool.size(),
-            Origin::Stream(_) => None,
+            Origin::Inside(_) | Origin::Stream(_) => None,
         }
     }
 
@@ -92,7 +115,10 @@ impl Source {
 
     /// The file or folder in which the bytes started out, where that is known.
     pub(crate) fn home(&self) -> Option<&Path> {
-        self.as_path().or(self.home.as_deref())
+        match &self.origin {
+            Origin::Path(path) | Origin::Inside(path) => Some(path),
+            _ => self.home.as_deref(),
+        }
     }
 
     /// The same bytes for reading in any order, unless they can be read only once.
@@ -100,20 +126,22 @@ impl Source {
         match &self.origin {
             Origin::Path(path) if path.is_file() => Some(Box::new(File::open(path).ok()?)),
             Origin::Spool(spool) => spool.open().ok(),
-            Origin::Path(_) | Origin::Stream(_) => None,
+            _ => None,
         }
     }
 
     pub(crate) fn open(&self, context: &Context) -> Result<Opened<'static>, Error> {
         let reader: Box<dyn Read> = match &self.origin {
             Origin::Path(path) => Box::new(File::open(path).map_err(Error::reading(path))?),
+            Origin::Inside(_) => return scan::one_model(self, context)?.source.open(context),
             Origin::Spool(spool) => spool.open()?,
             Origin::Stream(stream) => {
                 let taken = stream.lock().ok().and_then(|mut stream| stream.take());
                 taken.ok_or_else(|| Error::Usage(format!("{} can be read only once", self.name)))?
             }
         };
-        Opened::new(self.name.clone(), context.watch(&self.name, reader))
+        let file = Opened::new(self.name.clone(), context.watch(&self.name, reader))?;
+        Ok(Opened { setting: self.setting.clone(), ..file })
     }
 }
 
@@ -127,6 +155,10 @@ impl fmt::Debug for Source {
 pub(crate) struct Opened<'a> {
     pub path: String,
     pub content: Content,
+    pub setting: Setting,
+    pub place: Place,
+    /// All of it, if that is in memory.
+    whole: Option<Bytes>,
     reader: std::io::Chain<Cursor<Vec<u8>>, Box<dyn Read + 'a>>,
 }
 
@@ -134,12 +166,26 @@ impl<'a> Opened<'a> {
     pub fn new(path: String, mut reader: impl Read + 'a) -> Result<Self, Error> {
         let mut start = Vec::with_capacity(format::PROBE_BYTES as usize);
         reader.by_ref().take(format::PROBE_BYTES).read_to_end(&mut start)?;
-        let content = format::detect(&start);
-        Ok(Self {
-            path,
-            content,
-            reader: Cursor::new(start).chain(Box::new(reader) as Box<dyn Read>),
-        })
+        Ok(Self::of(path, start, Box::new(reader)))
+    }
+
+    fn of(path: String, start: Vec<u8>, rest: Box<dyn Read + 'a>) -> Self {
+        let (content, setting, place) =
+            (format::detect(&start), Setting::default(), Place::default());
+        Self { path, content, setting, place, whole: None, reader: Cursor::new(start).chain(rest) }
+    }
+
+    /// Other bytes with its path and setting.
+    pub fn with_bytes(&self, bytes: Bytes) -> Opened<'static> {
+        let mut rest = bytes.clone();
+        let start = rest.split_to(bytes.len().min(format::PROBE_BYTES as usize));
+        let file = Opened::of(self.path.clone(), start.into(), Box::new(Cursor::new(rest)));
+        Opened { setting: self.setting.clone(), whole: Some(bytes), ..file }
+    }
+
+    /// Like [`Opened::read_all`], but with no copy if it is in memory.
+    pub fn bytes(&mut self) -> Result<Bytes, Error> {
+        self.whole.take().map_or_else(|| self.read_all().map(Bytes::from), Ok)
     }
 
     pub fn start(&self) -> &[u8] {
@@ -161,7 +207,9 @@ impl<'a> Opened<'a> {
     /// The refusal for a command that takes only `wanted`.
     pub fn unwanted(&self, wanted: &str) -> Error {
         let found = match self.content {
-            Content::Model(format) => format!("a {format}").replace("a NPU1", "an NPU1"),
+            Content::Model(format) => {
+                format!("a {format}").replace("a NPU1", "an NPU1").replace("a Exec", "an Exec")
+            }
             Content::Zip | Content::Gzip | Content::Tar => {
                 "an archive (see `npukit extract`)".into()
             }

@@ -11,6 +11,9 @@ pub fn convert(machine: &mut Machine<'_>) {
             Operation::Quantize => {
                 machine.put_integer(to, libm::roundf(machine.float(A, from) / step) as i64)
             }
+            Operation::QuantizeEven => {
+                machine.put_integer(to, libm::roundevenf(machine.float(A, from) * step) as i64)
+            }
             Operation::Dequantize => machine.put_float(to, machine.float(A, from) * step),
             Operation::Requantize => {
                 machine.put_integer(to, scale.apply(machine.integer(A, from) as i32).into())

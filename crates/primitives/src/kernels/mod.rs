@@ -23,7 +23,7 @@ pub fn run(machine: &mut Machine<'_>) -> Result<(), Fault> {
         Gather => movement::gather(machine)?,
         Nearest => movement::nearest(machine)?,
         Bilinear => movement::bilinear(machine)?,
-        Cast | Quantize | Dequantize | Requantize => elementwise::convert(machine),
+        Cast | Quantize | QuantizeEven | Dequantize | Requantize => elementwise::convert(machine),
         ScaledAdd | ScaledSub | ScaledSquaredDifference | ScaledMul | ScaledDiv | ScaledPrelu => {
             elementwise::scaled(machine)?
         }

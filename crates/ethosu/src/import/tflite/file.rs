@@ -9,14 +9,10 @@ use flatbuffers::{
 
 use super::schema::{self, Builtin};
 use crate::graph::{Bytes, Quantization};
+pub use crate::import::flatbuffer::{MAX_EXPANSION, clipped_text, text};
+use crate::import::flatbuffer::{operator_name, root};
 use crate::import::inconsistent;
 use crate::vela::Error;
-
-/// Tables may share their parts. Unfolded, a file may be this many times its own length.
-pub const MAX_EXPANSION: usize = 16;
-const MAX_NAME_BYTES: usize = 4096;
-/// A blob has 255 bytes for an operator's name.
-const MAX_OPERATOR_CHARS: usize = 63;
 
 /// By TensorFlow Lite's type code.
 const TYPES: [DType; 19] = {
@@ -40,9 +36,7 @@ pub struct File<'a> {
 
 impl<'a> File<'a> {
     pub fn open(bytes: &'a Bytes) -> Result<Self, Error> {
-        let max_apparent_size = bytes.len().saturating_mul(MAX_EXPANSION);
-        let options = VerifierOptions { max_apparent_size, ..VerifierOptions::default() };
-        let model = schema::root_as_model_with_opts(&options, bytes).map_err(damage)?;
+        let model = root::<schema::Model<'_>>(bytes).map_err(Error::Flatbuffer)?;
         let subgraphs = model.subgraphs().unwrap_or_default();
         let main = subgraphs.get(index(0, subgraphs.len(), "subgraph")?);
         let codes = model.operator_codes().into_iter().flatten().map(operator_code).collect();
@@ -152,31 +146,16 @@ pub fn quantization(tensor: schema::Tensor<'_>) -> Option<Quantization> {
     scale.is_normal().then_some(Quantization { scale, zero_point })
 }
 
-pub fn text(bytes: Option<Vector<'_, u8>>) -> String {
-    clipped_text(bytes.unwrap_or_default().bytes())
-}
-
-pub fn clipped_text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes.get(..MAX_NAME_BYTES).unwrap_or(bytes)).into_owned()
-}
-
 fn operator_code(code: schema::OperatorCode<'_>) -> (Builtin, Arc<str>) {
     let builtin @ Builtin(number) = code.code().max(Builtin(code.short_code().into()));
     let name = match builtin {
-        Builtin::CUSTOM => text(code.custom_name()).chars().take(MAX_OPERATOR_CHARS).collect(),
+        Builtin::CUSTOM => text(code.custom_name()),
         _ => builtin.variant_name().map_or_else(|| format!("BUILTIN_{number}"), String::from),
     };
-    (builtin, name.into())
+    (builtin, operator_name(&name))
 }
 
 fn index(index: i64, count: usize, what: &str) -> Result<usize, Error> {
     (usize::try_from(index).ok().filter(|&index| index < count))
         .ok_or_else(|| inconsistent(format!("{what} {index} is named, but there are {count}")))
-}
-
-/// The verifier gives the fault on one line, and the way to it on further ones.
-fn damage(error: InvalidFlatbuffer) -> Error {
-    let report = error.to_string();
-    let lines = report.lines().map(|line| line.trim().trim_end_matches('.'));
-    Error::Flatbuffer(lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join(", "))
 }

@@ -59,10 +59,9 @@ pub fn diff(
 ) -> Result<Diff, Error> {
     let models = [scan::one_model(first, context)?, scan::one_model(second, context)?];
     let mut found = Found { changes: Vec::new(), listings: Vec::new(), options, deadline: None };
-    let is_ethos = |format| matches!(format, Format::Npu1 | Format::Vela);
     match models.each_ref().map(|model| model.format) {
         [Format::Neff, Format::Neff] => neuron::compare(&models, &mut found, context)?,
-        [a, b] if is_ethos(a) && is_ethos(b) => ethos::compare(&models, &mut found, context)?,
+        [a, b] if a.is_ethos() && b.is_ethos() => ethos::compare(&models, &mut found, context)?,
         [a, b] if a != b => found.value("format", "", [a, b]),
         _ => return Err(models[0].source.open(context)?.unwanted("a model")),
     }

@@ -1,7 +1,8 @@
 use ethosu::graph::region::FAST_SCRATCH;
-use ethosu::graph::{Graph, Region};
+use ethosu::graph::{Graph, Region, Role};
 use serde::Serialize;
 
+use super::program::{self, ProgramInfo};
 use super::steps::{StepInfo, resolver_operators, steps};
 use crate::ask::fingerprint;
 use crate::open::ethos::{BlobModel, EthosModel, role_code};
@@ -24,7 +25,8 @@ pub struct EthosInfo {
     pub states: Vec<Tensor>,
     /// The length of the command streams.
     pub stream_bytes: u64,
-    /// In base-pointer order. Empty if the model cannot become a blob.
+    /// In base-pointer order. Empty if the model cannot become a blob, but for a payload alone
+    /// what its commands need.
     pub regions: Vec<RegionInfo>,
     /// In the order in which they run.
     pub steps: Vec<StepInfo>,
@@ -32,6 +34,9 @@ pub struct EthosInfo {
     pub resolver_operators: Vec<String>,
     /// The sum over the steps; `None` if that of one is unknown.
     pub macs: Option<u64>,
+    /// For a `.pte`.
+    #[serde(flatten)]
+    pub program: Option<Box<ProgramInfo>>,
 }
 
 /// One region of a blob.
@@ -52,7 +57,7 @@ pub fn describe(model: &EthosModel) -> Info {
     let graph = model.device_graph();
     let [inputs, outputs] = graph.integer_ends().map(|list| tensors(graph, &list));
     let mut findings = model.findings.clone();
-    if model.format == Format::Vela {
+    if model.format != Format::Npu1 {
         // The file is sound even if it cannot become a blob.
         findings.iter_mut().for_each(|it| it.severity = it.severity.min(Severity::Warning));
     }
@@ -73,7 +78,9 @@ pub fn details(model: &EthosModel) -> EthosInfo {
     let (sram_bytes, dram_bytes) = model.ram_bytes();
     let region = |(index, (region, &baked_at)): (usize, (&Region, &Option<u32>))| {
         let memory = match graph.fast_scratch_bytes() {
-            _ if baked_at.is_some() => "flash",
+            _ if baked_at.is_some() || model.blob.is_none() && region.role == Role::Weights => {
+                "flash"
+            }
             Some(_) if index != usize::from(FAST_SCRATCH) => "dram",
             _ => "sram",
         };
@@ -81,7 +88,10 @@ pub fn details(model: &EthosModel) -> EthosInfo {
         let role = role.name().map_or_else(|| role.0.to_string(), String::from);
         RegionInfo { role, bytes: region.bytes, baked_at, memory }
     };
-    let baked_at = model.blob.iter().flat_map(|blob| &blob.baked_at);
+    let is_alone = model.format == Format::Payload && model.blob.is_none();
+    let unbaked = graph.regions.iter().filter(|_| is_alone).map(|_| &None);
+    let baked_at = model.blob.iter().flat_map(|blob| &blob.baked_at).chain(unbaked);
+    let alone_bytes = graph.parts().filter(|_| is_alone).map(|part| part.stream.len() as u64).sum();
     let steps = steps(model);
     EthosInfo {
         arena_bytes: model.arena_bytes(),
@@ -89,9 +99,14 @@ pub fn details(model: &EthosModel) -> EthosInfo {
         dram_bytes,
         cpu_operators: model.graph.cpu_operators(),
         states: tensors(graph, &graph.states),
-        stream_bytes: model.blob.as_ref().map_or(0, BlobModel::stream_bytes),
+        stream_bytes: model.blob.as_ref().map_or(alone_bytes, BlobModel::stream_bytes),
         regions: graph.regions.iter().zip(baked_at).enumerate().map(region).collect(),
-        resolver_operators: resolver_operators(&model.graph),
+        resolver_operators: if model.program.is_none() {
+            resolver_operators(&model.graph)
+        } else {
+            Vec::new()
+        },
+        program: model.program.as_ref().map(|it| program::describe(it).into()),
         macs: steps.iter().try_fold(0_u64, |sum, step| Some(sum.saturating_add(step.macs?))),
         steps,
     }

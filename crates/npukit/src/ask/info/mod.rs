@@ -1,6 +1,7 @@
 pub mod ethos;
 pub mod metaneff;
 pub mod neuron;
+pub mod program;
 pub mod steps;
 pub mod subgraph;
 pub mod tensor;
@@ -15,7 +16,7 @@ use crate::open::source::Opened;
 use crate::{
     Context, Error, EthosInfo, Finding, Format, MetaneffInfo, NeffInfo, Source, Tensor, Verdict,
 };
-use crate::{LibraryInfo, UcplInfo};
+use crate::{LibraryInfo, Place, UcplInfo};
 
 /// What a model is.
 #[derive(Clone, Debug, Serialize)]
@@ -27,6 +28,9 @@ pub struct Info {
     pub path: String,
     /// Its format.
     pub format: Format,
+    /// Where it lies in firmware or in source code.
+    #[serde(flatten)]
+    pub place: Place,
     /// Its length.
     pub file_bytes: u64,
     /// Such as `ethos-u55-256` or `cayman`; `None` if the file does not say.
@@ -51,7 +55,7 @@ pub struct Info {
 #[serde(untagged)]
 #[non_exhaustive]
 pub enum Details {
-    /// For a blob or a Vela model.
+    /// For any Ethos-U model.
     Ethos(EthosInfo),
     /// For a NEFF.
     Neff(Box<NeffInfo>),
@@ -71,6 +75,7 @@ impl Info {
             schema,
             path,
             format,
+            place: Place::default(),
             file_bytes,
             target,
             compiler,
@@ -110,5 +115,9 @@ impl Question for Describe<'_> {
 
     fn findings(info: &mut Info) -> &mut Vec<Finding> {
         &mut info.findings
+    }
+
+    fn locate(info: &mut Info, place: Place) {
+        info.place = place;
     }
 }

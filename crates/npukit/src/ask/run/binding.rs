@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use base::DType;
 use ethosu::graph::{Graph, Step};
+use primitives::Operation;
 
 use crate::finding::code;
 use crate::{Array, Error, Tensor};
@@ -37,8 +38,14 @@ impl Port {
             step.inputs().flatten().any(|index| graph.tensors[index].location == tensor.location)
         };
         let first_reader = graph.steps.iter().find(reads_it);
-        let quantizer =
-            first_reader.filter(|it| it.name() == "QUANTIZE" && tensor.dtype == DType::Float32);
+        let quantizes = |step: &&Step| match step {
+            Step::Cpu(operator) => matches!(
+                operator.primitives().first().map(|it| it.operation),
+                Some(Operation::Quantize | Operation::QuantizeEven)
+            ),
+            Step::Npu(_) => false,
+        };
+        let quantizer = first_reader.filter(quantizes);
         let quantized = quantizer.and_then(|step| step.outputs().first());
         let quantized = quantized.map(|&index| Tensor::of_graph(&graph.tensors[index]));
         Self { tensor: Tensor::of_graph(tensor), quantized }
@@ -97,7 +104,14 @@ impl BatchAxis {
         let fits = |shape: &[u64]| significant(shape) == significant(&tensor.shape);
         // An .npz pads shapes with leading 1s, so there their number means nothing.
         let is_padded = tensor.dtype.starts_with("bits");
+        let bytes = |shape: &[u64]| {
+            shape.iter().fold(array.width() as u64, |all, &it| all.saturating_mul(it))
+        };
         match array.shape() {
+            shape if is_flat(tensor) && bytes(shape) == tensor.bytes => Ok(Self::Absent),
+            [items, shape @ ..] if is_flat(tensor) && bytes(shape) == tensor.bytes => {
+                Ok(Self::InFront(*items))
+            }
             [1, shape @ ..] if shape == tensor.shape && !is_padded => Ok(Self::InFront(1)),
             shape if fits(shape) => Ok(Self::Absent),
             [items, shape @ ..] if fits(shape) && tensor.bytes > 0 => {
@@ -114,6 +128,11 @@ impl BatchAxis {
             Self::InFront(items) | Self::Replacing(items) => items,
         }
     }
+}
+
+/// Whether only its length is known, as in Renesas's tables.
+fn is_flat(tensor: &Tensor) -> bool {
+    tensor.dtype == "bits8" && tensor.shape.len() == 1 && tensor.bytes > 0
 }
 
 pub fn bind<'a>(ports: &[Port], arrays: &'a [Array]) -> Result<Batch<'a>, Error> {
@@ -188,7 +207,8 @@ impl Steps {
 
 /// The bytes that the model has for an array: itself, or its quantisation if it is float.
 pub fn stored<'a>(tensor: &Tensor, array: &'a Array) -> Result<Cow<'a, [u8]>, Error> {
-    let has_the_width = !array.is_float() && tensor.dtype == format!("bits{}", 8 * array.width());
+    let has_the_width = !array.is_float()
+        && (is_flat(tensor) || tensor.dtype == format!("bits{}", 8 * array.width()));
     if array.dtype() == tensor.dtype || has_the_width {
         return Ok(array.data().into());
     }

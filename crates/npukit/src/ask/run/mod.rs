@@ -14,10 +14,13 @@ use arena::Arena;
 use base::{DType, Workers};
 use binding::{Batch, Port};
 use ethosu::graph::Graph;
+use ethosu::import::pte::Case;
 use ethosu::stream::{Memory, Operation};
 use runnable::{Event, Runnable};
 
 use crate::ask::info::ethos::tensors;
+use crate::ask::verify::program::unread_inputs;
+use crate::ask::verify::proof;
 use crate::finding::code;
 use crate::open::ethos::EthosModel;
 use crate::open::scan;
@@ -45,6 +48,8 @@ pub struct Simulator {
     pub(crate) model: std::sync::Arc<Runnable>,
     /// Reasons to doubt that the file is the whole model.
     pub(crate) warnings: Vec<Finding>,
+    /// Those of a `.bpte`.
+    pub(crate) cases: Vec<Case>,
     pub(crate) ports: Vec<Port>,
     inputs: Vec<Tensor>,
     outputs: Vec<Tensor>,
@@ -53,10 +58,22 @@ pub struct Simulator {
 }
 
 impl Simulator {
-    /// Loads a blob or Vela's output, with its state reset.
+    /// Loads any Ethos-U model that is compiled, with its state reset.
     pub fn new(source: &Source, context: &Context) -> Result<Self, Error> {
         Self::load(source, context, |model| {
             let blob = model.require_blob()?;
+            if let (Some(program), Some(step)) =
+                (&model.program, proof::application_steps(&blob.graph).next())
+            {
+                let last = program.methods[program.chosen].delegates.len().saturating_sub(1);
+                let others =
+                    if last > 0 { format!(" and so on, up to {last}") } else { String::new() };
+                let message = format!(
+                    "{}; to run one delegate alone, give the path {}#delegate0{others}",
+                    step.message, model.path
+                );
+                return Err(code::RUN_UNSUPPORTED.found(message).into());
+            }
             let runnable = Runnable::new(blob.graph.clone(), context)?;
             if blob.has_manifest() { Ok(runnable) } else { Err(runnable::no_manifest()) }
         })
@@ -85,7 +102,7 @@ impl Simulator {
         prepare: impl FnOnce(&EthosModel) -> Result<Runnable, Error>,
     ) -> Result<Self, Error> {
         let read = |file: &mut Opened<'_>| match file.format() {
-            Format::Npu1 | Format::Vela => EthosModel::read(file),
+            format if format.is_ethos() => EthosModel::read(file),
             _ => Err(file.unwanted("an Ethos-U model, the only kind that can be simulated")),
         };
         let (file, _) = scan::only_model(source, context, read)?;
@@ -95,11 +112,14 @@ impl Simulator {
         let [inputs, mut outputs] =
             [&graph.inputs, &graph.outputs].map(|list| tensors(graph, list));
         outputs.iter_mut().for_each(|output| resolve_sign(output, &model));
-        let EthosModel { path, format, findings: mut warnings, .. } = file;
+        let EthosModel { path, format, findings: mut warnings, program, .. } = file;
+        warnings.extend(program.iter().flat_map(|_| unread_inputs(graph)));
+        let cases = program.map_or_else(Vec::new, |program| program.cases);
         warnings.retain(|finding| finding.severity == Severity::Warning);
         let ports = graph.inputs.iter().map(|&input| Port::of(graph, input)).collect();
         let (arena, model) = (Arena::new(graph), model.into());
-        let mut simulator = Self { path, format, model, warnings, ports, inputs, outputs, arena };
+        let mut simulator =
+            Self { path, format, model, warnings, cases, ports, inputs, outputs, arena };
         simulator.reset()?;
         Ok(simulator)
     }

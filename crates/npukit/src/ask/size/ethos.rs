@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use ethosu::graph::{Region, Step};
+use ethosu::import::pte::Program;
 use memchr::memmem;
 use npu1::HEADER_BYTES;
 
@@ -17,10 +18,14 @@ type Claim = (String, Range<u64>);
 pub fn size(model: &EthosModel) -> Size {
     let Info { findings, fingerprint, .. } = info::ethos::describe(model);
     let stored = match &model.blob {
-        Some(blob) if model.format == Format::Npu1 => blob_parts(blob),
+        Some(blob) if model.format == Format::Npu1 => blob_parts(blob, model.file.len() as u64),
         _ => vela_parts(model),
     };
-    let memory = Some(model.blob.as_ref().map_or_else(|| interpreter_memory(model), blob_memory));
+    let memory = Some(match (&model.program, &model.blob) {
+        (Some(program), _) => runner_memory(model, program),
+        (None, Some(blob)) => blob_memory(blob),
+        (None, None) => interpreter_memory(model),
+    });
     Size { memory, findings, fingerprint, ..Size::new(&model.path, model.format, stored) }
 }
 
@@ -32,7 +37,7 @@ fn claim(name: impl Into<String>, start: u64, length: u64) -> Claim {
     (name.into(), start..start.saturating_add(length))
 }
 
-fn blob_parts(blob: &BlobModel) -> Breakdown {
+fn blob_parts(blob: &BlobModel, file_bytes: u64) -> Breakdown {
     let mut claims = vec![
         claim("header", 0, HEADER_BYTES as u64),
         ("region table".into(), HEADER_BYTES as u64..blob.manifest.start),
@@ -50,7 +55,7 @@ fn blob_parts(blob: &BlobModel) -> Breakdown {
     claims.extend(regions.filter_map(|(index, (region, start))| {
         Some(claim(region_name(index, region), (*start)?.into(), region.bytes))
     }));
-    attribute(claims, blob.bytes, "padding")
+    attribute(claims, file_bytes, "padding")
 }
 
 fn vela_parts(model: &EthosModel) -> Breakdown {
@@ -72,6 +77,8 @@ fn vela_parts(model: &EthosModel) -> Breakdown {
         .map(|(name, piece)| Some(claim(name, start_of(piece)? as u64, piece.len() as u64)))
         .collect();
     let rest = match (is_npz, has_pieces && !claims.contains(&None)) {
+        _ if model.format == Format::Pte => "ExecuTorch structure",
+        _ if model.format == Format::Payload => "the driver's wrapping",
         (true, true) => "other arrays and zip structure",
         (true, false) => "arrays and zip structure",
         (false, true) => "TensorFlow Lite structure",
@@ -103,6 +110,20 @@ fn blob_memory(blob: &BlobModel) -> Breakdown {
     parts.push(Part::exact("arena: alignment", blob.graph.arena_bytes() - in_regions));
     parts.push(Part::exact("flash: the blob", blob.bytes));
     Breakdown::of(parts)
+}
+
+fn runner_memory(model: &EthosModel, program: &Program) -> Breakdown {
+    let memory = info::program::runner_memory(program);
+    let arenas = memory
+        .planned_bytes
+        .iter()
+        .zip(1..)
+        .map(|(&bytes, id)| Part::exact(format!("planned arena {id}"), bytes));
+    Breakdown::of(arenas.chain([
+        Part::exact("scratch", memory.scratch_bytes),
+        Part::exact("fast scratch", memory.fast_scratch_bytes),
+        Part::exact("flash: the model file", model.file.len() as u64),
+    ]))
 }
 
 fn interpreter_memory(model: &EthosModel) -> Breakdown {

@@ -1,19 +1,26 @@
 use ethosu::Accelerator;
 use ethosu::graph::{ALIGNMENT, Step};
 
-use super::proof;
+use super::{program, proof};
 use crate::finding::code;
 use crate::open::ethos::{BlobModel, EthosModel};
-use crate::{Depth, Device, Finding, Format, Verdict, VerifyOptions};
+use crate::{Depth, Finding, Format, Place, Severity, Verdict, VerifyOptions};
 
 pub fn verify(model: &EthosModel, options: &VerifyOptions) -> Verdict {
     let is_blob = model.format == Format::Npu1;
     let mut findings =
         if options.allow_cpu { model.findings_with_cpu() } else { model.findings.clone() };
+    // A blob with padding after it can be read, but the loader refuses that length.
+    findings
+        .iter_mut()
+        .filter(|it| it.is(code::BLOB_LENGTH))
+        .for_each(|it| it.severity = Severity::Error);
     match &model.blob {
         Some(_) if model.is_damaged => {}
         // What there is to say of a sound blob is about its manifest, which is not read that deep.
-        Some(_) if options.depth == Depth::Hash => findings.retain(|_| !is_blob),
+        Some(_) if options.depth == Depth::Hash => {
+            findings.retain(|it| !is_blob || it.is(code::BLOB_LENGTH))
+        }
         Some(blob) => {
             findings.extend(check_blob(model, blob, options).into_iter().map(|finding| {
                 // Offsets in the blob would mean nothing in another file.
@@ -25,9 +32,30 @@ pub fn verify(model: &EthosModel, options: &VerifyOptions) -> Verdict {
                 findings.extend(check_target(Ok(npu), options));
                 findings.extend(check_sram(model, options));
             }
+            if model.format == Format::Payload && options.depth == Depth::Full {
+                findings.extend(proof::faults_of_stream_alone(&model.graph));
+            }
         }
     }
+    if let Some(program) = model.program.as_ref().filter(|_| options.depth == Depth::Full) {
+        findings.extend(program::other_methods(program));
+        findings.extend(program::unread_inputs(&model.graph));
+    }
     model.verdict(findings)
+}
+
+/// A model's own pieces are aligned from its start.
+pub fn check_place(&Place { address, file_offset, .. }: &Place) -> Option<Finding> {
+    let at = address.or(file_offset).filter(|at| !at.is_multiple_of(ALIGNMENT))?;
+    let fault = format!("{at:#x} is not aligned to 16 bytes");
+    Some(match address {
+        Some(_) => code::IMAGE_MISALIGNED.found(format!("its address {fault}")),
+        None => Finding {
+            severity: Severity::Warning,
+            ..code::IMAGE_MISALIGNED
+                .found(format!("its offset {fault}, which matters if the image is loaded as it is"))
+        },
+    })
 }
 
 fn check_blob(model: &EthosModel, blob: &BlobModel, options: &VerifyOptions) -> Vec<Finding> {
@@ -67,11 +95,10 @@ fn check_target(
     options: &VerifyOptions,
 ) -> Option<Finding> {
     let device = options.target?;
-    let fits = match (compiled_for, device) {
-        (Ok(accelerator), Device::Ethos(target)) => accelerator.target() == Some(target),
-        (Err(macs), Device::Ethos(target)) => macs == 0 || macs == target.macs,
-        _ => false,
-    };
+    let fits = device.npus().into_iter().any(|target| match compiled_for {
+        Ok(accelerator) => accelerator.target() == Some(target),
+        Err(macs) => macs == 0 || macs == target.macs,
+    });
     let name = compiled_for
         .map_or_else(|macs| format!("an Ethos-U with {macs} MACs"), |npu| npu.to_string());
     (!fits).then(|| code::TARGET.found(format!("compiled for {name}, but the target is {device}")))
@@ -80,7 +107,16 @@ fn check_target(
 fn check_sram(model: &EthosModel, options: &VerifyOptions) -> Option<Finding> {
     let (needed, dram) = model.ram_bytes();
     let sram = options.sram.filter(|&sram| sram < needed)?;
-    let (what, excess) = (if dram == 0 { "arena" } else { "fast scratch" }, needed - sram);
+    let (what, excess) = (
+        if dram == 0 && model.program.is_some() {
+            "method"
+        } else if dram == 0 {
+            "arena"
+        } else {
+            "fast scratch"
+        },
+        needed - sram,
+    );
     let message = format!("the {what} needs {needed} bytes, {excess} more than the {sram} of SRAM");
     Some(code::ARENA.found(message))
 }

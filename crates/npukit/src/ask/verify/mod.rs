@@ -1,6 +1,7 @@
 pub mod ethos;
 pub mod features;
 mod neuron;
+pub mod program;
 pub mod proof;
 mod unused;
 
@@ -16,7 +17,7 @@ use crate::finding::code;
 use crate::open::parsed::Parsed;
 use crate::open::scan::{self, Question};
 use crate::open::source::Opened;
-use crate::{Context, Device, Error, Finding, Format, Source};
+use crate::{Context, Device, Error, Finding, Format, Place, Source};
 
 /// How far [`verify`] goes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,6 +65,9 @@ pub struct Verdict {
     pub path: String,
     /// Its format; judged by its name if its content says nothing.
     pub format: Format,
+    /// Where it lies in firmware or in source code.
+    #[serde(flatten)]
+    pub place: Place,
     /// Whether no finding is an error.
     pub ok: bool,
     /// In the order in which a loader meets them.
@@ -76,7 +80,15 @@ pub struct Verdict {
 impl Verdict {
     pub(crate) fn new(path: &str, format: Format, findings: Vec<Finding>) -> Self {
         let ok = !findings.iter().any(Finding::is_error);
-        Self { schema: crate::SCHEMA, path: path.into(), format, ok, findings, cpu_operators: None }
+        Self {
+            schema: crate::SCHEMA,
+            path: path.into(),
+            format,
+            place: Place::default(),
+            ok,
+            findings,
+            cpu_operators: None,
+        }
     }
 
     /// The verdict on a folder or archive in which no model was found.
@@ -152,6 +164,13 @@ impl Question for Verify<'_> {
 
     fn findings(answer: &mut Self::Answer) -> &mut Vec<Finding> {
         &mut answer.0.findings
+    }
+
+    fn locate((verdict, _): &mut Self::Answer, place: Place) {
+        let misaligned = ethos::check_place(&place);
+        verdict.ok &= !misaligned.as_ref().is_some_and(Finding::is_error);
+        verdict.findings.extend(misaligned);
+        verdict.place = place;
     }
 
     fn pair(

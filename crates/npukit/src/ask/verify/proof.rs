@@ -22,6 +22,15 @@ pub fn faults(model: &EthosModel, blob: &BlobModel) -> Vec<Finding> {
     }))
 }
 
+/// For a graph whose regions were made to fit its stream: all that is not a matter of their length.
+pub fn faults_of_stream_alone(graph: &Graph) -> Vec<Finding> {
+    let faults = graph
+        .steps
+        .iter()
+        .flat_map(|step| step_faults(graph, step, graph.npu.filter(|&npu| !is_u85(npu))));
+    capped(faults.map(|(_, finding)| finding))
+}
+
 /// Each with its offset in the step's stream or primitives.
 pub fn step_faults(graph: &Graph, step: &Step, npu: Option<Accelerator>) -> Vec<(usize, Finding)> {
     let check = |(index, primitive): (usize, &Primitive)| {
@@ -70,11 +79,11 @@ pub fn in_step(graph: &Graph, position: usize, mut finding: Finding) -> Finding 
     finding
 }
 
-fn is_u85(npu: Accelerator) -> bool {
+pub fn is_u85(npu: Accelerator) -> bool {
     npu.target().is_some_and(|target| target.product == Product::U85)
 }
 
-fn capped(mut findings: impl Iterator<Item = Finding>) -> Vec<Finding> {
+pub fn capped(mut findings: impl Iterator<Item = Finding>) -> Vec<Finding> {
     let mut kept: Vec<_> = findings.by_ref().take(MAX_FINDINGS).collect();
     if let (Some(last), more @ 1..) = (kept.last_mut(), findings.count()) {
         last.message += &format!(" (and {more} more)");

@@ -6,8 +6,7 @@ use crate::{Depth, Finding, Format, VerifyOptions};
 pub fn notes(format: Format, options: &VerifyOptions) -> impl Iterator<Item = Finding> + use<> {
     let VerifyOptions { depth, target, sram, runtime_features, allow_legacy, metaneff, .. } =
         options;
-    let (is_ethos, is_neff) =
-        (matches!(format, Format::Npu1 | Format::Vela), format == Format::Neff);
+    let (is_ethos, is_neff) = (format.is_ethos(), format == Format::Neff);
     let (in_table, in_full) = (*depth >= Depth::Container, *depth == Depth::Full);
     let has_target = is_ethos || is_neff || format == Format::Library;
     // What it is, whether it is given, whether it is for this format, and whether the check gets to it.

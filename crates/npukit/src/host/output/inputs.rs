@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use crate::open::format::{self, Content};
+use crate::open::image;
 use crate::{Error, Source};
 
 /// The files that a command's sources come from.
@@ -37,7 +38,11 @@ impl Inputs {
 fn is_same_kind(first: &Path, second: &Path) -> io::Result<bool> {
     let starts = [start(first)?, start(second)?];
     Ok(match starts.each_ref().map(|start| format::detect(start)) {
-        [Content::Model(first), Content::Model(second)] => first == second,
+        // A flash image may start with a model.
+        [Content::Model(new), Content::Model(old)] if old.is_ethos() => {
+            new == old && !image::holds_several(&std::fs::read(second)?)
+        }
+        [Content::Model(new), Content::Model(old)] => new == old,
         _ => starts.iter().all(|start| start.starts_with(npy::MAGIC)),
     })
 }

@@ -7,6 +7,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::host::output::OutputFile;
+use crate::open::name::extension;
 use crate::{Context, Device, Error, Format, Info, Source, Written};
 
 /// How [`pack`] builds its output. The default changes nothing that the input says.
@@ -28,6 +29,8 @@ pub struct PackOptions {
     pub symbol: Option<String>,
     /// C header: the linker section for the array.
     pub section: Option<String>,
+    /// Intel HEX: the blob's address, a multiple of 16.
+    pub address: Option<u32>,
     /// NEFF: the header's name.
     pub name: Option<String>,
     /// NEFF: major and minor version.
@@ -69,7 +72,7 @@ pub struct Packed {
 ///
 /// | Input | Output |
 /// |---|---|
-/// | `.tflite`, compiled or not; Vela's `.npz`; an unpacked blob | `.npub`, or `.h` with the blob as an array |
+/// | An Ethos-U model; a `.tflite` to compile; an unpacked blob | `.npub` or `.bin`; `.h` with the blob as an array; `.hex` |
 /// | A folder of members; a tarball | `.neff` |
 pub fn pack(
     source: &Source,
@@ -78,26 +81,50 @@ pub fn pack(
     context: &Context,
 ) -> Result<Packed, Error> {
     let name = output.display().to_string();
-    let usage = |message: &str| Err(Error::Usage(format!("{name}: {message}")));
-    let format = if is_c_header(output) { Format::Npu1 } else { Format::from_name(&name) };
-    let packed = match format {
-        _ if (options.symbol.is_some() || options.section.is_some()) && !is_c_header(output) => {
-            usage("--symbol and --section apply to a .h only")
+    let usage = |message: &str| Error::Usage(format!("{name}: {message}"));
+    let encoding = Encoding::of(&name, options).map_err(|fault| usage(&fault))?;
+    let format = if encoding.is_some() { Format::Npu1 } else { Format::from_name(&name) };
+    let packed = match encoding {
+        Some(_) if options.has_neff_options() => {
+            Err(usage("the header flags apply to a .neff only"))
         }
-        Format::Neff if options.has_blob_options() => {
-            usage("--target, --allow-cpu and Vela's flags apply to a .npub only")
+        Some(encoding) => blob::pack(source, output, encoding, options, context),
+        None if format != Format::Neff => Err(usage(
+            "the output's extension picks the format; use .npub, .bin, .h, .hex or .neff",
+        )),
+        None if options.has_blob_options() => {
+            Err(usage("--target, --allow-cpu and Vela's flags apply to a .npub only"))
         }
-        Format::Npu1 if options.has_neff_options() => {
-            usage("the header flags apply to a .neff only")
-        }
-        Format::Neff => neuron::pack(source, output, options, context)
+        None => neuron::pack(source, output, options, context)
             .map(|written| Packed { written, info: None }),
-        Format::Npu1 => blob::pack(source, output, options, context),
-        _ => usage("the output's extension picks the format; use .npub, .h or .neff"),
     };
     packed.map_err(|error| error.about(source.name(), format))
 }
 
-fn is_c_header(output: &Path) -> bool {
-    output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("h"))
+/// How a file holds a blob.
+#[derive(Clone, Copy)]
+enum Encoding {
+    Bytes,
+    CHeader,
+    /// At this address.
+    Hex(u32),
+}
+
+impl Encoding {
+    /// `None` if `name` is not one for a blob.
+    fn of(name: &str, options: &PackOptions) -> Result<Option<Self>, String> {
+        let has_c_options = options.symbol.is_some() || options.section.is_some();
+        match (extension(name).as_str(), options.address) {
+            ("h", None) => Ok(Some(Self::CHeader)),
+            _ if has_c_options => Err("--symbol and --section apply to a .h only".into()),
+            ("hex", None) => Err("a .hex needs the blob's address: give --address".into()),
+            ("hex", Some(address)) if address % 16 != 0 => Err(format!(
+                "the NPU needs an address that is a multiple of 16, unlike {address:#x}"
+            )),
+            ("hex", Some(address)) => Ok(Some(Self::Hex(address))),
+            (_, Some(_)) => Err("an address applies to a .hex only".into()),
+            ("npub" | "bin", None) => Ok(Some(Self::Bytes)),
+            (_, None) => Ok(None),
+        }
+    }
 }

@@ -1,5 +1,7 @@
 //! The `run` command: files in, files and a report out.
 
+mod arrays;
+mod cases;
 mod classes;
 mod debug_database;
 mod picture;
@@ -29,8 +31,8 @@ const TOP: usize = 5;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct RunOptions {
-    /// A `.npy`, raw, PNG or JPEG file for each input. A model with one input also takes any number
-    /// of pictures and folders of them, as a batch.
+    /// A `.npy`, raw, C, PNG or JPEG file for each input, or none to test a `.bpte`. A model with
+    /// one input also takes any number of pictures and folders of them, as a batch.
     pub inputs: Vec<Source>,
     /// Nothing, or one file for each output that it must equal. Floats are quantised first.
     pub expected: Vec<Source>,
@@ -84,6 +86,9 @@ pub struct Run {
     /// How many reference tensors were compared with a layer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub layers_compared: Option<usize>,
+    /// How many of its own cases a `.bpte` was checked against.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cases_checked: Option<usize>,
 }
 
 /// A short account of one output.
@@ -111,13 +116,26 @@ impl OutputSummary {
 
 /// Simulates an Ethos-U model on the given files.
 pub fn run(model: &Source, options: &RunOptions, context: &Context) -> Result<Run, Error> {
-    options.check()?;
     let load = if options.on_cpu { Simulator::on_cpu } else { Simulator::new };
     let mut simulator = load(model, context)?;
     let (path, format) = (simulator.path.clone(), simulator.format);
     let mut findings = simulator.warnings.clone();
-    let pictures = batch_of_pictures(&simulator, options)?;
-    let expected = read_expected(&simulator, options, context)?;
+    let is_self_test =
+        options.inputs.is_empty() && options.expected.is_empty() && !simulator.cases.is_empty();
+    options.check(is_self_test)?;
+    let (own_inputs, pictures, expected) = if is_self_test {
+        let [inputs, expected] =
+            cases::batch(&simulator.cases).map_err(|it| it.about(&path, format))?;
+        binding::check_count("expected", simulator.outputs().iter(), expected.len())?;
+        (Some(inputs), Vec::new(), expected)
+    } else {
+        (
+            None,
+            batch_of_pictures(&simulator, options)?,
+            read_expected(&simulator, options, context)?,
+        )
+    };
+    let cases_checked = is_self_test.then_some(simulator.cases.len());
     let labels = options.labels.as_ref().map(|labels| labels.read(context)).transpose()?;
     let labels = labels.map_or_else(Vec::new, |text| classes::labels(&decode(&text)));
     let references =
@@ -142,8 +160,12 @@ pub fn run(model: &Source, options: &RunOptions, context: &Context) -> Result<Ru
     let mut trace =
         is_traced.then(|| Trace::new(&runnable, &names, trace_folder, references.is_some()));
 
-    let stored =
-        simulate(&mut simulator, &pictures, options, context, trace.as_mut(), &mut findings)?;
+    let stored = match own_inputs {
+        Some(inputs) => run_items(&mut simulator, &inputs, 0, trace.as_mut())?,
+        None => {
+            simulate(&mut simulator, &pictures, options, context, trace.as_mut(), &mut findings)?
+        }
+    };
     let compared = simulator.outputs().iter().zip(&stored).zip(&expected);
     findings.extend(compared.filter_map(|((tensor, found), expected)| {
         compare::output(tensor, found, expected, options.tolerance)
@@ -181,16 +203,17 @@ pub fn run(model: &Source, options: &RunOptions, context: &Context) -> Result<Ru
         pictures,
         accuracy,
         layers_compared,
+        cases_checked,
     })
 }
 
 impl RunOptions {
-    fn check(&self) -> Result<(), Error> {
+    fn check(&self, is_self_test: bool) -> Result<(), Error> {
         let fault = match self {
             Self { tolerance: Some(share), .. } if !(0.0..f64::INFINITY).contains(share) => {
                 "a tolerance must be 0 or more"
             }
-            Self { tolerance: Some(_), expected, .. } if expected.is_empty() => {
+            Self { tolerance: Some(_), expected, .. } if expected.is_empty() && !is_self_test => {
                 "a tolerance needs expected outputs"
             }
             Self { pixel_range: Some((low, high)), .. } if !(high - low).is_normal() => {
@@ -225,17 +248,9 @@ fn simulate(
     mut trace: Option<&mut Trace<'_>>,
     findings: &mut Vec<Finding>,
 ) -> Result<Vec<Array>, Error> {
-    let mut run = |simulator: &mut Simulator, inputs: &[Array], first_item: usize| match &mut trace
-    {
-        None => simulator.run(inputs),
-        Some(trace) => simulator.run_traced(
-            inputs,
-            Some(&mut |item, position, event| trace.observe(first_item + item, position, &event)),
-        ),
-    };
     let format = simulator.format;
     let read = |file: &Source, port: &Port| {
-        read_input(&file.read(context)?, port, options)
+        read_input(arrays::read(file, context)?, port, options)
             .map_err(|error| error.about(file.name(), format))
     };
     if pictures.is_empty() {
@@ -252,7 +267,7 @@ fn simulate(
         if options.pixel_range.is_some() || are_pictures.contains(&false) {
             findings.extend(simulator.doubts(&inputs));
         }
-        return run(simulator, &inputs, 0);
+        return run_items(simulator, &inputs, 0, trace);
     }
 
     simulator.model.announce(pictures.len());
@@ -271,15 +286,33 @@ fn simulate(
         if number == 0 && options.pixel_range.is_some() {
             findings.extend(simulator.doubts(&inputs));
         }
-        let results = run(simulator, &inputs, number * PICTURES_AT_ONCE)?;
+        let results =
+            run_items(simulator, &inputs, number * PICTURES_AT_ONCE, trace.as_deref_mut())?;
         outputs.iter_mut().zip(results).for_each(|(all, result)| all.push(result));
     }
     let outputs = simulator.outputs().iter().zip(&outputs);
     outputs.map(|(tensor, chunks)| stack(tensor, chunks, pictures.len())).collect()
 }
 
+fn run_items(
+    simulator: &mut Simulator,
+    inputs: &[Array],
+    first_item: usize,
+    trace: Option<&mut Trace<'_>>,
+) -> Result<Vec<Array>, Error> {
+    let Some(trace) = trace else { return simulator.run(inputs) };
+    simulator.run_traced(
+        inputs,
+        Some(&mut |item, position, event| trace.observe(first_item + item, position, &event)),
+    )
+}
+
 /// The array, and whether it came from a picture.
-fn read_input(file: &[u8], port: &Port, options: &RunOptions) -> Result<(Array, bool), Error> {
+fn read_input(
+    (ref file, name): (Vec<u8>, Option<&str>),
+    port: &Port,
+    options: &RunOptions,
+) -> Result<(Array, bool), Error> {
     if port.tensor.region.is_none() {
         return Ok((Array::new("uint8", vec![0], Vec::new())?, false));
     }
@@ -287,7 +320,7 @@ fn read_input(file: &[u8], port: &Port, options: &RunOptions) -> Result<(Array, 
         Some(Ok(array)) => Ok((array, true)),
         // Raw bytes may start like a picture by chance.
         Some(Err(error)) if file.len() as u64 != port.tensor.bytes => Err(error),
-        _ => Ok((port.read(file)?, false)),
+        _ => Ok((arrays::to_array(file, name, port)?, false)),
     }
 }
 
@@ -308,7 +341,9 @@ fn read_expected(
     }
     let read = |(tensor, file): (&Tensor, &Source)| {
         let port = Port { tensor: tensor.clone(), quantized: None };
-        port.read(&file.read(context)?).map_err(|error| error.about(file.name(), simulator.format))
+        let (bytes, name) = arrays::read(file, context)?;
+        arrays::to_array(&bytes, name, &port)
+            .map_err(|error| error.about(file.name(), simulator.format))
     };
     simulator.outputs().iter().zip(&options.expected).map(read).collect()
 }

@@ -5,7 +5,8 @@ use std::path::Path;
 use crate::host::blob_folder;
 use crate::host::output::OutputFolder;
 use crate::open::ethos::EthosModel;
-use crate::open::format::Content;
+use crate::open::scan;
+use crate::open::source::Opened;
 use crate::{Context, Error, Format, Source, Written};
 
 /// Writes a NEFF's members, or a blob's stream and regions, into `folder`.
@@ -17,15 +18,19 @@ pub fn unpack(
     force: bool,
     context: &Context,
 ) -> Result<Written, Error> {
-    let mut file = source.open(context)?;
     let output = || OutputFolder::create(folder, force, [source]);
-    let unpacked = match file.content {
-        Content::Model(Format::Neff) => neuron::unpack(&mut file, output()?, context),
-        Content::Model(Format::Npu1 | Format::Vela) => {
-            let folder = output()?;
-            blob_folder::unpack(&EthosModel::read(&mut file)?, folder)
-        }
-        _ => Err(file.unwanted("a NEFF or an NPU1 blob")),
+    let stage = |file: &mut Opened<'_>| {
+        let format = file.format();
+        let staged = match format {
+            Format::Neff => neuron::unpack(file, output()?, context),
+            _ if format.is_ethos() => {
+                let folder = output()?;
+                blob_folder::unpack(&EthosModel::read(file)?, folder)
+            }
+            _ => Err(file.unwanted("a NEFF or an Ethos-U model")),
+        };
+        Ok((staged?, format))
     };
-    unpacked.map_err(|error| error.about(&file.path, file.format()))?.commit(file.format())
+    let ((staged, format), _) = scan::only_model(source, context, stage)?;
+    staged.commit(format)
 }

@@ -8,7 +8,8 @@ use npu1::{Chain, Outline, WriteError};
 use super::write::{unwritable, writer};
 use super::{EthosModel, checksum, read};
 use crate::finding::code;
-use crate::{Error, Finding, Format};
+use crate::open::image::declared_length;
+use crate::{Error, Finding, Format, Severity};
 
 pub const ROLES: [(Role, npu1::Role); 4] = [
     (Role::Weights, npu1::Role::WEIGHTS),
@@ -40,6 +41,20 @@ pub struct BlobModel {
 
 pub fn parse(file: Bytes, path: &str) -> Result<EthosModel, Error> {
     let damage = Chain::parse_with(&file, checksum).err();
+    // As it is read out of a flash partition.
+    let padded = declared_length(&file).filter(|&bytes| bytes < file.len() as u64);
+    if let Some((bytes, fault)) = padded.zip(damage)
+        && let Ok(mut model @ EthosModel { is_damaged: false, .. }) =
+            parse(file.slice(..bytes as usize), path)
+    {
+        let finding = Finding::from(fault);
+        let message = format!(
+            "{}; the rest is padding, so give the loader the length from `npukit_measure`",
+            finding.message
+        );
+        model.findings.insert(0, Finding { severity: Severity::Warning, message, ..finding });
+        return Ok(EthosModel { file, ..model });
+    }
     let outline = Outline::read(&file, checksum).map_err(|error| damage.unwrap_or(error))?;
     let (graph, unreadable) = read::graph(&file, &outline);
     let damage = damage.map(Finding::from).or(unreadable);
@@ -49,15 +64,17 @@ pub fn parse(file: Bytes, path: &str) -> Result<EthosModel, Error> {
         Ok(None) => Some(code::BLOB_NO_MANIFEST.found("the blob has no tensor manifest")),
         Ok(Some(_)) => None,
     });
+    let blob = BlobModel::new(graph.clone(), &file, &outline, file.len());
     Ok(EthosModel {
-        path: path.into(),
-        format: Format::Npu1,
-        blob: Some(BlobModel::new(graph.clone(), &file, &outline, file.len())),
-        planned_arena_bytes: graph.arena_bytes(),
-        graph,
         is_damaged,
-        findings: finding.into_iter().collect(),
-        file,
+        ..EthosModel::new(
+            path,
+            Format::Npu1,
+            file,
+            graph,
+            Some(blob),
+            finding.into_iter().collect(),
+        )
     })
 }
 

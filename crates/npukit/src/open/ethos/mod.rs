@@ -1,7 +1,9 @@
-//! An Ethos-U model: an NPU1 blob, or the compiler's output that one is made from.
+//! An Ethos-U model: an NPU1 blob, or a compiler's output that one is made from.
 
 mod blob;
 mod checksum;
+mod payload;
+mod pte;
 mod read;
 mod vela;
 pub mod write;
@@ -9,11 +11,14 @@ pub mod write;
 pub use blob::{BlobModel, role_code};
 pub use checksum::checksum;
 use ethosu::graph::{Bytes, Graph};
+use ethosu::import::pte::Program;
 use ethosu::{Accelerator, Target};
 
 use crate::finding::code;
+use crate::open::format::{self, Content};
+use crate::open::setting::Setting;
 use crate::open::source::Opened;
-use crate::{Error, Finding, Format, Verdict};
+use crate::{Error, Finding, Format, Severity, Verdict};
 
 pub struct EthosModel {
     pub path: String,
@@ -29,19 +34,51 @@ pub struct EthosModel {
     /// Whether a loader would refuse the file. If so, its graph is only what the file claims.
     pub is_damaged: bool,
     pub findings: Vec<Finding>,
+    /// For a `.pte`, of which `graph` is one method.
+    pub program: Option<Program>,
 }
 
 impl EthosModel {
+    fn new(
+        path: &str,
+        format: Format,
+        file: Bytes,
+        graph: Graph,
+        blob: Option<BlobModel>,
+        findings: Vec<Finding>,
+    ) -> Self {
+        let (path, planned_arena_bytes) = (path.into(), graph.arena_bytes());
+        Self {
+            path,
+            format,
+            file,
+            graph,
+            blob,
+            planned_arena_bytes,
+            is_damaged: false,
+            findings,
+            program: None,
+        }
+    }
+
     pub fn read(file: &mut Opened<'_>) -> Result<Self, Error> {
-        Self::parse(file.read_all()?.into(), &file.path)
+        Self::parse_in(file.bytes()?, &file.path, &file.setting)
     }
 
     pub fn parse(file: Bytes, path: &str) -> Result<Self, Error> {
-        let (format, parse): (_, fn(_, _) -> _) = match file.starts_with(&npu1::MAGIC) {
-            true => (Format::Npu1, blob::parse),
-            false => (Format::Vela, vela::parse),
+        Self::parse_in(file, path, &Setting::default())
+    }
+
+    fn parse_in(file: Bytes, path: &str, setting: &Setting) -> Result<Self, Error> {
+        let (format, model) = match format::detect(&file[..file.len().min(8)]) {
+            Content::Model(format @ Format::Npu1) => (format, blob::parse(file, path)),
+            Content::Model(format @ Format::Pte) => (format, pte::parse(file, path, setting)),
+            Content::Model(format @ Format::Payload) => {
+                (format, payload::parse(file, path, setting))
+            }
+            _ => (Format::Vela, vela::parse(file, path)),
         };
-        parse(file, path).map_err(|error: Error| error.about(path, format))
+        model.map_err(|error| error.about(path, format))
     }
 
     /// For work that a damaged file must not pass through.
@@ -75,7 +112,12 @@ impl EthosModel {
     }
 
     /// The bytes of SRAM and of DRAM that it needs. With all of its arena in SRAM, no DRAM.
+    /// For a `.pte`, in ExecuTorch's runtime.
     pub fn ram_bytes(&self) -> (u64, u64) {
+        if let Some(memory) = self.program.as_ref().map(crate::ask::info::program::runner_memory) {
+            let fast = self.graph.fast_scratch_bytes().map(|_| memory.fast_scratch_bytes);
+            return fast.map_or((memory.total_bytes, 0), |fast| (fast, memory.total_bytes - fast));
+        }
         match (self.device_graph().fast_scratch_bytes(), &self.blob) {
             (None, _) => (self.arena_bytes(), 0),
             (Some(fast), Some(_)) => (fast, self.arena_bytes() - fast),
@@ -86,7 +128,8 @@ impl EthosModel {
 
     /// The model as a sound blob, with a manifest that can be read or with none.
     pub fn require_blob(&self) -> Result<&BlobModel, Error> {
-        let blob = self.blob.as_ref().filter(|_| !self.is_damaged).ok_or_else(|| self.refusal())?;
+        let is_usable = !self.is_damaged && !self.findings.iter().any(is_obstacle);
+        let blob = self.blob.as_ref().filter(|_| is_usable).ok_or_else(|| self.refusal())?;
         match blob.manifest_fault {
             Some(fault) => Err(Error::from(fault).about(&self.path, self.format)),
             None => Ok(blob),
@@ -95,11 +138,21 @@ impl EthosModel {
 
     pub fn verdict(&self, findings: Vec<Finding>) -> Verdict {
         let cpu_operators = Some(self.graph.cpu_operators())
-            .filter(|it| self.format == Format::Vela || !it.is_empty());
+            .filter(|it| matches!(self.format, Format::Vela | Format::Pte) || !it.is_empty());
         Verdict { cpu_operators, ..Verdict::new(&self.path, self.format, findings) }
     }
 
     pub fn refusal(&self) -> Error {
-        self.verdict(self.findings.clone()).into()
+        let mut findings = self.findings.clone();
+        findings
+            .iter_mut()
+            .filter(|it| is_obstacle(it))
+            .for_each(|it| it.severity = Severity::Error);
+        self.verdict(findings).into()
     }
+}
+
+/// Whether it is no fault of the file, and yet keeps it from being run or packed.
+fn is_obstacle(finding: &Finding) -> bool {
+    finding.is(code::PAYLOAD_ALONE) || finding.is(code::PTE_CONTROL_FLOW)
 }

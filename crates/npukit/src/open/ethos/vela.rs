@@ -29,16 +29,9 @@ pub fn parse(file: Bytes, path: &str) -> Result<EthosModel, Error> {
         }
         Err(_) => None,
     };
-    let (path, format) = (path.into(), Format::Vela);
     Ok(EthosModel {
-        path,
-        format,
-        file,
-        graph,
-        blob,
         planned_arena_bytes,
-        is_damaged: false,
-        findings,
+        ..EthosModel::new(path, Format::Vela, file, graph, blob, findings)
     })
 }
 

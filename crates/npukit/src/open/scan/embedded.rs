@@ -1,10 +1,13 @@
 //! Finds NEFFs inside other data: a pickle, a protobuf or a list of arrays, none of which is parsed.
+//! On the way it watches for Ethos-U models.
 
 use std::io::{self, Read};
 
 use memchr::memmem::Finder;
 use neff::Header;
 use neff::metaneff::MetaNeff;
+
+use crate::open::image;
 
 const STEP_BYTES: usize = 256 << 10;
 /// `header_size`, which is the header's second field.
@@ -18,32 +21,62 @@ pub struct Haystack<R> {
     source: R,
     buffer: Vec<u8>,
     start: usize,
+    /// The bytes before the buffer, up to the first that is read past it.
+    drained: u64,
+    /// Whether the buffer has bytes that have not been watched.
+    is_fresh: bool,
 }
+
+pub enum Sighting {
+    /// With its length.
+    Neff(u64),
+    /// Perhaps, somewhere ahead.
+    Ethos,
+}
+
+/// The stream as long as it is text.
+struct Text<'a, R>(&'a mut Haystack<R>);
 
 impl<R: Read> Haystack<R> {
     pub fn new(source: R) -> Self {
-        Self { source, buffer: Vec::new(), start: 0 }
+        Self { source, buffer: Vec::new(), start: 0, drained: 0, is_fresh: false }
+    }
+
+    pub fn position(&self) -> u64 {
+        self.drained + self.start as u64
+    }
+
+    pub fn text(&mut self) -> impl Read {
+        Text(self)
     }
 
     /// What is buffered, which is at least `wanted` bytes unless the stream ends first.
     fn peek(&mut self, wanted: usize) -> io::Result<&[u8]> {
         if self.buffer.len() - self.start < wanted {
+            (self.drained, self.is_fresh) = (self.position(), true);
             self.buffer.drain(..std::mem::take(&mut self.start));
             self.source.by_ref().take(STEP_BYTES as u64).read_to_end(&mut self.buffer)?;
         }
         Ok(&self.buffer[self.start..])
     }
 
-    /// Moves to the next NEFF, and returns its length.
-    pub fn next_neff(&mut self) -> io::Result<Option<u64>> {
+    /// Moves to the next NEFF; or if it `watches`, not past the start of an Ethos-U model.
+    pub fn next(&mut self, watches: bool) -> io::Result<Option<Sighting>> {
         let finder = Finder::new(&NEEDLE);
         loop {
-            let ahead = self.peek(EVIDENCE_BYTES)?;
+            self.peek(EVIDENCE_BYTES)?;
+            let ahead = &self.buffer[self.start..];
+            if std::mem::take(&mut self.is_fresh)
+                && watches
+                && !image::starts(ahead, true).is_empty()
+            {
+                return Ok(Some(Sighting::Ethos));
+            }
             if ahead.len() < Header::PROBE_BYTES {
                 return Ok(None);
             }
             if let Some(length) = Header::embedded_length(ahead).filter(|_| is_neff(ahead)) {
-                return Ok(Some(length));
+                return Ok(Some(Sighting::Neff(length)));
             }
             let last = ahead.len() - NEEDLE_OFFSET - NEEDLE.len();
             self.start += 1 + finder.find(&ahead[NEEDLE_OFFSET + 1..]).unwrap_or(last);
@@ -74,6 +107,11 @@ impl<R: Read> Haystack<R> {
     }
 }
 
+/// At two NULs in a row. A compiler lets a stray one pass.
+pub fn end_of_text(bytes: &[u8]) -> Option<usize> {
+    memchr::memmem::find(bytes, &[0, 0])
+}
+
 /// Integer tensors can look like the first fields of a header, so ask for more. Either clue will
 /// do, so that one damaged byte cannot hide a NEFF.
 fn is_neff(bytes: &[u8]) -> bool {
@@ -100,6 +138,22 @@ impl<R: Read> Read for Haystack<R> {
     }
 }
 
+impl<R: Read> Read for Text<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        /// Any model shows that it is not text this near its start.
+        const MARGIN: usize = 16;
+        let ahead = self.0.peek(2 * MARGIN)?;
+        let ahead = &ahead[..ahead.len().min(buffer.len() + 2 * MARGIN)];
+        let end = match end_of_text(ahead) {
+            None if ahead.len() < 2 * MARGIN => ahead.len(),
+            end => end.unwrap_or(ahead.len()).saturating_sub(MARGIN),
+        };
+        let count = (&ahead[..end]).read(buffer)?;
+        self.0.start += count;
+        Ok(count)
+    }
+}
+
 #[test]
 fn a_neff_is_found_at_any_offset_and_a_lookalike_is_not() {
     let lookalike = [2_u64, 1024, 768, 1, 0].map(u64::to_le_bytes).concat();
@@ -111,7 +165,7 @@ fn a_neff_is_found_at_any_offset_and_a_lookalike_is_not() {
     {
         let data = [&lookalike[..], &vec![9; offset], &neff].concat();
         let mut haystack = Haystack::new(&data[..]);
-        assert_eq!(haystack.next_neff().unwrap(), Some(1024 + 768));
+        assert!(matches!(haystack.next(true).unwrap(), Some(Sighting::Neff(1792))));
         assert_eq!(io::copy(&mut haystack, &mut io::sink()).unwrap(), neff.len() as u64);
     }
 }

@@ -1,22 +1,28 @@
-//! Finds the models in a file: the file itself, or those inside a framework's file or an archive.
+//! Finds the models in a file: the file itself, or those inside a framework's file, an archive,
+//! source code or firmware.
 
 mod archive;
 mod embedded;
+mod inside;
 mod layer;
 mod one;
 mod only;
+mod selection;
 mod zip;
 
 use std::io::{self, Read};
 
-use embedded::Haystack;
+use inside::Outer;
 use layer::{Expansion, Layer};
 pub use one::{Model, models};
 pub(crate) use one::{OneModel, one_model};
 pub(crate) use only::only_model;
+use selection::Selection;
+pub(crate) use selection::outer_file;
 
 use crate::finding::code;
 use crate::open::format::{self, Content};
+use crate::open::image::{self, Image, Map, Place};
 use crate::open::name::Promise;
 use crate::open::source::Opened;
 use crate::{Context, Error, Finding, Format, Source, Verdict};
@@ -29,6 +35,9 @@ pub(crate) trait Question {
 
     /// Where warnings about the model's surroundings go.
     fn findings(answer: &mut Self::Answer) -> &mut Vec<Finding>;
+
+    /// Says where in firmware or source code the model lies.
+    fn locate(_answer: &mut Self::Answer, _place: Place) {}
 
     /// Offers the metaneff that follows a NEFF in a framework's file.
     fn pair(&mut self, _answer: &mut Self::Answer, _metaneff: &mut dyn Read) -> Result<(), Error> {
@@ -45,13 +54,20 @@ pub(crate) fn each_model<Q: Question>(
     question: &mut Q,
 ) -> Result<Vec<Result<Q::Answer, Verdict>>, Error> {
     let expansion = Expansion::default();
-    let mut stored = Layer::new(source.open(context)?, |count| {
+    let outer = source.outer();
+    let (selection, source) =
+        (Selection(outer.as_ref().map(|_| source.name())), outer.as_ref().unwrap_or(source));
+    let opened = source.open(context)?;
+    let setting = opened.setting.clone();
+    let mut stored = Layer::new(opened, |count| {
         expansion.add_stored(count);
         Ok(())
     });
     let (answers, warnings) = (Vec::new(), Vec::new());
-    let mut walk = Walk { source, question, context, answers, warnings, expansion: &expansion };
+    let mut walk =
+        Walk { source, selection, question, context, answers, warnings, expansion: &expansion };
     let mut file = Opened::new(source.name().into(), &mut stored)?;
+    file.setting = setting;
     if let Err(error) = walk.visit(&mut file, Depth::default()) {
         walk.answers.push(Err(error.about(&file.path, file.format()).into_verdict()?));
     }
@@ -59,6 +75,27 @@ pub(crate) fn each_model<Q: Question>(
     stored.finish()?;
 
     let Walk { mut answers, warnings, .. } = walk;
+    if let Selection(Some(path)) = selection {
+        // Damage around the model counts if it may reach the model, or may have hidden it.
+        let is_lost = answers
+            .iter()
+            .all(|answer| answer.as_ref().is_err_and(|it| !selection.covers(&it.path)));
+        let matters = |verdict: &Verdict| {
+            let is_archive = verdict.findings.iter().any(|finding| finding.is(code::ARCHIVE));
+            let has_no_model =
+                verdict.findings.iter().any(|finding| finding.is(code::UNKNOWN_FORMAT));
+            selection.covers(&verdict.path)
+                || selection.names(&verdict.path) && (is_archive || is_lost && !has_no_model)
+        };
+        answers.retain(|answer| answer.as_ref().err().is_none_or(matters));
+        if answers.is_empty() {
+            let cause = format!(
+                "{} has no model there; `npukit info` lists those that it has",
+                source.name()
+            );
+            return Err(Error::reading(path)(io::Error::new(io::ErrorKind::NotFound, cause)));
+        }
+    }
     if answers.is_empty() && !source.incidental {
         answers.push(Err(Verdict::no_model(source.name())));
     }
@@ -96,6 +133,7 @@ impl Depth {
 
 struct Walk<'a, Q: Question> {
     source: &'a Source,
+    selection: Selection<'a>,
     question: &'a mut Q,
     context: &'a Context,
     answers: Vec<Result<Q::Answer, Verdict>>,
@@ -105,23 +143,21 @@ struct Walk<'a, Q: Question> {
 
 impl<Q: Question> Walk<'_, Q> {
     fn visit(&mut self, file: &mut Opened<'_>, depth: Depth) -> Result<(), Error> {
-        // Whether the user named this very file.
-        let is_sought = !self.source.incidental && !depth.is_entry;
+        let is_sought = self.is_sought(&file.path, depth);
         match file.content {
             Content::Zip | Content::Gzip | Content::Tar => self.archive(file, depth),
-            Content::Model(format) if !format.is_accessory() || is_sought => {
-                let mut answer = self.ask(file)?;
-                let findings =
-                    answer.as_mut().map_or_else(|verdict| &mut verdict.findings, Q::findings);
-                // A model that was never compiled is no concern unless the user named it.
-                if is_sought || !findings.iter().any(|finding| finding.is(code::VELA_NOT_COMPILED))
-                {
-                    self.answers.push(answer);
+            Content::Model(format) if format.is_ethos() => match file.bytes()? {
+                bytes if image::holds_several(&bytes) => {
+                    let image = Image::new(Box::new(io::Cursor::new(bytes)), Map::Raw(0));
+                    self.firmware(image, &mut Outer::new(file, depth))
                 }
-                Ok(())
+                bytes => self.model(&mut file.with_bytes(bytes), depth),
+            },
+            Content::Model(format) if !format.is_accessory() || is_sought => {
+                self.model(file, depth)
             }
             _ => {
-                if self.search(file)? > 0 {
+                if self.search(file, depth)? {
                     return Ok(());
                 }
                 let (promise, finding) = (Promise::of(&file.path), file.explain());
@@ -140,30 +176,43 @@ impl<Q: Question> Walk<'_, Q> {
         }
     }
 
-    fn ask(&mut self, file: &mut Opened<'_>) -> Result<Result<Q::Answer, Verdict>, Error> {
-        match self.question.ask(file) {
-            Ok(answer) => Ok(Ok(answer)),
-            Err(error) => error.about(&file.path, file.format()).into_verdict().map(Err),
-        }
+    /// Whether the user named this very file.
+    fn is_sought(&self, path: &str, depth: Depth) -> bool {
+        !self.source.incidental && !depth.is_entry || self.selection.is(path)
     }
 
-    /// Asks of each NEFF inside other data, and counts them.
-    fn search(&mut self, file: &mut Opened<'_>) -> Result<usize, Error> {
-        let path = file.path.clone();
-        let mut haystack = Haystack::new(file);
-        let mut count = 0;
-        while let Some(length) = haystack.next_neff()? {
-            let mut neff = Opened::new(format!("{path}#{count}"), haystack.by_ref().take(length))?;
-            let mut answer = self.ask(&mut neff)?;
-            io::copy(&mut neff, &mut io::sink())?;
-            drop(neff);
-            if let (Ok(answer), Some(length)) = (&mut answer, haystack.next_metaneff()?) {
-                self.question.pair(answer, &mut haystack.by_ref().take(length))?;
-            }
-            self.answers.push(answer);
-            count += 1;
+    fn model(&mut self, file: &mut Opened<'_>, depth: Depth) -> Result<(), Error> {
+        let part = self.selection.after(&file.path).and_then(|rest| rest.strip_prefix('#'));
+        if let Some(part) = part.filter(|_| file.format() == Format::Pte) {
+            (file.path, file.setting.part) = (format!("{}#{part}", file.path), Some(part.into()));
         }
-        Ok(count)
+        let Some(mut answer) = self.ask(file)? else { return Ok(()) };
+        let findings = answer.as_mut().map_or_else(|verdict| &mut verdict.findings, Q::findings);
+        // A model that is not for an NPU is no concern unless the user named it.
+        let is_stranger = |finding: &Finding| {
+            finding.is(code::VELA_NOT_COMPILED) || finding.is(code::PTE_NO_DELEGATE)
+        };
+        if self.is_sought(&file.path, depth) || !findings.iter().any(is_stranger) {
+            self.answers.push(answer);
+        }
+        Ok(())
+    }
+
+    /// `None` if another model was asked for.
+    fn ask(&mut self, file: &mut Opened<'_>) -> Result<Option<Result<Q::Answer, Verdict>>, Error> {
+        if !self.selection.covers(&file.path) {
+            return Ok(None);
+        }
+        let (outcome, place) = (self.question.ask(file), file.place.clone());
+        Ok(Some(match outcome {
+            Ok(mut answer) => {
+                Q::locate(&mut answer, place);
+                Ok(answer)
+            }
+            Err(error) => {
+                Err(Verdict { place, ..error.about(&file.path, file.format()).into_verdict()? })
+            }
+        }))
     }
 
     fn refuse(&mut self, file: &Opened<'_>, finding: Finding) {

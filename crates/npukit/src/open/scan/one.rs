@@ -5,8 +5,8 @@ use crate::ask::info;
 use crate::open::format::Content;
 use crate::open::parsed::Parsed;
 use crate::open::source::Opened;
-use crate::open::spool::{Life, Spool};
-use crate::{Context, Error, Finding, Format, Info, Source, Verdict};
+use crate::open::spool::Life;
+use crate::{Context, Error, Finding, Format, Info, Place, Source, Verdict};
 
 /// A source that is a model by itself, and can be opened again.
 #[derive(Clone, Debug)]
@@ -17,12 +17,12 @@ pub struct OneModel {
 
 /// The source itself if it is such a file; otherwise a temporary copy of the one model in it.
 pub fn one_model(source: &Source, context: &Context) -> Result<OneModel, Error> {
-    if let Some(format) = own_format(source, context)? {
+    // An Ethos-U model may be the first of several in a flash image.
+    if let Some(format) = own_format(source, context)?.filter(|format| !format.is_ethos()) {
         return Ok(OneModel { source: source.clone(), format });
     }
     let copy = |file: &mut Opened<'_>| {
-        let spool = Spool::copy(file, Life::Brief)?;
-        Ok(OneModel { source: source.spooled(&file.path, spool), format: file.format() })
+        Ok(OneModel { source: source.spooled(file, Life::Brief)?, format: file.format() })
     };
     only_model(source, context, copy).map(|(one, _)| one)
 }
@@ -62,9 +62,9 @@ impl Question for Keep<'_> {
     type Answer = Model;
 
     fn ask(&mut self, file: &mut Opened<'_>) -> Result<Model, Error> {
-        let source = match self.is_model {
+        let source = match self.is_model && file.path == self.source.name() {
             true => self.source.clone(),
-            false => self.source.spooled(&file.path.clone(), Spool::copy(file, Life::Lasting)?),
+            false => self.source.spooled(file, Life::Lasting)?,
         };
         let parsed = Parsed::read(&mut source.open(self.context)?, self.context)?;
         Ok(Model { info: info::describe(&parsed)?, source })
@@ -72,5 +72,9 @@ impl Question for Keep<'_> {
 
     fn findings(model: &mut Model) -> &mut Vec<Finding> {
         &mut model.info.findings
+    }
+
+    fn locate(model: &mut Model, place: Place) {
+        model.info.place = place;
     }
 }

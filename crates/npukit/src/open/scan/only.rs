@@ -18,7 +18,8 @@ pub fn only_model<T>(
     match answers.into_iter().next() {
         Some((Some((model, _)), warnings)) if count == 1 => Ok((model, warnings)),
         _ => Err(Error::Usage(format!(
-            "{} holds {count} models, and this command takes one; `npukit extract` writes them out",
+            "{} holds {count} models, and this command takes one; give a path that `npukit info` prints, \
+             or have `npukit extract` write them out",
             source.name(),
         ))),
     }

@@ -9,24 +9,28 @@ use std::path::Path;
 use compile::Vela;
 use ethosu::Target;
 
-use super::{PackOptions, Packed, is_c_header};
+use super::{Encoding, PackOptions, Packed};
 use crate::ask::{info, verify};
 use crate::finding::code;
 use crate::host::blob_folder;
 use crate::open::ethos::EthosModel;
-use crate::open::format::Content;
-use crate::{Context, Device, Error, Finding, Format, Source, VerifyOptions, Written};
+use crate::open::image::hex;
+use crate::open::scan;
+use crate::open::source::Opened;
+use crate::{Context, Error, Finding, Format, Source, VerifyOptions, Written};
 
 pub fn pack(
     source: &Source,
     output: &Path,
+    encoding: Encoding,
     options: &PackOptions,
     context: &Context,
 ) -> Result<Packed, Error> {
-    let target = match options.target {
+    let target = match options.target.map(|device| (device, device.npus())) {
         None => Target::U55_256,
-        Some(Device::Ethos(target)) => target,
-        Some(other) => return Err(Error::Usage(format!("a .npub cannot be for {other}"))),
+        Some((device, npus)) => {
+            *npus.first().ok_or_else(|| Error::Usage(format!("a .npub cannot be for {device}")))?
+        }
     };
     let (name, vela) = (source.name(), Vela { target, options, source, output });
     let (mut model, mut products) = (read(source, context)?, None);
@@ -52,10 +56,15 @@ pub fn pack(
     info.findings.extend(notes.clone());
 
     let stem = output.file_stem().unwrap_or_default().to_string_lossy();
-    let header =
-        is_c_header(output).then(|| c_header::render(&blob, &stem, options)).transpose()?;
+    let text = match encoding {
+        Encoding::Bytes => None,
+        Encoding::CHeader => Some(c_header::render(&blob, &stem, options)?),
+        Encoding::Hex(address) => Some(hex::write(&blob.file, address).ok_or_else(|| {
+            Error::Usage(format!("{} bytes at {address:#x} would pass 4 GiB", blob.file.len()))
+        })?),
+    };
     let mut file = options.open(output, source)?;
-    file.write_all(header.as_ref().map_or(&blob.file, |text| text.as_bytes()))?;
+    file.write_all(text.as_ref().map_or(&blob.file, |text| text.as_bytes()))?;
     context.check()?;
     products.iter().filter(|_| !options.check).try_for_each(|products| vela.keep(products))?;
     let written = Written { findings: notes, ..file.commit(Format::Npu1)? };
@@ -81,9 +90,9 @@ fn read(source: &Source, context: &Context) -> Result<EthosModel, Error> {
     if let Some(path) = source.as_path().filter(|path| path.is_dir()) {
         return EthosModel::parse(blob_folder::pack(path)?.into(), source.name());
     }
-    let mut file = source.open(context)?;
-    match file.content {
-        Content::Model(Format::Npu1 | Format::Vela) => EthosModel::read(&mut file),
-        _ => Err(file.unwanted("a .tflite, Vela's .npz or an unpacked blob")),
-    }
+    let read = |file: &mut Opened<'_>| match file.format().is_ethos() {
+        true => EthosModel::read(file),
+        false => Err(file.unwanted("an Ethos-U model or an unpacked blob")),
+    };
+    scan::only_model(source, context, read).map(|(model, _)| model)
 }

@@ -1,0 +1,107 @@
+//! A driver payload outside any model: alone, or with the weights and tables that a vendor's
+//! compiler wrote beside it.
+
+use base::{Class, DType};
+
+use super::memory::{Needs, Scratch};
+use super::payload::Payload;
+use super::{MAX_ENDS, inconsistent};
+use crate::graph::{Bytes, Graph, Location, Part, Region, Role, Step, Tensor, aligned, region};
+use crate::stream::{self, Memory, usage};
+use crate::vela::Error;
+
+/// What a payload needs to be a model.
+pub struct Rest {
+    pub compiler: String,
+    pub weights: Bytes,
+    pub scratch_bytes: u64,
+    pub inputs: Vec<End>,
+    pub outputs: Vec<End>,
+}
+
+/// An input or output in scratch.
+#[derive(Clone)]
+pub struct End {
+    pub name: String,
+    pub offset: u32,
+    pub bytes: u32,
+}
+
+/// Each region is as long as the stream needs it, and none has data.
+pub fn alone(bytes: &Bytes) -> Result<Graph, Error> {
+    let Payload { accelerator, stream, .. } = Payload::parse(bytes)?;
+    let roles = [Role::Weights, Role::Scratch, Role::Scratch, Role::Input, Role::Output];
+    let roles = roles.into_iter().chain(std::iter::repeat(Role::Other(4)));
+    let regions = Vec::from_iter(
+        roles
+            .zip(usage::reach(&stream, accelerator))
+            .map(|(role, bytes)| Region::runtime(role, bytes)),
+    );
+    let steps = vec![Step::Npu(Part::over(stream, &regions))];
+    Ok(Graph { npu: Some(accelerator), regions, steps, ..Graph::default() })
+}
+
+pub fn completed(
+    bytes: &Bytes,
+    Rest { compiler, weights, scratch_bytes, inputs, outputs }: Rest,
+) -> Result<Graph, Error> {
+    if inputs.len().max(outputs.len()) > MAX_ENDS {
+        return Err(inconsistent(format!("more than {MAX_ENDS} inputs or outputs")));
+    }
+    let payload = Payload::parse(bytes)?;
+    let (npu, mut needs) = (payload.accelerator, Needs::default());
+    let fast_bytes = usage::reach(&payload.stream, npu)
+        .get(usize::from(region::FAST_SCRATCH))
+        .map_or(0, |&it| aligned(it));
+    let scratch = Scratch { bytes: scratch_bytes, fast_bytes, fast_is_separate: fast_bytes > 0 };
+    let part = needs.add_part(&payload, weights, &scratch);
+
+    // The tables give only bytes. The last operation that writes an output tells its width.
+    let mut widths = vec![1; inputs.len() + outputs.len()];
+    let starts = outputs
+        .iter()
+        .enumerate()
+        .map(|(number, end)| (i64::from(end.offset), inputs.len() + number));
+    let starts = std::collections::HashMap::<_, _>::from_iter(starts);
+    for operation in stream::operations(&part.stream, npu).map_while(Result::ok) {
+        let written = operation
+            .accesses()
+            .into_iter()
+            .filter(|it| it.writes && it.span.memory == Memory::Region(region::SCRATCH));
+        for (&end, (element, _)) in
+            written.filter_map(|it| starts.get(&it.span.start).zip(operation.result()))
+        {
+            widths[end] = element.bytes as u32;
+        }
+    }
+    let tensor = |(&End { ref name, offset, bytes }, width): (&End, u32)| {
+        let dtype = DType::of(Class::Bits, width as usize)
+            .filter(|_| bytes % width == 0)
+            .unwrap_or(DType::Bits8);
+        let (shape, location) = (
+            vec![bytes / dtype.width() as u32],
+            Some(Location { region: region::SCRATCH, offset }),
+        );
+        Tensor { name: name.clone(), dtype, shape, quantization: None, location }
+    };
+    let tensors = Vec::from_iter(inputs.iter().chain(&outputs).zip(widths).map(tensor));
+    if let Some(Tensor { name, .. }) =
+        tensors.iter().find(|it| it.span().is_some_and(|span| span.end > scratch_bytes))
+    {
+        return Err(inconsistent(format!(
+            "{name} lies outside the arena of {scratch_bytes} bytes"
+        )));
+    }
+    let (inputs, outputs) = ((0..inputs.len()).collect(), (inputs.len()..tensors.len()).collect());
+    let (regions, steps) = (needs.into_regions(), vec![Step::Npu(part)]);
+    Ok(Graph {
+        compiler,
+        npu: Some(npu),
+        regions,
+        tensors,
+        inputs,
+        outputs,
+        steps,
+        ..Graph::default()
+    })
+}

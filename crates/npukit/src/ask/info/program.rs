@@ -1,0 +1,119 @@
+//! What only an ExecuTorch program has, as a report has it.
+
+use std::collections::BTreeMap;
+
+use ethosu::import::pte::{Delegate, Method, Program};
+use serde::Serialize;
+
+/// An ExecuTorch program. The rest of a report is about one of its methods.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ProgramInfo {
+    /// That method's name.
+    pub method: String,
+    /// All of them, in the file's order.
+    pub methods: Vec<MethodInfo>,
+    /// That method's, in the order in which it calls them.
+    pub delegates: Vec<DelegateInfo>,
+    /// What ExecuTorch's own runtime must be given for it.
+    pub runner_memory: RunnerMemory,
+    /// How many cases a `.bpte` has for it.
+    pub test_cases: usize,
+}
+
+/// One method. `FILE#NAME` is a path to it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct MethodInfo {
+    /// Such as `forward`.
+    pub name: String,
+    /// Its NPU parts and CPU operators.
+    pub steps: usize,
+    /// What it returns, if it is only a number such as a scale.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub constant: Option<f64>,
+}
+
+/// One call of a delegate. `FILE#delegateN` is a path to it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct DelegateInfo {
+    /// Such as `EthosUBackend`.
+    pub backend: String,
+    /// `None` for another backend.
+    pub target: Option<String>,
+    /// Vela's command line, if the export recorded it.
+    pub compile_flags: Option<String>,
+    /// Every compile spec that is text.
+    pub specs: BTreeMap<String, String>,
+    /// The length of its region 1.
+    pub scratch_bytes: u64,
+    /// That of its region 2, which is worked out from its commands.
+    pub fast_scratch_bytes: u64,
+}
+
+/// The memory of a method in ExecuTorch's runtime, less the runtime's own bookkeeping.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct RunnerMemory {
+    /// The arenas for its tensors.
+    pub planned_bytes: Vec<u64>,
+    /// The largest scratch of a delegate, from the temporary allocator.
+    pub scratch_bytes: u64,
+    /// The largest fast scratch, for `ethosu_fast_scratch`.
+    pub fast_scratch_bytes: u64,
+    /// Their sum.
+    pub total_bytes: u64,
+}
+
+pub fn describe(program: &Program) -> ProgramInfo {
+    let method = |Method { name, graph, constant, .. }: &Method| MethodInfo {
+        name: name.clone(),
+        steps: graph.steps.len(),
+        constant: *constant,
+    };
+    let delegate = |&Delegate {
+                        ref backend,
+                        ref specs,
+                        npu,
+                        scratch_bytes,
+                        fast_scratch_bytes,
+                    }: &Delegate| {
+        let specs = BTreeMap::from_iter(specs.iter().cloned());
+        let (target, compile_flags) =
+            (npu.map(|npu| npu.to_string()), specs.get("compile_flags").cloned());
+        DelegateInfo {
+            backend: backend.clone(),
+            target,
+            compile_flags,
+            specs,
+            scratch_bytes,
+            fast_scratch_bytes,
+        }
+    };
+    let chosen = &program.methods[program.chosen];
+    ProgramInfo {
+        method: chosen.name.clone(),
+        methods: program.methods.iter().map(method).collect(),
+        delegates: chosen.delegates.iter().map(delegate).collect(),
+        runner_memory: runner_memory(program),
+        test_cases: program.cases.len(),
+    }
+}
+
+pub fn runner_memory(program: &Program) -> RunnerMemory {
+    let Method { delegates, arena_bytes, .. } = &program.methods[program.chosen];
+    let largest = |bytes: fn(&Delegate) -> u64| delegates.iter().map(bytes).max().unwrap_or(0);
+    let (scratch_bytes, fast_scratch_bytes) =
+        (largest(|it| it.scratch_bytes), largest(|it| it.fast_scratch_bytes));
+    let total_bytes = arena_bytes
+        .iter()
+        .copied()
+        .fold(scratch_bytes.saturating_add(fast_scratch_bytes), u64::saturating_add);
+    RunnerMemory {
+        planned_bytes: arena_bytes.clone(),
+        scratch_bytes,
+        fast_scratch_bytes,
+        total_bytes,
+    }
+}

@@ -1,0 +1,180 @@
+//! The arrays of numbers in C or C++ source. It is read as a stream, and nothing is preprocessed.
+
+mod declaration;
+mod lexer;
+mod list;
+
+use std::io::{self, Read};
+
+use declaration::Declaration;
+pub use declaration::Element;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use lexer::Lexer;
+
+/// How much zero padding a declared length may add. C fills the rest of an array with zeros.
+const MAX_PADDING: usize = 1 << 20;
+
+pub struct Arrays<R> {
+    lexer: Lexer<R>,
+    declaration: Declaration,
+    is_at_start: bool,
+}
+
+pub struct Array {
+    /// Empty if it has none.
+    pub name: String,
+    pub element: Element,
+    /// As a little-endian processor has it.
+    pub bytes: Vec<u8>,
+    /// Why its end could not be read.
+    pub fault: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Braces,
+    /// A file of numbers alone, as `xxd -i` makes of its standard input.
+    Bare,
+    Literal,
+}
+
+/// Text as UTF-8, whichever encoding its byte order mark names.
+pub fn decoded(text: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(text)
+}
+
+pub fn is_utf16(start: &[u8]) -> bool {
+    matches!(start, [0xFF, 0xFE, 1..=0xFF, 0, ..] | [0xFE, 0xFF, 0, 1..=0xFF, ..])
+}
+
+impl<R: Read> Arrays<R> {
+    pub fn new(text: R) -> Self {
+        Self { lexer: Lexer::new(text), declaration: Declaration::default(), is_at_start: true }
+    }
+
+    /// The next array whose first `probe` bytes are wanted. The others are not held in memory.
+    pub fn next(
+        &mut self,
+        probe: usize,
+        is_wanted: impl Fn(&[u8]) -> bool,
+    ) -> io::Result<Option<Array>> {
+        let mut bytes = Vec::new();
+        while let Some(form) = self.find() {
+            bytes.clear();
+            let mut list = list::List::new(&mut self.lexer, form, self.declaration.element());
+            let outcome = list.read(&mut bytes, probe);
+            if bytes.is_empty() || !is_wanted(&bytes) {
+                list.abandon();
+                self.declaration = Declaration::default();
+                continue;
+            }
+            let (fault, element) =
+                (outcome.and_then(|()| list.read(&mut bytes, usize::MAX)).err(), list.element());
+            let Declaration { name, length, .. } = std::mem::take(&mut self.declaration);
+            let declared = length
+                .filter(|_| form == Form::Braces)
+                .map_or(0, |it| it.saturating_mul(element.width()));
+            if (1..=MAX_PADDING).contains(&declared.saturating_sub(bytes.len())) {
+                bytes.resize(declared, 0);
+            }
+            self.lexer.finish()?;
+            return Ok(Some(Array { name, element, bytes, fault }));
+        }
+        self.lexer.finish().map(|()| None)
+    }
+
+    /// Moves to the first value of the next initialiser.
+    fn find(&mut self) -> Option<Form> {
+        let Self { lexer, declaration, is_at_start } = self;
+        let is_value = |byte: u8| byte.is_ascii_digit() || matches!(byte, b'-' | b'\'');
+        let mut follows_equals = false;
+        loop {
+            let byte = lexer.skip_blanks()?;
+            if std::mem::take(is_at_start) && is_value(byte) {
+                return Some(Form::Bare);
+            } else if lexer.has_left_directive() {
+                *declaration = Declaration::default();
+            }
+            match byte {
+                b'"' if follows_equals => return Some(Form::Literal),
+                b'"' | b'\'' => lexer.skip_quoted(),
+                b'#' => lexer.directive(),
+                b'{' => {
+                    lexer.advance();
+                    match lexer.skip_blanks()? {
+                        b'"' if follows_equals
+                            && declaration.element() == Some(Element::Integer(1)) =>
+                        {
+                            return Some(Form::Literal);
+                        }
+                        first if follows_equals || is_value(first) => return Some(Form::Braces),
+                        b'{' => {}
+                        _ => *declaration = Declaration::default(),
+                    }
+                }
+                _ if lexer::is_in_word(byte) => declaration.word(lexer.word()),
+                _ => {
+                    lexer.advance();
+                    declaration.mark(byte);
+                }
+            }
+            follows_equals = byte == b'=';
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn all(text: &str) -> Vec<(String, Vec<u8>, Option<String>)> {
+        let mut arrays = Arrays::new(text.as_bytes());
+        std::iter::from_fn(|| arrays.next(2, |_| true).unwrap())
+            .map(|it| (it.name, it.bytes, it.fault))
+            .collect()
+    }
+
+    #[test]
+    fn every_spelling_gives_the_same_bytes() {
+        for text in [
+            "unsigned char m[] = {0x1c, 0X00, 0xFF, 0x41,};",
+            "const int8_t m[4] ATTRIBUTE(aligned(32)) = { 28, 0, -1, +65 };",
+            "/* u8 no[] = {1}; */ // = {2};\r\nBYTE m[] = {034, /* , */ 0b0, // }\r\n 255u, 'A'};",
+            "__attribute__((section(\"a={1}\"))) static const uint32_t m[] = {0x41ff001cUL};",
+            "namespace a { short unsigned int const m[2] = {0x001c, 0x41'ff}; }",
+            "my_word m[] = {0x41FF001C};",
+            "alignas(16) [[maybe_unused]] constexpr std::array<std::uint8_t, 4> m{{0x1c, 0, 0xff, 0x41}};",
+            "char m[] = {(char)0x1c, (unsigned char)(0), static_cast<char>(0xff), '\\x41'};",
+            "std::byte m[] = {std::byte{0x1c}, std::byte{0}, std::byte{0xff}, std::byte{0x41}};",
+            "uint8_t m[2][2] = {{0x1c, 0}, {0xff, 0x41}};",
+            "const char m[5] = \"\\x1c\\0\" /* more */\n \"\\377A\";",
+            "const char *m = \"\\034\\000\\\n\\xff\" \"A\";",
+            "#define T uint32_t\n#define m { \\\n 0x1c, 0x00, \\\r\n 0xff, 0x41 }\n",
+            "#include <a'b.h>\n#if 0\n#if A\n#endif\nchar no[] = {1};\n#else\nchar m[] = {28, 0, 255, 65};\n#endif",
+            "int f(int a[]) { static const uint8_t m[] = {28, 0, 255, 65}; return m[0]; }",
+        ] {
+            assert_eq!(all(text), [("m".into(), vec![0x1c, 0, 0xff, 0x41], None)], "{text}");
+        }
+        assert_eq!(all("  0x01, 0x02,\n  0x03\n")[0].1, [1, 2, 3]);
+        assert_eq!(all("char m[4] = {1};")[0].1, [1, 0, 0, 0]);
+        assert_eq!(
+            all("float m[] = {1.5f, -2e-1};")[0].1,
+            [1.5_f32, -0.2].map(f32::to_le_bytes).concat()
+        );
+    }
+
+    #[test]
+    fn what_only_a_compiler_could_read_is_a_fault() {
+        for (values, cause) in [
+            ("1 + 2};", "`2`"),
+            ("SWAP(3)};", "`SWAP`"),
+            ("256};", "does not fit"),
+            ("09};", "`09`"),
+            ("\n#ifdef A\n1};", "line 3"),
+            ("3, 4", "ends"),
+        ] {
+            let fault = all(&format!("char m[] = {{7,\n{values}")).remove(0).2.unwrap();
+            assert!(fault.contains(cause), "{fault}");
+        }
+    }
+}

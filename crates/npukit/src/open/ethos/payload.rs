@@ -1,0 +1,104 @@
+//! A driver payload outside any model, and the C files that Renesas's compiler writes beside one.
+
+use std::path::Path;
+
+use ethosu::graph::Bytes;
+use ethosu::import::bare::{self, End, Rest};
+
+use super::{BlobModel, EthosModel};
+use crate::finding::code;
+use crate::open::c_source::{self, Arrays};
+use crate::open::setting::{STREAM_FILE, Setting};
+use crate::{Error, Finding, Format};
+
+pub fn parse(file: Bytes, path: &str, setting: &Setting) -> Result<EthosModel, Error> {
+    let damaged = |error: ethosu::vela::Error| code::PAYLOAD_DAMAGED.found(error.to_string());
+    let Some(rest) = companions(setting)? else {
+        let graph = bare::alone(&file).map_err(damaged)?;
+        let finding = code::PAYLOAD_ALONE.found("this is a command stream with no weights and no tensors, so its bounds are not checked");
+        let arena =
+            graph.regions.iter().skip(1).fold(0_u64, |sum, it| sum.saturating_add(it.bytes));
+        return Ok(EthosModel {
+            planned_arena_bytes: arena,
+            ..EthosModel::new(path, Format::Payload, file, graph, None, vec![finding])
+        });
+    };
+    let graph = bare::completed(&file, rest).map_err(damaged)?;
+    let blob = BlobModel::plan(graph.clone(), false)
+        .map_err(|it| code::PAYLOAD_DAMAGED.found(it.message))?;
+    let is_cpu_code = |file: &Path| {
+        file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"compute_sub_"))
+    };
+    let has_cpu_parts = setting.neighbours_ending_in("c").iter().any(|file| is_cpu_code(file));
+    let message =
+        "the compute_sub files beside it are parts of the model for the CPU, which are left out";
+    let findings = Vec::from_iter(has_cpu_parts.then(|| code::PAYLOAD_ONE_PART.found(message)));
+    Ok(EthosModel::new(path, Format::Payload, file, graph, Some(blob), findings))
+}
+
+/// `X_command_stream.c` goes with `X_model_data.c` and `X_tensors.c`.
+fn companions(setting: &Setting) -> Result<Option<Rest>, Error> {
+    let beside = |ending: &str| {
+        let own = setting.file.as_ref()?;
+        let prefix = own.file_name()?.to_str()?.strip_suffix(STREAM_FILE)?;
+        Some(own.with_file_name(format!("{prefix}{ending}"))).filter(|path| path.is_file())
+    };
+    let [Some(weights), Some(table)] = ["model_data.c", "tensors.c"].map(beside) else {
+        return Ok(None);
+    };
+    let open = |path: &Path| {
+        std::fs::File::open(path).map(c_source::decoded).map_err(Error::reading(path))
+    };
+    let fault = |path: &Path, fault: &str| -> Finding {
+        code::PAYLOAD_DAMAGED.found(fault).in_member(&path.display().to_string())
+    };
+
+    let mut text = Vec::new();
+    std::io::Read::read_to_end(&mut open(&table)?, &mut text).map_err(Error::reading(&table))?;
+    let rows = rows(&String::from_utf8_lossy(&text));
+    let of_kind =
+        |kind: &'static str| rows.iter().filter(move |row| row.0 == kind).map(|row| &row.1);
+    let bytes = |kind| {
+        of_kind(kind)
+            .next()
+            .map(|row| row.bytes)
+            .ok_or_else(|| fault(&table, &format!("its table has no {kind}")))
+    };
+    let (weight_bytes, scratch_bytes) = (bytes("MODEL").unwrap_or(0), bytes("ARENA")?);
+    bytes("OUTPUT_TENSOR")?;
+
+    let array = Arrays::new(open(&weights)?).next(1, |_| true).map_err(Error::reading(&weights))?;
+    let (data, unreadable) = array.map_or((Vec::new(), None), |array| (array.bytes, array.fault));
+    if let Some(cause) = unreadable.or((data.len() != weight_bytes as usize)
+        .then(|| format!("it has {} bytes, but the table says {weight_bytes}", data.len())))
+    {
+        return Err(fault(&weights, &cause).into());
+    }
+    let [inputs, outputs] =
+        ["INPUT_TENSOR", "OUTPUT_TENSOR"].map(|kind| of_kind(kind).cloned().collect());
+    Ok(Some(Rest {
+        compiler: "Renesas RUHMI".into(),
+        weights: data.into(),
+        scratch_bytes: scratch_bytes.into(),
+        inputs,
+        outputs,
+    }))
+}
+
+/// Each `{ "name", index, bytes, "KIND", offset }`, by its kind.
+fn rows(text: &str) -> Vec<(String, End)> {
+    let row = |line: &str| {
+        let fields = line.trim_start().strip_prefix('{')?.split_once('}')?.0;
+        let [offset, kind, bytes, _, name] =
+            Vec::from_iter(fields.rsplitn(5, ',').map(|it| it.trim().trim_matches('"')))[..]
+        else {
+            return None;
+        };
+        let number = |text: &str| base::number::parse(text);
+        Some((
+            kind.into(),
+            End { name: name.into(), offset: number(offset)?, bytes: number(bytes)? },
+        ))
+    };
+    text.split(['\n', '\r']).filter_map(row).collect()
+}

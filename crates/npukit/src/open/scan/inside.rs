@@ -1,0 +1,169 @@
+//! Searches a file that is no model and no archive: source code, firmware, or a framework's data.
+
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+
+use super::embedded::{Haystack, Sighting, end_of_text};
+use super::{Depth, Question, Walk};
+use crate::finding::code;
+use crate::open::c_source::{self, Array, Arrays};
+use crate::open::format::{self, Content, PROBE_BYTES};
+use crate::open::image::{self, Found, Image, Map, Place, hex};
+use crate::open::source::Opened;
+use crate::open::spool::{Life, Spool};
+use crate::{Error, Finding, Format, Verdict};
+
+/// The file that is being searched.
+pub struct Outer {
+    file: Opened<'static>,
+    depth: Depth,
+    /// How many models have been met in it.
+    count: usize,
+    is_damaged: bool,
+}
+
+impl Outer {
+    pub fn new(file: &Opened<'_>, depth: Depth) -> Self {
+        Self { file: file.with_bytes(Default::default()), depth, count: 0, is_damaged: false }
+    }
+
+    fn next_path(&mut self) -> String {
+        self.count += 1;
+        format!("{}#{}", self.file.path, self.count - 1)
+    }
+}
+
+impl<Q: Question> Walk<'_, Q> {
+    /// Asks of each model inside, and says whether there was anything to report.
+    pub(super) fn search(&mut self, file: &mut Opened<'_>, depth: Depth) -> Result<bool, Error> {
+        let mut outer = Outer::new(file, depth);
+        if file.start().starts_with(b"\x7FELF") {
+            let own = self.source.seekable().filter(|_| depth.archives == 0);
+            let mut data = own.map_or_else(|| Spool::copy(file, Life::Brief)?.open(), Ok)?;
+            self.neffs(
+                &mut Haystack::new(self.context.watch(&outer.file.path, &mut data)),
+                &mut outer,
+                false,
+            )?;
+            self.firmware(Image::new(data, Map::Elf), &mut outer)?;
+            return Ok(outer.count > 0);
+        }
+        let (is_utf16, is_text) =
+            (c_source::is_utf16(file.start()), end_of_text(file.start()).is_none());
+        let mut haystack = Haystack::new(file);
+        if is_utf16 {
+            self.text(&mut haystack, &mut outer)?;
+        } else if is_text {
+            self.text(haystack.text(), &mut outer)?;
+        }
+        if self.neffs(&mut haystack, &mut outer, true)? {
+            let (skipped, mut data) =
+                (haystack.position(), Spool::copy(&mut haystack, Life::Brief)?.open()?);
+            self.neffs(&mut Haystack::new(&mut data), &mut outer, false)?;
+            self.firmware(Image::new(data, Map::Raw(skipped)), &mut outer)?;
+        }
+        Ok(outer.count > 0 || outer.is_damaged)
+    }
+
+    /// Asks of each NEFF. If it `watches`, it stops where there may be an Ethos-U model first, and says so.
+    fn neffs(
+        &mut self,
+        haystack: &mut Haystack<impl Read>,
+        outer: &mut Outer,
+        watches: bool,
+    ) -> Result<bool, Error> {
+        let before = outer.count;
+        loop {
+            let length = match haystack.next(watches && outer.count == before)? {
+                Some(Sighting::Neff(length)) => length,
+                sighting => return Ok(sighting.is_some()),
+            };
+            let mut neff = Opened::new(outer.next_path(), haystack.by_ref().take(length))?;
+            let mut answer = self.ask(&mut neff)?;
+            io::copy(&mut neff, &mut io::sink())?;
+            drop(neff);
+            if let (Some(Ok(answer)), Some(length)) = (&mut answer, haystack.next_metaneff()?) {
+                self.question.pair(answer, &mut haystack.by_ref().take(length))?;
+            }
+            self.answers.extend(answer);
+        }
+    }
+
+    fn text(&mut self, text: impl Read, outer: &mut Outer) -> Result<(), Error> {
+        let mut text = c_source::decoded(text);
+        let mut start = Vec::new();
+        text.by_ref().take(PROBE_BYTES).read_to_end(&mut start)?;
+        let whole = start.as_slice().chain(text);
+        if hex::resembles(&start) {
+            self.records(BufReader::new(whole), outer)
+        } else {
+            self.arrays(whole, outer)
+        }
+    }
+
+    fn records(&mut self, text: impl BufRead, outer: &mut Outer) -> Result<(), Error> {
+        let (image, fault) = hex::read(text, self.context)?;
+        self.firmware(image, outer)?;
+        if let Some(finding) =
+            fault.filter(|_| outer.count > 0 || self.is_sought(&outer.file.path, outer.depth))
+        {
+            self.refuse(&outer.file, finding);
+            outer.is_damaged = true;
+        }
+        Ok(())
+    }
+
+    fn arrays(&mut self, text: impl Read, outer: &mut Outer) -> Result<(), Error> {
+        let is_model = |start: &[u8]| {
+            start.len() >= 16
+                && matches!(format::detect(start), Content::Model(it) if !it.is_accessory())
+        };
+        let mut arrays = Arrays::new(text);
+        while let Some(Array { name, element, mut bytes, fault }) =
+            arrays.next(PROBE_BYTES as usize, is_model)?
+        {
+            image::admit(outer.count + 1, self.context)?;
+            // An array of words rounds a blob's length up.
+            let length =
+                image::declared_length(&bytes).map_or(usize::MAX, |length| length as usize);
+            if bytes.len().saturating_sub(length) < element.width() {
+                bytes.truncate(length);
+            }
+            let place =
+                Place { symbol: Some(name).filter(|name| !name.is_empty()), ..Place::default() };
+            let fault = fault.map(|fault| code::SOURCE_ARRAY.found(fault));
+            self.embedded(outer.file.with_bytes(bytes.into()), place, fault, outer)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn firmware(&mut self, mut image: Image, outer: &mut Outer) -> Result<(), Error> {
+        for Found { start, place, length } in image.models(self.context)? {
+            image.data.seek(SeekFrom::Start(start))?;
+            let mut bytes = Vec::new();
+            image.data.by_ref().take(*length.as_ref().unwrap_or(&8)).read_to_end(&mut bytes)?;
+            self.embedded(outer.file.with_bytes(bytes.into()), place, length.err(), outer)?;
+        }
+        Ok(())
+    }
+
+    fn embedded(
+        &mut self,
+        mut file: Opened<'_>,
+        place: Place,
+        fault: Option<Finding>,
+        outer: &mut Outer,
+    ) -> Result<(), Error> {
+        file.path = outer.next_path();
+        let by_symbol = place.symbol.as_ref().map(|symbol| format!("{}#{symbol}", outer.file.path));
+        file.path = by_symbol.filter(|path| self.selection.names(path)).unwrap_or(file.path);
+        file.place = place;
+        let Some(finding) = fault else { return self.model(&mut file, outer.depth) };
+        let format =
+            if let Content::Model(format) = file.content { format } else { Format::Unknown };
+        self.answers.push(Err(Verdict {
+            place: file.place,
+            ..Verdict::new(&file.path, format, vec![finding])
+        }));
+        Ok(())
+    }
+}
