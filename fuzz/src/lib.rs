@@ -180,3 +180,30 @@ pub fn assembly(data: &[u8]) {
 pub fn library(data: &[u8]) {
     inspect(data);
 }
+
+/// `.pte` and `.bpte`.
+pub fn pte(data: &[u8]) {
+    vela(data);
+    _ = npukit::report(&Source::bytes("input", data), &context());
+}
+
+/// A `.ptd`.
+pub fn ptd(data: &[u8]) {
+    _ = ethosu::import::pte::external_data(&data.to_vec().into());
+}
+
+/// A driver payload alone.
+pub fn payload(data: &[u8]) {
+    vela(&[b"COP1\x01", data].concat());
+}
+
+/// C source.
+pub fn source(data: &[u8]) {
+    wrappers(data);
+}
+
+/// ELF, raw images, Intel HEX and S-records.
+pub fn firmware(data: &[u8]) {
+    wrappers(data);
+    wrappers(&[&[0; 16], data].concat());
+}

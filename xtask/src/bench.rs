@@ -47,7 +47,9 @@ struct Bench<'a> {
 pub fn run(shell: &Shell, options: Options) -> Result<()> {
     let npukit = tools::npukit(shell)?;
     tools::prepend_path(shell, npukit.parent().context("no folder")?.into())?;
-    for (program, package) in [("bsdtar", "libarchive-tools"), ("pigz", "pigz"), ("time", "time")] {
+    for (program, package) in
+        [("bsdtar", "libarchive-tools"), ("pigz", "pigz"), ("time", "time"), ("xxd", "xxd")]
+    {
         tools::require(shell, program, package)?;
     }
     let bench = Bench { shell, options };
@@ -58,6 +60,7 @@ pub fn run(shell: &Shell, options: Options) -> Result<()> {
     if bench.options.growth {
         return Ok(());
     }
+    bench.source_code(&folder)?;
     if bench.wants("checksum") {
         let times =
             cmd!(shell, "cargo bench --quiet --package npukit-cli --bench checksum").read()?;
@@ -126,6 +129,21 @@ impl Bench<'_> {
             );
         }
         Ok(())
+    }
+
+    /// A C file of 64 MB: the example, with enough after it in its array.
+    fn source_code(&self, folder: &Path) -> Result<()> {
+        const NAME: &str = "info, C source";
+        if !self.wants(NAME) {
+            return Ok(());
+        }
+        let mut model = self.shell.read_binary_file("examples/shapes/shapes_vela.tflite")?;
+        let mut random = fastrand::Rng::with_seed(5);
+        // `xxd -i` spends 74 characters on 12 bytes.
+        model.resize_with(64_000_000 / 74 * 12, || random.u8(..));
+        self.shell.write_file(folder.join("model"), model)?;
+        self.time(folder, "xxd -i model model.c")?;
+        self.row(folder, NAME, "info model.c", "xxd -r -p model.c > /dev/null")
     }
 
     fn real_files(&self, folder: &Path, corpus: &Path) -> Result<()> {

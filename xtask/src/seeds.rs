@@ -1,13 +1,15 @@
 //! Valid inputs for each fuzz target to start from, in the form that `fuzz/src/lib.rs` takes.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use xshell::{Shell, cmd};
 
 const FROZEN: &str = "crates/npukit-cli/tests/frozen/v1";
+const MODELS: &str = "crates/npukit-cli/tests/models";
 
 pub fn of(shell: &Shell, target: &str) -> Result<Vec<Vec<u8>>> {
     let read = |path: &str| shell.read_binary_file(path);
     let frozen = |name: &str| read(&format!("{FROZEN}/{name}"));
+    let model = |name: &str| read(&format!("{MODELS}/{name}"));
     Ok(match target {
         "assembly" => vec![
             frozen("allreduce-text/sg00/pe.bin.asm")?,
@@ -20,6 +22,7 @@ pub fn of(shell: &Shell, target: &str) -> Result<Vec<Vec<u8>>> {
             vec![[&neff[..1024], &plain].concat(), neff]
         }
         "debug" => vec![debug_files(), WAVEGRAPH.into()],
+        "firmware" => firmware(shell)?,
         "library" => vec![xtensa_library()],
         "manifests" => vec![members(shell)?],
         "metaneff" => vec![metaneff(shell)?],
@@ -30,11 +33,22 @@ pub fn of(shell: &Shell, target: &str) -> Result<Vec<Vec<u8>>> {
             frozen("../v2/primitives.npub")?,
         ],
         "npy" => vec![read("examples/shapes/labels.npy")?, read("examples/shapes/scores.npy")?],
+        "payload" => {
+            let file = model("subtract.pte")?;
+            let start = file.windows(5).position(|window| window == b"COP1\x01");
+            vec![file[start.context("no payload")? + 5..].into()]
+        }
+        "ptd" => vec![model("dense.ptd")?],
+        "pte" => ["subtract.pte", "subtract.bpte", "subtract_0_5.pte", "between.pte", "jump.pte"]
+            .map(model)
+            .into_iter()
+            .collect::<Result<_, _>>()?,
+        "source" => sources(&model("swapped_vela.tflite")?),
         "stream" => vec![frozen("shapes/stream.bin")?],
         "vela" => vec![
             read("examples/shapes/shapes_vela.tflite")?,
             read("examples/shapes/shapes.tflite")?,
-            read("crates/npukit-cli/tests/models/primitives_vela.tflite")?,
+            model("primitives_vela.tflite")?,
         ],
         "wrappers" => wrappers(shell)?,
         _ => bail!("there are no seeds for a target named `{target}`"),
@@ -112,5 +126,29 @@ fn wrappers(shell: &Shell) -> Result<Vec<Vec<u8>>> {
     cmd!(shell, "python3 -m zipfile -c model.pt data.pkl").output()?;
     cmd!(shell, "tar -c -b 1 -f model.tar model.pt").output()?;
     cmd!(shell, "gzip --keep model.tar").output()?;
+    shell.read_dir(".")?.iter().map(|file| Ok(shell.read_binary_file(file)?)).collect()
+}
+
+/// A model as a list of bytes, and as a string.
+fn sources(model: &[u8]) -> Vec<Vec<u8>> {
+    let escapes = String::from_iter(model.iter().map(|byte| format!("\\{byte:o}")));
+    let values = format!("{model:#x?}").replace(['[', ']', ' '], "");
+    vec![
+        format!("#if 0\n#else\n/**/ const uint8_t m[] ALIGN(16) = {{(char){values}}};\n#endif")
+            .into(),
+        format!("float x[2] = {{1.5f, -'a'}}; // m\nconst char *m = \"{escapes}\";").into(),
+    ]
+}
+
+/// Two models end to end, in each form that `objcopy` writes.
+fn firmware(shell: &Shell) -> Result<Vec<Vec<u8>>> {
+    let models = ["swapped_vela.tflite", "subtract.pte"];
+    let [first, second] = models.map(|name| shell.read_binary_file(format!("{MODELS}/{name}")));
+    let scratch = shell.create_temp_dir()?;
+    let _inside = shell.push_dir(scratch.path());
+    shell.write_file("image", [first?, second?].concat())?;
+    for format in ["elf32-little", "ihex", "srec"] {
+        cmd!(shell, "objcopy -I binary -O {format} image {format}").output()?;
+    }
     shell.read_dir(".")?.iter().map(|file| Ok(shell.read_binary_file(file)?)).collect()
 }
