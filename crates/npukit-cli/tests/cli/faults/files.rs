@@ -268,6 +268,8 @@ fn signalled(sandbox: &Sandbox, setup: &str, line: &str, signal: &str) -> Option
 #[cfg(unix)]
 #[test]
 fn a_signal_leaves_nothing_behind() {
+    // Under `nohup` a child would inherit the signal as ignored. A handler is not inherited.
+    signal_hook::flag::register(signal_hook::consts::SIGHUP, std::sync::Arc::default()).unwrap();
     let sandbox = Sandbox::new();
     let files = || std::fs::read_dir(sandbox.path(".")).unwrap().count();
     let before = files();
