@@ -111,6 +111,10 @@ impl Accelerator {
             *[Product::U55, Product::U65, Product::U85].get(self.config as usize >> 28)?;
         Some(Target { product, macs: self.macs() }).filter(|target| Target::ALL.contains(target))
     }
+
+    pub(crate) fn is_u85(self) -> bool {
+        self.target().is_some_and(|target| target.product == Product::U85)
+    }
 }
 
 impl fmt::Display for Accelerator {

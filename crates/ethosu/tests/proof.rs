@@ -1,6 +1,6 @@
 //! Whatever the bounds proof accepts, the simulator runs without leaving its memory.
 
-use ethosu::command::{self, Opcode};
+use ethosu::command;
 use ethosu::sim::{Limits, Program, Regions};
 use ethosu::stream::{self, Cause, RegionSpec};
 use ethosu::vela;
@@ -23,15 +23,44 @@ impl Regions for Memory<'_> {
 
 #[test]
 fn an_accepted_stream_stays_in_range() {
-    let model =
-        vela::Model::from_tflite(include_bytes!("../../../examples/shapes/shapes_vela.tflite"));
+    let (accepted, strayed) = mutate("../../examples/shapes/shapes_vela.tflite", 600);
+    assert!(accepted > 50 && strayed > 50, "{accepted} and {strayed}");
+}
+
+#[test]
+fn an_accepted_u85_stream_stays_in_range() {
+    let kinds = [
+        "arg-max",
+        "average-pool",
+        "batch-matmul",
+        "chain",
+        "compare",
+        "convolution",
+        "gather",
+        "resize-bilinear",
+        "reverse",
+        "scatter",
+        "softmax",
+        "transpose",
+    ];
+    for kind in kinds {
+        let path = format!("../npukit-cli/tests/models/u85/{kind}/model_vela.tflite");
+        let (accepted, strayed) = mutate(&path, 400);
+        assert!(accepted > 10 && strayed > 10, "{kind}: {accepted} and {strayed}");
+    }
+}
+
+/// Changes where the model's operations read and write. Counts the streams that the proof accepts,
+/// and those that leave their memory in the simulator.
+fn mutate(path: &str, cases: u32) -> (u32, u32) {
+    let model = vela::Model::from_tflite(&std::fs::read(path).unwrap());
     let vela::Program { accelerator, stream, weights, runtime_regions, .. } =
         model.unwrap().program.unwrap();
     let regions = [
         RegionSpec { bytes: weights.len() as u64, writable: false },
         RegionSpec { bytes: runtime_regions[0].into(), writable: true },
     ];
-    let is_geometry = |opcode: Opcode| {
+    let is_geometry = |text: &str| {
         let words = [
             "BASE",
             "STRIDE",
@@ -43,18 +72,18 @@ fn an_accepted_stream_stays_in_range() {
             "PRECISION",
             "BROADCAST",
             "UPSCALE",
+            "RESIZE",
         ];
-        words.iter().any(|word| opcode.name().contains(word))
+        words.iter().any(|word| text.contains(word))
     };
     let targets: Vec<_> = command::commands(&stream)
         .flatten()
-        .filter(|command| command.opcode().is_some_and(is_geometry))
+        .filter(|command| is_geometry(&command.on(accelerator).to_string()))
         .collect();
 
-    // Accepted; and refused, with the simulator seeing the same.
     let outcomes = std::cell::Cell::new((0, 0));
     let changes = vec((any::<Index>(), prop_oneof![-3..4, -70..70, -4000..4000]), 1..4);
-    let config = Config { rng_seed: RngSeed::Fixed(1), ..Config::with_cases(600) };
+    let config = Config { rng_seed: RngSeed::Fixed(1), ..Config::with_cases(cases) };
     let property = |changes: Vec<(Index, i32)>| {
         let mut stream = stream.clone();
         for (index, change) in changes {
@@ -79,5 +108,5 @@ fn an_accepted_stream_stays_in_range() {
         Ok(())
     };
     TestRunner::new(config).run(&changes, property).unwrap();
-    assert!(outcomes.get().0 > 50 && outcomes.get().1 > 50, "{outcomes:?}");
+    outcomes.get()
 }

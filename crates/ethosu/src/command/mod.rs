@@ -1,11 +1,16 @@
-//! The words of a U55 or U65 command stream. The U85 has another command set.
+//! The words of a command stream. [`Opcode`] is for the U55 and U65, and [`u85::Opcode`] for the U85.
 
 pub(crate) mod field;
 mod table;
+mod u55;
+pub mod u85;
 
 use core::fmt;
 
-pub use table::Opcode;
+pub(crate) use table::Register;
+pub use u55::Opcode;
+
+use crate::Accelerator;
 
 /// Set in a command's code when a payload word follows it.
 const LONG: u16 = 0x4000;
@@ -47,7 +52,7 @@ pub fn commands(stream: &[u8]) -> impl Iterator<Item = Result<Command, CutShort>
 }
 
 impl Command {
-    /// Its kind; `None` if its code is undefined.
+    /// Its kind on a U55 or U65; `None` if its code is undefined.
     pub fn opcode(&self) -> Option<Opcode> {
         Opcode::from_code(self.code)
     }
@@ -57,19 +62,39 @@ impl Command {
         u64::from(self.parameter) << 32 | u64::from(self.payload.unwrap_or(0))
     }
 
-    /// The base pointer that this command selects, if it selects one.
+    /// The base pointer that this command selects on a U55 or U65, if it selects one.
     pub fn selected_region(&self) -> Option<u8> {
         let selects =
             self.opcode()?.name().ends_with("_REGION") && field::INTERNAL.of(self.operand()) == 0;
         selects.then(|| field::REGION.of(self.operand()) as u8)
     }
+
+    /// Its name and operands, as `npu` reads them.
+    pub fn on(self, npu: Accelerator) -> impl fmt::Display {
+        Reading { command: self, is_u85: npu.is_u85() }
+    }
 }
 
-/// Its name and operands.
+/// Its name and operands on a U55 or U65.
 impl fmt::Display for Command {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(opcode) = self.opcode() else { return f.write_str("(undefined)") };
-        f.write_str(opcode.name())?;
-        opcode.fields().iter().try_for_each(|field| field.show(self.operand(), f))
+        Reading { command: *self, is_u85: false }.fmt(f)
+    }
+}
+
+struct Reading {
+    command: Command,
+    is_u85: bool,
+}
+
+impl fmt::Display for Reading {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let entry = match self.is_u85 {
+            true => u85::Opcode::from_code(self.command.code).map(|it| (it.name(), it.fields())),
+            false => self.command.opcode().map(|it| (it.name(), it.fields())),
+        };
+        let (name, fields) = entry.unwrap_or(("(undefined)", &[]));
+        f.write_str(name)?;
+        fields.iter().try_for_each(|field| field.show(self.command.operand(), f))
     }
 }

@@ -7,9 +7,8 @@ use bytemuck::cast;
 use super::bus::Bus;
 use super::convolution::{tap_offsets, window_origins};
 use super::kernel::Kernel;
-use super::scaling::saturate;
-use crate::stream::Cause;
 use crate::stream::operation::{Compute, Kind};
+use crate::stream::{Cause, FeatureMap};
 
 /// Output channels in a vector.
 const LANES: usize = 8;
@@ -22,10 +21,12 @@ const MAX_PRODUCTS: usize = 1 << 13;
 pub type Pair = [[i16; 2]; LANES];
 
 /// `None` if the processor or the operation does not suit.
-pub fn run(compute: &Compute, kernel: &Kernel, bus: &Bus<'_>) -> Option<Result<Vec<i32>, Cause>> {
-    let is_narrow = compute.ifm.element.bytes == 1 && compute.ifm.zero_point.abs() < 256;
-    let suits = is_narrow
-        && kernel.weights.len() / kernel.scales.len() <= MAX_PRODUCTS
+pub fn run(compute: &Compute, kernel: &Kernel, bus: &Bus<'_>) -> Option<Result<Vec<i64>, Cause>> {
+    let matrix = compute.ifm2.as_ref().filter(|_| matches!(compute.kind, Kind::Product));
+    let is_narrow = |map: &FeatureMap| map.element.bytes == 1 && map.zero_point.abs() < 256;
+    let suits = is_narrow(&compute.ifm)
+        && matrix.is_none_or(is_narrow)
+        && kernel.weights.len() / compute.shape.depth <= MAX_PRODUCTS
         && compute.ifm.shape.elements() > 0;
     #[allow(unsafe_code)]
     // SAFETY: the processor has AVX2.
@@ -33,8 +34,7 @@ pub fn run(compute: &Compute, kernel: &Kernel, bus: &Bus<'_>) -> Option<Result<V
 }
 
 /// By group of output channels, then tap, then pair of input channels.
-fn pair_up(kernel: &Kernel, inputs: usize) -> Vec<Pair> {
-    let outputs = kernel.scales.len();
+fn pair_up(kernel: &Kernel, inputs: usize, outputs: usize) -> Vec<Pair> {
     let mut pairs = Vec::new();
     for group in (0..outputs).step_by(LANES) {
         for rows in kernel.weights.chunks(inputs * outputs).flat_map(|tap| tap.chunks(2 * outputs))
@@ -51,11 +51,9 @@ fn pair_up(kernel: &Kernel, inputs: usize) -> Vec<Pair> {
 }
 
 #[target_feature(enable = "avx2")]
-fn convolve(compute: &Compute, kernel: &Kernel, bus: &Bus<'_>) -> Result<Vec<i32>, Cause> {
-    let depthwise = matches!(&compute.kind, Kind::Convolution(weights) if weights.depthwise);
-    let (inputs, outputs) =
-        (if depthwise { 1 } else { compute.ifm.shape.depth }, compute.ofm.shape.depth);
-    let pairs = kernel.pairs.get_or_init(|| pair_up(kernel, inputs));
+fn convolve(compute: &Compute, kernel: &Kernel, bus: &Bus<'_>) -> Result<Vec<i64>, Cause> {
+    let (inputs, outputs) = (compute.summed_depth(), compute.shape.depth);
+    let pairs = kernel.pairs.get_or_init(|| pair_up(kernel, inputs, outputs));
     let mut field = bus.load_field::<i16>(compute, 0)?;
     // Loads run past the last channel, into lanes whose weights are zero.
     field.extend([0; LANES]);
@@ -68,20 +66,15 @@ fn convolve(compute: &Compute, kernel: &Kernel, bus: &Bus<'_>) -> Result<Vec<i32
         for (first, weights) in
             (0..outputs).step_by(LANES).zip(pairs.chunks(taps.len() * inputs.div_ceil(2)))
         {
-            let sums = match depthwise {
-                true => depthwise_sums(&field[first..], origins, &taps, weights),
-                false => sums(&field, origins, &taps, weights),
+            let sums = match compute.kind.mixes_channels() {
+                true => sums(&field, origins, &taps, weights),
+                false => depthwise_sums(&field[first..], origins, &taps, weights),
             };
             for (sums, results) in sums.into_iter().zip(results.chunks_mut(outputs)) {
-                let channels = results[first..]
-                    .iter_mut()
-                    .zip(&kernel.biases[first..])
-                    .zip(&kernel.scales[first..]);
-                for (sum, ((result, bias), scale)) in
-                    cast::<_, [i32; LANES]>(sums).into_iter().zip(channels)
-                {
-                    *result =
-                        saturate(scale.apply(i64::from(sum) + bias, compute.output.rounding)?);
+                let sums = cast::<_, [i32; LANES]>(sums).map(i64::from);
+                match results[first..].first_chunk_mut() {
+                    Some(whole) => *whole = sums,
+                    None => results[first..].copy_from_slice(&sums[..outputs - first]),
                 }
             }
         }
@@ -156,25 +149,22 @@ fn it_agrees_with_the_portable_path() {
     let job = model.unwrap().program.unwrap();
     let program = super::Program::new(&job.stream, job.accelerator, &Default::default()).unwrap();
     let noise = (0..job.runtime_regions[0]).map(|n| (n.wrapping_pow(3) >> 7) as u8);
-    let bus = Bus { regions: &mut Memory(job.weights, noise.collect()), shram: Vec::new() };
+    let mut memory = Memory(job.weights, noise.collect());
+    let bus = Bus::new(&mut memory, 0);
     let mut compared = 0;
-    for (operation, kernel) in &program.steps {
-        let crate::stream::operation::Work::Compute(compute) = &operation.work else { continue };
+    for step in &program.steps {
+        let Some(compute) = step.operation.compute() else { continue };
         let Kind::Convolution(weights) = &compute.kind else { continue };
         // As it is, and with its first weights taken for a depthwise kernel.
-        let whole = program.kernels[*kernel].get(&bus).unwrap();
+        let whole = program.kernels[step.kernel].get(&bus).unwrap();
         let mut depthwise = compute.clone();
         depthwise.kind = Kind::Convolution(crate::stream::operation::Weights {
             depthwise: true,
             ..weights.clone()
         });
         depthwise.ifm.shape.depth = compute.ofm.shape.depth;
-        let part = Kernel {
-            weights: whole.weights[..whole.weights.len() / compute.ifm.shape.depth].into(),
-            biases: whole.biases.clone(),
-            scales: whole.scales.clone(),
-            ..Kernel::default()
-        };
+        let part =
+            Kernel::new(whole.weights[..whole.weights.len() / compute.ifm.shape.depth].into());
         for (compute, kernel) in [(compute, &*whole), (&depthwise, &part)] {
             let portable = super::convolution::run_portably(compute, kernel, &bus).unwrap();
             assert!(run(compute, kernel, &bus) == Some(Ok(portable)));

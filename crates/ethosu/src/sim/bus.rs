@@ -3,30 +3,31 @@
 use std::ops::Range;
 
 use super::Regions;
-use crate::stream::operation::{Compute, Upscale};
-use crate::stream::{Access, Cause, FeatureMap, Memory, Span};
+use crate::stream::operation::{Compute, Side, Transfer, Upscale};
+use crate::stream::{Access, Cause, FeatureMap, Memory, Span, Storage};
 
 pub struct Bus<'a> {
-    pub regions: &'a mut dyn Regions,
-    pub shram: Vec<u8>,
+    regions: &'a mut dyn Regions,
+    shram: Vec<u8>,
+    /// The hardware hands over a block at a time. Whole tensors give the same results.
+    chained: [Vec<i64>; 8],
 }
 
 /// A type that holds an element less its zero point.
 pub trait Value: Copy + Default {
-    fn narrow(value: i32) -> Self;
+    fn narrow(value: i64) -> Self;
 }
 
-impl Value for i16 {
-    fn narrow(value: i32) -> Self {
-        value as Self
-    }
+macro_rules! values {
+    ($($type:ty),*) => {$(
+        impl Value for $type {
+            fn narrow(value: i64) -> Self {
+                value as Self
+            }
+        }
+    )*};
 }
-
-impl Value for i32 {
-    fn narrow(value: i32) -> Self {
-        value
-    }
-}
+values!(i16, i32, i64);
 
 fn locate(access: Access, size: Option<usize>) -> Result<Range<usize>, Cause> {
     let Span { start, end, .. } = access.span;
@@ -36,33 +37,11 @@ fn locate(access: Access, size: Option<usize>) -> Result<Range<usize>, Cause> {
     }
 }
 
-/// The contiguous pieces of a feature map: the index of each one's first element, and its span.
-fn pieces(
-    map: &FeatureMap,
-    mut visit: impl FnMut(usize, Span) -> Result<(), Cause>,
-) -> Result<(), Cause> {
-    let (shape, memory) = (map.shape, Memory::Region(map.region));
-    let run = if map.bricks { shape.depth.min(16) } else { shape.depth };
-    // Where pixels follow each other with no gap, a whole row is one piece.
-    let is_packed = run == shape.depth
-        && map.stride_x == (run * map.element.bytes) as i64
-        && shape.width <= map.split_x;
-    let pixels = if is_packed { shape.width.max(1) } else { 1 };
-    for y in 0..shape.height {
-        for x in (0..shape.width).step_by(pixels) {
-            let pixel = map.pixel(y, x);
-            for channel in (0..shape.depth).step_by(run) {
-                let (start, count) =
-                    (pixel + map.channel(channel), pixels * run.min(shape.depth - channel));
-                let span = Span { memory, start, end: start + (count * map.element.bytes) as i64 };
-                visit((y * shape.width + x) * shape.depth + channel, span)?;
-            }
-        }
+impl<'a> Bus<'a> {
+    pub fn new(regions: &'a mut dyn Regions, shram_bytes: usize) -> Self {
+        Self { regions, shram: vec![0; shram_bytes], chained: Default::default() }
     }
-    Ok(())
-}
 
-impl Bus<'_> {
     fn memory(&self, memory: Memory) -> Option<&[u8]> {
         match memory {
             Memory::Region(index) => self.regions.region(index),
@@ -90,7 +69,30 @@ impl Bus<'_> {
         Ok(&memory.unwrap_or_default()[range])
     }
 
-    pub fn copy(&mut self, from: Span, to: Span) -> Result<(), Cause> {
+    pub fn transfer(&mut self, transfer: &Transfer) -> Result<(), Cause> {
+        if transfer.bytes() == 0 {
+            return Ok(());
+        }
+        transfer.rows().try_for_each(|(plane, row)| {
+            let index =
+                transfer.indices.map(|indices| self.read("indices", indices.row(plane, row)));
+            let index = index
+                .transpose()?
+                .and_then(<[u8]>::first_chunk)
+                .map_or(0, |&it| u32::from_le_bytes(it));
+            let place = |side: &Side| match side.last_index {
+                None => Ok(side.row(plane, row)),
+                Some(last) if u64::from(index) <= last => Ok(side.row(plane, index.into())),
+                Some(last) => Err(Cause::Unsupported(format!(
+                    "the index {} where the last is {last}",
+                    index.cast_signed()
+                ))),
+            };
+            self.copy(place(&transfer.from)?, place(&transfer.to)?)
+        })
+    }
+
+    fn copy(&mut self, from: Span, to: Span) -> Result<(), Cause> {
         let data = self.read("dma", from)?.to_vec();
         if !data.is_empty() {
             let access = Access { operand: "dma", writes: true, span: to };
@@ -106,24 +108,35 @@ impl Bus<'_> {
         fn widen<T: Value, const N: usize>(
             into: &mut [T],
             bytes: &[u8],
-            read: impl Fn([u8; N]) -> i32,
+            zero: i64,
+            read: impl Fn([u8; N]) -> i64,
         ) {
             into.iter_mut()
                 .zip(bytes.as_chunks().0)
-                .for_each(|(value, &raw)| *value = T::narrow(read(raw)));
+                .for_each(|(value, &raw)| *value = T::narrow(read(raw).wrapping_sub(zero)));
         }
 
-        let (memory, zero) = (self.memory(Memory::Region(map.region)), map.zero_point);
+        let zero = i64::from(map.zero_point);
+        let memory = match &map.storage {
+            Storage::Tiles(tiles) => self.memory(Memory::Region(tiles.region)),
+            Storage::Chained(buffer) => {
+                let value = |&stored| T::narrow(map.element.wrap(stored).wrapping_sub(zero));
+                return Ok(self.chained[usize::from(*buffer)].iter().map(value).collect());
+            }
+            Storage::Scalar(value) => return Ok(vec![T::narrow(i64::from(*value) - zero)]),
+            Storage::Absent => None,
+        };
         let mut values = vec![T::default(); map.shape.elements() as usize];
-        pieces(map, |first, span| {
+        map.runs().try_for_each(|(first, span)| {
             let range = locate(Access { operand, writes: false, span }, memory.map(<[u8]>::len))?;
             let (into, bytes) = (&mut values[first..], &memory.unwrap_or_default()[range]);
             match (map.element.bytes, map.element.signed) {
-                (1, true) => widen(into, bytes, |raw| i32::from(i8::from_le_bytes(raw)) - zero),
-                (1, false) => widen(into, bytes, |raw| i32::from(u8::from_le_bytes(raw)) - zero),
-                (2, true) => widen(into, bytes, |raw| i32::from(i16::from_le_bytes(raw)) - zero),
-                (2, false) => widen(into, bytes, |raw| i32::from(u16::from_le_bytes(raw)) - zero),
-                _ => widen(into, bytes, i32::from_le_bytes),
+                (1, true) => widen(into, bytes, zero, |raw| i8::from_le_bytes(raw).into()),
+                (1, false) => widen(into, bytes, zero, |raw| u8::from_le_bytes(raw).into()),
+                (2, true) => widen(into, bytes, zero, |raw| i16::from_le_bytes(raw).into()),
+                (2, false) => widen(into, bytes, zero, |raw| u16::from_le_bytes(raw).into()),
+                (4, _) => widen(into, bytes, zero, |raw| i32::from_le_bytes(raw).into()),
+                _ => widen(into, bytes, zero, i64::from_le_bytes),
             }
             Ok(())
         })?;
@@ -132,12 +145,12 @@ impl Bus<'_> {
 
     /// The input as the window sees it: upscaled, and with `padding` around it.
     pub fn load_field<T: Value>(&self, compute: &Compute, padding: T) -> Result<Vec<T>, Cause> {
-        let Compute { ifm, ofm, window, .. } = compute;
+        let Compute { ifm, shape, window, .. } = compute;
         let plain = self.load::<T>("ifm", ifm)?;
         if !window.is_padded() && window.upscale == Upscale::None {
             return Ok(plain);
         }
-        let ([height, width], [top, left]) = (window.field(ofm.shape), window.pad_before);
+        let ([height, width], [top, left]) = (window.field(*shape), window.pad_before);
         let (depth, inner_width) = (ifm.shape.depth, width - left - window.pad_after[1]);
         let mut field = vec![padding; height * width * depth];
         for y in 0..height - top - window.pad_after[0] {
@@ -159,23 +172,27 @@ impl Bus<'_> {
     }
 
     /// The inverse of [`Bus::load`], for values that already have their zero point.
-    pub fn store(&mut self, map: &FeatureMap, values: &[i32]) -> Result<(), Cause> {
-        fn pack<const N: usize>(bytes: &mut [u8], values: &[i32]) {
+    pub fn store(&mut self, map: &FeatureMap, values: &[i64]) -> Result<(), Cause> {
+        fn pack<const N: usize>(bytes: &mut [u8], values: &[i64]) {
             let elements = bytes.as_chunks_mut::<N>().0.iter_mut();
             elements
                 .zip(values)
                 .for_each(|(raw, value)| raw.copy_from_slice(&value.to_le_bytes()[..N]));
         }
 
+        if let Storage::Chained(buffer) = map.storage {
+            values.clone_into(&mut self.chained[usize::from(buffer)]);
+        }
         let access = |span| Access { operand: "ofm", writes: true, span };
         let Some(first_tile) = map.spans().next() else { return Ok(()) };
         let memory = self.memory_mut(access(first_tile))?;
-        pieces(map, |first, span| {
+        map.runs().try_for_each(|(first, span)| {
             let range = locate(access(span), Some(memory.len()))?;
             match map.element.bytes {
                 1 => pack::<1>(&mut memory[range], &values[first..]),
                 2 => pack::<2>(&mut memory[range], &values[first..]),
-                _ => pack::<4>(&mut memory[range], &values[first..]),
+                4 => pack::<4>(&mut memory[range], &values[first..]),
+                _ => pack::<8>(&mut memory[range], &values[first..]),
             }
             Ok(())
         })

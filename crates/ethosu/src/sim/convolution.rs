@@ -1,20 +1,21 @@
 use super::bus::Bus;
 use super::kernel::Kernel;
-use super::scaling::saturate;
-use crate::stream::Cause;
-use crate::stream::operation::{Compute, Kind, Weights};
+use crate::stream::operation::{Compute, Kind};
+use crate::stream::{Cause, Element};
 
-pub fn confirm(compute: &Compute, weights: &Weights) -> Result<(), &'static str> {
+pub fn confirm(Compute { ifm, ifm2, kind, .. }: &Compute) -> Result<(), &'static str> {
+    let matrix = ifm2.as_ref().filter(|_| matches!(kind, Kind::Product));
     match () {
-        () if compute.ifm.element.bytes == 4 => Err("convolution of 32-bit input"),
-        () if compute.output.scale.is_some() => Err("convolution with a global scale"),
-        () if weights.small_subkernels => Err("4x4 kernel decomposition"),
+        () if ifm.element.bytes > 2 => Err("convolution of 32-bit input"),
+        () if matrix.is_some_and(|it| !it.fits(Element::INT16)) => {
+            Err("a matrix product whose weights pass 16 bits")
+        }
         () => Ok(()),
     }
 }
 
-/// Each output, scaled but not yet offset or clamped.
-pub fn run(compute: &Compute, kernel: &Kernel, bus: &Bus<'_>) -> Result<Vec<i32>, Cause> {
+/// The sums of products, with no bias.
+pub fn run(compute: &Compute, kernel: &Kernel, bus: &Bus<'_>) -> Result<Vec<i64>, Cause> {
     #[cfg(target_arch = "x86_64")]
     if let Some(results) = super::avx2::run(compute, kernel, bus) {
         return results;
@@ -22,17 +23,15 @@ pub fn run(compute: &Compute, kernel: &Kernel, bus: &Bus<'_>) -> Result<Vec<i32>
     run_portably(compute, kernel, bus)
 }
 
-pub fn run_portably(compute: &Compute, kernel: &Kernel, bus: &Bus<'_>) -> Result<Vec<i32>, Cause> {
+pub fn run_portably(compute: &Compute, kernel: &Kernel, bus: &Bus<'_>) -> Result<Vec<i64>, Cause> {
     let field = bus.load_field::<i32>(compute, 0)?;
-    let (inputs, outputs) = (compute.ifm.shape.depth, compute.ofm.shape.depth);
-    let depthwise = matches!(&compute.kind, Kind::Convolution(weights) if weights.depthwise);
+    let (inputs, outputs) = (compute.ifm.shape.depth, compute.shape.depth);
     let taps = tap_offsets(compute);
-    let mut results = Vec::with_capacity(compute.ofm.shape.elements() as usize);
-    for origin in window_origins(compute) {
-        let mut sums = kernel.biases.clone();
+    let mut results = vec![0; compute.shape.elements() as usize];
+    for (origin, sums) in window_origins(compute).zip(results.chunks_exact_mut(outputs)) {
         let mut rows = kernel.weights.chunks_exact(outputs);
         for pixel in taps.iter().map(|tap| &field[origin + tap..][..inputs]) {
-            if depthwise {
+            if !compute.kind.mixes_channels() {
                 let products = pixel.iter().zip(rows.next().unwrap_or_default());
                 sums.iter_mut()
                     .zip(products)
@@ -45,27 +44,22 @@ pub fn run_portably(compute: &Compute, kernel: &Kernel, bus: &Bus<'_>) -> Result
                     .for_each(|(sum, &weight)| *sum += i64::from(x) * i64::from(weight));
             }
         }
-        for (sum, scale) in sums.into_iter().zip(&kernel.scales) {
-            results.push(saturate(scale.apply(sum, compute.output.rounding)?));
-        }
     }
     Ok(results)
 }
 
 /// For each output pixel, the index in the field of its window's first element.
 pub fn window_origins(compute: &Compute) -> impl Iterator<Item = usize> {
-    let Compute { ifm, ofm, window, .. } = compute;
-    let (pixel, row) = (ifm.shape.depth, window.field(ofm.shape)[1] * ifm.shape.depth);
-    let rows = (0..ofm.shape.height).map(move |y| y * window.stride[0] * row);
-    rows.flat_map(move |start| {
-        (0..ofm.shape.width).map(move |x| start + x * window.stride[1] * pixel)
-    })
+    let Compute { ifm, shape, window, .. } = compute;
+    let (pixel, row) = (ifm.shape.depth, window.field(*shape)[1] * ifm.shape.depth);
+    let rows = (0..shape.height).map(move |y| y * window.stride[0] * row);
+    rows.flat_map(move |start| (0..shape.width).map(move |x| start + x * window.stride[1] * pixel))
 }
 
 /// For each tap, how far its pixel is from the window's first element.
 pub fn tap_offsets(compute: &Compute) -> Vec<usize> {
-    let Compute { ifm, ofm, window, .. } = compute;
+    let Compute { ifm, shape, window, .. } = compute;
     let along = |axis: usize| (0..window.extent[axis]).step_by(window.dilation[axis]);
-    let width = window.field(ofm.shape)[1];
+    let width = window.field(*shape)[1];
     along(0).flat_map(|y| along(1).map(move |x| (y * width + x) * ifm.shape.depth)).collect()
 }

@@ -1,93 +1,121 @@
 use super::bus::Bus;
-use super::scaling::saturate;
-use crate::stream::operation::{Compute, Elementwise, OperandScaling, Operator, Scale, Second};
-use crate::stream::{Cause, Shape};
+use super::scaling::{Scaler, rescale};
+use crate::stream::operation::{Compute, Elementwise, Operator, Rounding, Scale};
+use crate::stream::{Cause, Element, FeatureMap, Shape};
 
 pub fn confirm(compute: &Compute, elementwise: &Elementwise) -> Result<(), &'static str> {
-    let is_32_bit = compute.ifm.element.bytes == 4;
-    match (elementwise.operator, elementwise.scaling) {
-        (Operator::LeadingZeros, _) if !is_32_bit => {
+    match elementwise.operator {
+        Operator::LeadingZeros if compute.ifm.element.bytes != 4 => {
             Err("counting the leading zeros of 8-bit or 16-bit input")
-        }
-        (Operator::Add | Operator::Sub, OperandScaling::One(..)) if is_32_bit => {
-            Err("operand scaling of 32-bit input")
         }
         _ => Ok(()),
     }
 }
 
-/// Each output, scaled but not yet offset or clamped.
-pub fn run(compute: &Compute, elementwise: &Elementwise, bus: &Bus<'_>) -> Result<Vec<i32>, Cause> {
-    let first = bus.load::<i32>("ifm", &compute.ifm)?;
-    let second = match &elementwise.second {
-        Second::None => vec![0; first.len()],
-        Second::Scalar(value) => vec![*value; first.len()],
-        Second::Map(map) => broadcast(bus.load("ifm2", map)?, map.shape, compute.ofm.shape),
+/// Each result, before the output's scale.
+pub fn run(compute: &Compute, elementwise: &Elementwise, bus: &Bus<'_>) -> Result<Vec<i64>, Cause> {
+    let Elementwise { operator, swapped, scales } = *elementwise;
+    let operand = |name, map: &FeatureMap, side: usize| {
+        let mut values = bus.load(name, map)?;
+        if operator != Operator::LeakyRelu {
+            let (scale, rounding) = scales[side ^ usize::from(swapped)];
+            rescale(&mut values, scale, rounding)?;
+        }
+        Ok::<_, Cause>(broadcast(values, map.shape, compute.shape))
     };
-    let (a, b) = if elementwise.swapped { (second, first) } else { (first, second) };
-    let combine =
-        |(a, b): (i32, i32)| combine(compute, elementwise, a.into(), b.into()).map(saturate);
-    a.into_iter().zip(b).map(combine).collect()
+    let first = operand("ifm", &compute.ifm, 0)?;
+    let second = compute.ifm2.as_ref().map(|map| operand("ifm2", map, 1));
+    let second = second.unwrap_or_else(|| Ok(vec![0; first.len()]))?;
+    combine(
+        compute,
+        elementwise,
+        if swapped { Operands(second, first) } else { Operands(first, second) },
+    )
 }
 
-fn broadcast(values: Vec<i32>, from: Shape, to: Shape) -> Vec<i32> {
+fn broadcast(values: Vec<i64>, from: Shape, to: Shape) -> Vec<i64> {
     if from == to {
         return values;
+    } else if let [value] = values[..] {
+        return vec![value; to.elements() as usize];
     }
+    let mut spread = Vec::with_capacity(to.elements() as usize);
     let pixels = (0..to.height)
         .flat_map(|y| (0..to.width).map(move |x| y % from.height * from.width + x % from.width));
-    pixels
-        .flat_map(|pixel| {
-            values[pixel * from.depth..][..from.depth].iter().copied().cycle().take(to.depth)
-        })
-        .collect()
+    for pixel in pixels {
+        match values[pixel * from.depth..][..from.depth] {
+            [value] => spread.extend(std::iter::repeat_n(value, to.depth)),
+            ref channels => spread.extend(channels),
+        }
+    }
+    spread
 }
 
-fn combine(compute: &Compute, elementwise: &Elementwise, a: i64, b: i64) -> Result<i64, Cause> {
-    let (bytes, rounding) = (compute.ifm.element.bytes, compute.output.rounding);
-    let scaled = |value| {
-        compute.output.scale.unwrap_or(Scale::UNIT).for_input_bytes(bytes).apply(value, rounding)
-    };
-    let unsupported = |what: &str| Cause::Unsupported(format!("{what} {a} by {b}"));
-    match elementwise.operator {
-        Operator::Mul => scaled(a * b),
-        Operator::Add => to_common_scale([a, b], elementwise.scaling, bytes)
-            .and_then(|[a, b]| scaled(a.saturating_add(b))),
-        Operator::Sub => to_common_scale([a, b], elementwise.scaling, bytes)
-            .and_then(|[a, b]| scaled(a.saturating_sub(b))),
-        Operator::Min => Ok(a.min(b)),
-        Operator::Max => Ok(a.max(b)),
-        Operator::LeakyRelu if a >= 0 => Ok(a),
-        Operator::LeakyRelu => scaled(a),
-        Operator::Abs => scaled(a.abs()),
-        Operator::LeadingZeros => Ok((a as i32).leading_zeros().into()),
-        Operator::ShiftRight if (0..64).contains(&b) => {
-            Scale { multiplier: 1, shift: b as u32 }.apply(a, rounding)
+struct Operands(Vec<i64>, Vec<i64>);
+
+impl Operands {
+    fn try_map(self, function: impl Fn(i64, i64) -> Result<i64, Cause>) -> Result<Vec<i64>, Cause> {
+        let Self(mut first, second) = self;
+        for (a, b) in first.iter_mut().zip(second) {
+            *a = function(*a, b)?;
         }
-        Operator::ShiftRight => Err(unsupported("shifting right")),
-        // Whether an overflow wraps or saturates is unconfirmed.
-        Operator::ShiftLeft if (0..32).contains(&b) && i32::try_from(a << b).is_ok() => Ok(a << b),
-        Operator::ShiftLeft => Err(unsupported("an overflow in shifting left")),
+        Ok(first)
+    }
+
+    fn map(self, function: impl Fn(i64, i64) -> i64) -> Result<Vec<i64>, Cause> {
+        self.try_map(|a, b| Ok(function(a, b)))
+    }
+
+    /// True has every bit set, so that it can serve as a mask.
+    fn test(self, holds: impl Fn(&i64, &i64) -> bool) -> Result<Vec<i64>, Cause> {
+        self.map(|a, b| -i64::from(holds(&a, &b)))
     }
 }
 
-fn to_common_scale(
-    operands: [i64; 2],
-    scaling: OperandScaling,
-    bytes: usize,
-) -> Result<[i64; 2], Cause> {
-    match scaling {
-        _ if bytes == 4 => Ok(operands),
-        OperandScaling::Both(multipliers) => {
-            Ok([0, 1].map(|side| operands[side] * i64::from(multipliers[side])))
+fn combine(
+    compute: &Compute,
+    elementwise: &Elementwise,
+    operands: Operands,
+) -> Result<Vec<i64>, Cause> {
+    let unsupported = |what: &str, a, b| Err(Cause::Unsupported(format!("{what} {a} by {b}")));
+    let shift_right = |a, b, rounding| match b {
+        0..64 => Scaler::new(Scale { multiplier: 1, shift: b as u32 }, rounding).apply(a),
+        _ => unsupported("shifting right", a, b),
+    };
+    match elementwise.operator {
+        Operator::Mul => operands.map(i64::saturating_mul),
+        Operator::Add => operands.map(i64::saturating_add),
+        Operator::Sub => operands.map(i64::saturating_sub),
+        Operator::Min => operands.map(i64::min),
+        Operator::Max => operands.map(i64::max),
+        Operator::Div => operands
+            .try_map(|a, b| a.checked_div(b).map_or_else(|| unsupported("dividing", a, b), Ok)),
+        Operator::LeakyRelu => {
+            let sides = elementwise.scales.map(|(scale, rounding)| Scaler::new(scale, rounding));
+            operands.try_map(|a, _| sides[usize::from(a < 0)].apply(a))
         }
-        OperandScaling::One(side, scale, rounding) => {
-            // TensorFlow Lite's headroom. The operand with the larger scale gets half of it.
-            let headroom = if bytes == 1 { 20 } else { 15 };
-            let mut scaled = operands.map(|operand| operand << (headroom - 1));
-            scaled[side] = Scale { shift: scale.shift + headroom, ..scale }
-                .apply(operands[side] << headroom, rounding)?;
-            Ok(scaled)
+        Operator::Abs => operands.map(|a, _| a.saturating_abs()),
+        Operator::LeadingZeros => operands.map(|a, _| (a as i32).leading_zeros().into()),
+        Operator::ShiftRight => operands.try_map(|a, b| shift_right(a, b, compute.output.rounding)),
+        Operator::ShiftRightLogically => {
+            let bits = Element { signed: false, ..compute.ifm.element };
+            operands.try_map(|a, b| shift_right(bits.wrap(a), b, Rounding::Down))
         }
+        Operator::ShiftLeft => operands.try_map(|a, b| match (i32::try_from(a), b) {
+            (Ok(_), 0..32) if compute.output.limits.is_none() || i32::try_from(a << b).is_ok() => {
+                Ok(a << b)
+            }
+            // Whether a clamp sees an overflow before or after it wraps is unconfirmed.
+            _ => unsupported("an overflow in shifting left", a, b),
+        }),
+        Operator::Equal => operands.test(i64::eq),
+        Operator::NotEqual => operands.test(i64::ne),
+        Operator::GreaterOrEqual => operands.test(i64::ge),
+        Operator::Greater => operands.test(i64::gt),
+        Operator::And => operands.map(|a, b| a & b),
+        Operator::Or => operands.map(|a, b| a | b),
+        Operator::Xor => operands.map(|a, b| a ^ b),
+        Operator::Not => operands.map(|a, _| !a),
+        Operator::AndNot => operands.map(|a, b| a & !b),
     }
 }

@@ -1,4 +1,4 @@
-//! Executes a U55 or U65 command stream, one operation after another.
+//! Executes a command stream, one operation after another.
 //!
 //! It models values, not time: waits and block dependencies have no effect. Its arithmetic is
 //! checked against TensorFlow Lite Micro's reference kernels, not against silicon.
@@ -6,24 +6,28 @@
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 mod bus;
-mod codec;
 mod convolution;
+mod cost;
 mod elementwise;
+mod engine;
 mod kernel;
 mod npu;
 mod output;
 mod pool;
+mod resize;
 mod scaling;
 pub(crate) mod sigmoid;
 
 use std::collections::HashMap;
 
 use bus::Bus;
-use kernel::KernelCache;
+use cost::Cost;
+use engine::Engine;
+use kernel::{Geometry, KernelCache};
 pub use npu::Npu;
 
 use crate::Accelerator;
-use crate::stream::operation::{Compute, Kind, Work};
+use crate::stream::operation::Work;
 use crate::stream::{self, Cause, Fault, Operation};
 
 /// The memory behind the base pointers.
@@ -52,133 +56,112 @@ impl Default for Limits {
 
 /// A decoded stream. Weights are decoded at first use and kept; threads may share one program.
 pub struct Program {
-    /// Each operation, with the index of its weights if it has any.
-    steps: Vec<(Operation, usize)>,
+    steps: Vec<Step>,
     kernels: Vec<KernelCache>,
     shram_bytes: usize,
     cost: Limits,
+    max_work: u64,
+}
+
+struct Step {
+    operation: Operation,
+    /// The index of its weights, if it has any.
+    kernel: usize,
+    /// The work of all the steps before it.
+    work_before: u64,
 }
 
 impl Program {
     /// Decodes a stream, and refuses one that uses an unconfirmed mode or passes a limit.
     pub fn new(stream: &[u8], npu: Accelerator, limits: &Limits) -> Result<Self, Fault> {
         let (mut steps, mut kernels, mut known) = (Vec::new(), Vec::new(), HashMap::new());
-        let (mut work, mut weight_bytes) = (0_u64, 0_u64);
+        let mut cost = Cost::default();
         for operation in stream::operations(stream, npu) {
-            let operation = operation?;
+            let (operation, work_before) = (operation?, cost.total().work);
             let fault = |cause: Cause| cause.at(operation.offset);
-            let (mut kernel, mut buffer_bytes) = (0, 0);
-            match &operation.work {
-                Work::Dma { from, .. } => work = work.saturating_add(from.end.abs_diff(from.start)),
-                Work::Compute(compute) => {
-                    confirm(compute).map_err(|mode| fault(Cause::Unsupported(mode.into())))?;
-                    let (elements, products) = cost(compute);
-                    work =
-                        work.saturating_add(elements.saturating_mul(16)).saturating_add(products);
-                    buffer_bytes = elements.saturating_mul(size_of::<i64>() as u64);
-                    if let Some(geometry) = kernel::Geometry::of(compute, npu) {
-                        kernel = *known.entry(geometry).or_insert_with_key(|geometry| {
-                            weight_bytes = weight_bytes.saturating_add(geometry.decoded_bytes());
-                            kernels.push(KernelCache::new(geometry.clone()));
-                            kernels.len() - 1
-                        });
-                    }
+            let mut kernel = 0;
+            if let Some(compute) = operation.compute() {
+                engine::confirm(compute).map_err(|mode| fault(Cause::Unsupported(mode.into())))?;
+                if let Some(geometry) = Geometry::of(compute) {
+                    kernel = *known.entry(geometry).or_insert_with_key(|geometry| {
+                        cost.add_weights(geometry);
+                        kernels.push(KernelCache::new(geometry.clone()));
+                        kernels.len() - 1
+                    });
                 }
             }
-            let bytes = weight_bytes.saturating_add(buffer_bytes);
-            if bytes > limits.memory_bytes {
-                return Err(fault(Cause::MemoryLimit(bytes, limits.memory_bytes)));
-            } else if work > limits.work {
-                return Err(fault(Cause::WorkLimit(work, limits.work)));
-            }
-            steps.push((operation, kernel));
+            cost.add(&operation.work, limits).map_err(fault)?;
+            steps.push(Step { operation, kernel, work_before });
         }
-        let cost = Limits { memory_bytes: weight_bytes, work };
-        Ok(Self { steps, kernels, shram_bytes: npu.shram_bytes() as usize, cost })
+        let shram_bytes = npu.shram_bytes() as usize;
+        Ok(Self { steps, kernels, shram_bytes, cost: cost.total(), max_work: limits.work })
     }
 
-    /// The memory that it keeps between runs, and the work of one. They add up over several parts.
+    /// The memory that it keeps between runs, and the work of one in which nothing is repeated.
+    /// They add up over several parts.
     pub fn cost(&self) -> Limits {
         self.cost
     }
 
     /// The operations, in order.
     pub fn operations(&self) -> impl DoubleEndedIterator<Item = &Operation> {
-        self.steps.iter().map(|(operation, _)| operation)
+        self.steps.iter().map(|step| &step.operation)
     }
 
     /// Runs the stream once.
     pub fn run(&self, regions: &mut dyn Regions) -> Result<(), Fault> {
-        self.run_observed(regions, |_, _| Ok(()))
+        self.run_traced(regions, |_, _| Ok(()))
     }
 
-    /// Runs the stream once. `observe` gets each operation's index and its result, dense and in
-    /// height, width, depth order; for a DMA transfer the result is empty.
+    /// As [`Program::run_traced`], with the low 32 bits of each element. Only a U85 has more.
     pub fn run_observed<E: From<Fault>>(
         &self,
         regions: &mut dyn Regions,
         mut observe: impl FnMut(usize, &[i32]) -> Result<(), E>,
     ) -> Result<(), E> {
-        let mut bus = Bus { regions, shram: vec![0; self.shram_bytes] };
-        for (index, (operation, kernel)) in self.steps.iter().enumerate() {
+        self.run_traced(regions, |index, values| {
+            observe(index, &Vec::from_iter(values.iter().map(|&value| value as i32)))
+        })
+    }
+
+    /// Runs the stream once. `observe` gets each operation's index and its
+    /// [result](Operation::result), dense and in height, width, depth order; empty if it has none.
+    ///
+    /// A U85's branches can make an operation run several times, or never.
+    pub fn run_traced<E: From<Fault>>(
+        &self,
+        regions: &mut dyn Regions,
+        mut observe: impl FnMut(usize, &[i64]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut engine = Engine::new(Bus::new(regions, self.shram_bytes));
+        let (mut next, mut work) = (0, self.cost.work);
+        while let Some(Step { operation, kernel, .. }) = self.steps.get(next) {
+            let index = next;
+            next += 1;
             let result = match &operation.work {
-                Work::Dma { from, to } => bus.copy(*from, *to).map(|()| Vec::new()),
-                Work::Compute(compute) => self.compute(compute, *kernel, &mut bus),
+                Work::Dma(transfer) => engine.bus.transfer(transfer).map(|()| Vec::new()),
+                Work::Compute(compute) => engine.compute(compute, self.kernels.get(*kernel)),
+                &Work::Branch { target, is_conditional } => {
+                    engine.takes_branch(is_conditional).and_then(|is_taken| {
+                        if is_taken {
+                            next = self.jump(index, target, &mut work)?;
+                        }
+                        Ok(Vec::new())
+                    })
+                }
             };
             observe(index, &result.map_err(|cause| cause.at(operation.offset))?)?;
         }
         Ok(())
     }
 
-    fn compute(
-        &self,
-        compute: &Compute,
-        kernel: usize,
-        bus: &mut Bus<'_>,
-    ) -> Result<Vec<i32>, Cause> {
-        let mut values = match &compute.kind {
-            Kind::Convolution(_) => {
-                convolution::run(compute, &*self.kernels[kernel].get(bus)?, bus)?
-            }
-            Kind::Pool(mode) => pool::run(compute, *mode, bus)?,
-            Kind::Elementwise(elementwise) => elementwise::run(compute, elementwise, bus)?,
-        };
-        output::activate(compute, &mut values, bus)?;
-        bus.store(&compute.ofm, &values)?;
-        Ok(values)
+    /// The step that the branch at step `from` leads to. Going back is charged for all between.
+    fn jump(&self, from: usize, target: usize, work: &mut u64) -> Result<usize, Cause> {
+        let to = self.steps.partition_point(|step| step.operation.offset < target);
+        if to <= from {
+            let again = self.steps[from].work_before - self.steps[to].work_before;
+            *work = work.saturating_add(again).saturating_add(cost::of_repeating(from - to + 1));
+        }
+        if *work > self.max_work { Err(Cause::WorkLimit(*work, self.max_work)) } else { Ok(to) }
     }
-}
-
-/// Names the mode of an operation that no reference has confirmed, if it has one.
-fn confirm(compute: &Compute) -> Result<(), &'static str> {
-    if compute.float_accumulators {
-        return Err("float16 accumulation");
-    }
-    if [compute.ifm.element, compute.ofm.element]
-        .iter()
-        .any(|element| element.bytes == 4 && !element.signed)
-    {
-        return Err("the type uint32");
-    }
-    output::confirm(compute)?;
-    match &compute.kind {
-        Kind::Convolution(weights) => convolution::confirm(compute, weights),
-        Kind::Pool(mode) => pool::confirm(compute, *mode),
-        Kind::Elementwise(elementwise) => elementwise::confirm(compute, elementwise),
-    }
-}
-
-/// Elements that an operation moves, and products or comparisons that it makes.
-fn cost(compute: &Compute) -> (u64, u64) {
-    let Compute { ifm, ofm, window, .. } = compute;
-    let [height, width] = window.field(ofm.shape);
-    let field = stream::Shape { height, width, depth: ifm.shape.depth }.elements();
-    let depth = if matches!(&compute.kind, Kind::Convolution(weights) if !weights.depthwise) {
-        ifm.shape.depth
-    } else {
-        1
-    };
-    let taps =
-        stream::Shape { height: window.taps()[0], width: window.taps()[1], depth }.elements();
-    (field.saturating_add(ofm.shape.elements()), ofm.shape.elements().saturating_mul(taps))
 }

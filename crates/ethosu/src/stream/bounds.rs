@@ -19,9 +19,10 @@ pub struct RegionSpec {
 /// Shows that every command is defined, that every access lies inside its region or SHRAM, that
 /// no write goes to a read-only region, and that the stream ends in STOP. Returns what fails.
 ///
-/// No address in a stream depends on data, so an empty result holds for every input.
+/// An empty result holds for every input: only a U85's indexed DMA takes an address from data, and
+/// the stream states its largest index. It does not show that a U85's loop ends.
 pub fn prove(stream: &[u8], npu: Accelerator, regions: &[RegionSpec]) -> Vec<Fault> {
-    let shram = RegionSpec { bytes: npu.shram_bytes().cast_unsigned(), writable: true };
+    let shram = RegionSpec { bytes: npu.shram_bytes(), writable: true };
     let check = |operation: super::Operation| {
         let faults = operation.accesses().into_iter().filter_map(|access| {
             let memory = match access.span.memory {

@@ -17,6 +17,14 @@ pub struct Shape {
 }
 
 impl Shape {
+    pub(crate) fn sides(self) -> [usize; 3] {
+        [self.height, self.width, self.depth]
+    }
+
+    pub(crate) fn from_sides([height, width, depth]: [usize; 3]) -> Self {
+        Self { height, width, depth }
+    }
+
     pub(crate) fn elements(self) -> u64 {
         (self.height as u64 * self.width as u64).saturating_mul(self.depth as u64)
     }
@@ -28,7 +36,7 @@ impl fmt::Display for Shape {
     }
 }
 
-/// An integer type of 1, 2 or 4 bytes.
+/// An integer type of 1, 2, 4 or 8 bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Element {
@@ -39,9 +47,22 @@ pub struct Element {
 }
 
 impl Element {
+    pub(crate) const UINT8: Self = Self { signed: false, bytes: 1 };
+    pub(crate) const INT8: Self = Self { signed: true, bytes: 1 };
+    pub(crate) const INT16: Self = Self { signed: true, bytes: 2 };
+    pub(crate) const INT32: Self = Self { signed: true, bytes: 4 };
+
     pub(crate) fn range(self) -> (i64, i64) {
-        let count = 1 << (8 * self.bytes);
-        if self.signed { (-count / 2, count / 2 - 1) } else { (0, count - 1) }
+        let high = i64::MAX >> (64 - 8 * self.bytes);
+        if self.signed { (!high, high) } else { (0, high.saturating_add(high).saturating_add(1)) }
+    }
+
+    /// The low bits of `value`.
+    #[inline]
+    pub(crate) fn wrap(self, value: i64) -> i64 {
+        let spare = 64 - 8 * self.bytes;
+        let top = value << spare;
+        if self.signed { top >> spare } else { (top.cast_unsigned() >> spare).cast_signed() }
     }
 
     /// A 16-bit register's value, extended as this type would be.
@@ -57,13 +78,29 @@ impl fmt::Display for Element {
     }
 }
 
-/// Up to four tiles, as a rolling buffer needs: 0 and 1 above, 2 and 3 below.
 #[derive(Clone, Debug)]
 pub struct FeatureMap {
-    pub region: u8,
     pub shape: Shape,
     pub element: Element,
     pub zero_point: i32,
+    pub storage: Storage,
+}
+
+#[derive(Clone, Debug)]
+pub enum Storage {
+    Tiles(Tiles),
+    /// In this one of the U85's buffers, on its way to a following operation.
+    Chained(u8),
+    Scalar(i32),
+    /// An input that is not read, or an output that is not written.
+    Absent,
+}
+
+/// Up to four, as a rolling buffer needs: 0 and 1 above, 2 and 3 below.
+#[derive(Clone, Debug)]
+pub struct Tiles {
+    pub region: u8,
+    pub element_bytes: usize,
     pub bricks: bool,
     pub bases: [i64; 4],
     /// The width of the left tiles.
@@ -77,6 +114,33 @@ pub struct FeatureMap {
 }
 
 impl FeatureMap {
+    pub fn tiles(&self) -> Option<&Tiles> {
+        if let Storage::Tiles(tiles) = &self.storage { Some(tiles) } else { None }
+    }
+
+    pub fn is_absent(&self) -> bool {
+        matches!(self.storage, Storage::Absent)
+    }
+
+    /// Whether `element` can hold each of its values less the zero point.
+    pub fn fits(&self, element: Element) -> bool {
+        let ((low, high), (least, most), zero) =
+            (self.element.range(), element.range(), i64::from(self.zero_point));
+        low.saturating_sub(zero) >= least && high.saturating_sub(zero) <= most
+    }
+
+    /// One span for each tile in use.
+    pub fn spans(&self) -> impl Iterator<Item = Span> {
+        self.tiles().into_iter().flat_map(|tiles| tiles.spans(self.shape))
+    }
+
+    /// Its unbroken runs of bytes, each with the index of its first element.
+    pub fn runs(&self) -> impl Iterator<Item = (usize, Span)> {
+        self.tiles().into_iter().flat_map(|tiles| tiles.runs(self.shape))
+    }
+}
+
+impl Tiles {
     /// The address of a pixel's first channel.
     pub fn pixel(&self, y: usize, x: usize) -> i64 {
         let right = usize::from(x >= self.split_x);
@@ -89,12 +153,31 @@ impl FeatureMap {
     pub fn channel(&self, channel: usize) -> i64 {
         let (brick, lane) =
             if self.bricks { (channel / BRICK, channel % BRICK) } else { (0, channel) };
-        brick as i64 * self.stride_c + (lane * self.element.bytes) as i64
+        brick as i64 * self.stride_c + (lane * self.element_bytes) as i64
     }
 
-    /// One span for each tile in use. Addresses are linear in a tile, so its corners bound it.
-    pub fn spans(&self) -> impl Iterator<Item = Span> {
-        let Shape { height, width, depth } = self.shape;
+    fn runs(&self, Shape { height, width, depth }: Shape) -> impl Iterator<Item = (usize, Span)> {
+        let (memory, run) =
+            (Memory::Region(self.region), if self.bricks { depth.min(BRICK) } else { depth });
+        // Where pixels follow each other with no gap, a whole row is one run.
+        let is_packed = run == depth
+            && self.stride_x == (run * self.element_bytes) as i64
+            && width <= self.split_x;
+        let pixels = if is_packed { width.max(1) } else { 1 };
+        let places = (0..height).flat_map(move |y| (0..width).step_by(pixels).map(move |x| (y, x)));
+        places.flat_map(move |(y, x)| {
+            let pixel = self.pixel(y, x);
+            (0..depth).step_by(run).map(move |channel| {
+                let (start, count) =
+                    (pixel + self.channel(channel), pixels * run.min(depth - channel));
+                let end = start + (count * self.element_bytes) as i64;
+                ((y * width + x) * depth + channel, Span { memory, start, end })
+            })
+        })
+    }
+
+    /// Addresses are linear in a tile, so its corners bound it.
+    fn spans(&self, Shape { height, width, depth }: Shape) -> impl Iterator<Item = Span> {
         let last = depth - 1;
         let channels = [
             0,
@@ -114,7 +197,7 @@ impl FeatureMap {
                 let corners = [rows.start, rows.end - 1]
                     .map(|y| [columns.start, columns.end - 1].map(|x| self.pixel(y, x)));
                 let (pixels, channels) = (extremes(corners.as_flattened()), extremes(&channels));
-                let end = pixels.1 + channels.1 + self.element.bytes as i64;
+                let end = pixels.1 + channels.1 + self.element_bytes as i64;
                 Span { memory: Memory::Region(self.region), start: pixels.0 + channels.0, end }
             },
         )

@@ -5,7 +5,8 @@
 
 use std::collections::HashMap;
 
-use super::operation::{Compute, Function, Kind, Work};
+use super::feature_map::Tiles;
+use super::operation::{Compute, Function, Kind, Scaling, Work};
 use super::{Element, Memory, Operation, Shape, Span};
 
 /// The operations that together compute one tensor.
@@ -28,6 +29,7 @@ pub struct Stripe {
 /// Consecutive operations on the same rows.
 struct Band<'a> {
     first: &'a Compute,
+    output: &'a Tiles,
     /// Where its weights were before any transfer to a buffer.
     weights: Option<Span>,
     depth: usize,
@@ -35,7 +37,7 @@ struct Band<'a> {
     slices: Vec<(usize, usize)>,
 }
 
-/// In the order in which they start.
+/// In the order in which they start. A result that never reaches memory is no layer.
 pub fn layers(operations: &[&Operation]) -> Vec<Layer> {
     let bands = bands(operations);
     // A first pass finds the cascades, within which a second lets rolling buffers wrap.
@@ -50,12 +52,14 @@ fn bands<'a>(operations: &[&'a Operation]) -> Vec<Band<'a>> {
     for (index, operation) in operations.iter().enumerate() {
         let compute = match &operation.work {
             Work::Compute(compute) => &**compute,
-            &Work::Dma { from, to } => {
-                transfers.push((from, to));
+            Work::Dma(transfer) => {
+                transfers.push((transfer.from.first_row, transfer.to.first_row));
                 continue;
             }
+            Work::Branch { .. } => continue,
         };
-        if let Some(band) = bands.last_mut().filter(|band| band.goes_on_in_depth(compute)) {
+        let Some(output) = compute.ofm.tiles() else { continue };
+        if let Some(band) = bands.last_mut().filter(|band| band.goes_on_in_depth(compute, output)) {
             band.slices.push((index, band.depth));
             band.depth += compute.ofm.shape.depth;
             continue;
@@ -69,12 +73,15 @@ fn bands<'a>(operations: &[&'a Operation]) -> Vec<Band<'a>> {
                 Span { memory: from.memory, start, end: start + span.end - span.start }
             })
         };
-        let weights = match &compute.kind {
-            Kind::Convolution(weights) => weights.cores.first().map(|core| origin(core.1)),
+        let weights = match (&compute.kind, &compute.output.scaling) {
+            (Kind::Convolution(_), Scaling::PerChannel { streams, .. }) => {
+                streams.first().copied().map(origin)
+            }
             _ => None,
         };
         bands.push(Band {
             first: compute,
+            output,
             weights,
             depth: compute.ofm.shape.depth,
             slices: vec![(index, 0)],
@@ -84,44 +91,47 @@ fn bands<'a>(operations: &[&'a Operation]) -> Vec<Band<'a>> {
 }
 
 impl Band<'_> {
-    fn goes_on_in_depth(&self, next: &Compute) -> bool {
-        let (first, ofm) = (self.first, &self.first.ofm);
-        let input_moves_by = match &first.kind {
-            Kind::Convolution(weights) if !weights.depthwise => 0,
-            _ => first.ifm.channel(self.depth),
-        };
+    fn goes_on_in_depth(&self, next: &Compute, output: &Tiles) -> bool {
+        let (first, start) = (self.first, self.output.bases[0]);
+        let input_goes_on =
+            first.ifm.tiles().zip(next.ifm.tiles()).is_none_or(|(before, after)| {
+                let moves_by =
+                    if first.kind.mixes_channels() { 0 } else { before.channel(self.depth) };
+                after.bases[0] == before.bases[0] + moves_by
+            });
         signature(first) == signature(next)
-            && ofm.shape.height == next.ofm.shape.height
-            && next.ofm.bases[0] == ofm.bases[0] + ofm.channel(self.depth)
-            && next.ifm.bases[0] == first.ifm.bases[0] + input_moves_by
-            && next.ofm.bases[0] + next.ofm.channel(next.ofm.shape.depth - 1)
-                < ofm.bases[0] + row_bytes(first)
+            && first.ofm.shape.height == next.ofm.shape.height
+            && input_goes_on
+            && output.bases[0] == start + self.output.channel(self.depth)
+            && output.bases[0] + output.channel(next.ofm.shape.depth - 1) < start + self.row_bytes()
     }
-}
 
-/// A depth slice stays within the first row, or in the plain layout within the first pixel.
-fn row_bytes(Compute { ofm, .. }: &Compute) -> i64 {
-    match (ofm.bricks, ofm.shape.height, ofm.shape.width) {
-        (false, _, 2..) => ofm.stride_x,
-        (_, 2.., _) => ofm.stride_y,
-        _ => i64::from(u32::MAX),
+    /// A depth slice stays within the first row, or in the plain layout within the first pixel.
+    fn row_bytes(&self) -> i64 {
+        let Shape { height, width, .. } = self.first.ofm.shape;
+        match (self.output.bricks, height, width) {
+            (false, _, 2..) => self.output.stride_x,
+            (_, 2.., _) => self.output.stride_y,
+            _ => i64::from(u32::MAX),
+        }
     }
 }
 
 /// All that the stripes of a layer have in common.
-fn signature(Compute { kind, ifm, ofm, window, output, .. }: &Compute) -> String {
+fn signature(
+    Compute { kind, ifm, ofm, window, output, mode, arrangement, .. }: &Compute,
+) -> String {
     let kind = match kind {
-        Kind::Convolution(weights) => format!("{}", weights.depthwise),
-        Kind::Pool(pool) => format!("{pool:?}"),
-        Kind::Elementwise(it) => format!("{:?}{:?}", it.operator, it.scaling),
+        Kind::Elementwise(it) => format!("{:?}", it.scales),
+        _ => kind.mixes_channels().to_string(),
     };
-    let maps =
-        [ifm, ofm].map(|it| (it.element, it.zero_point, it.shape.width, it.stride_y, it.region));
+    let maps = [ifm, ofm].map(|it| {
+        (it.element, it.zero_point, it.shape.width, it.tiles().map(|it| (it.stride_y, it.region)))
+    });
     let has_table = matches!(output.function, Function::Table(_));
-    format!(
-        "{:?}",
-        (kind, maps, window.extent, window.stride, output.scale, output.limits, has_table)
-    )
+    let scale = if let Scaling::Global(scale) = output.scaling { Some(scale) } else { None };
+    let window = (window.extent, window.stride);
+    format!("{:?}", (kind, mode, maps, window, scale, output.limits, has_table, arrangement))
 }
 
 /// The layers, and for each band whether it continues one.
@@ -130,22 +140,23 @@ fn join(bands: &[Band<'_>], continued: &[bool]) -> (Vec<Layer>, Vec<bool>) {
     let mut open = HashMap::<_, (usize, i64)>::new();
     let mut continues = Vec::with_capacity(bands.len());
     for (number, band) in bands.iter().enumerate() {
-        let ofm = &band.first.ofm;
+        let (ofm, tiles) = (&band.first.ofm, band.output);
         let weights = band.weights.map(|it| (it.memory == Memory::Shram, it.start));
         let key = (signature(band.first), band.depth, weights);
         let is_in_cascade =
             continues.last() == Some(&true) || continued.get(number + 1) == Some(&true);
         let layer = open.get(&key).copied().filter(|&(layer, start)| {
-            let (offset, rows) = (ofm.bases[0] - start, layers[layer].shape.height as i64);
-            let wraps = (0..rows * ofm.stride_y).contains(&offset) && offset % ofm.stride_y == 0;
-            offset == rows * ofm.stride_y || wraps && (weights.is_some() || is_in_cascade)
+            let (offset, rows) = (tiles.bases[0] - start, layers[layer].shape.height as i64);
+            let wraps =
+                (0..rows * tiles.stride_y).contains(&offset) && offset % tiles.stride_y == 0;
+            offset == rows * tiles.stride_y || wraps && (weights.is_some() || is_in_cascade)
         });
         continues.push(layer.is_some());
         let index = layer.map_or(layers.len(), |(layer, _)| layer);
         if layer.is_none() {
             let shape = Shape { height: 0, width: ofm.shape.width, depth: band.depth };
             layers.push(Layer { element: ofm.element, shape, stripes: Vec::new() });
-            open.insert(key, (index, ofm.bases[0]));
+            open.insert(key, (index, tiles.bases[0]));
         }
         let Layer { shape, stripes, .. } = &mut layers[index];
         let row = shape.height;

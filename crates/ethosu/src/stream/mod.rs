@@ -1,4 +1,4 @@
-//! What a U55 or U65 stream does, worked out without running it.
+//! What a stream does, worked out without running it.
 //!
 //! ```
 //! use ethosu::stream::{self, RegionSpec};
@@ -25,8 +25,8 @@ use std::fmt;
 
 pub use bounds::{RegionSpec, prove};
 pub use decode::operations;
-pub(crate) use feature_map::FeatureMap;
 pub use feature_map::{Element, Shape};
+pub(crate) use feature_map::{FeatureMap, Storage};
 pub use operation::Operation;
 
 /// What an address is relative to.
@@ -34,7 +34,7 @@ pub use operation::Operation;
 pub enum Memory {
     /// A base pointer.
     Region(u8),
-    /// The NPU's own RAM.
+    /// The NPU's own RAM. On a U85, only that for lookup tables.
     Shram,
 }
 
@@ -47,6 +47,16 @@ pub struct Span {
     pub start: i64,
     /// One past the last byte.
     pub end: i64,
+}
+
+impl Span {
+    pub(crate) fn new(memory: Memory, start: i64, bytes: u64) -> Self {
+        Self { memory, start, end: start.saturating_add_unsigned(bytes) }
+    }
+
+    pub(crate) fn bytes(self) -> u64 {
+        self.end.abs_diff(self.start)
+    }
 }
 
 impl fmt::Display for Span {
@@ -62,7 +72,7 @@ impl fmt::Display for Span {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Access {
-    /// `ifm`, `ifm2`, `ofm`, `weights`, `scales`, `table`, `buffers` or `dma`.
+    /// `ifm`, `ifm2`, `ofm`, `weights`, `scales`, `table`, `buffers`, `dma` or `indices`.
     pub operand: &'static str,
     /// Whether it writes.
     pub writes: bool,

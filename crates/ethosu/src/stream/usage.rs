@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use super::feature_map::BRICK;
-use super::operation::{Elementwise, Kind, Second, Work};
+use super::operation::Work;
 use super::{FeatureMap, Memory, Operation, Span, operations};
 use crate::Accelerator;
 
@@ -48,15 +47,18 @@ pub fn unread(
 
     let (mut bytes, mut untouched, mut budget) =
         (vec![Byte::Untouched; length as usize], length, 8 * MAX_FOLLOWED);
+    let mut has_branched = false;
     for operation in operations(stream, npu) {
         let operation = operation.ok()?;
+        // What follows a branch may be passed over, so its writes hide nothing for certain.
+        has_branched |= matches!(operation.work, Work::Branch { .. });
         if untouched == 0 {
             break;
         } else if operation.accesses().into_iter().all(|access| within(access.span).is_empty()) {
             continue;
         }
         for (span, writes) in pieces(&operation) {
-            let piece = &mut bytes[within(span)];
+            let piece = &mut bytes[if writes && has_branched { 0..0 } else { within(span) }];
             budget = budget.checked_sub(8 + piece.len() as u64)?;
             for byte in piece.iter_mut().filter(|byte| **byte == Byte::Untouched) {
                 (*byte, untouched) =
@@ -75,29 +77,19 @@ pub fn unread(
 /// Each unbroken run of bytes that it reads and then writes, weights and tables aside.
 fn pieces(operation: &Operation) -> Box<dyn Iterator<Item = (Span, bool)> + '_> {
     match &operation.work {
-        Work::Dma { from, to } => Box::new([(*from, false), (*to, true)].into_iter()),
+        Work::Branch { .. } => Box::new(std::iter::empty()),
+        // Indices decide which rows are read, so any may be; and no row is sure to be written.
+        Work::Dma(transfer) if transfer.indices.is_some() => {
+            let reads = operation.accesses().into_iter().filter(|access| !access.writes);
+            Box::new(reads.map(|access| (access.span, false)))
+        }
+        Work::Dma(transfer) => Box::new(transfer.rows().flat_map(|(plane, row)| {
+            [(transfer.from.row(plane, row), false), (transfer.to.row(plane, row), true)]
+        })),
         Work::Compute(compute) => {
-            let second = match &compute.kind {
-                Kind::Elementwise(Elementwise { second: Second::Map(map), .. }) => Some(map),
-                _ => None,
-            };
-            let reads = [&compute.ifm].into_iter().chain(second).flat_map(runs);
-            Box::new(
-                reads.map(|span| (span, false)).chain(runs(&compute.ofm).map(|span| (span, true))),
-            )
+            let reads = [&compute.ifm].into_iter().chain(&compute.ifm2).flat_map(FeatureMap::runs);
+            let writes = compute.ofm.runs().map(|(_, span)| (span, true));
+            Box::new(reads.map(|(_, span)| (span, false)).chain(writes))
         }
     }
-}
-
-fn runs(map: &FeatureMap) -> impl Iterator<Item = Span> {
-    let (depth, width) = (map.shape.depth, map.shape.width);
-    let run = if map.bricks { BRICK } else { depth };
-    let pixels = (0..map.shape.height).flat_map(move |y| (0..width).map(move |x| map.pixel(y, x)));
-    pixels.flat_map(move |pixel| {
-        (0..depth).step_by(run).map(move |channel| {
-            let (start, bytes) =
-                (pixel + map.channel(channel), run.min(depth - channel) * map.element.bytes);
-            Span { memory: Memory::Region(map.region), start, end: start + bytes as i64 }
-        })
-    })
 }

@@ -1,4 +1,4 @@
-//! Decompresses a weight stream.
+//! Decompresses a weight stream in the standard format.
 //!
 //! A stream is a series of slices. Each holds Golomb-Rice codes for weights, as indices into a
 //! palette, and optionally for the runs of zeros between them. The codes come in chunks: first the
@@ -15,7 +15,7 @@ const UNCOMPRESSED: u32 = 7;
 const MAX_LEAD: isize = 8;
 
 const CORRUPT: Cause = Cause::Weights("are not a valid compressed stream");
-const TOO_FEW: Cause = Cause::Weights("end before the kernel is full");
+pub const TOO_FEW: Cause = Cause::Weights("end before the kernel is full");
 
 /// Bits, least significant first.
 struct Bits<'a> {
@@ -55,15 +55,19 @@ impl Palette {
         Ok(Self { entries, bits: width, direct_offset })
     }
 
-    /// Values have their sign in the lowest bit.
     fn weight(&self, index: u32) -> Result<i16, Cause> {
         let value = match self.entries.get(index as usize) {
             Some(&entry) => entry,
             None if index < 512 => index - self.entries.len() as u32 + self.direct_offset,
             None => return Err(CORRUPT),
         };
-        Ok((value >> 1) as i16 * if value & 1 == 0 { 1 } else { -1 })
+        Ok(signed(value))
     }
+}
+
+/// A weight has its sign in the lowest bit.
+pub fn signed(value: u32) -> i16 {
+    (value >> 1) as i16 * if value & 1 == 0 { 1 } else { -1 }
 }
 
 /// One of the two interleaved series of symbols in a slice.

@@ -1,5 +1,7 @@
 //! The operands of commands. The decoder and the printer both read them through these constants.
 
+pub mod u85;
+
 use core::fmt;
 
 /// Bits of a command's operand: bits 0 to 31 are its payload, and 32 to 47 its parameter.
@@ -42,6 +44,12 @@ impl Field {
         (self.of(operand) << (64 - self.width)).cast_signed() >> (64 - self.width)
     }
 
+    /// The name of its value, if that has one.
+    pub fn choice(self, operand: u64) -> Option<&'static str> {
+        let Named(names) = self.style else { return None };
+        names.get(self.of(operand) as usize).copied().filter(|name| !name.is_empty())
+    }
+
     pub fn show(self, operand: u64, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (name, value) = (self.name, self.of(operand));
         let equals = if name.is_empty() { "" } else { "=" };
@@ -50,24 +58,26 @@ impl Field {
             Flag => write!(f, " {name}"),
             Signed => write!(f, " {name}{equals}{}", self.signed(operand)),
             Hex => write!(f, " {name}{equals}{value:#x}"),
-            Named(names) if (value as usize) < names.len() => {
-                write!(f, " {name}{equals}{}", names[value as usize])
-            }
-            Named(_) | Decimal => write!(f, " {name}{equals}{value}"),
+            Named(_) | Decimal => match self.choice(operand) {
+                Some(choice) => write!(f, " {name}{equals}{choice}"),
+                None => write!(f, " {name}{equals}{value}"),
+            },
         }
     }
 }
 
 use Style::{Decimal, Flag, Hex, Named, Signed};
 
-pub const POOL_NAMES: [&str; 3] = ["max", "average", "reduce_sum"];
-pub const ELEMENTWISE_NAMES: [&str; 10] =
+const POOL_NAMES: [&str; 3] = ["max", "average", "reduce_sum"];
+const ELEMENTWISE_NAMES: [&str; 10] =
     ["mul", "add", "sub", "min", "max", "lrelu", "abs", "clz", "shr", "shl"];
 const WIDTHS: Style = Named(&["8", "16", "32", "64"]);
 
 pub const PARAMETER: Field = parameter("", 0, 16, Decimal);
+pub const POOL_MODE: Field = parameter("", 0, 16, Named(&POOL_NAMES));
+pub const ELEMENTWISE_MODE: Field = parameter("", 0, 16, Named(&ELEMENTWISE_NAMES));
 pub const WORD: Field = payload("", 32, Decimal);
-/// The U65 takes eight more bits from the parameter.
+/// The U65 and U85 take eight more bits from the parameter.
 pub const WIDE: Field = payload("", 40, Hex);
 pub const REGION: Field = parameter("", 0, 3, Decimal);
 pub const INTERNAL: Field = flag("shram", 8);
@@ -100,8 +110,8 @@ pub const SHIFT: Field = parameter("shift", 0, 6, Decimal);
 // What each kind of command shows.
 pub const NONE: &[Field] = &[];
 pub const MASK: &[Field] = &[parameter("mask", 0, 16, Hex)];
-pub const POOL: &[Field] = &[parameter("", 0, 16, Named(&POOL_NAMES))];
-pub const ELEMENTWISE: &[Field] = &[parameter("", 0, 16, Named(&ELEMENTWISE_NAMES))];
+pub const POOL: &[Field] = &[POOL_MODE];
+pub const ELEMENTWISE: &[Field] = &[ELEMENTWISE_MODE];
 pub const VALUE: &[Field] = &[PARAMETER];
 pub const SIGNED: &[Field] = &[parameter("", 0, 16, Signed)];
 pub const ADDRESS: &[Field] = &[WIDE];

@@ -1,0 +1,96 @@
+//! The compute engine: one operation from its inputs to its output, and what it leaves behind.
+
+use super::bus::Bus;
+use super::kernel::{Kernel, KernelCache};
+use super::{convolution, elementwise, output, pool, resize};
+use crate::stream::Cause;
+use crate::stream::operation::{Compute, Kind, Pool, Start};
+
+pub struct Engine<'a> {
+    pub bus: Bus<'a>,
+    /// The sums of the last operation that had no output.
+    accumulators: Vec<i64>,
+    /// Whether the last result was other than zero, if it was one element.
+    flag: Option<bool>,
+}
+
+/// Names the mode of an operation that no reference has confirmed, if it has one.
+pub fn confirm(compute: &Compute) -> Result<(), &'static str> {
+    let Compute { ifm, ifm2, ofm, start, .. } = compute;
+    compute.unconfirmed.map_or(Ok(()), Err)?;
+    let mut maps = [ifm, ofm].into_iter().chain(ifm2).filter(|map| !map.is_absent());
+    if maps.any(|map| map.element.bytes >= 4 && !map.element.signed) {
+        return Err("the type uint32 or uint64");
+    }
+    let mut operands = [ifm].into_iter().chain(ifm2.iter().filter(|_| *start != Start::Ifm2));
+    if operands.any(|map| map.element.bytes == 8 && !map.is_absent()) {
+        return Err("arithmetic on 64-bit input");
+    }
+    match &compute.kind {
+        Kind::Convolution(_) | Kind::Product => convolution::confirm(compute),
+        Kind::Pool(mode) => pool::confirm(compute, *mode),
+        Kind::Elementwise(elementwise) => elementwise::confirm(compute, elementwise),
+        Kind::Resize(_) => Ok(()),
+    }
+}
+
+impl<'a> Engine<'a> {
+    pub fn new(bus: Bus<'a>) -> Self {
+        Self { bus, accumulators: Vec::new(), flag: None }
+    }
+
+    /// Gives the elements that it stored. `weights` matters only to a convolution.
+    pub fn compute(
+        &mut self,
+        compute: &Compute,
+        weights: Option<&KernelCache>,
+    ) -> Result<Vec<i64>, Cause> {
+        let mut sums = self.accumulate(compute, weights)?;
+        let earlier = match (compute.start, &compute.ifm2) {
+            (Start::Ifm2, Some(map)) => self.bus.load("ifm2", map)?,
+            (Start::Kept, _) => std::mem::take(&mut self.accumulators),
+            _ => Vec::new(),
+        };
+        let combine = match compute.kind {
+            Kind::Pool(Pool::Max) => i64::max,
+            Kind::Pool(Pool::Min) => i64::min,
+            _ => i64::wrapping_add,
+        };
+        sums.iter_mut().zip(earlier).for_each(|(sum, earlier)| *sum = combine(*sum, earlier));
+
+        if compute.ofm.is_absent() {
+            (self.accumulators, self.flag) = (sums, None);
+            return Ok(Vec::new());
+        }
+        let values = output::finish(compute, sums, &self.bus)?;
+        self.bus.store(&compute.ofm, &values)?;
+        self.flag = if let [only] = values[..] { Some(only != 0) } else { None };
+        Ok(values)
+    }
+
+    fn accumulate(
+        &self,
+        compute: &Compute,
+        weights: Option<&KernelCache>,
+    ) -> Result<Vec<i64>, Cause> {
+        let bus = &self.bus;
+        match (&compute.kind, weights, &compute.ifm2) {
+            (Kind::Convolution(_), Some(cache), _) => {
+                convolution::run(compute, &*cache.get(bus)?, bus)
+            }
+            (Kind::Product, _, Some(matrix)) => {
+                convolution::run(compute, &Kernel::of_matrix(matrix, bus)?, bus)
+            }
+            (Kind::Convolution(_) | Kind::Product, ..) => Err(Cause::Weights("are missing")),
+            (Kind::Pool(mode), ..) => pool::run(compute, *mode, bus),
+            (Kind::Elementwise(elementwise), ..) => elementwise::run(compute, elementwise, bus),
+            (Kind::Resize(resize), ..) => resize::run(compute, *resize, bus),
+        }
+    }
+
+    pub fn takes_branch(&self, is_conditional: bool) -> Result<bool, Cause> {
+        let unknown =
+            || Cause::Unsupported("a branch on other than a result of one element".into());
+        if is_conditional { self.flag.ok_or_else(unknown) } else { Ok(true) }
+    }
+}
