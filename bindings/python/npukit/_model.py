@@ -164,9 +164,12 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         data = None if self._found is None else self._found.read()
         arguments = (self.path, data, self._report, self._summary, self._limits)
-        if data is not None and self.format in ("pte", "payload"):
-            if next(scan(data, limits=self._limits)).fingerprint != self.fingerprint:
-                return partial(open, limits=self._limits), (self._absolute_path,)
+        if (
+            data is not None
+            and self.format in ("pte", "payload")
+            and next(scan(data, limits=self._limits)).fingerprint != self.fingerprint
+        ):
+            return partial(open, limits=self._limits), (self._absolute_path,)
         return _unpickle, arguments
 
     def __repr__(self) -> str:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Simulator:
-    """An Ethos-U55 or U65 in software, with one `.npub` or Vela model loaded.
+    """An Ethos-U NPU in software, with one `.npub` or Vela model loaded.
 
     It computes values, not timing, and has never been compared with a real NPU. With `on_cpu`
     it takes a `.tflite` that is not compiled, and runs all of it as CPU operators.

@@ -65,6 +65,13 @@ def test_a_model_with_cpu_operators_verifies_packs_and_runs(examples, tmp_path):
         assert np.array_equal(npukit.Simulator(source).run(matrix)[0], 4 * matrix[[2, 0]])
 
 
+def test_a_model_for_the_u85_gives_the_reference_scores(examples, images):
+    model = npukit.open(examples.parent / "crates/npukit-cli/tests/models/u85/shapes_vela.tflite")
+    assert model.verify()
+    (scores,) = npukit.Simulator(model).run(images)
+    assert np.array_equal(scores, np.load(examples / "shapes/scores.npy"))
+
+
 def test_floats_that_saturate_give_a_warning(blob, images):
     with pytest.warns(UserWarning, match="run.suspect-input"):
         npukit.Simulator(blob).run(images[0].astype(np.float32) + 128)

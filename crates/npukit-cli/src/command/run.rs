@@ -6,7 +6,7 @@ use npukit::{Error, RunOptions};
 use crate::session::Session;
 use crate::{inputs, render, values};
 
-/// Run an Ethos-U55 or U65 model on a simulator
+/// Run an Ethos-U model on a simulator
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -19,5 +19,6 @@ mod shipped;
 mod simulate;
 mod size;
 mod support;
+mod u85;
 mod whole_models;
 mod wrappers;

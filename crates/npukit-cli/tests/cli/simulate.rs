@@ -124,7 +124,7 @@ fn every_compiled_model_gives_its_reference_vectors() {
             .next()
             .unwrap()
             .trim_start_matches("tflm_");
-        let is_excluded = ["u85", "separate-io/mnist_lstm", "python-core-raw/mnist_lstm"]
+        let is_excluded = ["separate-io/mnist_lstm", "python-core-raw/mnist_lstm"]
             .iter()
             .any(|part| file.contains(part));
         for case in (0..3).filter(|_| !is_excluded) {
@@ -147,7 +147,7 @@ fn every_compiled_model_gives_its_reference_vectors() {
             }
         }
     }
-    assert!(cases >= 3 * 52, "{cases}");
+    assert!(cases >= 3 * 54, "{cases}");
 }
 
 #[test]
@@ -171,12 +171,6 @@ fn state_carries_across_a_batch() {
 #[test]
 fn what_cannot_be_run_says_so() {
     let Some(sandbox) = with_corpus("ethos-u") else { return };
-    for command in ["disasm", "run"] {
-        sandbox
-            .run(&format!("{command} corpus/compiled/u85-256/kws_vela.tflite"))
-            .exits(1)
-            .says("not supported yet");
-    }
     assert_eq!(
         sandbox.run("--json verify corpus/third-party/ra8_sample.npub").exits(1).lines()[0]["ok"],
         json!(false)

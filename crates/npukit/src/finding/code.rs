@@ -180,10 +180,10 @@ codes! {
         "The compressed weights do not fit their operation."
         "Pack the stream and the weights from one compile.";
     STREAM_UNSUPPORTED "stream.unsupported" Error
-        "The stream is for a U85, or uses a mode whose behaviour has not been confirmed."
-        "To simulate the model, compile it for a U55 or U65.";
+        "The stream uses a mode whose behaviour has not been confirmed, or is for an unknown NPU."
+        "The message names the mode. Another target or compiler version may not use it.";
     STREAM_UNCHECKED "stream.unchecked" Note
-        "The bounds proof does not cover the U85's commands."
+        "The bounds proof does not cover NPU parts outside the main subgraph."
         "The container has been checked, and loads.";
     ARRAY "run.array" Error
         "An array is neither a plain .npy file nor raw bytes of the exact size."

@@ -11,12 +11,20 @@ fn vectors(sandbox: &Sandbox, folder: &str) -> String {
 }
 
 #[test]
-fn every_export_gives_its_vectors_as_it_is_and_packed() {
+fn every_export_for_the_u55_gives_its_vectors_as_it_is_and_packed() {
+    check_exports("ethos-u55-128", 19);
+}
+
+#[test]
+fn every_export_for_the_u85_gives_its_vectors_as_it_is_and_packed() {
+    check_exports("ethos-u85-256", 29);
+}
+
+fn check_exports(target: &str, count: usize) {
     let Some(sandbox) = with_corpus("ethos-u/pte") else { return };
-    let target = "ethos-u55-128";
     let files = sandbox.tree(&format!("corpus/{target}")).into_keys();
     let programs = Vec::from_iter(files.filter(|name| name.ends_with("pte")));
-    assert_eq!(programs.len(), 19);
+    assert_eq!(programs.len(), count);
     for file in programs {
         let (name, file) = (file.split('.').next().unwrap(), format!("corpus/{target}/{file}"));
         let parts: &[_] = if name == "cpu_between" { &["delegate0", "delegate1"] } else { &[""] };
@@ -38,10 +46,12 @@ fn every_export_gives_its_vectors_as_it_is_and_packed() {
 #[test]
 fn the_miscompiled_export_fails_and_gets_the_warning() {
     let Some(sandbox) = with_corpus("ethos-u/pte/miscompiled") else { return };
-    let model = "corpus/ethos-u55-128/mlp_int16.pte";
-    let vectors = vectors(&sandbox, "corpus/vectors/ethos-u55-128/mlp_int16/0");
-    sandbox.fails(&format!("run {model} {vectors}"), 1).says("run.mismatch");
-    sandbox.ok(&format!("verify {model}")).says("never reads 160 of the 320 bytes");
+    for target in ["ethos-u55-128", "ethos-u85-256"] {
+        let model = format!("corpus/{target}/mlp_int16.pte");
+        let vectors = vectors(&sandbox, &format!("corpus/vectors/{target}/mlp_int16/0"));
+        sandbox.fails(&format!("run {model} {vectors}"), 1).says("run.mismatch");
+        sandbox.ok(&format!("verify {model}")).says("never reads 160 of the 320 bytes");
+    }
 }
 
 #[test]
@@ -50,7 +60,7 @@ fn every_model_that_a_vendor_ships_verifies_and_runs() {
     let models = sandbox.ok("--json info corpus").lines();
     assert_eq!(models.len(), 8);
     sandbox.ok("verify --allow-cpu corpus");
-    for info in models.iter().filter(|info| info["target"] != "ethos-u85-256") {
+    for info in models {
         let mut line = format!("run {}", info["path"].as_str().unwrap());
         for (index, input) in info["inputs"].as_array().unwrap().iter().enumerate() {
             sandbox
@@ -59,6 +69,8 @@ fn every_model_that_a_vendor_ships_verifies_and_runs() {
         }
         sandbox.ok(&line);
     }
+    let kws = "corpus/alif_kws_u85";
+    sandbox.ok(&format!("run {kws}/model.h -i {kws}/input.h --expect {kws}/output.h"));
     sandbox.ok("pack corpus/renesas_face -o face.npub --target ra8p1");
     assert_eq!(
         fingerprint(&sandbox, "corpus/arm_model_pte.h"),

@@ -81,7 +81,7 @@ fn lines<'a>(steps: &Steps<'a>, in_detail: bool) -> Vec<String> {
         match (step, in_detail) {
             (Step::Npu(part), false) => steps.operations(part).map(|it| it.to_string()).collect(),
             (Step::Npu(part), true) => {
-                command::commands(&part.stream).flatten().map(|it| it.to_string()).collect()
+                command::commands(&part.stream).flatten().map(|it| steps.text(it)).collect()
             }
             (Step::Cpu(operator), false) => {
                 vec![format!("CPU {}", cpu_step::summary(steps.graph, operator))]

@@ -21,7 +21,8 @@ pub struct StepInfo {
     pub inputs: Vec<Tensor>,
     /// Like the inputs.
     pub outputs: Vec<Tensor>,
-    /// The multiply-accumulates of its convolutions and matrix products; `None` on a U85.
+    /// The multiply-accumulates of its convolutions and matrix products; `None` if its commands
+    /// cannot be decoded.
     pub macs: Option<u64>,
     /// For the NPU: the length of its commands.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -167,9 +167,8 @@ pub fn check_count<'a>(
     let expected =
         tensors.map(|Tensor { name, dtype, shape, .. }| format!("{name} {dtype}{shape:?}"));
     let expected = expected.collect::<Vec<_>>().join(", ");
-    Err(Error::Usage(format!(
-        "{given} {kind} arrays were given, but the model has {count}: {expected}"
-    )))
+    let message = format!("{given} {kind} arrays were given, but the model has {count}");
+    Err(Error::Usage(if count == 0 { message } else { format!("{message}: {expected}") }))
 }
 
 fn mismatch(tensor: &Tensor, array: &Array) -> Error {

@@ -31,7 +31,7 @@ pub struct Stitcher<'a> {
     model: &'a Runnable,
     names: &'a Names,
     /// The step that is under way: its layers with their values, and the layer of each operation.
-    open: Vec<(plan::Layer, Vec<i32>)>,
+    open: Vec<(plan::Layer, Vec<i64>)>,
     stripes: HashMap<usize, (usize, Stripe)>,
     count: usize,
 }
@@ -88,6 +88,10 @@ impl<'a> Stitcher<'a> {
         let step = if steps.len() > 1 { format!("step {position}, ") } else { String::new() };
         let mut layers = Vec::new();
         for (plan::Layer { element, shape, stripes }, values) in self.open.drain(..) {
+            // A branch has passed it over.
+            if values.len() != shape.height * shape.width * shape.depth {
+                continue;
+            }
             let (first, count) = (stripes[0].operation, stripes.len());
             let shape = [1, shape.height, shape.width, shape.depth].map(|size| size as u64);
             layers.push(Layer {
@@ -105,7 +109,7 @@ impl<'a> Stitcher<'a> {
                 array: Array::from_integers(
                     &element.to_string(),
                     shape.into(),
-                    values.into_iter().map(i64::from),
+                    values.into_iter(),
                 )?,
             });
         }

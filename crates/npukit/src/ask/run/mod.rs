@@ -30,7 +30,7 @@ use crate::{Array, Context, Error, Finding, Format, Severity, Source, Tensor};
 /// Takes the item of the batch, the step's position, and what happened in it.
 pub(crate) type Tracer<'a> = &'a mut dyn FnMut(usize, usize, Event<'_>) -> Result<(), Error>;
 
-/// An Ethos-U55 or U65, and the CPU beside it, with one model loaded. Weights are decoded once,
+/// An Ethos-U55, U65 or U85, and the CPU beside it, with one model loaded. Weights are decoded once,
 /// for any number of runs.
 ///
 /// ```

@@ -18,8 +18,9 @@ pub struct Runnable {
 
 /// What a trace is told, in the order in which it happens.
 pub enum Event<'a> {
-    /// An operation of an NPU part, counted from the part's first, and its result.
-    Operation { index: usize, operation: &'a Operation, values: &'a [i32] },
+    /// An operation of an NPU part, counted from the part's first, and its result. In a loop, only
+    /// the first is told.
+    Operation { index: usize, operation: &'a Operation, values: &'a [i64] },
     /// The step has ended.
     End(&'a Arena),
 }
@@ -92,15 +93,17 @@ impl Runnable {
     pub fn run(&self, arena: &mut Arena, observe: Observer<'_>) -> Result<(), Error> {
         for (position, (step, program)) in self.graph.steps.iter().zip(&self.programs).enumerate() {
             if let (Step::Npu(part), Some(program)) = (step, program) {
-                let mut operations = program.operations();
-                program.run_observed(
+                let mut untold = Vec::from_iter(program.operations().map(Some));
+                program.run_traced(
                     &mut Bases { arena, windows: &part.bases },
                     |index, values| {
                         self.context.step()?;
-                        let event = |operation| Event::Operation { index, operation, values };
-                        operations
-                            .next()
-                            .map_or(Ok(()), |operation| observe(position, event(operation)))
+                        let event = untold[index].take().map(|operation| Event::Operation {
+                            index,
+                            operation,
+                            values,
+                        });
+                        event.map_or(Ok(()), |event| observe(position, event))
                     },
                 )?;
             } else if let Step::Cpu(operator) = step {

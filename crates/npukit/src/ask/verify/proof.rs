@@ -1,7 +1,7 @@
 //! The bounds proof, over every step of an Ethos-U model.
 
 use ethosu::graph::{Graph, NPU_OPERATOR, Step, Work};
-use ethosu::{Accelerator, Product, stream};
+use ethosu::{Accelerator, stream};
 use primitives::{Fault, Primitive, RECORD_BYTES};
 
 use crate::Finding;
@@ -13,7 +13,7 @@ const MAX_FINDINGS: usize = 1000;
 
 /// Each at its offset in the blob.
 pub fn faults(model: &EthosModel, blob: &BlobModel) -> Vec<Finding> {
-    let npu = model.likely_npu().filter(|&npu| !is_u85(npu));
+    let npu = model.likely_npu();
     let steps = blob.graph.steps.iter().zip(&blob.steps_at).enumerate();
     capped(steps.flat_map(|(position, (step, at))| {
         step_faults(&blob.graph, step, npu).into_iter().map(move |(offset, finding)| {
@@ -24,10 +24,7 @@ pub fn faults(model: &EthosModel, blob: &BlobModel) -> Vec<Finding> {
 
 /// For a graph whose regions were made to fit its stream: all that is not a matter of their length.
 pub fn faults_of_stream_alone(graph: &Graph) -> Vec<Finding> {
-    let faults = graph
-        .steps
-        .iter()
-        .flat_map(|step| step_faults(graph, step, graph.npu.filter(|&npu| !is_u85(npu))));
+    let faults = graph.steps.iter().flat_map(|step| step_faults(graph, step, graph.npu));
     capped(faults.map(|(_, finding)| finding))
 }
 
@@ -50,13 +47,9 @@ pub fn step_faults(graph: &Graph, step: &Step, npu: Option<Accelerator>) -> Vec<
 
 /// What the proof does not cover.
 pub fn gaps(model: &EthosModel, blob: &BlobModel) -> Vec<Finding> {
-    let u85 = model.likely_npu().filter(|&npu| is_u85(npu));
     let nested = model.graph.nested_operators.iter().any(|name| &**name == NPU_OPERATOR);
-    let unchecked = (u85.map(|npu| format!("the commands of {npu} are not checked")).into_iter())
-        .chain(
-            nested.then(|| "NPU parts in other subgraphs are neither checked nor packed".into()),
-        );
-    let unchecked = unchecked.map(|message| code::STREAM_UNCHECKED.found(message));
+    let message = "NPU parts in other subgraphs are neither checked nor packed";
+    let unchecked = nested.then(|| code::STREAM_UNCHECKED.found(message)).into_iter();
     unchecked.chain(capped(application_steps(&blob.graph))).collect()
 }
 
@@ -77,10 +70,6 @@ pub fn in_step(graph: &Graph, position: usize, mut finding: Finding) -> Finding 
         finding.message = format!("step {position} ({name}): {}", finding.message);
     }
     finding
-}
-
-pub fn is_u85(npu: Accelerator) -> bool {
-    npu.target().is_some_and(|target| target.product == Product::U85)
 }
 
 pub fn capped(mut findings: impl Iterator<Item = Finding>) -> Vec<Finding> {

@@ -50,11 +50,8 @@ impl<'a> Trace<'a> {
                 let has_steps = self.model.graph.steps.len() > 1;
                 let step = if has_steps { format!("step{position:03}_") } else { String::new() };
                 let shape = [shape.height, shape.width, shape.depth].map(|size| size as u64).into();
-                let array = Array::from_integers(
-                    &element.to_string(),
-                    shape,
-                    values.iter().map(|&it| it.into()),
-                )?;
+                let array =
+                    Array::from_integers(&element.to_string(), shape, values.iter().copied())?;
                 save(format!("{step}{index:04}_{}", operation.kind()), &array)?;
             }
             layers

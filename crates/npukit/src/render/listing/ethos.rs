@@ -39,6 +39,11 @@ impl<'a> Steps<'a> {
         self.npu.into_iter().flat_map(|npu| stream::operations(&part.stream, npu)).flatten()
     }
 
+    /// Its name and operands, which depend on the product.
+    pub fn text(&self, command: Command) -> String {
+        self.npu.map_or_else(|| command.to_string(), |npu| command.on(npu).to_string())
+    }
+
     pub fn write_text(&self, grouping: Grouping, out: &mut dyn Write) -> io::Result<()> {
         let mut numbers = 0..;
         for (position, step) in self.graph.steps.iter().enumerate() {
@@ -86,15 +91,31 @@ impl<'a> Steps<'a> {
                 commands.next_if(|next| next.is_ok_and(|next| next.offset <= operation.offset()))
             {
                 if grouping == Grouping::Both {
-                    write_command(command, out)?;
+                    self.write_command(command, out)?;
                 }
             }
         }
         if grouping != Grouping::Operations {
             writeln!(out)?;
-            commands.try_for_each(|command| write_command(command, out))?;
+            commands.try_for_each(|command| self.write_command(command, out))?;
         }
         Ok(())
+    }
+
+    fn write_command(
+        &self,
+        command: Result<Command, CutShort>,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        match command {
+            Ok(command) => {
+                let words: String = words(command).map(|word| format!("{word:08x} ")).collect();
+                writeln!(out, "{:06x}  {words:18} {}", command.offset, self.text(command))
+            }
+            Err(CutShort(offset)) => {
+                writeln!(out, "{offset:06x}  (the stream ends inside this command)")
+            }
+        }
     }
 
     pub fn write_json(
@@ -103,8 +124,13 @@ impl<'a> Steps<'a> {
         findings: &[Finding],
         out: &mut dyn Write,
     ) -> io::Result<()> {
+        let command = |it: Command| CommandJson {
+            offset: it.offset,
+            text: self.text(it),
+            words: words(it).collect(),
+        };
         let stream = |part: &'a Part| StreamJson {
-            commands: command::commands(&part.stream).flatten().map(CommandJson::from).collect(),
+            commands: command::commands(&part.stream).flatten().map(command).collect(),
             operations: self.operations(part).map(Into::into).collect(),
         };
         let cpu_steps =
@@ -130,18 +156,6 @@ fn words(command: Command) -> impl Iterator<Item = u32> {
     [u32::from(command.parameter) << 16 | u32::from(command.code)]
         .into_iter()
         .chain(command.payload)
-}
-
-fn write_command(command: Result<Command, CutShort>, out: &mut dyn Write) -> io::Result<()> {
-    match command {
-        Ok(command) => {
-            let words: String = words(command).map(|word| format!("{word:08x} ")).collect();
-            writeln!(out, "{:06x}  {words:18} {command}", command.offset)
-        }
-        Err(CutShort(offset)) => {
-            writeln!(out, "{offset:06x}  (the stream ends inside this command)")
-        }
-    }
 }
 
 #[derive(Serialize)]
@@ -186,12 +200,6 @@ struct AccessJson {
     region: Value,
     start: i64,
     end: i64,
-}
-
-impl From<Command> for CommandJson {
-    fn from(command: Command) -> Self {
-        Self { offset: command.offset, text: command.to_string(), words: words(command).collect() }
-    }
 }
 
 impl From<Operation> for OperationJson {

@@ -42,10 +42,6 @@ impl Timeline {
     pub fn of(model: &EthosModel) -> Result<Self, &'static str> {
         let graph = &model.blob.as_ref().ok_or("the model cannot become a blob")?.graph;
         let npu = model.likely_npu();
-        if npu.and_then(|npu| npu.target()).is_some_and(|it| it.product == ethosu::Product::U85) {
-            return Err("the commands of an Ethos-U85 are not decoded");
-        }
-
         let places = &Places(graph.arena_places());
         let regions = graph.regions.iter().zip(&places.0).enumerate();
         let regions = regions.filter_map(|(index, (region, place))| {
