@@ -14,9 +14,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import sweep_cpu_cases
+import sweep_u85_cases
 from sweep_cases import GENERATORS, Case
 from sweep_cpu_cases import CpuCase
 from sweep_steps import FORK, NotCompared, Outcome, Trial, difference
+from sweep_u85_cases import U85Case
 
 
 class Tolerance(NamedTuple):
@@ -31,9 +33,20 @@ UNPADDED = Tolerance(1 << 16, "the older core pads it as a plain convolution", o
 KNOWN: dict[tuple[str, str, str | None], Tolerance] = {
     ("leaky-relu", "int16", None): Tolerance(1, "Vela derives the multiplier in float32"),
     ("mul", "int16", None): Tolerance(1, "Vela derives the multiplier in float32"),
+    ("relu", "int16", None): Tolerance(1, "Vela derives the multiplier in float32"),
+    ("sum", "int8", None): Tolerance(1, "Vela rounds once where the reference rounds twice"),
+    ("sum", "int16", None): Tolerance(1, "Vela rounds once where the reference rounds twice"),
     ("softmax", "int16", None): Tolerance(1, "Vela's table of 1/(1+x) is not the reference's"),
     ("transposed-convolution", "int8", "legacy"): UNPADDED,
     ("transposed-convolution", "int16", "legacy"): UNPADDED,
+}
+# The refusal of a wide stride whose partial sums Vela has also cut into slices of channels.
+SLICED_SUMS = "accumulators that hold no sums of that shape"
+# The class of each suite's cases, and their kinds.
+SUITES: dict[str, tuple[type[Case], list[str]]] = {
+    "u55": (Case, list(GENERATORS)),
+    "u85": (U85Case, list(sweep_u85_cases.KINDS)),
+    "cpu": (CpuCase, list(sweep_cpu_cases.KINDS)),
 }
 # Past these shares, a sweep that passes would say too little about the simulator.
 MOST_CONSTANT = 0.03
@@ -57,20 +70,21 @@ class Result:
 
 
 def check(npukit: Path, options: argparse.Namespace, index: int, kind: str) -> Result:
-    case = (CpuCase if options.cpu else Case)(options.seed, index, kind)
+    case = SUITES[options.suite][0](options.seed, index, kind)
     model = case.build()
     result = Result(index, case.kind, case.dtype, str(case))
     with tempfile.TemporaryDirectory(prefix="npukit-sweep-") as folder:
         trial = Trial(npukit, Path(folder), model, case.inputs)
         try:
-            expected = trial.reference()
+            expected = trial.reference(litert=case.needs_litert)
             result.constant = bool(expected[0].min() == expected[0].max())
-            trial.compile(case.accelerator, case.forced, legacy=case.core == "legacy")
+            trial.compile(case.accelerator, case.forced, *case.flags, legacy=case.core == "legacy")
             trial.require_steps(case.forced)
             result.difference, result.message = difference(trial.simulate(), expected)
             result.outcome = judge(case, result)
         except NotCompared as reason:
-            result.outcome, result.message = reason.outcome, str(reason)
+            result.message = str(reason)
+            result.outcome = "skipped" if SLICED_SUMS in result.message else reason.outcome
         if options.keep is not None and result.outcome != "exact":
             shutil.copytree(folder, options.keep / f"{index}-{case.kind}", dirs_exist_ok=True)
     return result
@@ -124,7 +138,12 @@ def main() -> int:
     parser.add_argument("--npukit", required=True, metavar="PATH", help="the program to check")
     parser.add_argument("--cases", type=int, default=552, help="how many cases to draw")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--cpu", action="store_true", help="force the operator onto the CPU")
+    suites = parser.add_mutually_exclusive_group()
+    for suite, text in [("cpu", "force the operator onto the CPU"), ("u85", "compile for the U85")]:
+        suites.add_argument(
+            f"--{suite}", dest="suite", action="store_const", const=suite, help=text
+        )
+    parser.set_defaults(suite="u55")
     parser.add_argument("--only", metavar="KIND", help="a kind of operator, as in the table")
     parser.add_argument("--case", type=int, metavar="INDEX", help="run this case alone")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep cases that are not exact")
@@ -136,7 +155,7 @@ def main() -> int:
     if options.seed < 0 or (options.case or 0) < 0:
         parser.error("--seed and --case cannot be negative")
     drawn = range(options.cases) if options.case is None else [options.case]
-    kinds = list(sweep_cpu_cases.KINDS if options.cpu else GENERATORS)
+    kinds = SUITES[options.suite][1]
     cases = {index: kinds[index % len(kinds)] for index in drawn}
     cases = {index: kind for index, kind in cases.items() if options.only in (None, kind)}
     if not cases:
@@ -151,7 +170,7 @@ def main() -> int:
                 heading = f"case {result.index} {result.outcome}"
                 print(f"{heading}: {result.message} | {result.description}", flush=True)
     print_table(results)
-    return 0 if summarise(results, options.cpu) else 1
+    return 0 if summarise(results, options.suite == "cpu") else 1
 
 
 if __name__ == "__main__":

@@ -39,6 +39,9 @@ class Case:
         self.builder = Builder(kind)
         # The operator that Vela must leave to the CPU.
         self.forced: str | None = None
+        # More of Vela's flags, and whether the reference must be LiteRT.
+        self.flags: Sequence[str] = []
+        self.needs_litert = False
 
     def build(self) -> bytes:
         output = GENERATORS[self.kind](self)
@@ -145,13 +148,20 @@ def weights_and_bias(
     """Constants scaled so that sums use the output's range and seldom leave it."""
     values = case.random.integers(-127, 128, shape)
     # Each style makes Vela's weight encoder pick another mode: zero runs, a palette, or neither.
-    style = case.note("weights", case.pick(["uniform", "normal", "sparse", "palette"]))
+    styles = ["uniform", "normal", "sparse", "palette"]
+    # On a U85 these two lead to 2:4 sparsity, and to fast weights of two bits.
+    styles += ["2:4", "2:4", "ternary"] if "u85" in case.accelerator else []
+    style = case.note("weights", case.pick(styles))
     if style == "normal":
         values = np.clip(np.rint(case.random.normal(0, 20, shape)), -127, 127).astype(np.int64)
     elif style == "sparse":
         values *= case.random.random(shape) < case.real(0.1, 0.4)
     elif style == "palette":
         values = case.random.choice(case.random.integers(-127, 128, case.between(2, 16)), shape)
+    elif style == "ternary":
+        values = case.random.choice([-127, 0, 127], shape)
+    elif style == "2:4":
+        values *= (np.arange(shape[-1]) + case.random.integers(0, 4, [*shape[:-1], 1])) % 4 < 2
     if not values.any():
         values.flat[0] = 127
 
@@ -207,8 +217,8 @@ def convolution(case: Case, depthwise: bool) -> int:
     return case.builder.operator(name, inputs, output, options, **fields)
 
 
-def transposed_convolution(case: Case) -> int:
-    stride = case.note("stride", case.pick([1, 2, 2]))
+def transposed_convolution(case: Case, strides: Sequence[int] = (1, 2, 2)) -> int:
+    stride = case.note("stride", case.pick(strides))
     kernel = case.note("kernel", [case.between(stride, 5), case.between(stride, 5)])
     padding = case.padding()
     shape = [1, case.between(2, 8), case.between(2, 8), case.depth()]

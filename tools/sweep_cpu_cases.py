@@ -343,9 +343,10 @@ def batch_matmul(case: Case) -> int:
     )
 
 
-def reduce(case: Case, name: str) -> int:
-    shape, source, keep = any_shape(case, 2), case.quantisation(), case.chance(0.5)
-    axes = sorted(case.random.permutation(len(shape))[: case.between(1, len(shape) - 1)].tolist())
+def reduce(case: Case, name: str, keeping: float = 0.5, most_axes: int = 3) -> int:
+    shape, source, keep = any_shape(case, 2), case.quantisation(), case.chance(keeping)
+    order = case.random.permutation(len(shape))
+    axes = sorted(order[: case.between(1, min(most_axes, len(shape) - 1))].tolist())
     kept = [
         1 if axis in axes else size for axis, size in enumerate(shape) if keep or axis not in axes
     ]

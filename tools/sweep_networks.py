@@ -1,4 +1,5 @@
-"""Forces each kind of operator in whole networks onto the CPU, and compares with the reference."""
+"""Compares whole networks with the reference: as they are, and with each kind of operator forced
+onto the CPU. With --u85, for each size of U85 and each way to use its memory instead."""
 
 import argparse
 import os
@@ -9,13 +10,22 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from tflite_micro.tensorflow.lite.micro.python import schema_py_generated as schema
 
 from sweep_cases import SAMPLES
 from sweep_steps import FORK, NotCompared, Outcome, Trial, difference
+from sweep_u85_cases import ACCELERATORS, SETTINGS
 from tflite_builder import Array, name_of, operator_names
+
+
+class Job(NamedTuple):
+    path: Path
+    accelerator: str
+    forced: str | None = None
+    setting: str = ""
 
 
 def random_inputs(model: bytes) -> list[Array]:
@@ -30,14 +40,14 @@ def random_inputs(model: bytes) -> list[Array]:
     return [draw(graph.tensors[index]) for index in graph.inputs]
 
 
-def check(npukit: Path, options: argparse.Namespace, job: tuple[Path, str | None]) -> Outcome:
-    path, forced = job
+def check(npukit: Path, options: argparse.Namespace, job: Job) -> Outcome:
+    path, accelerator, forced, setting = job
     model = path.read_bytes()
     with tempfile.TemporaryDirectory(prefix="npukit-sweep-") as folder:
         trial = Trial(npukit, Path(folder), model, random_inputs(model))
         try:
             expected = trial.reference(litert=options.litert)
-            trial.compile(options.accelerator, forced)
+            trial.compile(accelerator, forced, *SETTINGS.get(setting, []))
             # A blob of version 1 leaves a float output's last step to its caller.
             flags = ["--dequantize"] if all(each.dtype.kind == "f" for each in expected) else []
             message = difference(trial.simulate(*flags), expected)[1]
@@ -46,7 +56,10 @@ def check(npukit: Path, options: argparse.Namespace, job: tuple[Path, str | None
             message += f" ({steps.pop('npu', 0)} NPU parts, {steps.total()} CPU steps)"
         except NotCompared as reason:
             outcome, message = reason.outcome, str(reason)
-    print(f"{path.stem:28} {forced or '-':24} {outcome} {message.strip()}", flush=True)
+    print(
+        f"{path.stem:28} {accelerator:15} {forced or setting or '-':24} {outcome} {message.strip()}",
+        flush=True,
+    )
     return outcome
 
 
@@ -55,17 +68,20 @@ def main() -> int:
     parser.add_argument("models", nargs="+", type=Path, metavar="MODEL.tflite", help="not compiled")
     parser.add_argument("--npukit", required=True, metavar="PATH", help="the program to check")
     parser.add_argument("--accelerator", default="ethos-u55-256")
+    parser.add_argument("--u85", action="store_true", help="try every U85 and memory mode")
     parser.add_argument("--litert", action="store_true", help="use LiteRT's reference kernels")
     options = parser.parse_args()
     npukit = shutil.which(options.npukit)
     if npukit is None:
         parser.error(f"{options.npukit} is not a program")
 
-    jobs = [
-        (path, forced)
-        for path in options.models
-        for forced in [None, *operator_names(path.read_bytes())]
-    ]
+    def jobs_of(path: Path) -> list[Job]:
+        if options.u85:
+            return [Job(path, npu, setting=setting) for npu in ACCELERATORS for setting in SETTINGS]
+        names = operator_names(path.read_bytes())
+        return [Job(path, options.accelerator, forced) for forced in [None, *names]]
+
+    jobs = [job for path in options.models for job in jobs_of(path)]
     with ProcessPoolExecutor(os.cpu_count(), FORK) as pool:
         counts = Counter(pool.map(partial(check, Path(npukit).absolute(), options), jobs))
     print(", ".join(f"{count} {outcome}" for outcome, count in counts.most_common()))

@@ -33,9 +33,17 @@ class NotCompared(Exception):
 class Trial:
     """Each input and output has a leading axis of samples. All files go in `folder`."""
 
-    def __init__(self, npukit: Path, folder: Path, model: bytes, inputs: Sequence[Array]) -> None:
+    def __init__(
+        self,
+        npukit: Path,
+        folder: Path,
+        model: bytes,
+        inputs: Sequence[Array],
+        form: str = "tflite",
+    ) -> None:
         self.npukit, self.folder, self.model, self.inputs = npukit, folder, model, inputs
-        (folder / "model.tflite").write_bytes(model)
+        self.source = folder / f"model.{form}"
+        self.source.write_bytes(model)
         for position, values in enumerate(inputs):
             np.save(folder / f"input{position}.npy", values)
 
@@ -52,9 +60,11 @@ class Trial:
         self.isolated("reference", write)
         return self.outputs("reference")
 
-    def compile(self, accelerator: str, forced: str | None, *, legacy: bool = False) -> None:
-        arguments = [str(self.folder / "model.tflite"), "--output-dir", str(self.folder)]
-        arguments += ["--accelerator-config", accelerator]
+    def compile(
+        self, accelerator: str, forced: str | None, *flags: str, legacy: bool = False
+    ) -> None:
+        arguments = [str(self.source), "--output-dir", str(self.folder)]
+        arguments += ["--accelerator-config", accelerator, *flags]
         arguments += ["--ignore-ops", forced] if forced else []
         arguments += ["--debug-force-legacy-core"] if legacy else []
         self.isolated("vela", lambda: sys.exit(vela.main(arguments)))

@@ -147,6 +147,7 @@ impl Bench<'_> {
     }
 
     fn real_files(&self, folder: &Path, corpus: &Path) -> Result<()> {
+        const U85_ROW: &str = "run for a U85";
         tools::enter_python(self.shell)?;
         let peers =
             format!("python '{}'", self.shell.current_dir().join("tools/bench_peers.py").display());
@@ -181,6 +182,12 @@ impl Bench<'_> {
         if self.wants("run 200 images") {
             self.time(folder, &format!("npukit {ours} --expect scores.npy"))?;
         }
+        if self.wants(U85_ROW) {
+            let flags = "--accelerator-config ethos-u85-256 --output-dir u85";
+            self.time(folder, &format!("vela '{models}/models/vww.tflite' {flags}"))?;
+        }
+        let u85 = "run u85/vww_vela.tflite -i images.npy -o out";
+        self.row(folder, U85_ROW, u85, &format!("npukit {ours} -o out"))?;
         Ok(())
     }
 
