@@ -1,29 +1,29 @@
-# Defines the target npukit::npukit. It needs cargo, with the Rust target below installed.
+# Defines the target npukit::npukit.
 cmake_minimum_required(VERSION 3.16)
-
-if(CMAKE_CROSSCOMPILING)
-  set(default_target thumbv8m.main-none-eabihf)
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  project(npukit C)
 endif()
-set(NPUKIT_RUST_TARGET "${default_target}" CACHE STRING
-    "Rust's name for the target; thumbv8m.main-none-eabi for soft float, empty for the host")
-set(NPUKIT_CARGO_FLAGS "" CACHE STRING "Further flags for cargo build")
+enable_language(C)
 
-set(cargo_folder ${CMAKE_CURRENT_BINARY_DIR}/cargo)
-set(library ${cargo_folder}/${NPUKIT_RUST_TARGET}/firmware/libnpukit_c.a)
-if(NPUKIT_RUST_TARGET)
-  set(target_flag --target ${NPUKIT_RUST_TARGET})
+# A project may still set these.
+set(NPUKIT_RUST_TARGET "" CACHE STRING "Has no effect: the library is plain C")
+set(NPUKIT_CARGO_FLAGS "" CACHE STRING "Has no effect: the library is plain C")
+option(NPUKIT_USE_LIBM "Take expf and tanhf from the C library" OFF)
+
+file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/src/*.c)
+add_library(npukit_runtime STATIC ${sources})
+add_library(npukit::npukit ALIAS npukit_runtime)
+set_target_properties(npukit_runtime PROPERTIES OUTPUT_NAME npukit_c C_STANDARD 99)
+target_include_directories(npukit_runtime PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/include)
+
+if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang" AND NOT MSVC)
+  # Freestanding, so that no loop becomes a call of memcpy.
+  target_compile_options(npukit_runtime PRIVATE -ffreestanding -ffunction-sections -fdata-sections)
+  if(NOT CMAKE_C_FLAGS MATCHES "-O")
+    target_compile_options(npukit_runtime PRIVATE $<$<CONFIG:>:-Os>)
+  endif()
 endif()
-
-# Cargo knows best whether anything changed, so it runs on every build.
-add_custom_target(npukit_cargo
-  COMMAND cargo build --quiet --locked --package npukit-c --profile firmware
-          --target-dir ${cargo_folder} ${target_flag} ${NPUKIT_CARGO_FLAGS}
-  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-  BYPRODUCTS ${library}
-  VERBATIM)
-
-add_library(npukit::npukit STATIC IMPORTED GLOBAL)
-add_dependencies(npukit::npukit npukit_cargo)
-set_target_properties(npukit::npukit PROPERTIES
-  IMPORTED_LOCATION ${library}
-  INTERFACE_INCLUDE_DIRECTORIES ${CMAKE_CURRENT_SOURCE_DIR}/include)
+if(NPUKIT_USE_LIBM)
+  target_compile_definitions(npukit_runtime PRIVATE NPUKIT_USE_LIBM)
+  target_link_libraries(npukit_runtime PUBLIC m)
+endif()

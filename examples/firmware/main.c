@@ -1,11 +1,14 @@
-/* Loads the example model from flash and checks the job. QEMU has no NPU, so nothing is inferred. */
+/* Loads the example model from flash and checks the job. QEMU has no NPU, so nothing is inferred.
+ */
 #include "board.h"
 #include "npukit.h"
 #include "shapes.h"
 
 #define CHECK(condition) check(condition, #condition)
 
-static uint8_t arena[SHAPES_ARENA_BYTES] __attribute__((aligned(16)));
+/* Whole cache lines, so that invalidating the arena loses no neighbour's data. */
+static uint8_t arena[NPUKIT_WHOLE_LINES(SHAPES_ARENA_BYTES)]
+    __attribute__((aligned(NPUKIT_CACHE_LINE)));
 /* One byte more, to hold the blob at an odd address. */
 static uint8_t copy[SHAPES_BLOB_BYTES + 1] __attribute__((aligned(16)));
 static npukit_job job;
@@ -34,8 +37,9 @@ static uint32_t word_at(uint32_t offset) {
 
 static void load_from_flash(void) {
     size_t blob_bytes = 0, arena_bytes = 0;
-    CHECK(npukit_measure(shapes_blob(), shapes_bytes() + 100, &blob_bytes, &arena_bytes) == NPUKIT_OK);
-    CHECK(blob_bytes == shapes_bytes() && arena_bytes == sizeof arena);
+    CHECK(npukit_measure(shapes_blob(), shapes_bytes() + 100, &blob_bytes, &arena_bytes) ==
+          NPUKIT_OK);
+    CHECK(blob_bytes == shapes_bytes() && arena_bytes == SHAPES_ARENA_BYTES);
 
     npukit_status status = npukit_load(shapes_blob(), shapes_bytes(), arena, sizeof arena, &job);
     CHECK(report("model in flash", status) == NPUKIT_OK);
@@ -86,7 +90,7 @@ static void refuse_bad_loads(void) {
     npukit_status status = npukit_load(odd, shapes_bytes(), arena, sizeof arena, &job);
     CHECK(report("damaged copy", status) == NPUKIT_BAD_CHECKSUM && job.stream == NULL);
 
-    status = npukit_load(shapes_blob(), shapes_bytes(), arena, sizeof arena - 1, &job);
+    status = npukit_load(shapes_blob(), shapes_bytes(), arena, SHAPES_ARENA_BYTES - 1, &job);
     CHECK(report("small arena", status) == NPUKIT_ARENA_TOO_SMALL);
     CHECK(npukit_reset_state(&job) == NPUKIT_NOT_LOADED);
 }

@@ -1,15 +1,42 @@
-//! Builds the Cortex-M55 example, runs it and measures the loader in it.
+//! Builds the runtimes for a Cortex-M55, runs the C one under QEMU and measures it.
 
-use anyhow::{Result, ensure};
-use xshell::{Shell, cmd};
+use std::path::{Path, PathBuf};
 
-use crate::{footprint, rust, tools};
+use anyhow::{Context, Result, ensure};
+use xshell::{Cmd, Shell, cmd};
+
+use crate::c_library::{self, CORTEX_M55, INCLUDE};
+use crate::footprint::Calls;
+use crate::{rust, tools};
 
 const RUST_TARGET: &str = "thumbv8m.main-none-eabihf";
-const MAX_CODE_BYTES: u32 = 414;
-const MAX_STACK_BYTES: u32 = 64;
+const BARE: [&str; 7] = [
+    "-std=c99",
+    "-Os",
+    "-ffreestanding",
+    "-ffunction-sections",
+    "-fdata-sections",
+    "-nostdlib",
+    "-Wl,--gc-sections,-z,noexecstack",
+];
 
-pub fn run(shell: &Shell) -> Result<()> {
+const ONE_JOB: [&str; 5] =
+    ["npukit_load", "npukit_tensor_at", "npukit_npu_init", "npukit_npu_start", "npukit_npu_wait"];
+const WHOLE_MODEL: [&str; 4] =
+    ["npukit_model_load", "npukit_tensor_at", "npukit_npu_init", "npukit_model_run"];
+
+const MAX_LOADER_BYTES: u32 = 414;
+const MAX_LOADER_STACK_BYTES: u32 = 64;
+const MAX_ONE_JOB_BYTES: u32 = 2560;
+const MAX_FRAME_BYTES: u32 = 128;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// More compiled models, to measure their kernels and compare them with the host's
+    models: Vec<PathBuf>,
+}
+
+pub fn run(shell: &Shell, options: Options) -> Result<()> {
     let npukit = tools::npukit(shell)?;
     for (program, package) in [
         ("arm-none-eabi-gcc", "gcc-arm-none-eabi"),
@@ -19,55 +46,164 @@ pub fn run(shell: &Shell) -> Result<()> {
     ] {
         tools::require(shell, program, package)?;
     }
-    let cargo_flags = enter_rust(shell)?;
-
-    let build = tools::target(shell, "firmware-example")?;
-    let toolchain = shell.current_dir().join("examples/firmware/cortex-m55.cmake");
-    shell.remove_path(build.join("CMakeCache.txt"))?;
-    let settings =
-        [format!("-DNPUKIT={}", npukit.display()), format!("-DNPUKIT_CARGO_FLAGS={cargo_flags}")];
+    run_example(shell, &npukit)?;
+    let object = tools::target(shell, "runtime-m55.o")?;
+    let sources = c_library::sources(shell)?;
+    let flags = &BARE[..6];
     cmd!(
         shell,
-        "cmake -S examples/firmware -B {build} -DCMAKE_TOOLCHAIN_FILE={toolchain} {settings...}"
+        "arm-none-eabi-gcc {CORTEX_M55...} {flags...} -r -Wl,--unique -o {object} {sources...}"
+    )
+    .quiet()
+    .run()?;
+    let runtime = Runtime { shell, npukit, object };
+    runtime.hold_to_budget()?;
+
+    let digests = runtime.build_digests()?;
+    let fixture = "crates/npukit-cli/tests/models/primitives_vela.tflite".into();
+    for model in [fixture].iter().chain(&options.models) {
+        let steps = runtime.compare_with_host(model, &digests)?;
+        let Cost { flash, stack, .. } = runtime.cost(&WHOLE_MODEL, &runtime.kernels_of(model)?)?;
+        let name = model.file_name().unwrap_or_default().display();
+        println!("{name}: {flash} bytes of flash, {stack} of stack; {steps} steps as on the host");
+    }
+    build_with_cargo(shell)
+}
+
+fn qemu<'a>(shell: &'a Shell, image: &Path) -> Cmd<'a> {
+    let console =
+        ["-display", "none", "-chardev", "stdio,id=c", "-semihosting-config", "chardev=c"];
+    cmd!(shell, "timeout 300 qemu-system-arm -M mps3-an547 {console...} -kernel {image}").stdin("")
+}
+
+fn run_example(shell: &Shell, npukit: &Path) -> Result<()> {
+    let build = tools::target(shell, "firmware-example")?;
+    let toolchain = shell.current_dir().join("examples/firmware/cortex-m55.cmake");
+    shell.remove_path(&build)?;
+    cmd!(
+        shell,
+        "cmake -S examples/firmware -B {build} -DCMAKE_TOOLCHAIN_FILE={toolchain} -DNPUKIT={npukit}"
     )
     .ignore_stdout()
     .run()?;
     cmd!(shell, "cmake --build {build}").ignore_stdout().run()?;
-
-    let image = build.join("firmware.elf");
-    let listing = cmd!(shell, "arm-none-eabi-objdump --disassemble {image}").read()?;
-    // The link proves that there is no panic path only for the functions that are in the image.
-    let header = shell.read_file("bindings/c/include/npukit.h")?;
-    let declared = header
-        .lines()
-        .filter(|line| !line.starts_with([' ', '/']))
-        .filter_map(|line| line.split_once('(')?.0.rsplit([' ', '*']).next());
-    for function in declared.filter(|name| name.starts_with("npukit_")) {
-        ensure!(
-            listing.contains(&format!("<{function}>:")),
-            "the example does not link {function}"
-        );
-    }
-    cmd!(shell, "timeout 60 qemu-system-arm -M mps3-an547 -nographic -semihosting -kernel {image}")
-        .stdin("")
-        .run()?;
-
-    let (code, stack) = footprint::measure(&listing, "npukit_load")?;
-    println!("loader: {code} bytes of code, {stack} bytes of stack");
-    ensure!(
-        code <= MAX_CODE_BYTES && stack <= MAX_STACK_BYTES,
-        "the budget is {MAX_CODE_BYTES} and {MAX_STACK_BYTES}"
-    );
-    Ok(())
+    Ok(qemu(shell, &build.join("firmware.elf")).run()?)
 }
 
-/// Puts a Rust that can build for the target on the `PATH`, and returns the flags that it needs.
-fn enter_rust(shell: &Shell) -> Result<&'static str> {
-    if rust::has_target(shell, RUST_TARGET)? {
-        return Ok("");
+/// In bytes. Flash counts constant data and the compiler's routines. Stack leaves out the hooks.
+struct Cost {
+    flash: u32,
+    stack: u32,
+    largest_frame: u32,
+}
+
+struct Runtime<'a> {
+    shell: &'a Shell,
+    npukit: PathBuf,
+    /// All of the C, for a Cortex-M55.
+    object: PathBuf,
+}
+
+impl Runtime<'_> {
+    fn hold_to_budget(&self) -> Result<()> {
+        let Cost { flash, stack, .. } = self.cost(&ONE_JOB[..1], &[])?;
+        println!("loader: {flash} bytes of code, {stack} bytes of stack");
+        ensure!(
+            flash <= MAX_LOADER_BYTES && stack <= MAX_LOADER_STACK_BYTES,
+            "the budget is {MAX_LOADER_BYTES} and {MAX_LOADER_STACK_BYTES}"
+        );
+        let Cost { flash, stack, largest_frame } = self.cost(&ONE_JOB, &[])?;
+        println!("one job: {flash} bytes of flash, {stack} of stack, {largest_frame} in a frame");
+        ensure!(
+            flash <= MAX_ONE_JOB_BYTES && largest_frame <= MAX_FRAME_BYTES,
+            "the budget is {MAX_ONE_JOB_BYTES}, and {MAX_FRAME_BYTES} in a frame"
+        );
+        let Cost { flash, stack, .. } = self.cost(&WHOLE_MODEL, &[])?;
+        println!("steps, with no kernel: {flash} bytes of flash, {stack} of stack");
+        Ok(())
     }
-    rust::enter_fetched(shell, RUST_TARGET, "rust-src")?;
-    // That toolchain has no prebuilt `core` for the target, and building one is unstable.
-    shell.set_var("RUSTC_BOOTSTRAP", "1");
-    Ok("-Zbuild-std=core")
+
+    /// Links an image of these functions alone.
+    fn cost(&self, functions: &[&str], kernels: &[String]) -> Result<Cost> {
+        let Self { shell, object, .. } = self;
+        let image = tools::target(shell, "footprint.elf")?;
+        let kernels = Vec::from_iter(kernels.iter().map(String::as_str));
+        let kept = functions.iter().chain(&kernels).map(|it| format!("-Wl,--require-defined={it}"));
+        let entry = functions[0];
+        cmd!(
+            shell,
+            "arm-none-eabi-gcc {CORTEX_M55...} {BARE...} -e {entry} {kept...} {object} -lgcc -o {image}"
+        )
+        .quiet()
+        .run()?;
+        let sizes = cmd!(shell, "arm-none-eabi-size {image}").read()?;
+        let flash = sizes.split_whitespace().find_map(|word| word.parse().ok());
+        let listing = cmd!(shell, "arm-none-eabi-objdump --disassemble {image}").read()?;
+        let calls = Calls::read(&listing)?.with_pointers("npukit_run_primitive", &kernels);
+        Ok(Cost {
+            flash: flash.context("`size` gave no size")?,
+            stack: calls.deepest(functions)?,
+            largest_frame: calls.largest_frame(),
+        })
+    }
+
+    fn pack(&self, model: &Path, name: &str) -> Result<PathBuf> {
+        let (Self { shell, npukit, .. }, output) = (self, tools::target(self.shell, name)?);
+        cmd!(shell, "{npukit} pack --allow-cpu {model} -o {output}")
+            .quiet()
+            .ignore_stdout()
+            .run()?;
+        Ok(output)
+    }
+
+    /// Those that the generated header names.
+    fn kernels_of(&self, model: &Path) -> Result<Vec<String>> {
+        let header = self.shell.read_file(self.pack(model, "model.h")?)?;
+        let words = header.split(['{', '}', ' ', ',']);
+        Ok(words.filter(|word| word.starts_with("npukit_kernel_")).map(Into::into).collect())
+    }
+
+    /// The same program, for the host and for QEMU.
+    fn build_digests(&self) -> Result<[PathBuf; 2]> {
+        let Self { shell, object, .. } = self;
+        let [host, image] = [tools::target(shell, "digest")?, tools::target(shell, "digest.elf")?];
+        let (folder, board) = ("bindings/c/tests/digest", "examples/firmware");
+        let common = &[INCLUDE.into(), format!("-I{board}"), format!("{folder}/digest.c")];
+        let sources = c_library::sources(shell)?;
+        cmd!(shell, "cc -O1 {common...} {folder}/host.c {sources...} -o {host}").quiet().run()?;
+        cmd!(shell, "arm-none-eabi-gcc {CORTEX_M55...} {BARE...} {common...} -T{board}/an547.ld")
+            .args([format!("{folder}/qemu.c"), format!("{board}/board.c")])
+            .args([object.as_path(), "-lgcc".as_ref(), "-o".as_ref(), &image])
+            .quiet()
+            .run()?;
+        Ok([host, image])
+    }
+
+    /// Returns how many steps ran.
+    fn compare_with_host(&self, model: &Path, [host, image]: &[PathBuf; 2]) -> Result<usize> {
+        let blob = self.pack(model, "model.npub")?;
+        let expected =
+            cmd!(self.shell, "{host}").stdin(self.shell.read_binary_file(&blob)?).read()?;
+        let loader = format!("loader,file={},addr=0x60000000,force-raw=on", blob.display());
+        let found = qemu(self.shell, image).args(["-device", &loader]).read()?;
+        ensure!(found == expected, "QEMU gives\n{found}\nand the host\n{expected}");
+        Ok(found.lines().count())
+    }
+}
+
+/// The `no_std` runtime, and the C one as Cargo builds it.
+fn build_with_cargo(shell: &Shell) -> Result<()> {
+    let mut flags = None;
+    if !rust::has_target(shell, RUST_TARGET)? {
+        rust::enter_fetched(shell, RUST_TARGET, "rust-src")?;
+        // That toolchain has no prebuilt `core` for the target, and building one is unstable.
+        shell.set_var("RUSTC_BOOTSTRAP", "1");
+        flags = Some("-Zbuild-std=core");
+    }
+    let packages = ["--package=npukit-runtime", "--package=npukit-c"];
+    Ok(cmd!(
+        shell,
+        "cargo build --quiet --locked --profile firmware --target {RUST_TARGET} {packages...} {flags...}"
+    )
+    .run()?)
 }

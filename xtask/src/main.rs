@@ -1,10 +1,10 @@
 //! Development tasks: `cargo xtask --help` lists them.
 
 mod bench;
+mod c_library;
 mod firmware;
 mod footprint;
 mod fuzz;
-mod header;
 mod release;
 mod rust;
 mod schemas;
@@ -22,16 +22,12 @@ use xshell::{Shell, cmd};
 enum Task {
     /// Time npukit against its peers
     Bench(bench::Options),
-    /// Build the Cortex-M55 example, run it under QEMU and measure the loader
-    Firmware,
+    /// Lint the C runtime, compile it strictly, and build a project with no Cargo
+    C,
+    /// Run the C runtime on QEMU's Cortex-M55, and measure its flash and stack
+    Firmware(firmware::Options),
     /// Run each fuzz target briefly, starting from valid inputs
     Fuzz(fuzz::Options),
-    /// Generate the C header
-    Header {
-        /// Fail if the committed one is stale, or does not compile as C99 and C++
-        #[arg(long)]
-        check: bool,
-    },
     /// Build the archives, the wheel and the crates into target/dist
     Release,
     /// Generate the FlatBuffers readers, with the flatc on the PATH
@@ -54,9 +50,9 @@ fn main() -> Result<()> {
     shell.change_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
     match Task::parse() {
         Task::Bench(options) => bench::run(&shell, options),
-        Task::Firmware => firmware::run(&shell),
+        Task::C => c_library::run(&shell),
+        Task::Firmware(options) => firmware::run(&shell, options),
         Task::Fuzz(options) => fuzz::run(&shell, options),
-        Task::Header { check } => header::run(&shell, check),
         Task::Release => release::run(&shell),
         Task::Schemas => schemas::run(&shell),
         Task::Semver => semver::run(&shell),

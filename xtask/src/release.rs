@@ -8,8 +8,16 @@ use xshell::{Shell, cmd};
 
 use crate::tools;
 
-const LIBRARIES: [&str; 7] =
-    ["npukit-base", "npukit-primitives", "npukit-npy", "npu1", "ethosu", "neff", "npukit"];
+const LIBRARIES: [&str; 8] = [
+    "npukit-base",
+    "npukit-primitives",
+    "npukit-npy",
+    "npu1",
+    "ethosu",
+    "npukit-runtime",
+    "neff",
+    "npukit",
+];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub fn run(shell: &Shell) -> Result<()> {
@@ -63,5 +71,7 @@ fn c_library(shell: &Shell, folder: &Path) -> Result<()> {
     cmd!(shell, "cargo build --quiet --locked --profile firmware --package npukit-c").run()?;
     let library = tools::target(shell, "firmware/libnpukit_c.a")?;
     shell.copy_file(library, shell.create_dir(folder.join("lib"))?)?;
-    Ok(shell.copy_file("bindings/c/include/npukit.h", shell.create_dir(folder.join("include"))?)?)
+    let sources = ["CMakeLists.txt", "npukit.npukit.pdsc", "include", "src"];
+    let _inside = shell.push_dir("bindings/c");
+    Ok(cmd!(shell, "cp -R {sources...} {folder}").run()?)
 }

@@ -14,7 +14,16 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypeAlias, TypeGuard
 from npukit import _native
 from npukit._arrays import to_array
 from npukit._errors import Error, ModelError, UsageError
-from npukit._results import Finding, Step, Tensor, Verdict, findings_of, steps_of, tensors_of
+from npukit._results import (
+    Fault,
+    Finding,
+    Step,
+    Tensor,
+    Verdict,
+    findings_of,
+    steps_of,
+    tensors_of,
+)
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -134,6 +143,15 @@ class Model:
         for finding in findings_of(json.loads(verdict)):
             warnings.warn(f"{self.path}: {finding.message} [{finding.code}]", stacklevel=2)
         return text
+
+    def fault(self, status: int, qread: int, *, step: int | None = None) -> Fault:
+        """Explains the STATUS and QREAD registers of an Ethos-U that stopped in this model.
+
+        Without `step`, each NPU part that is long enough is one of the result's `places`.
+        """
+        if not all(0 <= each < 1 << 32 for each in (status, qread, step or 0)):
+            raise UsageError("status, qread and step must each be from 0 to 0xffffffff")
+        return Fault._from_json(json.loads(self._source().fault(status, qread, step)))
 
     def report(self) -> str:
         """A self-contained HTML page about the model."""

@@ -135,6 +135,20 @@ class Diff(Result):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Fault(Result):
+    """Why and where an Ethos-U stopped. `port` and `channel` are those of a bus fault."""
+
+    path: str
+    target: str
+    status: int
+    qread: int
+    causes: list[dict[str, str]]
+    port: str | None
+    channel: str | None
+    places: list[dict[str, Any]] = field(repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Written(Result):
     """A file that is now in place. It can be used wherever a path can."""
 

@@ -123,6 +123,18 @@ impl Source {
         self.ask(py, |source, context| json(&npukit::verify(source, &options, context)?))
     }
 
+    fn fault(
+        &self,
+        py: Python<'_>,
+        status: u32,
+        qread: u32,
+        step: Option<usize>,
+    ) -> PyResult<String> {
+        let mut options = npukit::FaultOptions::default();
+        (options.status, options.qread, options.step) = (status, qread, step);
+        self.ask(py, |source, context| json(&npukit::fault(source, &options, context)?))
+    }
+
     fn disassemble(
         &self,
         py: Python<'_>,

@@ -46,3 +46,12 @@ def test_a_header_and_a_hex_file_say_where_the_model_is(blob, tmp_path):
     records = npukit.open(npukit.pack(blob, tmp_path / "kws.hex", address=0x9000_0000))
     assert (header.symbol, records.address) == ("kws_data", 0x9000_0000)
     assert header.fingerprint == records.fingerprint == npukit.open(blob).fingerprint
+
+
+def test_a_boards_log_is_explained(models):
+    model = npukit.open(models / "two_parts_vela.tflite")
+    fault = model.fault(0x8806, 340, step=2)
+    assert (fault.causes[0]["kind"], fault.port, fault.channel) == ("bus", "AXI1", "output write")
+    assert [place["step"] for place in fault.places] == [2]
+    with pytest.raises(npukit.UsageError):
+        model.fault(-1, 0)

@@ -70,8 +70,9 @@ fn a_job_is_programmed_in_order_and_runs() {
         "0x20=0x14",
         "0x1c=0x2",
         "0x3c=0x5553",
-        "0x8=0xd",
-        "0x8=0xe",
+        "0x8=0x1",
+        "0x8=0x2",
+        "0x8=0xc",
         "invalidate 64",
     ];
     assert!(log.iter().filter(|entry| steps.contains(&entry.as_str())).eq(steps), "{log:?}");

@@ -1,7 +1,7 @@
 use crate::layout::{
     ALIGNMENT, HEADER_BYTES, MAGIC, MAX_REGIONS, descriptor, header, manifest, span, word,
 };
-use crate::region::Table;
+use crate::region::{self, Table};
 use crate::{Error, Job, Manifest, Place, Region, checksum};
 
 type Header = [u8; HEADER_BYTES];
@@ -40,8 +40,7 @@ impl<'a> Blob<'a> {
 
     /// Checks the blob at the front of a larger buffer, such as a flash partition.
     pub fn parse_prefix(partition: &'a [u8]) -> Result<Self, Error> {
-        let total_bytes = word(identify(partition, header::STREAM_VERSION)?, header::TOTAL_BYTES);
-        Self::parse(span(partition, 0, total_bytes).unwrap_or(partition))
+        Self::parse(front(partition, header::STREAM_VERSION)?)
     }
 
     /// Checks and binds in one pass, which is the least code. Each region's entry in `bases`
@@ -54,7 +53,7 @@ impl<'a> Blob<'a> {
         locate: impl Fn(Place<'a>) -> T,
     ) -> Result<Self, Error> {
         let blob = Self::parse_frame(header::STREAM_VERSION, bytes, checksum)?;
-        blob.place(arena, bases, locate)?;
+        blob.place(arena, None, bases, locate)?;
         Ok(blob)
     }
 
@@ -62,6 +61,7 @@ impl<'a> Blob<'a> {
     pub(crate) fn place<T>(
         &self,
         (address, available): (usize, usize),
+        skipped: Option<usize>,
         bases: &mut [T; MAX_REGIONS],
         locate: impl Fn(Place<'a>) -> T,
     ) -> Result<(), Error> {
@@ -71,12 +71,14 @@ impl<'a> Blob<'a> {
             let region = Region::read(&self.table[index]);
             bases[index] = match self.baked_data(index, region)? {
                 Some(data) => locate(Place::Baked(data)),
+                None if skipped == Some(index) => continue,
                 None => {
                     let start = used.wrapping_add(padding(address.wrapping_add(used)));
                     let Some(end) =
                         start.checked_add(region.size as usize).filter(|&end| end <= available)
                     else {
-                        let needed = padding(address) as u64 + self.arena_bytes();
+                        let needed =
+                            padding(address) as u64 + region::arena_bytes(self.table, skipped);
                         return Err(Error::ArenaTooSmall { needed, available });
                     };
                     used = end;
@@ -183,7 +185,7 @@ impl<'a> Blob<'a> {
     /// How large an arena at a 16-byte address must be. Elsewhere it needs up to 15 bytes more.
     #[inline(always)]
     pub fn arena_bytes(&self) -> u64 {
-        crate::region::arena_bytes(self.table)
+        region::arena_bytes(self.table, None)
     }
 
     /// The tensor manifest, if the producer wrote one.
@@ -194,14 +196,25 @@ impl<'a> Blob<'a> {
 
     /// Binds every region: baked ones in place, runtime ones at 16-byte addresses in `arena`.
     pub fn load(self, arena: &'a mut [u8]) -> Result<Job<'a>, Error> {
-        Job::bind(self, arena)
+        Job::bind(self, arena, None)
+    }
+
+    /// Likewise, with region 2 in `fast`, as Vela's `Dedicated_Sram` mode expects.
+    pub fn load_with_fast(self, arena: &'a mut [u8], fast: &'a mut [u8]) -> Result<Job<'a>, Error> {
+        Job::bind(self, arena, Some(fast))
     }
 }
 
 /// Bytes from `address` to the next aligned one.
 #[inline(always)]
-fn padding(address: usize) -> usize {
+pub(crate) fn padding(address: usize) -> usize {
     address.wrapping_neg() % ALIGNMENT
+}
+
+/// As much of a buffer as its header claims.
+pub(crate) fn front(partition: &[u8], newest: u32) -> Result<&[u8], Error> {
+    let total_bytes = word(identify(partition, newest)?, header::TOTAL_BYTES);
+    Ok(span(partition, 0, total_bytes).unwrap_or(partition))
 }
 
 #[inline(always)]

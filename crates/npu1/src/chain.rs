@@ -38,6 +38,11 @@ impl<'a> Chain<'a> {
         Ok(Self { frame, steps: steps.transpose()? })
     }
 
+    /// Checks the blob at the front of a larger buffer, such as a flash partition.
+    pub fn parse_prefix(partition: &'a [u8]) -> Result<Self, Error> {
+        Self::parse(crate::blob::front(partition, header::STEPS_VERSION)?)
+    }
+
     /// The whole blob.
     pub fn as_bytes(&self) -> &'a [u8] {
         self.frame.as_bytes()
@@ -60,16 +65,28 @@ impl<'a> Chain<'a> {
 
     /// In the order in which they run.
     pub fn steps(&self) -> impl Iterator<Item = Step<'a>> + use<'a> {
-        let only = self.steps.is_none().then(|| {
-            let weight_bytes = self.regions().next().map_or(0, |region| region.size);
-            let (stream, bases) = (self.frame.stream(), self.regions().len() as u8);
-            Step::bare(Action::Npu { stream, bases, weights_offset: 0, weight_bytes })
-        });
-        only.into_iter().chain(self.steps.into_iter().flat_map(Steps::iter))
+        let this = *self;
+        (0..).map_while(move |index| this.step(index))
+    }
+
+    /// `None` past the last.
+    pub fn step(&self, index: usize) -> Option<Step<'a>> {
+        if let Some(steps) = self.steps {
+            return steps.get(index);
+        }
+        let weight_bytes = self.regions().next().map_or(0, |region| region.size);
+        let (stream, bases) = (self.frame.stream(), self.regions().len() as u8);
+        let only = Action::Npu { stream, bases, weights_offset: 0, weight_bytes };
+        (index == 0).then(|| Step::bare(only))
     }
 
     /// Binds every region. Take streams from the steps, and not from the job's blob.
     pub fn load(self, arena: &'a mut [u8]) -> Result<Job<'a>, Error> {
         self.frame.load(arena)
+    }
+
+    /// See [`Blob::load_with_fast`].
+    pub fn load_with_fast(self, arena: &'a mut [u8], fast: &'a mut [u8]) -> Result<Job<'a>, Error> {
+        self.frame.load_with_fast(arena, fast)
     }
 }

@@ -43,6 +43,8 @@ pub enum Error {
     StepTableMalformed,
     /// A step is of an unknown kind, or its data or a tensor is not where it may be.
     StepMalformed { step: usize },
+    /// Region 2 needs more of the fast buffer than is `available` at its address.
+    FastTooSmall { needed: u64, available: usize },
 }
 
 impl fmt::Display for Error {
@@ -95,6 +97,9 @@ impl fmt::Display for Error {
             ),
             Self::ArenaTooSmall { needed, available } => {
                 write!(f, "the arena must hold {needed} bytes, but has {available}")
+            }
+            Self::FastTooSmall { needed, available } => {
+                write!(f, "the fast buffer must hold {needed} bytes, but has {available}")
             }
             Self::UnknownManifestVersion { found } => {
                 write!(f, "tensor manifest version {found}; only 1 is known")

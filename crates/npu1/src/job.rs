@@ -1,7 +1,8 @@
 use core::ops::Range;
 
-use crate::layout::MAX_REGIONS;
-use crate::{Blob, Error, Kind, Location, Place, Tensor};
+use crate::blob::padding;
+use crate::layout::{FAST_REGION, MAX_REGIONS};
+use crate::{Blob, Error, Kind, Location, Place, Tensor, region};
 
 /// A loaded blob: every region has an address that the NPU can be given.
 #[derive(Debug)]
@@ -10,16 +11,33 @@ pub struct Job<'a> {
     arena: &'a mut [u8],
     /// Where each runtime region starts in the arena.
     starts: [usize; MAX_REGIONS],
+    /// Region 2, if that is not in the arena.
+    fast: Option<&'a mut [u8]>,
 }
 
 impl<'a> Job<'a> {
-    pub(crate) fn bind(blob: Blob<'a>, arena: &'a mut [u8]) -> Result<Self, Error> {
-        let mut starts = [0; MAX_REGIONS];
-        blob.place((arena.as_ptr().addr(), arena.len()), &mut starts, |place| match place {
-            Place::Arena(offset) => offset,
-            Place::Baked(_) => 0,
-        })?;
-        Ok(Self { blob, arena, starts })
+    pub(crate) fn bind(
+        blob: Blob<'a>,
+        arena: &'a mut [u8],
+        fast: Option<&'a mut [u8]>,
+    ) -> Result<Self, Error> {
+        let fast = fast.zip(region::fast_bytes(blob.table())).map(|(buffer, size)| {
+            let (start, available) = (padding(buffer.as_ptr().addr()), buffer.len());
+            let region = buffer.get_mut(start..).and_then(|rest| rest.get_mut(..size as usize));
+            region.ok_or(Error::FastTooSmall { needed: start as u64 + u64::from(size), available })
+        });
+        let (fast, mut starts) = (fast.transpose()?, [0; MAX_REGIONS]);
+        let skipped = fast.as_ref().map(|_| FAST_REGION);
+        blob.place(
+            (arena.as_ptr().addr(), arena.len()),
+            skipped,
+            &mut starts,
+            |place| match place {
+                Place::Arena(offset) => offset,
+                Place::Baked(_) => 0,
+            },
+        )?;
+        Ok(Self { blob, arena, starts, fast })
     }
 
     /// The blob that was loaded.
@@ -29,13 +47,21 @@ impl<'a> Job<'a> {
 
     /// The memory behind base pointer `index`.
     pub fn region(&self, index: usize) -> Option<&[u8]> {
-        self.blob.baked(index).or_else(|| self.arena.get(self.arena_range(index)?))
+        let fast = self.fast.as_deref().filter(|_| index == FAST_REGION);
+        fast.or(self.blob.baked(index)).or_else(|| self.arena.get(self.arena_range(index)?))
     }
 
     /// The memory behind base pointer `index`, unless it is baked.
     pub fn region_mut(&mut self, index: usize) -> Option<&mut [u8]> {
-        let range = self.arena_range(index)?;
-        self.arena.get_mut(range)
+        match self.arena_range(index) {
+            Some(range) => self.arena.get_mut(range),
+            None => self.fast.as_deref_mut().filter(|_| index == FAST_REGION),
+        }
+    }
+
+    /// The whole arena, for working on several tensors at once.
+    pub fn arena_mut(&mut self) -> &mut [u8] {
+        self.arena
     }
 
     /// A tensor's bytes; `None` for an input that the NPU never reads.
@@ -59,9 +85,11 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
-    fn arena_range(&self, index: usize) -> Option<Range<usize>> {
+    /// Where region `index` is in the arena, if it is there.
+    pub fn arena_range(&self, index: usize) -> Option<Range<usize>> {
         let region = self.blob.regions().nth(index).filter(|region| region.baked_at.is_none())?;
-        let start = *self.starts.get(index)?;
+        let start =
+            *self.starts.get(index).filter(|_| index != FAST_REGION || self.fast.is_none())?;
         Some(start..start + region.size as usize)
     }
 }

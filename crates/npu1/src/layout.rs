@@ -6,6 +6,8 @@ pub const MAGIC: [u8; 4] = *b"NPU1";
 pub const HEADER_BYTES: usize = 32;
 /// The NPU has eight base pointers.
 pub const MAX_REGIONS: usize = 8;
+/// The one that Vela's `Dedicated_Sram` mode puts in SRAM.
+pub const FAST_REGION: usize = 2;
 /// What the NPU asks of the stream's address and of every base pointer.
 pub const ALIGNMENT: usize = 16;
 /// The length of one primitive of a CPU step.

@@ -45,7 +45,7 @@ mod writer;
 pub use blob::Blob;
 pub use chain::Chain;
 pub use checksum::checksum;
-pub use embed::{Aligned, arena_bytes};
+pub use embed::{Aligned, arena_bytes, families, fast_bytes, slow_bytes};
 pub use error::Error;
 pub use job::Job;
 pub use layout::{ALIGNMENT, HEADER_BYTES, MAGIC, MAX_REGIONS, PRIMITIVE_BYTES};

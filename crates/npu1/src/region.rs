@@ -1,4 +1,4 @@
-use crate::layout::{ALIGNMENT, descriptor, word};
+use crate::layout::{ALIGNMENT, FAST_REGION, descriptor, word};
 
 pub type Table = [[u8; descriptor::BYTES]];
 
@@ -64,14 +64,28 @@ pub enum Place<'a> {
     Arena(usize),
 }
 
+/// Without region `skipped`, which has a buffer of its own.
 #[inline(always)]
-pub(crate) const fn arena_bytes(mut table: &[[u8; descriptor::BYTES]]) -> u64 {
-    let mut end = 0_u64;
-    while let [row, rest @ ..] = table {
-        if let Region { size, baked_at: None, .. } = Region::read(row) {
+pub(crate) const fn arena_bytes(table: &Table, skipped: Option<usize>) -> u64 {
+    let (mut index, mut end) = (0, 0_u64);
+    while index < table.len() {
+        if let Region { size, baked_at: None, .. } = Region::read(&table[index])
+            && !matches!(skipped, Some(skipped) if skipped == index)
+        {
             end = end.next_multiple_of(ALIGNMENT as u64) + size as u64;
         }
-        table = rest;
+        index += 1;
     }
     end
+}
+
+/// `None` if there is no such region, or it is baked.
+pub(crate) const fn fast_bytes(table: &Table) -> Option<u32> {
+    match table.split_at_checked(FAST_REGION) {
+        Some((_, [row, ..])) => match Region::read(row) {
+            Region { size, baked_at: None, .. } => Some(size),
+            _ => None,
+        },
+        _ => None,
+    }
 }

@@ -104,6 +104,10 @@ impl<'a> Steps<'a> {
         self.rows.iter().filter_map(move |row| self.read(row))
     }
 
+    pub(crate) fn get(self, index: usize) -> Option<Step<'a>> {
+        self.read(self.rows.get(index)?)
+    }
+
     /// For each step: where its stream, its primitives or its options lie in the table's bytes.
     pub fn data(self) -> impl Iterator<Item = core::ops::Range<usize>> {
         let words = |row| [step::DATA_OFFSET, step::DATA_BYTES].map(|at| word(row, at) as usize);

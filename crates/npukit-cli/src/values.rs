@@ -27,6 +27,14 @@ pub fn address(text: &str) -> Result<u32, String> {
     number::parse(text).ok_or_else(|| "expected an address such as 0x02000380".into())
 }
 
+/// A register's value from a log. Leading zeros suggest hexadecimal that has lost its `0x`.
+pub fn register(text: &str) -> Result<u32, String> {
+    let text = text.trim().to_ascii_lowercase();
+    let is_padded = text.len() > 1 && text.starts_with('0') && !text.starts_with("0x");
+    let value = number::parse(&text).filter(|_| !is_padded);
+    value.ok_or_else(|| "expected 32 bits, in decimal or in hexadecimal after 0x".into())
+}
+
 /// `2` or `2.0`, up to the newest major version that a runtime takes.
 pub fn neff_version(text: &str) -> Result<(u64, u64), String> {
     let (major, minor) = text.split_once('.').unwrap_or((text, "0"));

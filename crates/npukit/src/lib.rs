@@ -15,6 +15,7 @@
 //! | [`diff`] | What changed? |
 //! | [`strip`], [`weights`] | Drop debug data; list, export or replace constants |
 //! | [`run`], [`Simulator`] | What does an Ethos-U model compute? |
+//! | [`fault`] | Why and where did an Ethos-U stop? |
 //!
 //! Files are recognised by content. Nothing here prints, exits or panics on bad input.
 //!
@@ -50,6 +51,9 @@ pub use array::Array;
 pub use ask::diff::{Change, CodeDiff, Diff, DiffOptions, diff};
 pub use ask::disassemble::{
     DisassembleOptions, Grouping, ImageOptions, disassemble, disassemble_leniently,
+};
+pub use ask::fault::{
+    FaultAccess, FaultCause, FaultOperation, FaultOptions, FaultPlace, FaultReport, fault,
 };
 pub use ask::info::ethos::{EthosInfo, RegionInfo};
 pub use ask::info::metaneff::MetaneffInfo;

@@ -31,8 +31,9 @@ impl Primitive {
             return Err(Fault::Malformed);
         }
         for (operand, index, Range { start, end }) in self.reaches() {
-            let available = region(index).map_or(0, |(bytes, _)| bytes);
-            if start < 0 || end.unsigned_abs() > available {
+            let available = region(index).map(|(bytes, _)| bytes);
+            if start < 0 || available.is_none_or(|bytes| end.unsigned_abs() > bytes) {
+                let available = available.unwrap_or(0);
                 return Err(Fault::OutOfBounds { operand, region: index, start, end, available });
             }
         }

@@ -1,5 +1,7 @@
 use core::fmt;
 
+use crate::Operation;
+
 /// Why a primitive cannot run, or stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -34,6 +36,8 @@ pub enum Fault {
     },
     /// While running: an integer was divided by zero.
     DivisionByZero,
+    /// The family of this operation was left out of the program.
+    NotLinked(Operation),
 }
 
 impl fmt::Display for Fault {
@@ -51,6 +55,7 @@ impl fmt::Display for Fault {
                 write!(f, "index {index} is outside an axis of length {length}")
             }
             Self::DivisionByZero => f.write_str("an integer is divided by zero"),
+            Self::NotLinked(operation) => write!(f, "`{}` is not linked", operation.name()),
         }
     }
 }

@@ -35,5 +35,5 @@ mod record;
 pub use fault::Fault;
 pub use fixed::Scale;
 pub use machine::Home;
-pub use operation::Operation;
+pub use operation::{FAMILIES, Operation};
 pub use record::{Axis, Element, LOOPS, Operand, Parameters, Primitive, RECORD_BYTES};

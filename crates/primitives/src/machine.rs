@@ -7,11 +7,14 @@ use crate::{Element, Fault, LOOPS, Primitive, kernels};
 
 /// Where a region is.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Home<'a> {
     /// In read-only memory.
     Baked(&'a [u8]),
     /// In these bytes of the arena.
     Arena(Range<usize>),
+    /// Out of the primitives' reach.
+    Elsewhere,
 }
 
 pub const OUT: usize = 0;
@@ -42,18 +45,33 @@ pub struct Points<'a> {
 impl Primitive {
     /// [Checks](Primitive::check) it against the regions, and runs it.
     pub fn run(&self, regions: &[Home<'_>], arena: &mut [u8]) -> Result<(), Fault> {
+        self.run_among::<{ u32::MAX }>(regions, arena)
+    }
+
+    /// Likewise, with code only for the [families](crate::FAMILIES) whose bits are set.
+    pub fn run_among<const FAMILIES: u32>(
+        &self,
+        regions: &[Home<'_>],
+        arena: &mut [u8],
+    ) -> Result<(), Fault> {
         self.check(|index| match regions.get(usize::from(index))? {
             Home::Baked(data) => Some((data.len() as u64, false)),
             Home::Arena(place) => Some((arena.get(place.clone())?.len() as u64, true)),
+            Home::Elsewhere => None,
         })?;
         let homes = self.operands.map(|operand| match regions.get(usize::from(operand.region)) {
             Some(Home::Baked(data)) => (Some(*data), 0),
             Some(Home::Arena(place)) => (None, place.start),
-            None => (Some(&[][..]), 0),
+            _ => (Some(&[][..]), 0),
         });
         let origin =
             from_fn(|slot| homes[slot].1.wrapping_add(self.operands[slot].offset as usize));
-        kernels::run(&mut Machine { primitive: self, baked: homes.map(|it| it.0), arena, origin })
+        kernels::run::<FAMILIES>(&mut Machine {
+            primitive: self,
+            baked: homes.map(|it| it.0),
+            arena,
+            origin,
+        })
     }
 }
 
@@ -133,7 +151,12 @@ impl<'a> Machine<'a> {
         } else {
             value
         };
-        self.put_bits(address, value.to_bits().into());
+        self.put_unclamped(address, value);
+    }
+
+    /// Every NaN gets the same bits, since processors differ in those that they make.
+    pub fn put_unclamped(&mut self, address: usize, value: f32) {
+        self.put_bits(address, if value.is_nan() { 0x7FC0_0000 } else { value.to_bits().into() });
     }
 
     /// Copies a run from `a` to `out`.

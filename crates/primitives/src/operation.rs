@@ -97,7 +97,7 @@ operations! {
     0x0604 Rsqrt "rsqrt" 2,
     /// `a * clamp(a + 3, 0, 6) / 6`
     0x0605 HardSwish "hard_swish" 2,
-    /// `e^a`. This family also needs a C library, and has its rounding.
+    /// `e^a`. In this family the last bit depends on the C library.
     0x0700 Exp "exp" 2,
     /// `1 / (1 + e^-a)`
     0x0701 Logistic "logistic" 2,
@@ -135,7 +135,28 @@ operations! {
     0x0B01 Softmax16 "softmax16" 4,
 }
 
+/// The name of each family, by its number.
+pub const FAMILIES: [&str; 12] = [
+    "copy",
+    "gather",
+    "resize",
+    "convert",
+    "scaled",
+    "plain",
+    "floats",
+    "exponential",
+    "sigmoid16",
+    "reduce",
+    "dot",
+    "softmax",
+];
+
 impl Operation {
+    /// Its place in [`FAMILIES`].
+    pub const fn family(self) -> u8 {
+        (self as u16 >> 8) as u8
+    }
+
     /// The inverse of `operation as u16`.
     pub fn from_code(code: u16) -> Option<Self> {
         Self::ALL.iter().copied().find(|&operation| operation as u16 == code)

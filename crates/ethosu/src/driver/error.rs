@@ -17,7 +17,7 @@ pub enum Error {
         /// What the chip is.
         chip: Accelerator,
     },
-    /// The chip is not a U55 or U65, whose registers are the ones that this driver knows.
+    /// The chip is not a U55, U65 or U85, whose registers are the ones that this driver knows.
     UnsupportedNpu(Accelerator),
     /// The stream or a region is at this address, which is not a multiple of 16.
     Misaligned(u64),
@@ -43,6 +43,8 @@ pub enum Fault {
     Early,
     /// It was still running when the wait ended, and has been reset.
     Timeout,
+    /// A U85 branched out of its stream.
+    Branch,
 }
 
 impl fmt::Display for Error {
@@ -62,18 +64,22 @@ impl fmt::Display for Error {
             Self::UnsupportedNpu(chip) => write!(f, "driving {chip} is not supported yet"),
             Self::Misaligned(address) => write!(f, "address {address:#x} is not a multiple of 16"),
             Self::StreamLength(bytes) => write!(f, "the NPU cannot run a stream of {bytes} bytes"),
-            Self::Stopped(fault, offset) => {
-                let cause = [
-                    "bus fault",
-                    "command parse error",
-                    "weight decoder fault",
-                    "ECC fault",
-                    "early stop",
-                    "timeout",
-                ];
-                write!(f, "{} at stream offset {offset:#x}", cause[fault as usize])
-            }
+            Self::Stopped(fault, offset) => write!(f, "{fault} at stream offset {offset:#x}"),
         }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Bus => "bus fault",
+            Self::Parse => "command parse error",
+            Self::WeightDecoder => "weight decoder fault",
+            Self::Ecc => "ECC fault",
+            Self::Early => "early stop",
+            Self::Timeout => "timeout",
+            Self::Branch => "branch fault",
+        })
     }
 }
 

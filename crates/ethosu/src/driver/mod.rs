@@ -1,13 +1,19 @@
-//! Runs a job on a U55 or U65. It has been run against the simulator's registers only, never on
-//! silicon.
+//! Runs a job on a U55, U65 or U85. It has been run against the simulator's registers only, never
+//! on silicon.
 
+mod counters;
 mod error;
 pub(crate) mod register;
+mod settings;
+mod status;
 
+pub use counters::Counts;
 pub use error::{Error, Fault};
 use register::*;
+pub use settings::Settings;
+pub use status::Status;
 
-use crate::{Accelerator, Product};
+use crate::Accelerator;
 
 const ALIGNMENT: u64 = 16;
 const MAX_STREAM_BYTES: u32 = 1 << 24;
@@ -26,9 +32,14 @@ pub trait Hardware {
     fn invalidate_cache(&mut self, _memory: Memory) {}
     /// Called between polls: wait for the interrupt, or for one tick of the timeout.
     fn idle(&mut self) {}
+    /// The address at which the NPU sees a region, or with `None` the stream. The cache hooks still
+    /// get the job's own.
+    fn remap(&mut self, address: u64, _region: Option<u8>) -> u64 {
+        address
+    }
 }
 
-/// Memory, at its address as the NPU sees it.
+/// Memory, at its address before [`Hardware::remap`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Memory {
     /// Its first byte.
@@ -79,66 +90,54 @@ impl Job {
     }
 }
 
-/// How the NPU is wired into the system. The defaults are Arm's for a U55; check them for your chip.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Settings {
-    /// QCONFIG: 0 or 1 reads the stream through AXI0, 2 or 3 through AXI1.
-    pub queue_config: u32,
-    /// REGIONCFG: two such bits for each region.
-    pub region_config: u32,
-    /// AXI_LIMIT0 to 3: bits 16-20 outstanding reads less one, 24-27 writes less one.
-    pub axi_limits: [u32; 4],
-    /// Whether the NPU's accesses are privileged.
-    pub privileged: bool,
-    /// Whether they are secure.
-    pub secure: bool,
-}
-
-impl Default for Settings {
-    /// The stream and the weights come through AXI1 (flash), and all else through AXI0 (SRAM).
-    fn default() -> Self {
-        Self {
-            queue_config: 2,
-            region_config: 0x5553,
-            axi_limits: [0x0F1F_0000; 4],
-            privileged: true,
-            secure: true,
-        }
-    }
-}
-
 impl Accelerator {
     /// Whether this chip runs a stream compiled for `model`: the same product, MACs, stream
-    /// version and major architecture, and a minor that is not older.
+    /// version, major architecture and, on a U85, ports; a minor that is not older; and a custom DMA
+    /// engine if the model needs one.
     pub fn runs(self, model: Self) -> bool {
-        let (identity, minor) =
-            (|npu: Self| (npu.config & 0xF000_00FF, npu.id >> 28), |npu: Self| npu.id >> 20 & 0xFF);
-        identity(self) == identity(model) && minor(self) >= minor(model)
+        const CUSTOM_DMA: u32 = 1 << 27;
+        let same = if self.is_u85() { 0xF000_07FF } else { 0xF000_00FF };
+        (self.config ^ model.config) & (same | model.config & CUSTOM_DMA) == 0
+            && self.id >> 28 == model.id >> 28
+            && self.id >> 20 >= model.id >> 20
     }
 }
 
-/// One NPU. Everything that it remembers is in the registers.
+/// One NPU.
 #[derive(Debug)]
 pub struct Driver<H> {
     /// The registers and hooks.
     pub hardware: H,
     settings: Settings,
+    counter_page: u32,
+    counts: Counts,
+    /// STATUS and QREAD at the end of the last job, which a reset takes out of the registers.
+    ending: Option<(Status, u32)>,
 }
 
 impl<H: Hardware> Driver<H> {
     /// Touches no register.
     pub fn new(hardware: H, settings: Settings) -> Self {
-        Self { hardware, settings }
+        Self { hardware, settings, counter_page: 0, counts: Counts::default(), ending: None }
     }
 
-    /// Stops whatever runs, restores the AXI settings, and says which NPU this is.
+    /// Those of the last job that succeeded, if [`Settings::events`] is set.
+    pub fn counts(&self) -> Counts {
+        self.counts
+    }
+
+    /// How the last job ended or timed out, for `npukit fault`.
+    pub fn last_status(&self) -> Option<Status> {
+        self.ending.map(|(status, _)| status)
+    }
+
+    /// Stops whatever runs, restores the bus settings, and says which NPU this is.
     pub fn reset(&mut self) -> Result<Accelerator, Error> {
         let (npu, settings) = (&mut self.hardware, &self.settings);
         let level = if settings.privileged { PRIVILEGED } else { 0 }
             | if settings.secure { 0 } else { NON_SECURE };
         npu.write(RESET, level);
-        if (0..RESET_POLLS).all(|_| npu.read(STATUS) & STATUS_RESETTING != 0) {
+        if (0..RESET_POLLS).all(|_| Status(npu.read(STATUS)).is_resetting()) {
             return Err(Error::ResetTimeout);
         }
         let protection = npu.read(PROT);
@@ -146,12 +145,19 @@ impl<H: Hardware> Driver<H> {
             return Err(Error::Protection(protection));
         }
         let chip = Accelerator { config: npu.read(CONFIG), id: npu.read(ID) };
-        if chip.target().is_none_or(|target| target.product == Product::U85) {
-            return Err(Error::UnsupportedNpu(chip));
+        chip.target().ok_or(Error::UnsupportedNpu(chip))?;
+
+        let mut write_all = |first: u32, values: &[u32]| {
+            (first..).step_by(4).zip(values).for_each(|(offset, &value)| npu.write(offset, value));
+        };
+        if chip.is_u85() {
+            write_all(AXI_LIMIT, &settings.memory_attributes);
+            write_all(PORT_LIMIT, &settings.port_limits);
+            write_all(POWER_CTRL, &[settings.power_ramp]);
+        } else {
+            write_all(AXI_LIMIT, &settings.axi_limits);
         }
-        (0..)
-            .zip(settings.axi_limits)
-            .for_each(|(index, limit)| npu.write(AXI_LIMIT + 4 * index, limit));
+        self.counter_page = if chip.is_u85() { U85_COUNTER_PAGE } else { 0 };
         Ok(chip)
     }
 
@@ -168,58 +174,64 @@ impl<H: Hardware> Driver<H> {
         {
             return Err(Error::StreamLength(job.stream.bytes));
         }
+        self.ending = None;
         let chip = self.reset()?;
         if let Some(model) = job.compiled_for.filter(|&model| !chip.runs(model)) {
             return Err(Error::WrongNpu { model, chip });
         }
 
-        job.memories().for_each(|memory| self.hardware.clean_cache(memory));
-        self.write_address(QBASE, job.stream.address);
+        self.hand_over(job.stream, None);
+        (0..).zip(job.regions).for_each(|(index, region)| self.hand_over(region, Some(index)));
         self.hardware.write(QSIZE, job.stream.bytes);
         self.hardware.write(QCONFIG, self.settings.queue_config);
-        (0..)
-            .zip(&job.regions)
-            .for_each(|(index, region)| self.write_address(BASEP + 8 * index, region.address));
         self.hardware.write(REGIONCFG, self.settings.region_config);
-        self.command(CMD_RUN);
+        if let Some(events) = self.settings.events {
+            counters::start(&mut self.hardware, self.counter_page, events);
+        }
+        // Without `CMD_GATING`, so the clock and the power stay on.
+        self.hardware.write(CMD, CMD_RUN);
         Ok(())
     }
 
     /// Lowers the interrupt line. Call it from the handler, then [`Driver::poll`] from anywhere.
     pub fn acknowledge(&mut self) {
-        self.command(CMD_CLEAR_IRQ);
+        self.hardware.write(CMD, CMD_CLEAR_IRQ);
     }
 
-    /// Whether the job has ended. Once it has, its outputs can be read.
+    /// Whether the job has ended. Once it has, its outputs can be read. An NPU that has stopped
+    /// may gate its clock and power again, and after a fault it has been reset.
     pub fn poll(&mut self, job: &Job) -> Result<bool, Error> {
-        const FAULTS: [(u32, Fault); 4] = [
-            (STATUS_BUS_FAULT, Fault::Bus),
-            (STATUS_PARSE_ERROR, Fault::Parse),
-            (STATUS_WEIGHT_FAULT, Fault::WeightDecoder),
-            (STATUS_ECC_FAULT, Fault::Ecc),
-        ];
-        let status = self.hardware.read(STATUS);
-        let fault = FAULTS.iter().find(|(bit, _)| status & bit != 0).map(|&(_, fault)| fault);
-        if fault.is_none() && status & STATUS_RUNNING != 0 {
-            return Ok(false);
-        }
-        if status & STATUS_IRQ != 0 {
-            self.acknowledge();
-        }
-        self.invalidate(job);
-        match fault.or((status & STATUS_END_REACHED == 0).then_some(Fault::Early)) {
-            Some(fault) => Err(Error::Stopped(fault, self.hardware.read(QREAD))),
-            None => Ok(true),
-        }
+        let status = Status(self.hardware.read(STATUS));
+        let (status, offset) = match (status.outcome(), self.ending) {
+            (Ok(false), _) => return Ok(false),
+            // A reset or a loss of power since the job ended has left nothing in the register.
+            (Err(Fault::Early), Some(ending)) if ending.0.outcome() != Ok(false) => ending,
+            (outcome, _) => {
+                let ending = self.note_ending(status);
+                if status.has(STATUS_IRQ) {
+                    self.acknowledge();
+                }
+                if outcome.is_err() {
+                    // Only this clears a fault. If it fails, so will the next start.
+                    _ = self.reset();
+                } else if self.settings.events.is_some() {
+                    self.counts = counters::read(&mut self.hardware, self.counter_page);
+                }
+                self.release(job);
+                ending
+            }
+        };
+        status.outcome().map_err(|fault| Error::Stopped(fault, offset))
     }
 
     /// Polls until the job ends, calling [`Hardware::idle`] at most `timeout` times.
     pub fn wait(&mut self, job: &Job, mut timeout: u32) -> Result<(), Error> {
         while !self.poll(job)? {
             let Some(left) = timeout.checked_sub(1) else {
-                let offset = self.hardware.read(QREAD);
+                let status = Status(self.hardware.read(STATUS));
+                let (_, offset) = self.note_ending(status);
                 self.reset()?;
-                self.invalidate(job);
+                self.release(job);
                 return Err(Error::Stopped(Fault::Timeout, offset));
             };
             timeout = left;
@@ -228,19 +240,26 @@ impl<H: Hardware> Driver<H> {
         Ok(())
     }
 
-    fn invalidate(&mut self, job: &Job) {
+    fn note_ending(&mut self, status: Status) -> (Status, u32) {
+        *self.ending.insert((status, self.hardware.read(QREAD)))
+    }
+
+    /// Cleans a region, or with `None` the stream, and tells the NPU where it is.
+    fn hand_over(&mut self, memory: Memory, region: Option<u8>) {
+        let mut address = memory.address;
+        if memory.bytes > 0 {
+            self.hardware.clean_cache(memory);
+            address = self.hardware.remap(address, region);
+        }
+        let register = region.map_or(QBASE, |index| BASEP + 8 * u32::from(index));
+        self.hardware.write(register, address as u32);
+        self.hardware.write(register + 4, (address >> 32) as u32);
+    }
+
+    fn release(&mut self, job: &Job) {
+        self.hardware.write(CMD, CMD_GATING);
         job.memories()
             .filter(|memory| memory.writable)
             .for_each(|memory| self.hardware.invalidate_cache(memory));
-    }
-
-    fn command(&mut self, command: u32) {
-        let gating = self.hardware.read(CMD) & CMD_GATING;
-        self.hardware.write(CMD, gating | command);
-    }
-
-    fn write_address(&mut self, register: u32, address: u64) {
-        self.hardware.write(register, address as u32);
-        self.hardware.write(register + 4, (address >> 32) as u32);
     }
 }

@@ -1,4 +1,4 @@
-//! Byte offsets and bits of the U55's and U65's registers.
+//! Byte offsets and bits of the registers.
 
 pub const ID: u32 = 0x00;
 pub const STATUS: u32 = 0x04;
@@ -11,11 +11,24 @@ pub const QCONFIG: u32 = 0x1C;
 pub const QSIZE: u32 = 0x20;
 pub const PROT: u32 = 0x24;
 pub const CONFIG: u32 = 0x28;
+/// Only a U85 has it.
+pub const POWER_CTRL: u32 = 0x38;
 pub const REGIONCFG: u32 = 0x3C;
-/// The first of four.
+/// The first of four, which are MEM_ATTR on a U85.
 pub const AXI_LIMIT: u32 = 0x40;
+/// A U85's AXI_SRAM, and then its AXI_EXT.
+pub const PORT_LIMIT: u32 = 0x50;
 /// The first of eight addresses.
 pub const BASEP: u32 = 0x80;
+
+/// How much further on the counters' registers are in a U85.
+pub const U85_COUNTER_PAGE: u32 = 0x1000;
+pub const PMCR: u32 = 0x180;
+pub const PMCNTENSET: u32 = 0x184;
+pub const PMCCNTR: u32 = 0x1A0;
+pub const PMCCNTR_CFG: u32 = 0x1A8;
+pub const PMEVCNTR: u32 = 0x300;
+pub const PMEVTYPER: u32 = 0x380;
 
 pub const STATUS_RUNNING: u32 = 1 << 0;
 pub const STATUS_IRQ: u32 = 1 << 1;
@@ -25,10 +38,11 @@ pub const STATUS_PARSE_ERROR: u32 = 1 << 4;
 pub const STATUS_END_REACHED: u32 = 1 << 5;
 pub const STATUS_WEIGHT_FAULT: u32 = 1 << 7;
 pub const STATUS_ECC_FAULT: u32 = 1 << 8;
+pub const STATUS_BRANCH_FAULT: u32 = 1 << 9;
 
 pub const CMD_RUN: u32 = 1 << 0;
 pub const CMD_CLEAR_IRQ: u32 = 1 << 1;
-/// Clock and power gating, which every write to CMD must preserve.
+/// Lets the clock and the power be taken away. A reset sets it.
 pub const CMD_GATING: u32 = 0b11 << 2;
 
 /// In RESET and PROT.

@@ -19,6 +19,8 @@ mod feature_map;
 pub mod layers;
 pub(crate) mod operation;
 #[doc(hidden)]
+pub mod queue;
+#[doc(hidden)]
 pub mod usage;
 
 use std::fmt;

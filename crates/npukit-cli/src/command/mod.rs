@@ -37,6 +37,7 @@ mod completions;
 mod diff;
 mod disasm;
 mod extract;
+mod fault;
 mod info;
 mod man;
 mod pack;
@@ -61,6 +62,7 @@ commands! {
     Disasm disasm,
     Prelink prelink,
     Run run,
+    Fault fault,
     Diff diff,
     Strip strip,
     Weights weights,

@@ -1,6 +1,7 @@
 //! Reports as text for a terminal.
 
 mod diff;
+mod fault;
 mod finding;
 mod info;
 mod library;
@@ -15,6 +16,7 @@ mod text;
 mod weights;
 
 pub use diff::{SHORT_LISTING, diff};
+pub use fault::fault;
 pub use finding::{diagnostics, error, verdict};
 pub use info::{info, total_memory};
 pub use npukit::text::{clean, size};

@@ -18,6 +18,7 @@ mod run_inputs;
 mod shipped;
 mod simulate;
 mod size;
+mod stopped;
 mod support;
 mod u85;
 mod whole_models;

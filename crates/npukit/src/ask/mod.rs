@@ -2,6 +2,7 @@
 
 pub mod diff;
 pub mod disassemble;
+pub mod fault;
 pub mod fingerprint;
 pub mod info;
 pub mod library;

@@ -121,13 +121,23 @@ pub fn function(machine: &mut Machine<'_>) {
             Sqrt => libm::sqrtf(x),
             Rsqrt => 1.0 / libm::sqrtf(x),
             HardSwish => x * (x + 3.0).clamp(0.0, 6.0) / 6.0,
-            Exp => EXP(x),
+            _ => x,
+        };
+        machine.put_float(to, result);
+    }
+}
+
+pub fn exponential(machine: &mut Machine<'_>) {
+    use Operation::*;
+    for [to, from, ..] in machine.outer(0) {
+        let x = machine.float(A, from);
+        let result = match machine.primitive.operation {
             // The reference takes these two short cuts, which change the last bits.
             Logistic if x > 16.619_047 => 1.0,
             Logistic if x < -9.0 => EXP(x),
             Logistic => 1.0 / (1.0 + EXP(-x)),
             Tanh => TANH(x),
-            _ => x,
+            _ => EXP(x),
         };
         machine.put_float(to, result);
     }

@@ -51,7 +51,7 @@ pub fn bilinear(machine: &mut Machine<'_>) -> Result<(), Fault> {
             let terms =
                 corners.map(|(y, x, from)| machine.float(A, from) * weights[0][y] * weights[1][x]);
             let sum: f32 = terms.into_iter().fold(0.0, |sum, term| sum + term);
-            machine.put_bits(at[OUT], sum.to_bits().into());
+            machine.put_unclamped(at[OUT], sum);
         } else {
             let weights = [down, right].map(|it| [ONE - i64::from(it), i64::from(it)]);
             let sum = corners.into_iter().fold(0_i64, |sum, (y, x, from)| {

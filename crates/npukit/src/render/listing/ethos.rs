@@ -18,7 +18,7 @@ use crate::{Error, Finding, Format, Grouping};
 pub struct Steps<'a> {
     pub graph: &'a Graph,
     /// `None` if no step is for the NPU.
-    npu: Option<Accelerator>,
+    pub npu: Option<Accelerator>,
 }
 
 impl<'a> Steps<'a> {

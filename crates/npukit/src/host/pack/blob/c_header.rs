@@ -53,6 +53,15 @@ fn string_literal(text: &str) -> String {
     format!("\"{}\"", escaped.collect::<String>())
 }
 
+/// The C runtime's functions for the primitives that a blob has.
+fn kernels(blob: &[u8]) -> String {
+    let used = npu1::families(blob);
+    let names = (0..).zip(primitives::FAMILIES).filter(|(family, _)| used >> family & 1 == 1);
+    let names = Vec::from_iter(names.map(|(_, name)| format!("npukit_kernel_{name}")));
+    // C99 has no empty braces.
+    if names.is_empty() { "0".into() } else { names.join(", ") }
+}
+
 struct Header<'a> {
     blob: &'a BlobModel,
     npu: Option<Accelerator>,
@@ -75,9 +84,16 @@ impl fmt::Display for Header<'_> {
         writeln!(f, "#define {prefix}_BLOB_BYTES {}u", bytes.len())?;
         writeln!(f, "/* For an arena that is aligned to 16 bytes. */")?;
         writeln!(f, "#define {prefix}_ARENA_BYTES {}u", graph.arena_bytes())?;
+        if npu1::fast_bytes(bytes) > 0 {
+            writeln!(f, "/* Or for an arena in DRAM and a fast buffer in SRAM. */")?;
+            writeln!(f, "#define {prefix}_SLOW_BYTES {}u", npu1::slow_bytes(bytes))?;
+            writeln!(f, "#define {prefix}_FAST_BYTES {}u", npu1::fast_bytes(bytes))?;
+        }
         if blob.has_steps {
-            writeln!(f, "/* Container version 2: a loader of version 1 refuses it. */")?;
+            writeln!(f, "/* Container version 2, which needs npukit_model_load. */")?;
             writeln!(f, "#define {prefix}_STEP_COUNT {}", graph.steps.len())?;
+            writeln!(f, "/* For npukit_setup.kernels. Only these are linked. */")?;
+            writeln!(f, "#define {prefix}_KERNELS {{{}}}", kernels(bytes))?;
         }
         let lists =
             [("INPUT", &graph.inputs), ("OUTPUT", &graph.outputs), ("STATE", &graph.states)];

@@ -1,0 +1,132 @@
+//! Whole models, with the simulator behind the registers.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use npukit::{Array, Simulator, Source};
+
+use crate::board::{Behaviour, ENDED};
+use crate::scenario::{Pace, Scenario, fixture, packed, shapes};
+
+/// Holds each way to run a blob to the bytes of `npukit run`.
+#[track_caller]
+fn equals_the_simulator(blob: Vec<u8>, paces: &[Pace]) {
+    let mut simulator =
+        Simulator::new(&Source::bytes("m", blob.clone()), &Default::default()).unwrap();
+    let mut random = fastrand::Rng::with_seed(1);
+    let inputs = simulator.inputs().iter().map(|tensor| {
+        let bytes: Vec<_> = match tensor.dtype.as_str() {
+            "float32" => (0..tensor.bytes / 4).flat_map(|_| random.f32().to_le_bytes()).collect(),
+            _ => (0..tensor.bytes).map(|_| random.u8(..)).collect(),
+        };
+        Array::new(&tensor.dtype, tensor.shape.clone(), bytes).unwrap()
+    });
+    let inputs = Vec::from_iter(inputs);
+    let expected = simulator.run(&inputs).unwrap();
+
+    let bytes = |arrays: &[Array]| Vec::from_iter(arrays.iter().map(|it| it.data().to_vec()));
+    let (slow_bytes, fast_bytes) = (npu1::slow_bytes(&blob), npu1::fast_bytes(&blob));
+    let whole = Scenario::new(blob).with(|it| it.inputs = bytes(&inputs));
+    let split = whole.clone().with(|it| {
+        it.arena.truncate(slow_bytes);
+        it.fast_bytes = Some(fast_bytes);
+    });
+    let paced = paces.iter().map(|&pace| whole.clone().with(|it| it.plan.pace = pace));
+    for scenario in paced.chain((fast_bytes > 0).then_some(split)) {
+        let outcome = scenario.run();
+        assert_eq!(outcome.status(), "OK");
+        assert!(outcome.outputs == bytes(&expected), "{:?}", scenario.plan);
+    }
+}
+
+#[test]
+fn one_job_runs_on_each_product() {
+    for blob in [shapes(), fixture("u65_vela.tflite"), fixture("u85/shapes_vela.tflite")] {
+        equals_the_simulator(blob, &[Pace::Job, Pace::Run, Pace::Step]);
+    }
+}
+
+#[test]
+fn parts_and_primitives_run_in_order() {
+    for model in [
+        "two_parts_vela.tflite",
+        "u85/two_parts_vela.tflite",
+        "primitives_vela.tflite",
+        "dense.pte",
+    ] {
+        equals_the_simulator(fixture(model), &[Pace::Run, Pace::Step]);
+    }
+}
+
+fn needs_the_application(blob: &[u8]) -> bool {
+    let mut steps = npu1::Chain::parse(blob).unwrap().steps();
+    steps.any(|step| matches!(step.action, npu1::Action::Application { .. }))
+}
+
+#[test]
+fn real_models_give_the_simulators_bytes() {
+    let Some(corpus) = std::env::var_os("NPUKIT_CORPUS") else {
+        return std::io::stderr()
+            .write_all(b"corpus test skipped: NPUKIT_CORPUS is not set\n")
+            .unwrap();
+    };
+    let mut count = 0;
+    for folder in [
+        "mixed",
+        "compiled/u55-256",
+        "compiled/u65-256-dedicated-sram",
+        "compiled/u65-512",
+        "compiled/u85-256",
+    ] {
+        let files = fs::read_dir(Path::new(&corpus).join("ethos-u").join(folder)).unwrap();
+        for path in files.map(|it| it.unwrap().path()) {
+            let blob = path.to_str().unwrap().ends_with("_vela.tflite").then(|| packed(path));
+            if let Some(blob) = blob.filter(|blob| !needs_the_application(blob)) {
+                equals_the_simulator(blob, &[Pace::Run]);
+                count += 1;
+            }
+        }
+    }
+    assert!(count >= 25, "{count}");
+}
+
+#[test]
+fn a_fast_buffer_takes_its_region_out_of_the_arena() {
+    let blob = fixture("u85/shapes_vela.tflite");
+    let (slow_bytes, fast_bytes) = (npu1::slow_bytes(&blob), npu1::fast_bytes(&blob));
+    assert!(fast_bytes > 0);
+    let small = Scenario::new(blob).with(|it| it.arena.truncate(slow_bytes));
+    assert_eq!(small.run().status(), "ARENA_TOO_SMALL");
+    assert_eq!(
+        small.with(|it| it.fast_bytes = Some(fast_bytes - 1)).run().status(),
+        "FAST_TOO_SMALL"
+    );
+}
+
+#[test]
+fn a_step_with_no_code_fails_and_is_named() {
+    let lowered = Scenario::new(fixture("two_parts_vela.tflite"));
+    let outcome = lowered.clone().with(|it| it.plan.has_kernels = false).run();
+    assert_eq!((outcome.status(), outcome.all("position")), ("NO_KERNEL", vec![(1, 0)]));
+    assert_eq!(lowered.with(|it| it.plan.pace = Pace::Job).run().status(), "BAD_VERSION");
+
+    let own = Scenario::new(fixture("application_vela.tflite"));
+    let outcome = own.run();
+    assert_eq!((outcome.status(), outcome.all("step")), ("OK", vec![(0, 0), (1, 2), (2, 0)]));
+    assert_eq!(own.with(|it| it.plan.has_application = false).run().status(), "NO_APPLICATION");
+}
+
+#[test]
+fn stepping_never_waits_and_each_part_has_its_cycles() {
+    for model in ["two_parts_vela.tflite", "u85/two_parts_vela.tflite"] {
+        let scenario = Scenario::new(fixture(model)).with(|it| {
+            (it.plan.pace, it.plan.counts, it.behaviour) =
+                (Pace::Step, true, Behaviour::Ends(ENDED));
+        });
+        let outcome = scenario.run();
+        assert_eq!(outcome.all("idle"), []);
+        assert_eq!(outcome.all("position")[..4], [(0, 1), (0, 1), (1, 0), (2, 0)]);
+        assert_eq!(outcome.all("counts"), [1, 1, 2].map(|job| (1 << 32 | job, 9)));
+    }
+}

@@ -1,0 +1,38 @@
+use std::path::PathBuf;
+
+use npukit::{Error, FaultOptions};
+
+use crate::session::Session;
+use crate::{inputs, render, values};
+
+/// Explain why and where an Ethos-U stopped, from the two registers in a board's log
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  npukit fault model.npub --status 0xffff1006 --qread 296
+  npukit fault model.h --status 0x2806 --qread 0x1a4 --step 2")]
+pub struct Arguments {
+    /// The model that ran, in any form, or - for standard input
+    file: PathBuf,
+
+    /// The STATUS register: `status_word` of npukit_npu, or `status` in Arm's log
+    #[arg(long, value_name = "WORD", value_parser = values::register)]
+    status: u32,
+
+    /// The QREAD register: `stream_offset` of npukit_npu, or `qread` in Arm's log
+    #[arg(long, value_name = "BYTES", value_parser = values::register)]
+    qread: u32,
+
+    /// The step that failed, in a model with several NPU parts
+    #[arg(long, value_name = "N")]
+    step: Option<usize>,
+}
+
+impl Arguments {
+    pub fn run(self, session: &mut Session) -> Result<(), Error> {
+        let mut options = FaultOptions::default();
+        (options.status, options.qread, options.step) = (self.status, self.qread, self.step);
+        let report = npukit::fault(&inputs::source(&self.file), &options, &session.context)?;
+        Ok(session.emit(&report, |screen| render::fault(screen, &report))?)
+    }
+}

@@ -1,0 +1,7 @@
+if(CONFIG_NPUKIT)
+  set(runtime ${ZEPHYR_CURRENT_MODULE_DIR}/bindings/c)
+  file(GLOB sources CONFIGURE_DEPENDS ${runtime}/src/*.c)
+  zephyr_library_named(npukit)
+  zephyr_library_sources(${sources})
+  zephyr_include_directories(${runtime}/include)
+endif()

@@ -1,0 +1,4 @@
+name: npukit
+build:
+  cmake: zephyr
+  kconfig: zephyr/Kconfig
