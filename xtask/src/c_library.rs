@@ -35,9 +35,10 @@ fn lint(shell: &Shell) -> Result<()> {
         .read()?;
     // Each version lays code out a little differently.
     cmd!(shell, "clang-format-14 --dry-run --Werror").args(files.lines()).quiet().run()?;
-    let tests = ["bindings/c/tests/firmware.c", "bindings/c/tests/digest/digest.c"];
-    let sources = sources(shell)?;
-    let tidy = cmd!(shell, "clang-tidy-14 --quiet {sources...} {tests...} -- -std=c99 {INCLUDE}");
+    // The examples need their generated headers, and are compiled with warnings denied.
+    let sources = files.lines().filter(|it| it.starts_with("bindings") && it.ends_with(".c"));
+    let flags = ["-std=c99", INCLUDE, "-Iexamples/firmware"];
+    let tidy = cmd!(shell, "clang-tidy-14 --quiet {sources...} -- {flags...}");
     Ok(tidy.quiet().ignore_stderr().run()?)
 }
 

@@ -20,7 +20,7 @@ int64_t npukit_truncate(float value) {
     /* By its bits: a compiler's routine for this would bring in the arithmetic of doubles. */
     const uint32_t bits = bits_of(value);
     const int64_t magnitude = (int64_t)((bits & 0x7FFFFF) | 0x800000)
-                              << ((bits >> 23 & 0xFF) - 150);
+                              << (((bits >> 23) - 150) & 63);
     return value < 0 ? -magnitude : magnitude;
 }
 
