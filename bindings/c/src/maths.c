@@ -19,8 +19,8 @@ int64_t npukit_truncate(float value) {
     if (value >= 0x1p63F || value <= -0x1p63F) return value < 0 ? INT64_MIN : INT64_MAX;
     /* By its bits: a compiler's routine for this would bring in the arithmetic of doubles. */
     const uint32_t bits = bits_of(value);
-    const int64_t magnitude = (int64_t)((bits & 0x7FFFFF) | 0x800000)
-                              << (((bits >> 23) - 150) & 63);
+    const uint64_t significand = (bits & 0x7FFFFF) | 0x800000;
+    const int64_t magnitude = (int64_t)(significand << (((bits >> 23) - 150) & 63));
     return value < 0 ? -magnitude : magnitude;
 }
 

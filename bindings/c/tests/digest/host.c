@@ -5,7 +5,7 @@
 #include "board.h"
 #include "digest.h"
 
-void board_print(const char *text) { fputs(text, stdout); }
+void board_print(const char *text) { (void)fputs(text, stdout); }
 
 int main(void) {
     char *memory = calloc(2, MEMORY_BYTES);

@@ -55,7 +55,9 @@ pub const IS_FAST: Field = flag("fast", 0);
 pub const IS_SPARSE: Field = flag("sparse", 4);
 
 pub const IS_INDEXED: Field = flag("indexed", 11);
+#[cfg(feature = "std")]
 pub const LAST_INDEX: Field = payload("", 31, Decimal);
+#[cfg(feature = "std")]
 pub const RESIZE_UNITS: Field = parameter("", 0, 11, Decimal);
 pub const RESIZE_OFFSET: Field = parameter("", 0, 12, Signed);
 pub const STEP_WHOLE: Field = parameter("step_int", 0, 4, Decimal);
