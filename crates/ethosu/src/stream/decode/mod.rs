@@ -27,7 +27,7 @@ pub fn operations(
         (!is_known).then(|| Cause::Unsupported(format!("the command set of {npu}")).at(0));
     let stream = if is_known { stream } else { &[] };
     let mut decoder = match npu.is_u85() {
-        true => Decoder::U85(u85::Decoder::new(stream, npu)),
+        true => Decoder::U85(u85::Decoder::new(stream, npu).into()),
         false => Decoder::U55(Registers::new(npu)),
     };
     let operations = up_to_stop(stream).filter_map(move |command| match command {
@@ -61,7 +61,7 @@ fn first_of<const N: usize>(modes: [(bool, &'static str); N]) -> Option<&'static
 
 enum Decoder {
     U55(Registers),
-    U85(u85::Decoder),
+    U85(Box<u85::Decoder>),
 }
 
 impl Decoder {
