@@ -1,4 +1,5 @@
 import _thread
+import signal
 import threading
 import time
 
@@ -41,6 +42,8 @@ def test_a_plain_model_is_compiled_without_vela_on_the_path(examples, tmp_path, 
 
 
 def test_ctrl_c_stops_a_read_that_would_never_end():
+    # A shell has its background jobs ignore the signal, and Python then installs no handler.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     started = threading.Event()
 
     class Endless:
