@@ -3,8 +3,12 @@
 use std::io::{Cursor, sink};
 
 use neff::isa::Isa;
+use neff::manifest::Descriptor;
 use neff::metaneff::MetaNeff;
-use npukit::{Array, Context, DiffOptions, DisassembleOptions, Simulator, Source};
+use neff::{Builder, Engine, SubgraphBuilder, Target};
+use npukit::{
+    Array, Context, DiffOptions, DisassembleOptions, RunOptions, Simulator, Source, VerifyOptions,
+};
 
 const BLOB: &[u8] = include_bytes!("../../crates/npukit-cli/tests/frozen/v1/shapes.npub");
 /// Splits the input of the `manifests` target into members, each with its name on its first line.
@@ -21,7 +25,9 @@ fn context() -> Context {
 fn inspect(bytes: &[u8]) -> Source {
     let (source, context) = (Source::bytes("input", bytes), context());
     _ = npukit::info(&source, &context);
-    _ = npukit::verify(&source, &Default::default(), &context);
+    let mut options = VerifyOptions::default();
+    options.prove = true;
+    _ = npukit::verify(&source, &options, &context);
     _ = npukit::size(&source, &context);
     source
 }
@@ -118,11 +124,28 @@ pub fn manifests(data: &[u8]) {
         Some((str::from_utf8(name).ok()?, &data[1..]))
     })));
     list(&source);
+    simulate(&source);
     _ = npukit::weights(&source, &context());
     _ = npukit::report(&source, &context());
     if let Ok(diff) = npukit::diff(&source, &source, &DiffOptions::default(), &context()) {
         assert!(diff.equal);
     }
+}
+
+/// The input is the slots of one of a NEFF's engines, which are proved and run.
+pub fn program(data: &[u8]) {
+    let (mut core, table) = (SubgraphBuilder::default(), [0x3F; 256]);
+    core.input("x", "float32", &[8, 16]);
+    core.output("y", "float32", &[8, 16]);
+    core.constant("table", "float32", &[64], &table);
+    core.queue("q", "data", Engine::Dve).indirect_memcpy = Some(true);
+    core.block(Engine::Dve, "q", vec![Descriptor::copy(("x", 0), ("SB", 0), 512)]);
+    core.program(Engine::Dve, data[..data.len() / 64 * 64].into());
+    let Ok(file) = Builder::new(Target::Cayman).subgraph(core).build() else { return };
+
+    let (source, mut options) = (inspect(&file), RunOptions::default());
+    (options.random, options.find_nan) = (Some(1), true);
+    _ = npukit::run(&source, &options, &context());
 }
 
 /// `.npy` files.

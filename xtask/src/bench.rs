@@ -57,6 +57,7 @@ pub fn run(shell: &Shell, options: Options) -> Result<()> {
     println!("| Job | Ratio | npukit, s | Peer, s | Peak, MiB |\n|---|---:|---:|---:|---:|");
     bench.neff(&folder, "W", workload::weights)?;
     bench.neff(&folder, "J", workload::instructions)?;
+    bench.proof(&folder)?;
     if bench.options.growth {
         return Ok(());
     }
@@ -131,6 +132,44 @@ impl Bench<'_> {
         Ok(())
     }
 
+    fn proof(&self, folder: &Path) -> Result<()> {
+        const NAME: &str = "verify --prove";
+        const ROUNDS: u32 = 10_000;
+        if !self.wants(NAME) {
+            return Ok(());
+        }
+        let file = |rounds| {
+            workload::softmaxes(self.shell, &folder.join("S"), rounds)?;
+            self.time(folder, &format!("npukit pack S -o S{rounds}.neff"))?;
+            anyhow::Ok(format!("S{rounds}.neff"))
+        };
+        let usual = file(ROUNDS)?;
+        let (ours, peer) = match self.options.growth {
+            true => (file(10 * ROUNDS)?, format!("npukit {NAME} {usual}")),
+            false => (usual.clone(), format!("npukit disasm {usual} > /dev/null")),
+        };
+        self.row(folder, NAME, &format!("{NAME} {ours}"), &peer)
+    }
+
+    /// Two whole YOLOX networks, against the corpus's NumPy evaluator of their graphs.
+    fn real_networks(&self, folder: &Path, corpus: &Path) -> Result<()> {
+        let evaluator = corpus.join("../tools/hlo_reference.py").display().to_string();
+        for (case, flag) in [("36", ""), ("37", "--bf16-convolutions")] {
+            let stem = corpus.join("neff/xla").join(case).display().to_string();
+            let (name, neff) = (format!("run xla/{case}"), format!("'{stem}.neff'"));
+            let peer = format!("python '{evaluator}' {neff} '{stem}.hlo.pb' arrays{case} {flag}");
+            if self.wants(&name) {
+                self.time(folder, &peer)?;
+            }
+            let ours = format!("run {neff} -i arrays{case} --expect arrays{case} --tolerance 0.05");
+            self.row(folder, &name, &ours, &peer)?;
+            let (name, listing) =
+                (format!("verify --prove xla/{case}"), format!("npukit disasm {neff} > /dev/null"));
+            self.row(folder, &name, &format!("verify --prove {neff}"), &listing)?;
+        }
+        Ok(())
+    }
+
     /// A C file of 64 MB: the example, with enough after it in its array.
     fn source_code(&self, folder: &Path) -> Result<()> {
         const NAME: &str = "info, C source";
@@ -149,6 +188,7 @@ impl Bench<'_> {
     fn real_files(&self, folder: &Path, corpus: &Path) -> Result<()> {
         const U85_ROW: &str = "run for a U85";
         tools::enter_python(self.shell)?;
+        self.real_networks(folder, corpus)?;
         let peers =
             format!("python '{}'", self.shell.current_dir().join("tools/bench_peers.py").display());
         let files = self.shell.read_dir(corpus.join("neff"))?.into_iter();

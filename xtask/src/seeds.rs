@@ -38,6 +38,11 @@ pub fn of(shell: &Shell, target: &str) -> Result<Vec<Vec<u8>>> {
             let start = file.windows(5).position(|window| window == b"COP1\x01");
             vec![file[start.context("no payload")? + 5..].into()]
         }
+        "program" => {
+            let text = shell.read_file("fuzz/programs.asm")?;
+            let assemble = |text| Ok(neff::isa::Isa::NeuronCore.assemble(text, &[])?.1);
+            text.split("\n\n").map(assemble).collect::<Result<_>>()?
+        }
         "ptd" => vec![model("dense.ptd")?],
         "pte" => ["subtract.pte", "subtract.bpte", "subtract_0_5.pte", "between.pte", "jump.pte"]
             .map(model)

@@ -1,4 +1,4 @@
-//! The benchmark's two NEFFs, as folders of members.
+//! The benchmark's NEFFs, as folders of members.
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
@@ -111,4 +111,36 @@ pub fn instructions(shell: &Shell, folder: &Path, bytes: u64) -> Result<()> {
     }
     write!(manifest, "]}}")?;
     Ok(manifest.flush().and(program.flush())?)
+}
+
+/// S: the softmax example over and over, with eight instructions and two transfers in a round.
+pub fn softmaxes(shell: &Shell, folder: &Path, rounds: u32) -> Result<()> {
+    /// What a round adds to each semaphore.
+    const COUNTS: [(u8, u32); 4] = [(4, 2), (5, 3), (10, 1), (11, 1)];
+    shell.remove_path(folder)?;
+    cmd!(shell, "cp -r examples/softmax {folder}").quiet().run()?;
+    for engine in ["act", "dve", "sp"] {
+        let path = folder.join(format!("sg00/{engine}.bin.asm"));
+        let first = fs::read_to_string(&path)?;
+        let in_round = |round: u32| {
+            let mut text = first.replace("block_id=0", &format!("block_id={round}"));
+            for (semaphore, step) in COUNTS {
+                for count in 1..=step {
+                    // `>` in place of `>=`, so that no wait is moved twice.
+                    let moved = format!("$S[{semaphore}]>{}", round * step + count - 1);
+                    text = text.replace(&format!("$S[{semaphore}]>={count}"), &moved);
+                }
+            }
+            text
+        };
+        fs::write(path, String::from_iter((0..rounds).map(in_round)))?;
+    }
+    let path = folder.join("sg00/sp.json");
+    let mut manifest: Value = serde_json::from_slice(&fs::read(&path)?)?;
+    let blocks: Vec<Value> = serde_json::from_value(manifest["dma"].take())?;
+    let numbered = |id| {
+        blocks.iter().map(move |it| json!({"id": id, "queue": it["queue"], "desc": it["desc"]}))
+    };
+    manifest["dma"] = (0..rounds).flat_map(numbered).collect();
+    Ok(fs::write(path, manifest.to_string())?)
 }

@@ -26,5 +26,7 @@ def from_array(value: ArrayLike) -> tuple[str, tuple[int, ...], bytes]:
     import numpy as np
 
     array = np.asarray(value)
+    if array.dtype.name == "bfloat16":
+        array = array.astype(np.float32)  # which is exact, and has a name in a `.npy` file
     data = array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes()
     return array.dtype.name, array.shape, data

@@ -90,13 +90,15 @@ class Model:
         allow_legacy: bool = False,
         metaneff: Source | None = None,
         depth: Literal["hash", "container", "full"] = "full",
+        prove: bool = False,
     ) -> Verdict:
         """Checks that the model will load. A fault is a finding, not an exception.
 
         `target` is the hardware, such as `ethos-u55-256` or `trn2`. `sram` is the bytes that an
         Ethos-U arena may take, and `allow_cpu` accepts CPU operators and several NPU parts.
         `runtime_features`, `allow_legacy` and `metaneff` are what a NEFF's runtime supports,
-        forgives and is given.
+        forgives and is given. `prove` also looks for a NEFF's deadlocks, races and operands
+        outside the chip's memory.
         """
         if self._found is None:
             report = self.to_dict()
@@ -109,6 +111,7 @@ class Model:
                 "allow_legacy": allow_legacy,
                 "metaneff": None if metaneff is None else native_source(metaneff).read(),
                 "depth": depth,
+                "prove": prove,
             }
             report = json.loads(self._found.verify(arguments))[0]
         return Verdict._from_json(report, findings=findings_of(report))

@@ -44,7 +44,10 @@ def findings_of(report: dict[str, Any]) -> list[Finding]:
 
 @dataclass(frozen=True, kw_only=True)
 class Tensor(Result):
-    """An input or output. On Ethos-U, a real value is `scale * (stored - zero_point)`."""
+    """An input or output. On Ethos-U, a real value is `scale * (stored - zero_point)`.
+
+    `key` is what a metaneff calls a NEFF's input.
+    """
 
     name: str
     dtype: str
@@ -52,6 +55,7 @@ class Tensor(Result):
     bytes: int
     scale: float | None = None
     zero_point: int | None = None
+    key: str | None = None
 
 
 def tensors_of(tensors: list[dict[str, Any]]) -> list[Tensor]:
@@ -94,6 +98,8 @@ class Run(Result):
     accuracy: dict[str, int] | None = None
     layers_compared: int | None = None
     cases_checked: int | None = None
+    outputs_compared: int | None = None
+    instructions: int | None = None
 
     def __bool__(self) -> bool:
         return self.ok
@@ -101,12 +107,13 @@ class Run(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class Verdict(Result):
-    """Whether a model will load. It is true if `ok` is."""
+    """Whether a model will load. It is true if `ok` is. `proved` answers `prove`."""
 
     path: str
     format: str
     ok: bool
     findings: list[Finding]
+    proved: bool | None = None
 
     def __bool__(self) -> bool:
         return self.ok

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from npukit import _native
 from npukit._model import PathLike, Source, native_source
@@ -13,11 +13,12 @@ from npukit._results import Run, findings_of
 
 def run(
     model: Source,
-    *inputs: Source,
+    *inputs: Source | Mapping[str, Source],
+    random: int | None = None,
     output: PathLike | None = None,
     force: bool = False,
     dequantize: bool = False,
-    expect: Sequence[Source] = (),
+    expect: Sequence[Source] | Mapping[str, Source] = (),
     tolerance: float | None = None,
     labels: Source | None = None,
     pixel_range: tuple[float, float] | None = None,
@@ -25,17 +26,28 @@ def run(
     reference: PathLike | None = None,
     debug_db: Source | None = None,
     on_cpu: bool = False,
+    trace_at: Sequence[str] = (),
+    find_nan: bool = False,
+    metaneff: Source | None = None,
 ) -> Run:
     """Simulates a model on `.npy`, raw or C files, pictures, or folders of pictures.
 
-    The arguments are the flags of `npukit run`. An output or a layer that differs is a finding,
-    not an exception. A `.bpte` needs no inputs. For arrays in memory, use `Simulator`.
+    The arguments are the flags of `npukit run`, with a dict in place of `NAME=FILE`. An output or
+    a layer that differs is a finding, not an exception. A `.bpte` needs no inputs. For arrays in
+    memory, use `Simulator`.
     """
+    unnamed_inputs, named_inputs = _by_name(inputs)
+    unnamed_expect, named_expect = _by_name([expect] if isinstance(expect, Mapping) else expect)
     folders = {"output": output, "trace": trace, "reference": reference}
-    files = {"labels": labels, "debug_db": debug_db}
+    files = {"labels": labels, "debug_db": debug_db, "metaneff": metaneff}
     arguments = {
-        "inputs": [native_source(each) for each in inputs],
-        "expect": [native_source(each) for each in expect],
+        "inputs": unnamed_inputs,
+        "named_inputs": named_inputs,
+        "random": random,
+        "expect": unnamed_expect,
+        "named_expect": named_expect,
+        "trace_at": trace_at,
+        "find_nan": find_nan,
         "force": force,
         "dequantize": dequantize,
         "tolerance": tolerance,
@@ -46,3 +58,12 @@ def run(
     }
     report = json.loads(_native.run_files(native_source(model), arguments))
     return Run._from_json(report, findings=findings_of(report))
+
+
+def _by_name(
+    files: Sequence[Source | Mapping[str, Source]],
+) -> tuple[list[_native.Source], list[tuple[str, _native.Source]]]:
+    """Those that are given in order, and those that are given by name."""
+    unnamed = [native_source(each) for each in files if not isinstance(each, Mapping)]
+    named = [item for each in files if isinstance(each, Mapping) for item in each.items()]
+    return unnamed, [(name, native_source(file)) for name, file in named]

@@ -1,14 +1,16 @@
-"""Running Ethos-U models on the host."""
+"""Running models on the host."""
 
 from __future__ import annotations
 
 import json
 import threading
 import warnings
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from npukit import _native
 from npukit._arrays import from_array, to_array
+from npukit._errors import UsageError
 from npukit._model import Source, native_source
 from npukit._results import Tensor, tensors_of
 
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Simulator:
-    """An Ethos-U NPU in software, with one `.npub` or Vela model loaded.
+    """An Ethos-U or a NeuronCore in software, with one model loaded.
 
     It computes values, not timing, and has never been compared with a real NPU. With `on_cpu`
     it takes a `.tflite` that is not compiled, and runs all of it as CPU operators.
@@ -32,19 +34,46 @@ class Simulator:
         self._turn = threading.Lock()
         self.inputs, self.outputs = map(tensors_of, json.loads(self._native.tensors()))
 
-    def run(self, *inputs: ArrayLike, dequantize: bool = False) -> list[NDArray[Any]]:
+    def run(
+        self, /, *inputs: ArrayLike, dequantize: bool = False, **named: ArrayLike
+    ) -> list[NDArray[Any]]:
         """Runs the model on one array for each input, and returns one for each output.
 
-        Floats are quantised. An extra leading axis is a batch, through which a model's state
-        carries on, as it does from call to call. `dequantize` gives real values as float32.
+        An input may be given by its name, or by a metaneff's key; the others then come in order.
+
+        On Ethos-U, floats are quantised. An extra leading axis is a batch, through which a model's
+        state carries on, as it does from call to call. `dequantize` gives real values as float32.
         An input that fits but looks wrong, such as floats that saturate, gives a warning.
+
+        For a NEFF, floats are rounded to the input's type, and bfloat16 comes out as float32.
         """
-        flat = [from_array(each) for each in inputs]
+        flat = [from_array(each) for each in self._in_order(inputs, named)]
         with self._turn:
             outputs, doubts = self._native.run(flat, dequantize)
         for doubt in json.loads(doubts):
             warnings.warn(f"{doubt['message']} [{doubt['code']}]", stacklevel=2)
         return [to_array(*output) for output in outputs]
+
+    def _in_order(
+        self, unnamed: Sequence[ArrayLike], named: Mapping[str, ArrayLike]
+    ) -> list[ArrayLike]:
+        with self._turn:
+            placed = {self._native.input_position(name): each for name, each in named.items()}
+        if len(placed) < len(named):
+            raise UsageError("an input is given both by its name and by its key")
+        ordered = list(unnamed)
+        for position in sorted(placed):
+            ordered.insert(position, placed[position])
+        return ordered
+
+    def random_inputs(self, seed: int) -> list[NDArray[Any]]:
+        """An array for each input, for a quick look: those of `npukit run --random`."""
+        with self._turn:
+            made = self._native.random_inputs(seed)
+        return [
+            to_array(tensor.dtype if dtype == "uint16" else dtype, shape, data)
+            for tensor, (dtype, shape, data) in zip(self.inputs, made, strict=True)
+        ]
 
     def reset(self) -> None:
         """Returns a stateful model to its first state."""

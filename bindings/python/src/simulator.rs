@@ -11,6 +11,10 @@ use crate::source::Source;
 
 type Flat<Data> = (String, Vec<u64>, Data);
 
+fn flatten(array: &Array) -> Flat<Vec<u8>> {
+    (array.dtype().into(), array.shape().into(), array.data().into())
+}
+
 #[pyclass(module = "npukit._native")]
 pub struct Simulator {
     simulator: npukit::Simulator,
@@ -33,6 +37,16 @@ impl Simulator {
         json(&[self.simulator.inputs(), self.simulator.outputs()]).map_err(raise)
     }
 
+    fn input_position(&self, name: &str) -> PyResult<usize> {
+        self.simulator.input_position(name).map_err(raise)
+    }
+
+    fn random_inputs(&mut self, py: Python<'_>, seed: u64) -> PyResult<Vec<Flat<Vec<u8>>>> {
+        let Self { simulator, context } = self;
+        let make = || Ok(simulator.random_inputs(seed, context)?.iter().map(flatten).collect());
+        interruptible(py, context, make)
+    }
+
     /// The outputs, and any doubts about the inputs as JSON.
     fn run(
         &mut self,
@@ -50,8 +64,6 @@ impl Simulator {
             if dequantize {
                 outputs = simulator.dequantize(&outputs)?;
             }
-            let flatten =
-                |array: &Array| (array.dtype().into(), array.shape().into(), array.data().into());
             Ok((outputs.iter().map(flatten).collect(), json(&simulator.doubts(&inputs))?))
         })
     }
@@ -65,7 +77,10 @@ impl Simulator {
 #[pyo3(from_item_all)]
 pub struct RunArguments<'py> {
     inputs: Vec<Bound<'py, Source>>,
+    named_inputs: Vec<(String, Bound<'py, Source>)>,
+    random: Option<u64>,
     expect: Vec<Bound<'py, Source>>,
+    named_expect: Vec<(String, Bound<'py, Source>)>,
     tolerance: Option<f64>,
     output: Option<PathBuf>,
     force: bool,
@@ -76,15 +91,22 @@ pub struct RunArguments<'py> {
     reference: Option<PathBuf>,
     debug_db: Option<Bound<'py, Source>>,
     on_cpu: bool,
+    trace_at: Vec<String>,
+    find_nan: bool,
+    metaneff: Option<Bound<'py, Source>>,
 }
 
 /// The `run` command.
 #[pyfunction]
 pub fn run_files(py: Python<'_>, model: &Source, arguments: RunArguments<'_>) -> PyResult<String> {
     let source = |file: &Bound<'_, Source>| file.get().source.clone();
+    let named = |(name, file): &(String, Bound<'_, Source>)| (name.clone(), source(file));
     let mut options = RunOptions::default();
     options.inputs = arguments.inputs.iter().map(source).collect();
     options.expected = arguments.expect.iter().map(source).collect();
+    options.named_inputs = arguments.named_inputs.iter().map(named).collect();
+    options.named_expected = arguments.named_expect.iter().map(named).collect();
+    options.random = arguments.random;
     options.tolerance = arguments.tolerance;
     options.output = arguments.output;
     options.force = arguments.force;
@@ -95,6 +117,9 @@ pub fn run_files(py: Python<'_>, model: &Source, arguments: RunArguments<'_>) ->
     options.reference = arguments.reference;
     options.debug_database = arguments.debug_db.as_ref().map(source);
     options.on_cpu = arguments.on_cpu;
+    options.trace_at = arguments.trace_at;
+    options.find_nan = arguments.find_nan;
+    options.metaneff = arguments.metaneff.as_ref().map(source);
     let context = model.context();
     interruptible(py, &context, || json(&npukit::run(&model.source, &options, &context)?))
 }

@@ -38,6 +38,7 @@ struct VerifyArguments {
     allow_legacy: bool,
     allow_cpu: bool,
     metaneff: Option<Vec<u8>>,
+    prove: bool,
 }
 
 #[derive(FromPyObject)]
@@ -120,6 +121,7 @@ impl Source {
         options.allow_legacy = arguments.allow_legacy;
         options.allow_cpu = arguments.allow_cpu;
         options.metaneff = arguments.metaneff;
+        options.prove = arguments.prove;
         self.ask(py, |source, context| json(&npukit::verify(source, &options, context)?))
     }
 

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,13 @@ ROOT = Path(__file__).parents[3]
 @pytest.fixture
 def examples():
     return ROOT / "examples"
+
+
+@pytest.fixture
+def corpus():
+    if "NPUKIT_CORPUS" not in os.environ:
+        pytest.skip("corpus test skipped: NPUKIT_CORPUS is not set")
+    return Path(os.environ["NPUKIT_CORPUS"]).resolve()
 
 
 @pytest.fixture

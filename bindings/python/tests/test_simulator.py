@@ -30,7 +30,7 @@ def test_wrong_input_is_refused(blob, neff, images):
     for inputs in [], [images, images], [images[:, :, 1:]], [np.array(["text"])]:
         with pytest.raises(npukit.Error):
             npukit.Simulator(blob).run(*inputs)
-    with pytest.raises(npukit.ModelError, match="Ethos-U"):
+    with pytest.raises(npukit.ModelError, match="cannot run a collective"):
         npukit.Simulator(neff)
 
 

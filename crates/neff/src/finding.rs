@@ -302,6 +302,21 @@ codes! {
     LimitMemory "limit.neff-memory" Error None
         "A NEFF's parsed manifests, or its programs and debug data, take more memory than the limit."
         "If you trust the file, raise --max-neff-memory.";
+    Deadlock "neff.deadlock" Error None
+        "An engine waits for a count that its semaphore never reaches, so a run would hang."
+        "Correct the first wait that is listed, or restore the update that it needs.";
+    Race "neff.race" Warning None
+        "Two instructions or transfers use the same bytes, one of them writes, and no wait orders them."
+        "Make one wait for the other's semaphore. The rules are the compiler's, and were not measured on a chip.";
+    MemoryBounds "neff.memory-bounds" Error None
+        "An operand lies outside the chip's SBUF or PSUM."
+        "Correct its address, steps, counts or channels.";
+    Unproved "neff.unproved" Warning None
+        "With --prove: deadlock, races or bounds could not be decided."
+        "Take the file as not proved. `npukit disasm` shows the instruction.";
+    Unchecked "neff.unchecked" Note None
+        "With --prove: some accesses are left out, since only a run or another rank can tell where they go."
+        "`npukit run` checks computed addresses for the inputs that it is given.";
 }
 
 /// Where a finding is.

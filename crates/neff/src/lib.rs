@@ -14,15 +14,19 @@
 //! | Libraries | [`prelink`] | Xtensa libraries, and the UCPL images made of them |
 //! | Building | [`Builder`] | A valid NEFF from typed parts |
 //!
-//! No constant is ever held, and only an [`Executable`] holds programs and DMA lists. [`Limits`]
-//! bounds the rest.
+//! Only an [`Executable`] holds programs and DMA lists, and only a run holds constants. [`Limits`]
+//! bounds the rest. The proofs and the simulator are reached through the `npukit` crate.
 
+#[doc(hidden)]
+pub mod analysis;
 mod builder;
 mod check;
 pub mod debug;
 mod digest;
 mod engine;
 mod error;
+#[doc(hidden)]
+pub mod exec;
 mod executable;
 pub mod feature;
 mod finding;
@@ -50,6 +54,8 @@ pub use check::Runtime;
 pub use engine::Engine;
 pub use error::Error;
 pub use executable::{Executable, Program, Transfers};
+#[doc(hidden)]
+pub use executable::{core::Core, step::Position};
 pub use finding::{Code, Finding, Place, Severity};
 pub use header::Header;
 pub use limits::Limits;

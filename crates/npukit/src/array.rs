@@ -30,12 +30,20 @@ impl Array {
 
     /// Reads a `.npy` file, in either byte order and either axis order. Nothing is unpickled.
     pub fn from_npy(file: &[u8]) -> Result<Self, Error> {
+        Self::from_owned_npy(file.into(), None)
+    }
+
+    /// Makes no second copy. Elements with no type are read as `opaque`, if that has their width.
+    pub(crate) fn from_owned_npy(mut file: Vec<u8>, opaque: Option<DType>) -> Result<Self, Error> {
         let (header, data) =
-            npy::Header::split(file).map_err(|error| code::ARRAY.found(error.to_string()))?;
-        let mut array =
-            Self::new(header.dtype().unwrap_or(&header.descr), header.shape.clone(), data.into())?;
+            npy::Header::split(&file).map_err(|error| code::ARRAY.found(error.to_string()))?;
+        file.drain(..file.len() - data.len());
+        let opaque = opaque.filter(|it| header.descr.ends_with(&format!("V{}", it.width())));
+        let dtype = opaque.map(DType::name).or(header.dtype()).unwrap_or(&header.descr);
+        let mut array = Self::new(dtype, header.shape.clone(), file)?;
         let width = array.width();
         if header.fortran_order {
+            let data = array.data.clone();
             for (index, element) in array.data.chunks_exact_mut(width).enumerate() {
                 let axes = header.shape.iter().rev().map(|&size| size as usize);
                 let (_, from) = axes.fold((index, 0), |(rest, from), size| {
@@ -94,6 +102,10 @@ impl Array {
     /// The elements' bytes.
     pub fn data(&self) -> &[u8] {
         &self.data
+    }
+
+    pub(crate) fn element(&self) -> DType {
+        self.dtype
     }
 
     pub(crate) fn width(&self) -> usize {

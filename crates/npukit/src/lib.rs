@@ -14,7 +14,7 @@
 //! | [`prelink`], [`library_info`] | Place an Xtensa library on a Neuron core, or describe it |
 //! | [`diff`] | What changed? |
 //! | [`strip`], [`weights`] | Drop debug data; list, export or replace constants |
-//! | [`run`], [`Simulator`] | What does an Ethos-U model compute? |
+//! | [`run`], [`Simulator`] | What does it compute? |
 //! | [`fault`] | Why and where did an Ethos-U stop? |
 //!
 //! Files are recognised by content. Nothing here prints, exits or panics on bad input.

@@ -15,9 +15,11 @@ pub struct Limits {
     pub expansion: u64,
     /// Archives inside archives, of which a `.tar.gz` is one. Above 100 it counts as 100.
     pub nesting: u64,
-    /// Bytes for the simulator's arena, and as many again for its buffers and decoded weights.
+    /// Bytes for the simulator's arena or for a NEFF's memories, and as many again for its buffers
+    /// and weights.
     pub simulator_bytes: u64,
     /// Steps in one simulated run: a multiply-accumulate is one, and an element moved is sixteen.
+    /// For a NEFF, an element moved is one, and so are sixteen multiply-accumulates.
     pub simulator_work: u64,
 }
 

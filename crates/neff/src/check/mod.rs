@@ -10,8 +10,7 @@ mod variable;
 
 use std::collections::HashMap;
 
-use self::findings::Findings;
-pub(crate) use self::findings::MAX_LISTED;
+pub(crate) use self::findings::{Findings, MAX_LISTED};
 use crate::manifest::Reservation;
 use crate::{Code, Engine, Finding, Model, Neff, Severity, Subgraph, Target};
 

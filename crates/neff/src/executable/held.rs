@@ -18,27 +18,32 @@ pub struct Held {
     pub members: HashMap<String, Vec<u8>>,
     room: u64,
     doubtful_room: u64,
+    constant_room: u64,
 }
 
 impl Held {
     /// How much of a member's start [`Held::admit`] should see.
     pub const SAMPLE_BYTES: u64 = 64 * SLOT_BYTES;
 
-    pub fn new(limits: &Limits) -> Self {
+    pub fn new(limits: &Limits, constant_room: u64) -> Self {
         let room = limits.memory_bytes;
-        Self { members: HashMap::new(), room, doubtful_room: room / DOUBTFUL_SHARE }
+        Self { members: HashMap::new(), room, doubtful_room: room / DOUBTFUL_SHARE, constant_room }
     }
 
     /// The buffer for a member's bytes, if it is to be kept.
     pub fn admit(&mut self, name: &str, size: u64, sample: &[u8]) -> Option<&mut Vec<u8>> {
-        if name.ends_with(".npy") && sample.starts_with(npy::MAGIC) {
-            return None;
+        let is_array = name.ends_with(".npy") && sample.starts_with(npy::MAGIC);
+        let is_doubtful =
+            by_name(name) != Role::Debug && !starts_with_json(sample) && !is_mostly_slots(sample);
+        if (is_array || is_doubtful) && self.constant_room >= size.max(1) {
+            self.constant_room -= size;
+        } else {
+            let room = self.room.checked_sub(size).filter(|_| !is_array)?;
+            if is_doubtful {
+                self.doubtful_room = self.doubtful_room.checked_sub(size)?;
+            }
+            self.room = room;
         }
-        let room = self.room.checked_sub(size)?;
-        if by_name(name) != Role::Debug && !starts_with_json(sample) && !is_mostly_slots(sample) {
-            self.doubtful_room = self.doubtful_room.checked_sub(size)?;
-        }
-        self.room = room;
         let mut bytes = Vec::new();
         bytes.try_reserve_exact(size.try_into().ok()?).ok()?;
         Some(self.members.entry(name.into()).insert_entry(bytes).into_mut())

@@ -1,8 +1,16 @@
 //! A NEFF with its programs in memory.
 
+mod block;
+pub(crate) mod core;
 mod held;
+mod lower;
+pub(crate) mod movement;
+pub(crate) mod operand;
 mod program;
+pub(crate) mod step;
+pub(crate) mod strided;
 pub(crate) mod transfer;
+pub(crate) mod variables;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -15,7 +23,7 @@ use crate::debug::SourceMap;
 use crate::isa::Isa;
 use crate::observed::Observed;
 use crate::survey::Survey;
-use crate::{Engine, Error, Finding, Limits, Neff, Role, read};
+use crate::{Engine, Error, Finding, Limits, Neff, Role, Subgraph, read};
 
 /// A NEFF after one pass that also kept its programs, DMA blocks and debug data, but no constant.
 ///
@@ -38,6 +46,7 @@ pub struct Executable {
     /// All that [`Neff::read_observed`] gives, however little else could be kept.
     pub neff: Neff,
     members: HashMap<String, Vec<u8>>,
+    constants: HashMap<String, Vec<u8>>,
     /// The first member that is needed and did not fit.
     left_out: Option<String>,
     limits: Limits,
@@ -46,7 +55,17 @@ pub struct Executable {
 impl Executable {
     /// Reads a file leniently: only an unusable header or a failing source is an `Err`.
     pub fn read(source: impl Read, limits: &Limits) -> Result<Self, Error> {
-        let (mut survey, mut held) = (Survey::new(limits), Held::new(limits));
+        Self::read_with_constants(source, limits, 0)
+    }
+
+    /// Also keeps constants, while they fit in `constant_bytes`.
+    #[doc(hidden)]
+    pub fn read_with_constants(
+        source: impl Read,
+        limits: &Limits,
+        constant_bytes: u64,
+    ) -> Result<Self, Error> {
+        let (mut survey, mut held) = (Survey::new(limits), Held::new(limits, constant_bytes));
         survey.digests = true;
         let container = read::members(source, limits, |member| {
             let (name, size, mut sample) = (member.name.clone(), member.size, Vec::new());
@@ -59,16 +78,19 @@ impl Executable {
         })?;
 
         let neff = Neff::join(container, survey);
-        let (mut members, mut left_out) = (HashMap::new(), None);
+        let (mut members, mut constants, mut left_out) = (HashMap::new(), HashMap::new(), None);
         for (name, _, role) in neff.model.roles() {
             let is_needed = matches!(role, Role::Code(_) | Role::Dma(_) | Role::Debug);
             match held.members.remove_entry(name) {
                 Some(member) if is_needed || role == Role::Metadata => members.extend([member]),
+                Some(member) if role == Role::Constant && constant_bytes > 0 => {
+                    constants.extend([member]);
+                }
                 None if is_needed => _ = left_out.get_or_insert_with(|| name.to_owned()),
                 _ => {}
             }
         }
-        Ok(Self { neff, members, left_out, limits: *limits })
+        Ok(Self { neff, members, constants, left_out, limits: *limits })
     }
 
     /// Fails if the container is damaged, no subgraph can be read, or a limit kept a manifest from
@@ -99,16 +121,7 @@ impl Executable {
         }
 
         let subgraphs = self.neff.model.subgraphs.iter();
-        let engines = subgraphs
-            .flat_map(|subgraph| subgraph.engines.iter().map(move |entry| (subgraph, entry)));
-        let programs = engines.filter_map(|(subgraph, entry)| {
-            let member = entry.program.as_deref()?;
-            let is_short = short_sp && entry.engine == Engine::Sp;
-            let isa = if is_short { Isa::ShortSp } else { Isa::of(subgraph.target) };
-            let (bytes, members) = (self.member(member)?, &self.members);
-            Some(Program { subgraph, entry, member, isa, bytes, members })
-        });
-        let programs: Vec<_> = programs.collect();
+        let programs: Vec<_> = subgraphs.flat_map(|it| self.programs_of(it, short_sp)).collect();
 
         let held: u64 = self.members.values().map(|bytes| bytes.len() as u64).sum();
         // A source map has copies of names from the debug data.
@@ -120,6 +133,20 @@ impl Executable {
             Some(program) => too_large("decoding its DMA blocks and debug data", program.member),
             None => Ok(programs),
         }
+    }
+
+    fn programs_of<'a>(
+        &'a self,
+        subgraph: &'a Subgraph,
+        short_sp: bool,
+    ) -> impl Iterator<Item = Program<'a>> {
+        subgraph.engines.iter().filter_map(move |entry| {
+            let member = entry.program.as_deref()?;
+            let is_short = short_sp && entry.engine == Engine::Sp;
+            let isa = if is_short { Isa::ShortSp } else { Isa::of(subgraph.target) };
+            let (bytes, members) = (self.member(member)?, &self.members);
+            Some(Program { subgraph, entry, member, isa, bytes, members })
+        })
     }
 
     fn decoded_bytes(&self, program: &Program<'_>) -> u64 {

@@ -11,28 +11,31 @@
 //! ```
 
 mod assemble;
-mod enums;
+pub(crate) mod enums;
 mod events;
 #[cfg(test)]
 mod frozen;
 mod instruction;
-mod layouts;
+pub(crate) mod layouts;
 mod names;
 mod opcodes;
 mod operand;
 mod reference;
+pub(crate) mod value;
 
 pub use assemble::SyntaxError;
 pub use instruction::Instruction;
 pub use reference::{Collective, Reference, Side};
 
 use self::opcodes::Table;
+pub(crate) use self::opcodes::Typed;
 use self::operand::Field;
 use crate::Target;
 
 /// The opcodes that mean something to more than the printer.
 pub(crate) mod opcode {
     pub const MATMUL: u8 = 0x02;
+    pub const LOAD_MASK: u8 = 0x69;
     pub const CUSTOM_OP_HEADER: u8 = 0x85;
     pub const CUSTOM_OP_PAYLOAD: u8 = 0x86;
     pub const BRANCH: u8 = 0xA9;
@@ -128,9 +131,9 @@ impl Isa {
     /// An extension continues the slot before it, so its layout depends on that one's opcode.
     fn layout(self, byte: u8, previous: Option<u8>) -> &'static [Field] {
         match (self, byte, previous) {
-            (Self::NeuronCoreV4, opcode::MATMUL, _) => layouts::MATMUL_V4,
+            (Self::NeuronCoreV4, opcode::MATMUL, _) => layouts::MatmulV4::FIELDS,
             (_, opcode::EXTENSION, Some(opcode::COLLECTIVE_2)) if self.is_neuron_core() => {
-                layouts::COLLECTIVE_EXTENSION
+                layouts::CollectiveExtension::FIELDS
             }
             _ => self.table()[usize::from(byte)].map_or(&[], |row| row.layout),
         }

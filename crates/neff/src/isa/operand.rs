@@ -3,7 +3,7 @@
 use std::fmt::{self, Formatter};
 use std::ops::Range;
 
-use super::enums::{DT, Names};
+use super::enums::{self, Dt, Names};
 
 /// On-chip addresses: the state buffer's partitions come first, then PSUM.
 const PARTITION_BYTES: u64 = 0x4_0000;
@@ -51,18 +51,7 @@ pub enum Encoding {
 
 impl Field {
     pub fn range(&self) -> Range<usize> {
-        let width = match self.encoding {
-            Encoding::Unsigned(width, count) | Encoding::Signed(width, count) => width * count,
-            Encoding::Hex(width)
-            | Encoding::Bytes(width)
-            | Encoding::Variable(width)
-            | Encoding::Name(width) => width,
-            Encoding::Enum(_) | Encoding::DtypePair => 1,
-            Encoding::Float | Encoding::Immediate | Encoding::Address => 4,
-            Encoding::Operand => 8,
-            Encoding::Pattern(dimensions) | Encoding::FlatPattern(dimensions) => 4 + 4 * dimensions,
-        };
-        self.offset..self.offset + width
+        self.offset..self.offset + self.encoding.width()
     }
 }
 
@@ -84,6 +73,19 @@ pub fn bare_name(bytes: &[u8]) -> Option<&str> {
 }
 
 impl Encoding {
+    pub const fn width(self) -> usize {
+        match self {
+            Self::Unsigned(width, count) | Self::Signed(width, count) => width * count,
+            Self::Hex(width) | Self::Bytes(width) | Self::Variable(width) | Self::Name(width) => {
+                width
+            }
+            Self::Enum(_) | Self::DtypePair => 1,
+            Self::Float | Self::Immediate | Self::Address => 4,
+            Self::Operand => 8,
+            Self::Pattern(dimensions) | Self::FlatPattern(dimensions) => 4 + 4 * dimensions,
+        }
+    }
+
     pub fn show(self, bytes: &[u8], f: &mut Formatter<'_>) -> fmt::Result {
         match self {
             Self::Unsigned(width, _) | Self::Variable(width) => {
@@ -108,14 +110,11 @@ impl Encoding {
                 value if (1e-20..=f32::INFINITY).contains(&value.abs()) => write!(f, "{value:?}"),
                 _ => write!(f, "{:#x}", unsigned(bytes)),
             },
-            Self::Enum(names) => match names.iter().find(|name| name.0 == bytes[0]) {
-                Some((_, name)) => f.write_str(name),
-                None => write!(f, "{}", bytes[0]),
-            },
+            Self::Enum(names) => enums::show(names, bytes[0], f),
             Self::DtypePair => {
-                Self::Enum(DT).show(&[bytes[0] & 15], f)?;
+                Self::Enum(Dt::NAMES).show(&[bytes[0] & 15], f)?;
                 f.write_str(",")?;
-                Self::Enum(DT).show(&[bytes[0] >> 4], f)
+                Self::Enum(Dt::NAMES).show(&[bytes[0] >> 4], f)
             }
             Self::Address => show_address(unsigned(bytes), f),
             Self::Operand => {
@@ -181,7 +180,7 @@ impl Encoding {
             Self::DtypePair => {
                 let half = |text| {
                     let mut value = [0];
-                    Self::Enum(DT)
+                    Self::Enum(Dt::NAMES)
                         .parse(text, &mut value)
                         .and(Some(value[0]).filter(|&value| value < 16))
                 };

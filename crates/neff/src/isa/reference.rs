@@ -1,9 +1,9 @@
 //! What an instruction refers to: variables, DMA blocks, labels and other slots.
 
-use super::enums::CTYPE;
-use super::operand::{
-    Encoding, MARKER_REGISTER_OFFSET, MARKER_TABLE, MARKER_VARIABLE, signed, unsigned,
-};
+use super::enums::{self, BranchTarget, Ctype, DgeOp};
+use super::layouts::{self, PseudoDma2d};
+use super::operand::{Encoding, unsigned};
+use super::value::{Endpoint, Offset, Value};
 use super::{Instruction, Isa, opcode};
 
 /// How an instruction names a variable.
@@ -36,26 +36,24 @@ pub struct Collective {
 }
 
 impl<'a> Instruction<'a> {
-    fn field(&self, name: &str) -> &'a [u8] {
-        self.layout
-            .iter()
-            .find(|field| field.name == name)
-            .map_or(&[], |field| &self.slot[field.range()])
-    }
-
     fn is(&self, opcode: u8) -> bool {
         self.isa.is_neuron_core() && self.opcode() == opcode
     }
 
     /// The queue and block that it starts. A raw count of descriptors names no block.
     pub fn trigger(&self) -> Option<(&'a [u8], u32)> {
-        if self.opcode() != opcode::DMA_TRIGGER || unsigned(self.field("use_raw_count")) != 0 {
-            return None;
-        }
-        Some((
-            self.field("queue_name").split(|&byte| byte == 0).next()?,
-            unsigned(self.field("block_id")) as u32,
-        ))
+        let (queue, use_raw_count, block) = match self.isa {
+            _ if self.opcode() != opcode::DMA_TRIGGER => return None,
+            Isa::Inf1 => {
+                let it = layouts::Inf1DmaTrigger::read(self.slot);
+                (it.queue_name, it.use_raw_count, it.block_id)
+            }
+            _ => {
+                let it = layouts::DmaTrigger::read(self.slot);
+                (it.queue_name, it.use_raw_count, it.block_id)
+            }
+        };
+        (use_raw_count == 0).then_some((queue, block))
     }
 
     /// The variables that it names, each with its operand's name. Only pseudo instructions do.
@@ -67,7 +65,7 @@ impl<'a> Instruction<'a> {
                 Some((field.name, Reference::Variable(unsigned(id) as u32)))
             }
             (Encoding::Operand, operand) => {
-                Some((field.name, reference(operand, MARKER_REGISTER_OFFSET)?))
+                Some((field.name, Endpoint::read(operand).variable()?.0))
             }
             _ => None,
         })
@@ -76,59 +74,52 @@ impl<'a> Instruction<'a> {
     /// The sides of its transfer that can be checked without running it.
     pub fn fixed_sides(&self) -> impl Iterator<Item = Side> + use<'a> {
         const BOUND_ENABLED: u8 = 0x80;
-        let this = *self;
-        let is_direct = self.is(opcode::DMA_DIRECT) && self.field("dge_op") == [0];
-        let sides = [
-            ["src", "src_step", "src_num", "src_elem_size", "src_bound"],
-            ["dst", "dst_step", "dst_num", "dst_elem_size", "dst_bound"],
-        ];
-        sides.into_iter().filter(move |_| is_direct).filter_map(move |names| {
-            let [operand, steps, counts, run, bound] = names.map(|name| this.field(name));
-            let outer =
-                |at: usize| (unsigned(&counts[2 * at..][..2]), signed(&steps[4 * at..][..4]));
-            // The hardware cuts a bounded transfer short, so that one may be written too long.
-            let reference = reference(operand, 0).filter(|_| bound[0] & BOUND_ENABLED == 0)?;
-            Some(Side {
-                reference,
-                offset: unsigned(&operand[..4]).cast_signed(),
-                dimensions: [(run_bytes(run), 1), outer(0), outer(1)],
-            })
+        let direct = self.direct_transfer().filter(|it| it.dge_op == DgeOp::direct_2d);
+        direct.into_iter().flat_map(|it| it.sides()).filter_map(|side| {
+            match side.start.variable()? {
+                // The hardware cuts a bounded transfer short, so that one may be written too long.
+                (reference, Offset::Fixed(offset)) if side.bound & BOUND_ENABLED == 0 => {
+                    Some(Side { reference, offset: offset.into(), dimensions: side.dimensions })
+                }
+                _ => None,
+            }
         })
     }
 
     /// The bytes that a transfer described in the instruction writes.
     pub fn transfer_bytes(&self) -> Option<u64> {
-        let counts = self.field("dst_num").chunks(2).map(unsigned);
-        self.is(opcode::DMA_DIRECT)
-            .then(|| counts.product::<u64>() * run_bytes(self.field("dst_elem_size")))
+        let [_, destination] = self.direct_transfer()?.sides();
+        Some(destination.dimensions.iter().map(|(count, _)| count).product())
+    }
+
+    fn direct_transfer(&self) -> Option<PseudoDma2d<'a>> {
+        self.is(opcode::DMA_DIRECT).then(|| PseudoDma2d::read(self.slot))
     }
 
     /// The collective that it starts.
     pub fn collective(&self) -> Option<Collective> {
-        let named = || {
-            CTYPE
-                .iter()
-                .find(|name| self.field("ctype") == [name.0])
-                .map_or("UNKNOWN", |name| name.1)
-        };
+        let named = |ctype: Ctype| enums::name(Ctype::NAMES, ctype.0).unwrap_or("UNKNOWN");
         let kind = match self.opcode() {
-            opcode::COLLECTIVE | opcode::COLLECTIVE_2 => named(),
+            _ if !self.isa.is_neuron_core() => return None,
+            opcode::COLLECTIVE => named(layouts::Collective::read(self.slot).ctype),
+            opcode::COLLECTIVE_2 => named(layouts::StridedCollective::read(self.slot).ctype),
             opcode::ALL_REDUCE => "ALL_REDUCE",
             opcode::SEND_RECEIVE => "SEND_RECV",
             _ => return None,
         };
-        self.isa.is_neuron_core().then_some(Collective { kind })
+        Some(Collective { kind })
     }
 
     /// The label that it is.
     pub(crate) fn label(&self) -> Option<u32> {
-        self.is(opcode::LABEL).then(|| unsigned(self.field("label_id")) as u32)
+        self.is(opcode::LABEL).then(|| layouts::BranchLabel::read(self.slot).label_id)
     }
 
     /// The label that it branches to, unless its target is in a register.
     pub(crate) fn branch_label(&self) -> Option<u32> {
-        let is_immediate = self.is(opcode::BRANCH) && matches!(self.field("target_mode"), [0 | 3]);
-        is_immediate.then(|| unsigned(&self.field("target")[..4]) as u32)
+        let branch = self.is(opcode::BRANCH).then(|| layouts::Branch::read(self.slot))?;
+        matches!(branch.target_mode, BranchTarget::immediate | BranchTarget::relative)
+            .then(|| branch.target[0].cast_unsigned())
     }
 }
 
@@ -140,7 +131,8 @@ impl Isa {
             |(index, instruction)| {
                 let fault = match instruction.opcode() {
                     opcode::PREFETCH_HINT => {
-                        let target = unsigned(instruction.field("branch_slot_index"));
+                        let target =
+                            layouts::PseudoPrefetchHint::read(instruction.slot).branch_slot_index;
                         let found = usize::try_from(target).ok().and_then(opcode_at);
                         (found != Some(opcode::BRANCH)).then(|| {
                             format!("its branch_slot_index is {target}, where there is no branch")
@@ -152,7 +144,9 @@ impl Isa {
                     ))
                     .then(|| "it does not follow the instruction that it extends".into()),
                     opcode::CUSTOM_OP_HEADER => {
-                        let count = unsigned(instruction.field("num_payloads")) as usize;
+                        let count = usize::from(
+                            layouts::CustomOpHeader::read(instruction.slot).num_payloads,
+                        );
                         let are_there = (1..=count).all(|ahead| {
                             opcode_at(index + ahead) == Some(opcode::CUSTOM_OP_PAYLOAD)
                         });
@@ -166,16 +160,26 @@ impl Isa {
     }
 }
 
-/// `ignored` are marker bits that do not change which variable is meant.
-fn reference(operand: &[u8], ignored: u8) -> Option<Reference> {
-    match operand[7] & !ignored {
-        MARKER_VARIABLE => Some(Reference::Variable(unsigned(&operand[4..7]) as u32)),
-        MARKER_TABLE => Some(Reference::TableEntry(unsigned(&operand[4..6]) as u32)),
-        _ => None,
-    }
+/// One side of a transfer that an instruction describes.
+pub(crate) struct DirectSide {
+    pub start: Endpoint,
+    /// Count and step in bytes, innermost first.
+    pub dimensions: [(u64, i64); 3],
+    bound: u8,
 }
 
-/// A run length of zero means the largest.
-fn run_bytes(field: &[u8]) -> u64 {
-    Some(unsigned(field)).filter(|&bytes| bytes > 0).unwrap_or(1 << 16)
+impl PseudoDma2d<'_> {
+    /// The source and the destination.
+    pub(crate) fn sides(&self) -> [DirectSide; 2] {
+        let side = |start, run: u16, counts: [u16; 2], steps: [i32; 2], bound| {
+            // A run length of zero means the largest.
+            let run = if run == 0 { 1 << 16 } else { run.into() };
+            let outer = |at: usize| (counts[at].into(), steps[at].into());
+            DirectSide { start, dimensions: [(run, 1), outer(0), outer(1)], bound }
+        };
+        [
+            side(self.src, self.src_elem_size, self.src_num, self.src_step, self.src_bound),
+            side(self.dst, self.dst_elem_size, self.dst_num, self.dst_step, self.dst_bound),
+        ]
+    }
 }

@@ -122,15 +122,6 @@ impl Model {
         let host_values =
             operators.flat_map(|node| [taken(node), node.outputs().into()].concat()).collect();
 
-        let signature = self
-            .graph
-            .extra
-            .get("metadata")
-            .and_then(|data| data.pointer("/signatures/default/inputs")?.as_object());
-        let aliases = signature.into_iter().flatten().flat_map(|(input, entry)| {
-            let outputs = entry["must_alias"].as_array().into_iter().flatten();
-            outputs.filter_map(|output| Some((output.as_str()?.into(), input.clone())))
-        });
         // Frameworks number their tensors, so `input2` comes before `input10`.
         let numbered = |mut tensors: Vec<Tensor>| {
             tensors.sort_by_cached_key(|Tensor { name, .. }| {
@@ -142,7 +133,10 @@ impl Model {
             inputs: numbered(self.inputs()),
             outputs: numbered(self.outputs()),
             host_values,
-            aliases: aliases.collect(),
+            aliases: self
+                .alias_pairs()
+                .map(|(input, output)| (output.into(), input.into()))
+                .collect(),
         }
     }
 }

@@ -25,7 +25,7 @@ pub use self::dma::{DmaSummary, QueueUse, Reach};
 use self::json::{Json, Manifest, Room};
 pub use self::program::{ProgramSummary, SLOT_BYTES, starts_with_slot};
 pub use self::shape::Shape;
-pub use self::window::{BYTE_ORDER_MARK, front, items};
+pub use self::window::{BYTE_ORDER_MARK, front, items, without_position};
 use crate::observed::Observed;
 use crate::prelink::Outline;
 use crate::{Code, Finding, Limits};

@@ -464,3 +464,4 @@ EVENT_SEMAPHORE update2_mode=write_reg_on_read
 EVENT_SEMAPHORE update2_mode=add_reg
 EVENT_SEMAPHORE update2_mode=subtract_reg
 EVENT_SEMAPHORE update2_mode=write_reg
+TENSOR_TENSOR_MULT_BF16 in0_in1_dtypes=uint64,bfloat16 out_dtype=fp8_exp3 op=IS_GE channels=143 src0=sb100+0x29190[39834*-27244,40348*-26730,40862*-26216] src1=psum+0xa2a1a0[43946*-23132,44460*-22618,44974*-22104] dst=sb108+0x2b1b0[48058*-19020,48572*-18506,49086*-17992]

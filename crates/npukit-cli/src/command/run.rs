@@ -1,12 +1,12 @@
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use npukit::{Error, RunOptions};
+use npukit::{Error, Format, RunOptions, Source};
 
 use crate::session::Session;
 use crate::{inputs, render, values};
 
-/// Run an Ethos-U model on a simulator
+/// Run a model on a simulator
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -17,21 +17,28 @@ Examples:
   npukit run model.bpte
   npukit run 'model.pte#delegate1' -i input.h#input_data
   npukit run model.tflite --on-cpu -i a.npy --trace good/
-  npukit run model_vela.tflite -i a.npy --reference good/")]
+  npukit run model_vela.tflite -i a.npy --reference good/
+  npukit run model.neff -i x=x.npy -i weights/ -o results/
+  npukit run model.neff --random 1 --find-nan
+  npukit run model.neff -i inputs/ --trace trace/ --trace-at kernel.py:40")]
 pub struct Arguments {
-    /// A .npub, .tflite, .npz, .pte or .bpte, or a file or path with one inside
+    /// A .npub, .tflite, .npz, .pte, .bpte or .neff, or a file or path with one inside
     file: PathBuf,
 
-    /// Each input in the model's order, as .npy, raw bytes, a C array, PNG or JPEG; an extra leading axis, or a folder of pictures, is a batch
-    #[arg(short, long = "input", value_name = "IN.npy", num_args = 1..)]
+    /// Each input in the model's order, as .npy, raw bytes, a C array, PNG or JPEG; an extra leading axis, or a folder of pictures, is a batch. A NEFF takes .npy, raw bytes, or a folder with NAME.npy for each
+    #[arg(short, long = "input", value_name = "[NAME=]IN.npy", num_args = 1..)]
     inputs: Vec<PathBuf>,
 
-    /// Write output0.npy, ... into this folder
+    /// Make up the inputs; for a NEFF, those that are not given
+    #[arg(long, value_name = "SEED")]
+    random: Option<u64>,
+
+    /// Write output0.npy, ... into this folder; for a NEFF, NAME.npy
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
 
     /// Fail unless the outputs equal these
-    #[arg(long, value_name = "OUT.npy", num_args = 1..)]
+    #[arg(long, value_name = "[NAME=]OUT.npy", num_args = 1..)]
     expect: Vec<PathBuf>,
 
     /// With --expect or a .bpte: let an output be off by this share of the largest expected value
@@ -70,6 +77,18 @@ pub struct Arguments {
     #[arg(long, help_heading = "Layers")]
     on_cpu: bool,
 
+    /// With --trace: only these instructions, as dve, dve:12, sg01.pe:10..20 or kernel.py:40
+    #[arg(long, value_name = "WHERE", requires = "trace", help_heading = "NEFF")]
+    trace_at: Vec<String>,
+
+    /// Fail with the first instruction that makes a NaN or an infinity out of finite data
+    #[arg(long, help_heading = "NEFF")]
+    find_nan: bool,
+
+    /// A metaneff, whose names then serve for inputs too [default: the one beside the model]
+    #[arg(long, value_name = "FILE", help_heading = "NEFF")]
+    metaneff: Option<PathBuf>,
+
     /// Has no effect: CPU operators run without it
     #[arg(long, hide = true)]
     allow_cpu: bool,
@@ -78,8 +97,12 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self, session: &mut Session) -> Result<(), Error> {
         let mut options = RunOptions::default();
-        options.inputs = self.inputs.iter().map(|path| inputs::source(path)).collect();
-        options.expected = self.expect.iter().map(|path| inputs::source(path)).collect();
+        (options.inputs, options.named_inputs) = by_name(&self.inputs);
+        (options.expected, options.named_expected) = by_name(&self.expect);
+        options.random = self.random;
+        options.trace_at = self.trace_at;
+        options.find_nan = self.find_nan;
+        options.metaneff = self.metaneff.as_deref().map(inputs::source);
         options.output = self.output;
         options.trace = self.trace;
         options.force = self.force;
@@ -95,15 +118,37 @@ impl Arguments {
             .write(None, |context| npukit::run(&inputs::source(&self.file), &options, context))?;
         session.fail_if(!run.ok);
         session.emit(&run, |screen| {
-            let is_compared = !options.expected.is_empty() || run.cases_checked.is_some();
+            let is_compared = !self.expect.is_empty() || run.cases_checked.is_some();
             render::run(screen, &run, !is_compared)?;
             if run.ok && is_compared {
                 let within = options.tolerance.map(|share| format!(", within {share}"));
-                writeln!(screen, "  every output is as expected{}", within.unwrap_or_default())
-            } else {
-                Ok(())
+                let is_partial = run.outputs_compared.is_some_and(|it| it < run.outputs.len());
+                let which = if is_partial { " that was compared" } else { "" };
+                writeln!(
+                    screen,
+                    "  every output{which} is as expected{}",
+                    within.unwrap_or_default()
+                )?;
             }
+            if run.ok && options.find_nan && run.format == Format::Neff {
+                writeln!(screen, "  no instruction made a NaN or an infinity out of finite data")?;
+            }
+            Ok(())
         })?;
         Ok(session.note(&run.path, &run.findings)?)
     }
+}
+
+/// Tells `NAME=FILE` from `FILE`. A file that exists may have `=` in its path.
+fn by_name(arguments: &[PathBuf]) -> (Vec<Source>, Vec<(String, Source)>) {
+    let (mut unnamed, mut named) = (Vec::new(), Vec::new());
+    for argument in arguments {
+        let exists =
+            |text: &str| text.split('#').take(1).chain([text]).any(|it| Path::new(it).exists());
+        match argument.to_str().filter(|text| !exists(text)).and_then(|text| text.split_once('=')) {
+            Some((name, file)) => named.push((name.into(), inputs::source(file.as_ref()))),
+            None => unnamed.push(inputs::source(argument)),
+        }
+    }
+    (unnamed, named)
 }

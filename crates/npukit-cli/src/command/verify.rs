@@ -11,6 +11,7 @@ use crate::{inputs, render, values};
 Examples:
   npukit verify model.npub --target ethos-u55-256 --sram 256K
   npukit verify model.neff --target trn2 --runtime-features 0x7ffffff
+  npukit verify model.neff --prove
   npukit verify --hash-only /var/tmp/neuron-compile-cache")]
 pub struct Arguments {
     /// Files, folders (searched to any depth), or - for standard input
@@ -41,6 +42,10 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["hash_only", "container_only"])]
     metaneff: Option<PathBuf>,
 
+    /// NEFF: also prove that it has no deadlock, no race and no operand outside SBUF or PSUM
+    #[arg(long, conflicts_with_all = ["hash_only", "container_only"])]
+    prove: bool,
+
     /// Stop at the checksum
     #[arg(long, conflicts_with_all = ["container_only", "target", "sram"])]
     hash_only: bool,
@@ -60,6 +65,7 @@ impl Arguments {
         };
         options.target = self.target;
         options.allow_cpu = self.allow_cpu;
+        options.prove = self.prove;
         options.sram = self.sram;
         options.runtime_features = self.runtime_features;
         options.allow_legacy = self.allow_legacy;

@@ -18,6 +18,9 @@ pub fn diagnostics(screen: &mut Screen, path: &str, findings: &[Finding]) -> io:
 pub fn verdict(screen: &mut Screen, verdict: &Verdict) -> io::Result<()> {
     let errors = verdict.findings.iter().filter(|finding| finding.is_error()).count();
     let outcome = match errors {
+        0 if verdict.proved == Some(true) => {
+            screen.paint(GREEN, "ok, and proved free of deadlock, races and stray operands")
+        }
         0 => screen.paint(GREEN, "ok"),
         _ => screen.paint(RED, &format!("failed, {}", count(errors, "error"))),
     };

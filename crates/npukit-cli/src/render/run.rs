@@ -1,6 +1,6 @@
 use std::io;
 
-use npukit::{Accuracy, OutputSummary, Run};
+use npukit::{Accuracy, Format, OutputSummary, Run};
 
 use super::Screen;
 use super::table::Table;
@@ -12,14 +12,17 @@ const ITEMS: usize = 5;
 const MISSES: usize = 10;
 
 pub fn run(screen: &mut Screen, run: &Run, with_top: bool) -> io::Result<()> {
-    screen.title(&run.path, "simulated")?;
+    let instructions =
+        run.instructions.map(|it| format!(", {}", count(it as usize, "instruction")));
+    screen.title(&run.path, &format!("simulated{}", instructions.unwrap_or_default()))?;
     let mut table = Table::default();
     for (index, output) in run.outputs.iter().enumerate() {
-        let (low, high) = (number(output.range.0), number(output.range.1));
-        table.row([
-            &format!("output{index}"),
-            &format!("{} {}{:?}, from {low} to {high}", output.name, output.dtype, output.shape),
-        ]);
+        let OutputSummary { name, dtype, shape, .. } = output;
+        let text = format!("{dtype}{shape:?}, {}", values(output));
+        match run.format {
+            Format::Neff => table.row([name, &text]),
+            _ => table.row([&format!("output{index}"), &format!("{name} {text}")]),
+        }
         if with_top && run.accuracy.is_none() {
             top_classes(&mut table, run, output);
         }
@@ -37,10 +40,20 @@ pub fn run(screen: &mut Screen, run: &Run, with_top: bool) -> io::Result<()> {
     table.print(screen)
 }
 
+fn values(output: &OutputSummary) -> String {
+    let (low, high) = output.range;
+    let range = format!("from {} to {}", number(low), number(high));
+    match output.nans {
+        None => range,
+        Some(_) if low > high => "all NaN".into(),
+        Some(nans) => format!("{range}, and {nans} NaN"),
+    }
+}
+
 fn top_classes(table: &mut Table, run: &Run, output: &OutputSummary) {
     // Whoever gives pictures wants an answer for each.
     let shown = ITEMS.max(run.pictures.len());
-    for (item, top) in output.top.iter().take(shown).enumerate() {
+    for (item, top) in output.top.iter().take(shown).enumerate().filter(|it| !it.1.is_empty()) {
         let label = match run.pictures.get(item) {
             Some(picture) => format!("  {}", picture.path),
             None if output.top.len() > 1 => format!("  top of item {item}"),
@@ -73,5 +86,10 @@ fn class(run: &Run, output: &OutputSummary, index: usize) -> String {
 
 /// Through f32, so that a dequantised value prints with its own few digits.
 fn number(value: f64) -> String {
-    if value.fract() == 0.0 { value.to_string() } else { (value as f32).to_string() }
+    match value.abs() {
+        0.0 => value.to_string(),
+        size if !(1e-9..1e19).contains(&size) => format!("{:e}", value as f32),
+        _ if value.fract() == 0.0 => value.to_string(),
+        _ => (value as f32).to_string(),
+    }
 }

@@ -16,7 +16,10 @@ fn the_listing_resolves_names_and_transfers() {
     let part = sandbox
         .ok("disasm m.neff --subgraph 0 --engine Pool --slots 2.. --raw")
         .says("; a0100000 040b0000");
-    assert_eq!(part.stdout.lines().nth(1), Some("     2: EVENT_SEMAPHORE $S[11]>0"));
+    assert_eq!(
+        part.stdout.lines().nth(1),
+        Some("     2: EVENT_SEMAPHORE $S[11]>0  ; after the transfer of pool 1")
+    );
     assert_eq!(
         sandbox.json("disasm m.neff")["programs"][2]["slots"][2]["mnemonic"],
         "EVENT_SEMAPHORE"

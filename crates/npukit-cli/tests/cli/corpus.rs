@@ -19,7 +19,10 @@ fn every_neff_verifies_and_is_described() {
     let Some(sandbox) = with_corpus("neff") else { return };
     for (file, expected) in expected_neffs(&sandbox) {
         assert_eq!(sandbox.json(&format!("verify {file}"))["findings"], json!([]), "{file}");
-        let info = sandbox.json(&format!("info {file}"));
+        let mut info = sandbox.json(&format!("info {file}"));
+        // That reader did not look at the metaneff beside a file.
+        let inputs = info["inputs"].as_array_mut().unwrap().iter_mut();
+        inputs.for_each(|input| _ = input.as_object_mut().unwrap().remove("key"));
         for key in ["target", "compiler", "inputs", "outputs"] {
             assert_eq!(info[key], expected[key], "{file}: {key}");
         }

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::support::Sandbox;
+use crate::support::{ROOT, Sandbox};
 
 fn tests_folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests")
@@ -31,6 +31,7 @@ fn replay(transcript: &str) -> String {
     for (from, to) in [("frozen", "."), ("models", "models"), ("golden/inputs", "inputs")] {
         sandbox.copy(&tests_folder().join(from), to);
     }
+    sandbox.copy(&Path::new(ROOT).join("examples/softmax"), "softmax");
     let mut replayed = String::new();
     for prompt in prompts(transcript) {
         writeln!(replayed, "$ {prompt}").unwrap();

@@ -15,6 +15,7 @@ mod neff_rules;
 mod prelink;
 mod report;
 mod run_inputs;
+mod run_neff;
 mod shipped;
 mod simulate;
 mod size;

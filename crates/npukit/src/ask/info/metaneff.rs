@@ -1,9 +1,11 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::io::Read;
 
 use neff::metaneff::{MetaNeff, MetaTensor, Role};
 use serde::Serialize;
 
-use crate::{Details, Format, Info, Tensor};
+use crate::open::source::Opened;
+use crate::{Context, Details, Error, Format, Info, Tensor};
 
 /// What only a metaneff has.
 #[derive(Clone, Debug, Serialize)]
@@ -22,6 +24,46 @@ pub fn describe(metaneff: &MetaNeff, path: &str, file_bytes: u64) -> Info {
         inputs: metaneff.input_tensors.iter().map(tensor).collect(),
         outputs: metaneff.output_tensors.iter().map(tensor).collect(),
         ..Info::new(path, Format::Metaneff, file_bytes, Details::Metaneff(details))
+    }
+}
+
+/// The host's names for a NEFF's inputs. They only add to the NEFF's own, so a metaneff that cannot
+/// be read gives none; `verify` says why.
+#[derive(Default)]
+pub struct HostNames(HashMap<String, String>);
+
+impl HostNames {
+    pub fn of(metaneff: &MetaNeff) -> Self {
+        Self(
+            metaneff
+                .input_tensors
+                .iter()
+                .map(tensor)
+                .filter_map(|it| Some((it.name, it.key?)))
+                .collect(),
+        )
+    }
+
+    pub fn read(metaneff: &mut dyn Read, context: &Context) -> Result<Self, Error> {
+        let mut bytes = Vec::new();
+        metaneff.take(context.limits.manifest_bytes).read_to_end(&mut bytes)?;
+        Ok(MetaNeff::parse(&bytes).map_or_else(|_| Self::default(), |it| Self::of(&it)))
+    }
+
+    /// From `x.metaneff`, if the model is the file `x.neff`.
+    pub fn beside(model: &Opened<'_>, context: &Context) -> Self {
+        let own = std::path::absolute(&model.path)
+            .ok()
+            .filter(|it| Some(it) == model.setting.file.as_ref());
+        let path =
+            own.filter(|_| model.format() == Format::Neff).map(|it| it.with_extension("metaneff"));
+        let file =
+            path.filter(|path| path.is_file()).and_then(|path| std::fs::File::open(path).ok());
+        file.and_then(|mut file| Self::read(&mut file, context).ok()).unwrap_or_default()
+    }
+
+    pub fn give_to(&self, inputs: &mut [Tensor]) {
+        inputs.iter_mut().for_each(|input| input.key = self.0.get(&input.name).cloned());
     }
 }
 

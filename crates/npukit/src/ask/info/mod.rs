@@ -6,9 +6,12 @@ pub mod steps;
 pub mod subgraph;
 pub mod tensor;
 
+use std::io::Read;
+
 use neff::Neff;
 use serde::Serialize;
 
+use self::metaneff::HostNames;
 use crate::ask::library;
 use crate::open::parsed::Parsed;
 use crate::open::scan::{self, Question};
@@ -104,13 +107,19 @@ pub(crate) fn describe<N: AsRef<Neff>>(parsed: &Parsed<N>) -> Result<Info, Error
     }
 }
 
+pub(crate) fn read(file: &mut Opened<'_>, context: &Context) -> Result<Info, Error> {
+    let mut info = describe(&Parsed::read(file, context)?)?;
+    HostNames::beside(file, context).give_to(&mut info.inputs);
+    Ok(info)
+}
+
 struct Describe<'a>(&'a Context);
 
 impl Question for Describe<'_> {
     type Answer = Info;
 
     fn ask(&mut self, file: &mut Opened<'_>) -> Result<Info, Error> {
-        describe(&Parsed::read(file, self.0)?)
+        read(file, self.0)
     }
 
     fn findings(info: &mut Info) -> &mut Vec<Finding> {
@@ -119,5 +128,9 @@ impl Question for Describe<'_> {
 
     fn locate(info: &mut Info, place: Place) {
         info.place = place;
+    }
+
+    fn pair(&mut self, info: &mut Info, metaneff: &mut dyn Read) -> Result<(), Error> {
+        HostNames::read(metaneff, self.0).map(|names| names.give_to(&mut info.inputs))
     }
 }

@@ -24,10 +24,10 @@ pub struct Tensor {
     /// Ethos-U: its byte offset in that region.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub offset: Option<u32>,
-    /// Metaneff: who supplies it: `user`, `state` or `weight`.
+    /// From a metaneff: who supplies it: `user`, `state` or `weight`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub role: Option<&'static str>,
-    /// Metaneff: its name in the checkpoint or in the Python call.
+    /// From a metaneff: its name in the checkpoint or in the Python call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
 }

@@ -237,3 +237,22 @@ pub fn dequantize(tensor: &Tensor, array: &Array) -> Result<Array, Error> {
     let reals = array.values().flat_map(|stored| (steps.real(stored) as f32).to_le_bytes());
     Array::new("float32", array.shape().into(), reals.collect())
 }
+
+/// That of the tensor with a name, or else with a metaneff's key. `what` is `input` or `output`.
+pub fn position(what: &str, tensors: &[Tensor], name: &str) -> Result<usize, Error> {
+    let by_key = || tensors.iter().position(|it| it.key.as_deref() == Some(name));
+    tensors.iter().position(|it| it.name == name).or_else(by_key).ok_or_else(|| {
+        Error::Usage(format!("there is no {what} named {name}; the model has {}", listed(tensors)))
+    })
+}
+
+/// The names of the first few.
+pub fn listed<'a>(tensors: impl IntoIterator<Item = &'a Tensor>) -> String {
+    const SHOWN: usize = 8;
+    let names: Vec<_> = tensors.into_iter().map(|it| it.name.as_str()).collect();
+    match names.len() {
+        0 => "none".into(),
+        ..=SHOWN => names.join(", "),
+        count => format!("{} and {} more", names[..SHOWN].join(", "), count - SHOWN),
+    }
+}

@@ -1,37 +1,26 @@
-//! What an Ethos-U model computes.
+//! What a model computes.
 
 mod arena;
 pub mod binding;
 pub mod compare;
 mod doubts;
+pub mod ethos;
 pub mod layers;
+pub mod neuron;
 pub mod picture;
+pub mod random;
 pub mod runnable;
 
-use std::ops::Range;
+use neff::Executable;
 
-use arena::Arena;
-use base::{DType, Workers};
-use binding::{Batch, Port};
-use ethosu::graph::Graph;
-use ethosu::import::pte::Case;
-use ethosu::stream::{Memory, Operation};
-use runnable::{Event, Runnable};
-
-use crate::ask::info::ethos::tensors;
-use crate::ask::verify::program::unread_inputs;
-use crate::ask::verify::proof;
-use crate::finding::code;
+use crate::ask::info::metaneff::HostNames;
 use crate::open::ethos::EthosModel;
 use crate::open::scan;
 use crate::open::source::Opened;
-use crate::{Array, Context, Error, Finding, Format, Severity, Source, Tensor};
+use crate::{Array, Context, Error, Finding, Format, Source, Tensor};
 
-/// Takes the item of the batch, the step's position, and what happened in it.
-pub(crate) type Tracer<'a> = &'a mut dyn FnMut(usize, usize, Event<'_>) -> Result<(), Error>;
-
-/// An Ethos-U55, U65 or U85, and the CPU beside it, with one model loaded. Weights are decoded once,
-/// for any number of runs.
+/// An Ethos-U with the CPU beside it, or the NeuronCores of a NEFF, with one model loaded for any
+/// number of runs. It has never been compared with a chip.
 ///
 /// ```
 /// use npukit::{Array, Context, Simulator, Source};
@@ -42,211 +31,131 @@ pub(crate) type Tracer<'a> = &'a mut dyn FnMut(usize, usize, Event<'_>) -> Resul
 /// assert_eq!(simulator.run(&[blank])?[0].shape(), [1, 4]);
 /// # Ok::<(), npukit::Error>(())
 /// ```
-pub struct Simulator {
-    pub(crate) path: String,
-    pub(crate) format: Format,
-    pub(crate) model: std::sync::Arc<Runnable>,
-    /// Reasons to doubt that the file is the whole model.
-    pub(crate) warnings: Vec<Finding>,
-    /// Those of a `.bpte`.
-    pub(crate) cases: Vec<Case>,
-    pub(crate) ports: Vec<Port>,
-    inputs: Vec<Tensor>,
-    outputs: Vec<Tensor>,
-    /// Holds the state between calls.
-    arena: Arena,
+pub struct Simulator(pub(crate) Loaded);
+
+pub(crate) enum Loaded {
+    Ethos(Box<ethos::Simulator>),
+    Neuron(Box<neuron::Simulator>),
+}
+
+/// A model that has been read, and may still turn out not to be the only one in its file.
+enum Read {
+    Ethos(Box<EthosModel>),
+    Neff { path: String, executable: Box<Executable>, names: HostNames },
 }
 
 impl Simulator {
-    /// Loads any Ethos-U model that is compiled, with its state reset.
+    /// Loads a NEFF, or any Ethos-U model that is compiled, with its state reset. What cannot be
+    /// run is refused here.
     pub fn new(source: &Source, context: &Context) -> Result<Self, Error> {
-        Self::load(source, context, |model| {
-            let blob = model.require_blob()?;
-            if let (Some(program), Some(step)) =
-                (&model.program, proof::application_steps(&blob.graph).next())
-            {
-                let last = program.methods[program.chosen].delegates.len().saturating_sub(1);
-                let others =
-                    if last > 0 { format!(" and so on, up to {last}") } else { String::new() };
-                let message = format!(
-                    "{}; to run one delegate alone, give the path {}#delegate0{others}",
-                    step.message, model.path
-                );
-                return Err(code::RUN_UNSUPPORTED.found(message).into());
+        Ok(Self(match read(source, context)? {
+            Read::Ethos(model) => Loaded::Ethos(ethos::Simulator::new(*model, context)?.into()),
+            Read::Neff { path, executable, names } => {
+                Loaded::Neuron(neuron::Simulator::new(path, *executable, &names, context)?.into())
             }
-            let runnable = Runnable::new(blob.graph.clone(), context)?;
-            if blob.has_manifest() { Ok(runnable) } else { Err(runnable::no_manifest()) }
-        })
+        }))
     }
 
     /// Loads a `.tflite` that Vela has not compiled, to run all of it as CPU steps. That gives
     /// what TensorFlow Lite Micro's reference kernels do.
     pub fn on_cpu(source: &Source, context: &Context) -> Result<Self, Error> {
-        Self::load(source, context, |model| {
-            if model.findings.iter().all(|finding| finding.code != code::VELA_NOT_COMPILED.code) {
-                let message =
-                    format!("{} is compiled; the CPU alone needs the model's source", model.path);
-                return Err(Error::Usage(message));
+        match read(source, context)? {
+            Read::Ethos(model) => {
+                Ok(Self(Loaded::Ethos(ethos::Simulator::on_cpu(*model, context)?.into())))
             }
-            let graph = ethosu::import::uncompiled_tflite(&model.file);
-            Runnable::new(
-                graph.map_err(|error| code::VELA_DAMAGED.found(error.to_string()))?,
-                context,
-            )
-        })
+            Read::Neff { path, .. } => {
+                Err(Error::Usage(format!("{path} is a NEFF; the CPU alone runs only a .tflite")))
+            }
+        }
     }
 
-    fn load(
-        source: &Source,
-        context: &Context,
-        prepare: impl FnOnce(&EthosModel) -> Result<Runnable, Error>,
-    ) -> Result<Self, Error> {
-        let read = |file: &mut Opened<'_>| match file.format() {
-            format if format.is_ethos() => EthosModel::read(file),
-            _ => Err(file.unwanted("an Ethos-U model, the only kind that can be simulated")),
-        };
-        let (file, _) = scan::only_model(source, context, read)?;
-        let model = prepare(&file).map_err(|error| error.about(&file.path, file.format))?;
-
-        let graph = &model.graph;
-        let [inputs, mut outputs] =
-            [&graph.inputs, &graph.outputs].map(|list| tensors(graph, list));
-        outputs.iter_mut().for_each(|output| resolve_sign(output, &model));
-        let EthosModel { path, format, findings: mut warnings, program, .. } = file;
-        warnings.extend(program.iter().flat_map(|_| unread_inputs(graph)));
-        let cases = program.map_or_else(Vec::new, |program| program.cases);
-        warnings.retain(|finding| finding.severity == Severity::Warning);
-        let ports = graph.inputs.iter().map(|&input| Port::of(graph, input)).collect();
-        let (arena, model) = (Arena::new(graph), model.into());
-        let mut simulator =
-            Self { path, format, model, warnings, cases, ports, inputs, outputs, arena };
-        simulator.reset()?;
-        Ok(simulator)
-    }
-
-    /// The inputs, in the model's order.
+    /// The inputs, in the model's order. A NEFF's are in the natural order of their names.
     pub fn inputs(&self) -> &[Tensor] {
-        &self.inputs
+        match &self.0 {
+            Loaded::Ethos(simulator) => simulator.inputs(),
+            Loaded::Neuron(simulator) => &simulator.inputs,
+        }
     }
 
-    /// The outputs, in the model's order.
+    /// The outputs, ordered like the inputs.
     pub fn outputs(&self) -> &[Tensor] {
-        &self.outputs
+        match &self.0 {
+            Loaded::Ethos(simulator) => simulator.outputs(),
+            Loaded::Neuron(simulator) => &simulator.outputs,
+        }
     }
 
-    /// Fills each state tensor with its zero point.
+    /// Where in [`Simulator::inputs`] the one with a name, or with a metaneff's key, is.
+    pub fn input_position(&self, name: &str) -> Result<usize, Error> {
+        binding::position("input", self.inputs(), name)
+    }
+
+    /// An array for each input, for a quick look. Floats are from 0 to 1, and a bfloat16 comes as
+    /// its bits. Integers are any that are quantised, and otherwise 0 or 1, since they may be indices.
+    pub fn random_inputs(&self, seed: u64, context: &Context) -> Result<Vec<Array>, Error> {
+        random::arrays(self.inputs().iter().enumerate(), seed, context)
+    }
+
+    /// Fills each state tensor with its zero point. A NEFF keeps no state between runs.
     pub fn reset(&mut self) -> Result<(), Error> {
-        let Graph { states, tensors, .. } = &self.model.graph;
-        states.iter().for_each(|&state| self.arena.fill_with_zero_point(&tensors[state]));
+        if let Loaded::Ethos(simulator) = &mut self.0 {
+            simulator.reset();
+        }
         Ok(())
     }
 
-    /// Runs the model. Float input is quantised, and a leading 1 of its shape may be left out. An
-    /// axis in front, or in place of that 1, is a batch, through which state carries on, as it
-    /// does from call to call.
+    /// Runs the model. A leading 1 of an input's shape may be left out.
+    ///
+    /// For Ethos-U, float input is quantised. An axis in front, or in place of that 1, is a batch,
+    /// through which state carries on, as it does from call to call.
+    ///
+    /// For a NEFF, floats are rounded to the input's type, and a flat `uint8` array of its length is
+    /// its bytes. A bfloat16 output comes as float32.
     pub fn run(&mut self, inputs: &[Array]) -> Result<Vec<Array>, Error> {
-        self.run_traced(inputs, None)
+        match &mut self.0 {
+            Loaded::Ethos(simulator) => simulator.run(inputs),
+            Loaded::Neuron(simulator) => Ok(simulator.run(inputs, None, false)?.0),
+        }
     }
 
     /// Warnings for inputs that fit but look wrong: floats that saturate or vanish when they are
     /// quantised, and unsigned pixels in a signed array.
     pub fn doubts(&self, inputs: &[Array]) -> Vec<Finding> {
-        let pairs = self.ports.iter().zip(inputs);
-        pairs.filter_map(|(port, array)| doubts::doubt(port, array)).collect()
+        match &self.0 {
+            Loaded::Ethos(simulator) => simulator.doubts(inputs),
+            Loaded::Neuron(_) => Vec::new(),
+        }
     }
 
-    /// The real values of the outputs that [`Simulator::run`] gave, as float32.
+    /// The real values of the outputs that [`Simulator::run`] gave, as float32. A NEFF's stay as they are.
     pub fn dequantize(&self, outputs: &[Array]) -> Result<Vec<Array>, Error> {
-        let pairs = self.outputs.iter().zip(outputs);
-        let arrays = pairs.map(|(tensor, array)| binding::dequantize(tensor, array));
-        arrays.collect::<Result<_, _>>().map_err(|error| error.about(&self.path, self.format))
-    }
-
-    pub(crate) fn run_traced(
-        &mut self,
-        inputs: &[Array],
-        tracer: Option<Tracer<'_>>,
-    ) -> Result<Vec<Array>, Error> {
-        let Self { model, arena, ports, outputs, .. } = self;
-        let run = || {
-            let batch = binding::bind(ports, inputs)?;
-            model.announce(batch.len());
-            let workers = Workers::available().at_most(batch.len());
-            let results = match tracer {
-                Some(tracer) => run_items(model, &batch, 0..batch.len(), arena, tracer)?,
-                None if workers == Workers::INLINE || !model.graph.states.is_empty() => {
-                    run_items(model, &batch, 0..batch.len(), arena, &mut |_, _, _| Ok(()))?
-                }
-                None => run_in_parallel(model, &batch, workers)?,
-            };
-            let array = |(tensor, data): (&Tensor, _)| {
-                Array::new(&tensor.dtype, batch.shape_of(tensor), data)
-            };
-            outputs.iter().zip(results).map(array).collect::<Result<_, _>>()
-        };
-        run().map_err(|error: Error| error.about(&self.path, self.format))
-    }
-}
-
-/// Each output's bytes for `items`, end to end.
-fn run_items(
-    model: &Runnable,
-    batch: &Batch<'_>,
-    items: Range<usize>,
-    arena: &mut Arena,
-    tracer: Tracer<'_>,
-) -> Result<Vec<Vec<u8>>, Error> {
-    let Graph { tensors, inputs, outputs, .. } = &model.graph;
-    let mut results = vec![Vec::new(); outputs.len()];
-    for item in items {
-        let inputs = inputs.iter().map(|&input| &tensors[input]).zip(&batch.data);
-        for (tensor, data) in inputs.filter(|(tensor, _)| tensor.location.is_some()) {
-            let place = arena.tensor_mut(tensor).ok_or_else(|| {
-                code::BLOB_MANIFEST.found(format!("input {} is in a baked region", tensor.name))
-            })?;
-            place.copy_from_slice(&data[item * place.len()..][..place.len()]);
-        }
-        model.run(arena, &mut |position, event| tracer(item, position, event))?;
-        for (result, &output) in results.iter_mut().zip(outputs) {
-            result.extend(arena.tensor(&tensors[output]).unwrap_or_default());
+        match &self.0 {
+            Loaded::Ethos(simulator) => simulator.dequantize(outputs),
+            Loaded::Neuron(_) => Ok(outputs.into()),
         }
     }
-    Ok(results)
 }
 
-fn run_in_parallel(
-    model: &Runnable,
-    batch: &Batch<'_>,
-    workers: Workers,
-) -> Result<Vec<Vec<u8>>, Error> {
-    let (items, shares) = (batch.len(), workers.count());
-    let run_share = |share: usize| {
-        let items = items * share / shares..items * (share + 1) / shares;
-        run_items(model, batch, items, &mut Arena::new(&model.graph), &mut |_, _, _| Ok(()))
+fn read(source: &Source, context: &Context) -> Result<Read, Error> {
+    let read = |file: &mut Opened<'_>| match file.format() {
+        format if format.is_ethos() => Ok(Read::Ethos(EthosModel::read(file)?.into())),
+        Format::Neff => {
+            let (limits, constant_bytes) = (context.limits.neff(), context.limits.simulator_bytes);
+            let executable =
+                Executable::read_with_constants(&mut *file, &limits, constant_bytes)?.into();
+            Ok(Read::Neff {
+                path: file.path.clone(),
+                executable,
+                names: HostNames::beside(file, context),
+            })
+        }
+        _ => Err(file.unwanted("a NEFF or an Ethos-U model")),
     };
-    let mut outputs = vec![Vec::new(); model.graph.outputs.len()];
-    workers.in_order(0..shares, run_share, |share| {
-        outputs.iter_mut().zip(share?).for_each(|(output, share)| output.extend(share));
-        Ok::<_, Error>(())
-    })?;
-    Ok(outputs)
-}
-
-/// An `.npz` gives only an output's width. The last operation that writes it tells its sign.
-fn resolve_sign(output: &mut Tensor, model: &Runnable) {
-    let is_unknown =
-        DType::from_name(&output.dtype).is_some_and(|it| it.class() == base::Class::Bits);
-    let Some((region, offset)) = output.region.zip(output.offset).filter(|_| is_unknown) else {
-        return;
+    let pair = |model: &mut Read, metaneff: &mut dyn std::io::Read| {
+        if let Read::Neff { names, .. } = model {
+            *names = HostNames::read(metaneff, context)?;
+        }
+        Ok(())
     };
-    let writes_it = |operation: &&Operation| {
-        let written = operation.accesses().into_iter().filter(|access| access.writes);
-        written.map(|access| access.span).any(|span| {
-            span.memory == Memory::Region(region) && (span.start..span.end).contains(&offset.into())
-        })
-    };
-    let operations = model.programs.iter().flatten().flat_map(|program| program.operations());
-    let last = operations.rev().filter(writes_it).find_map(Operation::result);
-    let class = if last.is_none_or(|(element, _)| element.signed) { "int" } else { "uint" };
-    output.dtype = output.dtype.replace("bits", class);
+    Ok(scan::only_paired_model(source, context, read, pair)?.0)
 }

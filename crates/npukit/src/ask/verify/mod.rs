@@ -53,6 +53,9 @@ pub struct VerifyOptions {
     pub legacy_environment: bool,
     /// NEFF: the bytes of a metaneff that it must agree with.
     pub metaneff: Option<Vec<u8>>,
+    /// NEFF: also look for deadlocks, races and operands outside SBUF or PSUM. This holds the
+    /// programs in memory.
+    pub prove: bool,
 }
 
 /// Whether a model will load.
@@ -75,6 +78,9 @@ pub struct Verdict {
     /// For a Vela model: the operators left to the CPU.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cpu_operators: Option<Vec<String>>,
+    /// With [`VerifyOptions::prove`]: whether all three were decided, and none was found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proved: Option<bool>,
 }
 
 impl Verdict {
@@ -88,6 +94,7 @@ impl Verdict {
             ok,
             findings,
             cpu_operators: None,
+            proved: None,
         }
     }
 
@@ -155,6 +162,14 @@ impl Question for Verify<'_> {
         let (mut verdict, interface) = match file.format() {
             Format::Neff if options.depth < Depth::Full => {
                 (neuron::check_container(file, options, context)?, None)
+            }
+            Format::Neff if options.prove => {
+                let parsed = Parsed::read_with_programs(file, context)?;
+                let (mut verdict, interface) = check(&parsed, options)?;
+                if let Parsed::Neff { neff, .. } = &parsed {
+                    neuron::prove(neff, options, &mut verdict);
+                }
+                (verdict, interface)
             }
             _ => check(&Parsed::read_for_checks(file, context)?, options)?,
         };

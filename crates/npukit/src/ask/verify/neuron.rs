@@ -1,7 +1,7 @@
 use std::io::Read;
 
 use neff::metaneff::{Interface, MetaNeff};
-use neff::{Neff, Runtime, read};
+use neff::{Executable, Neff, Runtime, read};
 
 use crate::open::source::Opened;
 use crate::{
@@ -46,6 +46,23 @@ pub fn check(neff: &Neff, options: &VerifyOptions) -> (Vec<Finding>, Option<Inte
         findings.extend(compare(interface, metaneff));
     }
     (findings, interface.filter(|_| options.metaneff.is_none()))
+}
+
+/// Adds the proofs to the verdict of the plain checks.
+pub fn prove(executable: &Executable, options: &VerifyOptions, verdict: &mut Verdict) {
+    // Its errors then say why there is nothing to prove.
+    if executable.check().is_err() {
+        verdict.proved = Some(false);
+        return;
+    }
+    let device = options.target.and_then(|device| match device {
+        Device::Neuron(chip) => Some(chip),
+        _ => None,
+    });
+    let proof = neff::analysis::prove(executable, device);
+    verdict.findings.extend(proof.findings.into_iter().map(Finding::from));
+    verdict.ok = !verdict.findings.iter().any(Finding::is_error);
+    verdict.proved = Some(verdict.ok && proof.holds);
 }
 
 fn compare(interface: &Interface, metaneff: &[u8]) -> impl Iterator<Item = Finding> + use<> {

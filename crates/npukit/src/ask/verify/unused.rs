@@ -16,6 +16,7 @@ pub fn notes(format: Format, options: &VerifyOptions) -> impl Iterator<Item = Fi
         ("allowing CPU operators", options.allow_cpu, is_ethos, true),
         ("the runtime's feature mask", runtime_features.is_some(), is_neff, true),
         ("allowing legacy NEFFs", *allow_legacy, is_neff, in_full),
+        ("proving", options.prove, is_neff, in_full),
         ("the metaneff", metaneff.is_some(), is_neff, in_full),
     ];
     rows.into_iter().filter_map(move |row| match row {

@@ -16,7 +16,7 @@ use inside::Outer;
 use layer::{Expansion, Layer};
 pub use one::{Model, models};
 pub(crate) use one::{OneModel, one_model};
-pub(crate) use only::only_model;
+pub(crate) use only::{only_model, only_paired_model};
 use selection::Selection;
 pub(crate) use selection::outer_file;
 

@@ -1,9 +1,10 @@
 //! Models that can be read more than once.
 
+use std::io::Read;
+
 use super::{Question, each_model, only_model};
-use crate::ask::info;
+use crate::ask::info::{self, metaneff::HostNames};
 use crate::open::format::Content;
-use crate::open::parsed::Parsed;
 use crate::open::source::Opened;
 use crate::open::spool::Life;
 use crate::{Context, Error, Finding, Format, Info, Place, Source, Verdict};
@@ -66,8 +67,7 @@ impl Question for Keep<'_> {
             true => self.source.clone(),
             false => self.source.spooled(file, Life::Lasting)?,
         };
-        let parsed = Parsed::read(&mut source.open(self.context)?, self.context)?;
-        Ok(Model { info: info::describe(&parsed)?, source })
+        Ok(Model { info: info::read(&mut source.open(self.context)?, self.context)?, source })
     }
 
     fn findings(model: &mut Model) -> &mut Vec<Finding> {
@@ -76,5 +76,9 @@ impl Question for Keep<'_> {
 
     fn locate(model: &mut Model, place: Place) {
         model.info.place = place;
+    }
+
+    fn pair(&mut self, model: &mut Model, metaneff: &mut dyn Read) -> Result<(), Error> {
+        HostNames::read(metaneff, self.context).map(|names| names.give_to(&mut model.info.inputs))
     }
 }

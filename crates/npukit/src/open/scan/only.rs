@@ -1,5 +1,6 @@
 //! The one model of a file, for a command that takes one and reads it once.
 
+use std::io::Read;
 use std::rc::{Rc, Weak};
 
 use super::{Question, each_model};
@@ -12,7 +13,17 @@ pub fn only_model<T>(
     context: &Context,
     read: impl FnMut(&mut Opened<'_>) -> Result<T, Error>,
 ) -> Result<(T, Vec<Finding>), Error> {
-    let answers = each_model(source, context, &mut First { read, held: Weak::new() })?;
+    only_paired_model(source, context, read, |_, _| Ok(()))
+}
+
+/// `pair` is also offered the metaneff that follows the model.
+pub fn only_paired_model<T>(
+    source: &Source,
+    context: &Context,
+    read: impl FnMut(&mut Opened<'_>) -> Result<T, Error>,
+    pair: impl FnMut(&mut T, &mut dyn Read) -> Result<(), Error>,
+) -> Result<(T, Vec<Finding>), Error> {
+    let answers = each_model(source, context, &mut First { read, pair, held: Weak::new() })?;
     let answers = answers.into_iter().collect::<Result<Vec<_>, _>>()?;
     let count = answers.len();
     match answers.into_iter().next() {
@@ -26,14 +37,19 @@ pub fn only_model<T>(
 }
 
 /// Reads the first model, and only counts the others.
-struct First<F> {
+struct First<F, P> {
     read: F,
+    pair: P,
     /// Lives as long as the answer that was read. The walk drops the answers from a cut-off
     /// archive, and then the next model is the first.
     held: Weak<()>,
 }
 
-impl<T, F: FnMut(&mut Opened<'_>) -> Result<T, Error>> Question for First<F> {
+impl<T, F, P> Question for First<F, P>
+where
+    F: FnMut(&mut Opened<'_>) -> Result<T, Error>,
+    P: FnMut(&mut T, &mut dyn Read) -> Result<(), Error>,
+{
     type Answer = (Option<(T, Rc<()>)>, Vec<Finding>);
 
     fn ask(&mut self, file: &mut Opened<'_>) -> Result<Self::Answer, Error> {
@@ -47,5 +63,9 @@ impl<T, F: FnMut(&mut Opened<'_>) -> Result<T, Error>> Question for First<F> {
 
     fn findings(answer: &mut Self::Answer) -> &mut Vec<Finding> {
         &mut answer.1
+    }
+
+    fn pair(&mut self, answer: &mut Self::Answer, metaneff: &mut dyn Read) -> Result<(), Error> {
+        answer.0.iter_mut().try_for_each(|(model, _)| (self.pair)(model, metaneff))
     }
 }

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::fmt::{self, Write as _};
 use std::io::{self, Write};
 
+use neff::analysis::{Awaited, Signals};
 use neff::debug::{SourceMap, Transfer};
 use neff::isa::{Instruction, Reference};
 use neff::manifest::Variable;
-use neff::{Program, Transfers};
+use neff::{Core, Executable, Position, Program, Subgraph, Transfers};
 
 use crate::ask::statistics::short_source;
 use crate::text::clean;
@@ -18,6 +19,18 @@ pub struct Annotated<'a> {
     pub sources: SourceMap,
     transfers: Transfers,
     variables: HashMap<Reference, (&'a String, &'a Variable)>,
+    waits: Option<&'a Waits<'a>>,
+}
+
+/// What satisfies each wait of a subgraph.
+pub struct Waits<'a>(Core<'a>, Signals);
+
+impl<'a> Waits<'a> {
+    /// `None` unless every wait and update of the subgraph is understood.
+    pub fn of(executable: &'a Executable, subgraph: &'a Subgraph) -> Option<Self> {
+        let core = Core::of(executable, subgraph)?;
+        Signals::of(&core).map(|signals| Self(core, signals))
+    }
 }
 
 impl<'a> Annotated<'a> {
@@ -27,10 +40,20 @@ impl<'a> Annotated<'a> {
             sources: program.source_map(),
             transfers: program.transfers(),
             variables: program.subgraph.variables_by_reference(),
+            waits: None,
         }
     }
 
-    /// Variables' names, the transfer, the IR name and the source line. It quotes the file.
+    pub fn with_waits(self, waits: Option<&'a Waits<'a>>) -> Self {
+        Self { waits, ..self }
+    }
+
+    pub fn awaited(&self, slot: usize) -> impl Iterator<Item = Awaited> {
+        let at = Position { engine: self.program.entry.engine, slot };
+        self.waits.into_iter().flat_map(move |Waits(core, signals)| signals.awaited(core, at))
+    }
+
+    /// Variables' names, the transfer, what it waits for, the IR name and the source line. It quotes the file.
     pub fn comment(&self, index: usize) -> String {
         let (instruction, origin) = (self.program.instruction(index), self.sources.origin(index));
         let mut comment = String::new();
@@ -47,6 +70,10 @@ impl<'a> Annotated<'a> {
         }
         if let Some(bytes) = instruction.transfer_bytes() {
             add(format_args!("{bytes} bytes"));
+        }
+        for Awaited { by, is_transfer, .. } in self.awaited(index) {
+            let transfer = if is_transfer { "the transfer of " } else { "" };
+            add(format_args!("after {transfer}{} {}", by.engine, by.slot));
         }
         if let Some(name) = origin.name {
             add(format_args!("{name}"));

@@ -2,11 +2,10 @@
 
 use std::io::{self, Write};
 
-use neff::Program;
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
-use super::{Annotated, image, shown_slots};
+use super::{Annotated, Listed, image, shown_slots};
 use crate::ask::statistics::Statistics;
 use crate::{DisassembleOptions, Format};
 
@@ -21,7 +20,7 @@ struct ListingJson<'a> {
 }
 
 struct ProgramJson<'a> {
-    program: Program<'a>,
+    program: Listed<'a>,
     options: &'a DisassembleOptions,
 }
 
@@ -41,11 +40,21 @@ struct SlotJson<'a> {
     line: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     bytes: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    waits_for: Vec<AwaitedJson>,
+}
+
+#[derive(Serialize)]
+struct AwaitedJson {
+    semaphore: u8,
+    engine: &'static str,
+    slot: usize,
+    transfer: bool,
 }
 
 pub fn write(
     path: &str,
-    programs: &[Program<'_>],
+    programs: &[Listed<'_>],
     statistics: Option<&Statistics>,
     options: &DisassembleOptions,
     out: &mut dyn Write,
@@ -59,7 +68,7 @@ pub fn write(
 
 impl Serialize for ProgramJson<'_> {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        let Self { program, options } = *self;
+        let Self { program: (program, waits), options } = *self;
         let mut object = out.serialize_map(None)?;
         object.serialize_entry("subgraph", &program.subgraph.name)?;
         object.serialize_entry("engine", program.entry.engine.key())?;
@@ -73,7 +82,7 @@ impl Serialize for ProgramJson<'_> {
             object
                 .serialize_entry("slot_at_pc", &lengths.pc.and_then(|pc| image.source_slot(pc)))?;
         } else {
-            let annotated = Annotated::new(program);
+            let annotated = Annotated::new(program).with_waits(waits);
             object.serialize_entry("slots", &SlotsJson { annotated, options })?;
         }
         object.end()
@@ -96,6 +105,12 @@ impl Serialize for SlotsJson<'_> {
                 file,
                 line,
                 bytes: options.raw_bytes.then(|| hex::encode(instruction.bytes())),
+                waits_for: Vec::from_iter(annotated.awaited(index).map(|it| AwaitedJson {
+                    semaphore: it.semaphore,
+                    engine: it.by.engine.key(),
+                    slot: it.by.slot,
+                    transfer: it.is_transfer,
+                })),
             }
         }))
     }

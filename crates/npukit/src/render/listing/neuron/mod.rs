@@ -10,11 +10,13 @@ use std::ops::Range;
 
 use neff::{Engine, Executable, Program};
 
-pub use self::annotated::Annotated;
+pub use self::annotated::{Annotated, Waits};
 pub use self::image::ImageOptions;
 use crate::ask::statistics::Statistics;
 use crate::text::clean;
 use crate::{DisassembleOptions, Error};
+
+type Listed<'a> = (Program<'a>, Option<&'a Waits<'a>>);
 
 /// Whatever can refuse the file does so before the first byte is written.
 pub fn write_listing(
@@ -27,6 +29,13 @@ pub fn write_listing(
     let counts = options.statistics.then(|| {
         Statistics::of(programs.iter().map(|program| (program, shown_slots(program, options))))
     });
+    let has_waits = counts.is_none() && options.image.is_none() && !options.short_sp;
+    let cores = programs.chunk_by(|a, b| a.subgraph.member == b.subgraph.member).map(|programs| {
+        (programs, has_waits.then(|| Waits::of(executable, programs[0].subgraph)).flatten())
+    });
+    let cores: Vec<_> = cores.collect();
+    let programs = cores.iter().flat_map(|(all, waits)| all.iter().map(|&it| (it, waits.as_ref())));
+    let programs: Vec<Listed<'_>> = programs.collect();
     Ok(match (options.json, counts) {
         (true, Some(counts)) => json::write(path, &[], Some(&counts), options, out),
         (true, None) => json::write(path, &programs, None, options, out),
@@ -70,18 +79,18 @@ fn shown_slots(program: &Program<'_>, options: &DisassembleOptions) -> Range<usi
 }
 
 fn write_text(
-    programs: &[Program<'_>],
+    programs: &[Listed<'_>],
     options: &DisassembleOptions,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    for (number, program) in programs.iter().enumerate() {
+    for (number, (program, waits)) in programs.iter().enumerate() {
         let (title, gap) = (program.to_string(), if number == 0 { "" } else { "\n" });
         let (member, slots) = (clean(program.member), program.slot_count());
         writeln!(out, "{gap}; {}: {member}, {slots} slots", clean(&title))?;
         if let Some(lengths) = &options.image {
             image::write(program, lengths, out)?;
         } else {
-            let annotated = Annotated::new(*program);
+            let annotated = Annotated::new(*program).with_waits(*waits);
             for index in shown_slots(program, options) {
                 annotated.write_numbered(index, options.raw_bytes, out)?;
             }

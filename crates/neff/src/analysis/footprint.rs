@@ -1,0 +1,92 @@
+//! The bytes that a slot reads and writes.
+
+use super::span::Span;
+use crate::Core;
+use crate::executable::movement::{Base, Movement};
+use crate::executable::operand::{OnChip, Operand};
+use crate::executable::step::{Action, Lowered, Source, Word, unsupported};
+use crate::executable::strided::Strided;
+
+/// Who touches the bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Actor {
+    Engine,
+    Transfer,
+    /// The indices or addresses of a transfer, which are free once it or its instruction is done.
+    Either,
+}
+
+pub struct Access {
+    pub span: Span,
+    pub writes: bool,
+    pub actor: Actor,
+}
+
+#[derive(Default)]
+pub struct Footprint {
+    pub accesses: Vec<Access>,
+    /// What else it touches, in places that only a run can tell.
+    pub left_out: Option<&'static str>,
+}
+
+impl Footprint {
+    pub fn of(core: &Core<'_>, action: &Action<'_>) -> Lowered<Self> {
+        let mut this = Self::default();
+        match action {
+            Action::Nothing => {}
+            Action::Foreign(what) => this.left_out = Some(what),
+            Action::Compute(compute) => {
+                for source in compute.sources.iter().filter_map(Source::operand) {
+                    this.add(source, false, Actor::Engine);
+                }
+                compute.destination.iter().for_each(|it| this.add(it, true, Actor::Engine));
+            }
+            Action::Registers(assignments) => {
+                for assignment in assignments {
+                    if let Word::Memory { variable, offset } = assignment.left {
+                        let bytes = Strided::new(offset.into(), 4, []);
+                        this.add_variable(core, variable, &bytes, false, Actor::Engine)?;
+                    }
+                }
+            }
+            Action::Move(movements) => {
+                for (side, writes) in movements.iter().flat_map(Movement::sides) {
+                    side.pointers().into_iter().for_each(|it| this.add(it, false, Actor::Either));
+                    match side.base {
+                        Base::Variable(variable) => {
+                            this.add_variable(core, variable, &side.bytes, writes, Actor::Transfer)?
+                        }
+                        _ => this.left_out = Some("the side of a transfer that its data chooses"),
+                    }
+                }
+            }
+        }
+        Ok(this)
+    }
+
+    fn add(&mut self, operand: &Operand, writes: bool, actor: Actor) {
+        self.accesses.push(Access { span: Span::of_operand(operand), writes, actor });
+    }
+
+    fn add_variable(
+        &mut self,
+        core: &Core<'_>,
+        variable: usize,
+        bytes: &Strided,
+        writes: bool,
+        actor: Actor,
+    ) -> Lowered<()> {
+        let placed = core.variables.placed(variable);
+        let spans = match placed.buffer {
+            _ if bytes.bytes() == 0 => Vec::new(),
+            buffer if buffer == OnChip::Sbuf.buffer() => Span::of_state_buffer(bytes)?,
+            buffer if placed.holds(bytes) => {
+                let start = bytes.start.saturating_add_unsigned(placed.offset);
+                vec![Span::new(buffer, 1, &Strided { start, ..bytes.clone() })]
+            }
+            _ => return unsupported!("a transfer that leaves the variable {}", placed.name),
+        };
+        self.accesses.extend(spans.into_iter().map(|span| Access { span, writes, actor }));
+        Ok(())
+    }
+}

@@ -1,0 +1,162 @@
+//! Transfers.
+
+use super::machine::{Machine, VARIABLE_BIT};
+use super::{Error, number};
+use crate::Engine;
+use crate::executable::movement::{Base, Movement, Operation, Side};
+use crate::executable::strided::{Strided, walk};
+use crate::executable::variables::Placed;
+
+/// Bytes of one buffer, which are known to be inside it.
+struct Located {
+    buffer: usize,
+    bytes: Strided,
+}
+
+impl Machine<'_> {
+    /// Gives the stream that was written.
+    pub fn transfer(&mut self, engine: Engine, movement: &Movement) -> Result<Vec<u8>, Error> {
+        let Movement { sources, destination, operation } = movement;
+        if destination.bytes.bytes() == 0 {
+            return Ok(Vec::new());
+        }
+        let stream = match operation {
+            Operation::Copy => self.gather(engine, &sources[0])?,
+            Operation::Transpose { rows, columns, width } => {
+                let shape = [rows, columns, width].map(|it| *it as usize);
+                transposed(&self.gather(engine, &sources[0])?, shape)
+            }
+            Operation::Sum { terms, dtype } => {
+                let (mut sums, mut are_finite) = (Vec::<f32>::new(), Vec::new());
+                for (source, &(dtype, scale)) in sources.iter().zip(terms) {
+                    let mut term = number::floats(dtype, &self.gather(engine, source)?);
+                    if self.watch.is_some() {
+                        are_finite.resize(term.len(), true);
+                        are_finite
+                            .iter_mut()
+                            .zip(&term)
+                            .for_each(|(all, it)| *all &= it.is_finite());
+                    }
+                    term.iter_mut().for_each(|it| *it *= scale);
+                    term.iter_mut().zip(sums).for_each(|(it, sum)| *it += sum);
+                    sums = term;
+                }
+                let stream = number::from_floats(*dtype, &sums);
+                if let Some(watch) = &mut self.watch {
+                    watch.check_stream(*dtype, &stream, &are_finite);
+                }
+                stream
+            }
+        };
+        let mut rest = &stream[..];
+        for Located { buffer, bytes } in self.locate(engine, destination)? {
+            let (data, later) = rest.split_at(bytes.bytes() as usize);
+            self.scatter(buffer, &bytes, data)?;
+            rest = later;
+        }
+        Ok(stream)
+    }
+
+    fn gather(&self, engine: Engine, side: &Side) -> Result<Vec<u8>, Error> {
+        let mut stream = Vec::new();
+        for Located { buffer, bytes } in self.locate(engine, side)? {
+            self.memories[buffer].gather(&bytes, &mut stream);
+        }
+        Ok(stream)
+    }
+
+    pub fn read_word(&self, variable: usize, offset: u32) -> Result<Vec<u8>, Error> {
+        let (placed, mut word) = (self.core.variables.placed(variable), Vec::new());
+        let Located { buffer, bytes } = within(placed, Strided::new(offset.into(), 4, []), "")?;
+        self.memories[buffer].gather(&bytes, &mut word);
+        Ok(word)
+    }
+
+    /// In the order of the stream.
+    fn locate(
+        &self,
+        engine: Engine,
+        Side { base, bytes, .. }: &Side,
+    ) -> Result<Vec<Located>, Error> {
+        let variables = &self.core.variables;
+        let offset_by = |register: Option<u8>| {
+            let offset = register.map_or(Ok(0), |register| self.register(engine, register))?;
+            Ok::<_, Error>(bytes.start + i64::from(offset))
+        };
+        match base {
+            Base::Variable(variable) => {
+                Ok(vec![within(variables.placed(*variable), bytes.clone(), "")?])
+            }
+            Base::Register { variable, register } => {
+                let bytes = Strided { start: offset_by(Some(*register))?, ..bytes.clone() };
+                let cause = format!("with register {register}, ");
+                Ok(vec![within(variables.placed(*variable), bytes, &cause)?])
+            }
+            Base::Indices { variable, register, indices } => {
+                let (placed, step) = (variables.placed(*variable), bytes.dimensions[0].step);
+                let (indices, mut starts) =
+                    (number::integers(indices.dtype, &self.read(indices)), Vec::new());
+                walk(offset_by(*register)?, &bytes.dimensions[1..], &mut |start| {
+                    starts.push(start)
+                });
+                let rows = starts
+                    .iter()
+                    .flat_map(|start| indices.iter().enumerate().map(move |it| (start, it)));
+                let row = |(start, (row, index)): (&i64, (usize, &i64))| {
+                    let bytes = Strided::new(start.saturating_add(index * step), bytes.run, []);
+                    within(
+                        placed,
+                        bytes,
+                        format_args!("index {index} of row {row} is out of range: "),
+                    )
+                };
+                rows.map(row).collect()
+            }
+            Base::Addresses(addresses) => {
+                let addresses = number::integers(addresses.dtype, &self.read(addresses));
+                let row = |(row, address): (usize, i64)| {
+                    let variable = (address.cast_unsigned() >> VARIABLE_BIT).checked_sub(1);
+                    let placed = variable.and_then(|it| variables.get(it as usize));
+                    let cause = format!("the index of row {row} is out of range: ");
+                    let placed = placed.ok_or_else(|| {
+                        Error::Fault(format!("{cause}its address is in no variable"))
+                    })?;
+                    within(
+                        placed,
+                        Strided::new(address % (1 << VARIABLE_BIT), bytes.run, []),
+                        cause,
+                    )
+                };
+                addresses.into_iter().enumerate().map(row).collect()
+            }
+        }
+    }
+}
+
+fn within(
+    placed: Placed<'_>,
+    mut bytes: Strided,
+    cause: impl std::fmt::Display,
+) -> Result<Located, Error> {
+    if !placed.holds(&bytes) {
+        let (Placed { name, bytes: size, .. }, hull) = (placed, bytes.hull());
+        return Err(Error::Fault(format!(
+            "{cause}it reaches bytes {} to {} of {name}, which has {size}",
+            hull.start, hull.end
+        )));
+    }
+    bytes.start += placed.offset.cast_signed();
+    Ok(Located { buffer: placed.buffer, bytes })
+}
+
+fn transposed(stream: &[u8], [rows, columns, width]: [usize; 3]) -> Vec<u8> {
+    let mut result = Vec::with_capacity(stream.len());
+    for block in stream.chunks(rows * columns * width) {
+        for column in 0..columns {
+            for row in block.chunks(columns * width) {
+                result.extend_from_slice(&row[column * width..][..width]);
+            }
+        }
+    }
+    result
+}

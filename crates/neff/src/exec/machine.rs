@@ -1,0 +1,221 @@
+//! One core's state, and how operands come out of it and go back.
+
+use std::collections::HashMap;
+
+use base::DType;
+
+use super::memory::{Budget, Memory};
+use super::tensor::TensorEngine;
+use super::watch::Watch;
+use super::{Error, Written, alu, number};
+use crate::executable::operand::{Operand, PARTITIONS};
+use crate::executable::step::{Action, Assignment, Compute, Position, Source, Word};
+use crate::executable::strided::Strided;
+use crate::executable::variables::Content;
+use crate::isa::enums::Dt;
+use crate::{Core, Engine};
+
+/// A device address is invented: a variable's number plus one from this bit up, and an offset below it.
+pub const VARIABLE_BIT: u32 = 40;
+
+pub struct Machine<'a> {
+    pub core: &'a Core<'a>,
+    /// For each of the core's buffers.
+    pub memories: Vec<Memory<'a>>,
+    pub budget: &'a Budget,
+    pub tensor: TensorEngine,
+    pub engines: [EngineState; Engine::ALL.len()],
+    /// While the first NaN or infinity is sought.
+    pub watch: Option<Watch>,
+}
+
+/// Each list has as many values for each channel, and is empty until it is loaded.
+#[derive(Default)]
+pub struct EngineState {
+    registers: HashMap<u8, u32>,
+    pub sums: Vec<f32>,
+    pub matches: Vec<[f32; 8]>,
+    pub parameters: Vec<[f32; 5]>,
+    pub table: Table,
+}
+
+#[derive(Default)]
+pub struct Table {
+    pub first_index: u32,
+    pub dtype: Option<Dt>,
+    pub channels: usize,
+    pub data: Vec<u8>,
+}
+
+impl<'a> Machine<'a> {
+    /// Takes the core's inputs and outputs out of `shared`.
+    pub fn new(
+        core: &'a Core<'a>,
+        shared: &mut HashMap<&str, Memory<'a>>,
+        budget: &'a Budget,
+        seeks_non_finite: bool,
+    ) -> Result<Self, Error> {
+        let memories = core.variables.buffers.iter().map(|buffer| match buffer.content {
+            Content::Blank => Ok(Memory::default()),
+            Content::Host => Ok(shared.remove(buffer.name).unwrap_or_default()),
+            Content::Constant(data) => Ok(Memory::holding(data.unwrap_or_default())),
+            Content::AddressOf(variable) => {
+                let (mut memory, address) =
+                    (Memory::default(), (variable as u64 + 1) << VARIABLE_BIT);
+                memory.scatter(&Strided::new(0, 8, []), &address.to_le_bytes(), budget)?;
+                Ok(memory)
+            }
+        });
+        let sums = || vec![f32::NAN; PARTITIONS];
+        Ok(Self {
+            core,
+            memories: memories.collect::<Result<_, Error>>()?,
+            budget,
+            tensor: TensorEngine::default(),
+            engines: Engine::ALL.map(|_| EngineState { sums: sums(), ..EngineState::default() }),
+            watch: seeks_non_finite.then(Watch::default),
+        })
+    }
+
+    pub fn into_memories(self) -> Vec<Memory<'a>> {
+        self.memories
+    }
+
+    pub fn step(&mut self, at: Position, is_traced: bool) -> Result<Vec<Written>, Error> {
+        let mut trace = Vec::new();
+        let mut record = |dtype: Option<Dt>, channels: Option<usize>, data: Vec<u8>| {
+            if is_traced {
+                let dtype =
+                    dtype.and_then(Dt::known).filter(|it| data.len().is_multiple_of(it.width()));
+                let dtype = dtype.unwrap_or(DType::Uint8);
+                let count = data.len() / dtype.width() / channels.unwrap_or(1);
+                let shape = channels.into_iter().chain([count]).map(|it| it as u64).collect();
+                trace.push(Written { dtype, shape, data });
+            }
+        };
+        match self.core.action(at)? {
+            Action::Nothing | Action::Foreign(_) => {}
+            Action::Registers(assignments) => self.assign(at.engine, &assignments)?,
+            Action::Move(movements) => {
+                for movement in movements.iter() {
+                    record(movement.destination.dtype, None, self.transfer(at.engine, movement)?);
+                }
+            }
+            Action::Compute(Compute { sources, destination, kernel }) => {
+                match (kernel?, destination) {
+                    (kernel, None) => self.load(at.engine, &kernel, &sources),
+                    (kernel, Some(destination)) => {
+                        let data = self.compute(at.engine, &kernel, &sources, &destination)?;
+                        self.check_finite(&kernel, &sources, &destination, &data);
+                        self.write(&destination, &data)?;
+                        record(Some(destination.dtype), Some(destination.channels), data);
+                    }
+                }
+            }
+        }
+        Ok(trace)
+    }
+
+    pub fn read(&self, operand: &Operand) -> Vec<u8> {
+        let mut data = Vec::new();
+        self.memories[operand.memory.buffer()].gather(&operand.bytes(), &mut data);
+        data
+    }
+
+    /// In one pass, since most of a run's data comes this way.
+    pub fn read_floats(&self, operand: &Operand) -> Vec<f32> {
+        let mut values = Vec::with_capacity(operand.channels * operand.count() as usize);
+        let decode = |row: &[u8]| number::extend_floats(operand.dtype, row, &mut values);
+        self.memories[operand.memory.buffer()].rows(&operand.bytes(), decode);
+        values
+    }
+
+    fn write(&mut self, operand: &Operand, data: &[u8]) -> Result<(), Error> {
+        let (buffer, mut bytes) = (operand.memory.buffer(), operand.bytes());
+        if operand.live.count_ones() as usize == operand.channels {
+            return self.scatter(buffer, &bytes, data);
+        }
+        bytes.dimensions.pop();
+        for (channel, row) in data.chunks(data.len() / operand.channels).enumerate() {
+            if operand.live >> channel & 1 == 1 {
+                self.scatter(buffer, &bytes, row)?;
+            }
+            bytes.start += operand.memory.stride();
+        }
+        Ok(())
+    }
+
+    pub fn scatter(&mut self, buffer: usize, bytes: &Strided, data: &[u8]) -> Result<(), Error> {
+        if let Some(watch) = &mut self.watch {
+            watch.mark_written(buffer, bytes)?;
+        }
+        self.memories[buffer].scatter(bytes, data, self.budget)
+    }
+
+    /// A source's values for each of `channels` x `count` elements.
+    pub fn values<T: Copy>(
+        &self,
+        source: &Source,
+        (channels, count): (usize, usize),
+        decode: impl Fn(Dt, &[u8]) -> Vec<T>,
+    ) -> Vec<T> {
+        match source {
+            Source::Tensor(operand) => decode(operand.dtype, &self.read(operand)),
+            Source::Scalars(operand) => {
+                let mut values = Vec::with_capacity(channels * count);
+                for scalar in decode(operand.dtype, &self.read(operand)) {
+                    values.resize(values.len() + count, scalar);
+                }
+                values
+            }
+            Source::Constant { dtype, bits } => {
+                vec![decode(*dtype, &bits.to_le_bytes())[0]; channels * count]
+            }
+        }
+    }
+
+    pub fn floats(&self, source: &Source, shape: (usize, usize)) -> Vec<f32> {
+        match source {
+            Source::Tensor(operand) => self.read_floats(operand),
+            _ => self.values(source, shape, number::floats),
+        }
+    }
+
+    /// Likewise, as they are stored.
+    pub fn stored(&self, source: &Source, shape: (usize, usize)) -> Vec<u8> {
+        match source {
+            Source::Tensor(operand) => self.read(operand),
+            _ => {
+                number::from_integers(source.dtype(), &self.values(source, shape, number::integers))
+            }
+        }
+    }
+
+    pub fn register(&self, engine: Engine, register: u8) -> Result<u32, Error> {
+        let value = self.engines[engine as usize].registers.get(&register).copied();
+        value.ok_or_else(|| Error::Fault(format!("register {register} has never been set")))
+    }
+
+    fn assign(&mut self, engine: Engine, assignments: &[Assignment]) -> Result<(), Error> {
+        let value_of = |Assignment { register, left, right, dtype }: &Assignment| {
+            let extended = |word| {
+                let bits = match word {
+                    Word::Immediate(bits) => bits.to_le_bytes().into(),
+                    Word::Register(register) => {
+                        self.register(engine, register)?.to_le_bytes().into()
+                    }
+                    Word::Memory { variable, offset } => self.read_word(variable, offset)?,
+                };
+                Ok::<_, Error>(number::integers(*dtype, &bits))
+            };
+            let mut value = extended(*left)?;
+            if let Some((op, right)) = *right {
+                (alu::on_integers(op)?.each)(&mut value, &extended(right)?);
+            }
+            Ok((*register, value[0] as u32))
+        };
+        let values = assignments.iter().map(value_of).collect::<Result<Vec<_>, Error>>()?;
+        self.engines[engine as usize].registers.extend(values);
+        Ok(())
+    }
+}

@@ -1,0 +1,273 @@
+//! Memory that is allocated as it is written.
+
+use std::cell::Cell;
+
+use super::Error;
+use crate::executable::strided::{Dimension, Strided, walk};
+
+const PAGE_BYTES: usize = 32 << 10;
+/// Every float type reads this as NaN, so a result that depends on unwritten memory shows.
+pub const UNWRITTEN: u8 = 0xFF;
+static BLANK: [u8; PAGE_BYTES] = [UNWRITTEN; PAGE_BYTES];
+
+type Page = Option<Box<[u8; PAGE_BYTES]>>;
+
+/// What all memories of a run may still take.
+pub struct Budget {
+    limit: u64,
+    used: Cell<u64>,
+}
+
+impl Budget {
+    pub fn new(limit: u64) -> Self {
+        Self { limit, used: Cell::new(0) }
+    }
+
+    pub fn take(&self, bytes: usize) -> Result<(), Error> {
+        self.used.set(self.used.get().saturating_add(bytes as u64));
+        match self.limit {
+            limit if self.used.get() <= limit => Ok(()),
+            limit => Err(Error::Memory(format!(
+                "the memory that has been written passes the simulator's limit of {limit} bytes"
+            ))),
+        }
+    }
+}
+
+/// The caller keeps every address within the buffer that this stands for.
+#[derive(Default)]
+pub struct Memory<'a> {
+    /// What it holds where it has no page.
+    initial: &'a [u8],
+    pages: Vec<Page>,
+}
+
+impl<'a> Memory<'a> {
+    pub fn holding(initial: &'a [u8]) -> Self {
+        Self { initial, pages: Vec::new() }
+    }
+
+    /// From `address` to the end of its page, or of the initial data.
+    fn rest(&self, address: usize) -> &[u8] {
+        let (index, offset) = (address / PAGE_BYTES, address % PAGE_BYTES);
+        match (self.pages.get(index), self.initial.get(address..)) {
+            (Some(Some(page)), _) => &page[offset..],
+            (_, Some(rest @ [_, ..])) => &rest[..rest.len().min(PAGE_BYTES - offset)],
+            _ => &BLANK[offset..],
+        }
+    }
+
+    fn rest_mut(&mut self, address: usize, budget: &Budget) -> Result<&mut [u8], Error> {
+        let (index, offset) = (address / PAGE_BYTES, address % PAGE_BYTES);
+        if index >= self.pages.len() {
+            budget.take((index + 1 - self.pages.len()) * size_of::<Page>())?;
+            self.pages.resize(index + 1, None);
+        }
+        let page = match &mut self.pages[index] {
+            Some(page) => page,
+            absent => {
+                budget.take(PAGE_BYTES)?;
+                let (mut page, initial) =
+                    (Box::new(BLANK), self.initial.chunks(PAGE_BYTES).nth(index));
+                initial
+                    .into_iter()
+                    .for_each(|initial| page[..initial.len()].copy_from_slice(initial));
+                absent.insert(page)
+            }
+        };
+        Ok(&mut page[offset..])
+    }
+
+    fn read_run(&self, mut address: usize, mut length: usize, stream: &mut Vec<u8>) {
+        while length > 0 {
+            let rest = self.rest(address);
+            let count = length.min(rest.len());
+            stream.extend_from_slice(&rest[..count]);
+            (address, length) = (address + count, length - count);
+        }
+    }
+
+    fn write_run(
+        &mut self,
+        mut address: usize,
+        mut data: &[u8],
+        budget: &Budget,
+    ) -> Result<(), Error> {
+        while !data.is_empty() {
+            let rest = self.rest_mut(address, budget)?;
+            let (now, later) = data.split_at(data.len().min(rest.len()));
+            rest[..now.len()].copy_from_slice(now);
+            (address, data) = (address + now.len(), later);
+        }
+        Ok(())
+    }
+
+    /// Gives the stream in pieces of whole runs.
+    pub fn rows(&self, bytes: &Strided, mut take: impl FnMut(&[u8])) {
+        let (bytes, mut gathered) = (bytes.merged(), Vec::new());
+        let (row, outer) = Row::split(&bytes);
+        walk(bytes.start, outer, &mut |start| {
+            gathered.clear();
+            match self.rest(row.lowest(start)).get(..row.extent) {
+                Some(window) if row.count == 1 => take(window),
+                Some(window) => {
+                    row.gather(window, &mut gathered);
+                    take(&gathered);
+                }
+                None => row.addresses(start).for_each(|address| {
+                    take(self.rest(address).get(..row.run).unwrap_or_else(|| {
+                        gathered.clear();
+                        self.read_run(address, row.run, &mut gathered);
+                        &gathered
+                    }))
+                }),
+            }
+        });
+    }
+
+    /// Appends the bytes to `stream`.
+    pub fn gather(&self, bytes: &Strided, stream: &mut Vec<u8>) {
+        stream.reserve(bytes.bytes() as usize);
+        self.rows(bytes, |row| stream.extend_from_slice(row));
+    }
+
+    /// `stream` has exactly as many bytes.
+    pub fn scatter(
+        &mut self,
+        bytes: &Strided,
+        stream: &[u8],
+        budget: &Budget,
+    ) -> Result<(), Error> {
+        let bytes = bytes.merged();
+        let (row, outer) = Row::split(&bytes);
+        let (mut rows, mut outcome) = (stream.chunks((row.run * row.count).max(1)), Ok(()));
+        let mut write = |start, data: &[u8]| {
+            match self.rest_mut(row.lowest(start), budget)?.get_mut(..row.extent) {
+                Some(window) => row.scatter(data, window),
+                None => {
+                    for (address, run) in row.addresses(start).zip(data.chunks(row.run)) {
+                        self.write_run(address, run, budget)?;
+                    }
+                }
+            }
+            Ok(())
+        };
+        walk(bytes.start, outer, &mut |start| {
+            if let (Ok(()), Some(data)) = (&outcome, rows.next()) {
+                outcome = write(start, data);
+            }
+        });
+        outcome
+    }
+
+    pub fn into_bytes(self, length: usize) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(length);
+        self.read_run(0, length, &mut bytes);
+        bytes
+    }
+
+    pub fn release(self, budget: &Budget) {
+        let pages = self.pages.iter().flatten().count() * PAGE_BYTES;
+        budget.used.update(|used| used - (pages + size_of_val(&self.pages[..])) as u64);
+    }
+}
+
+/// The innermost loop, which nearly always stays in one page.
+#[derive(Clone, Copy)]
+struct Row {
+    run: usize,
+    count: usize,
+    step: isize,
+    /// From its lowest byte to its first, and to past its highest.
+    first: usize,
+    extent: usize,
+}
+
+/// Calls a method with the length of a run as a constant, where that is an element's.
+macro_rules! by_width {
+    ($row:ident.$method:ident($($argument:expr),*), $otherwise:expr) => {
+        match $row.run {
+            1 => $row.$method::<1>($($argument),*),
+            2 => $row.$method::<2>($($argument),*),
+            4 => $row.$method::<4>($($argument),*),
+            _ => $otherwise,
+        }
+    };
+}
+
+impl Row {
+    fn split(bytes: &Strided) -> (Self, &[Dimension]) {
+        let (inner, outer) = bytes.dimensions.split_first().unwrap_or((&Dimension::ONE, &[]));
+        let (run, reach) = (bytes.run as usize, inner.reach());
+        let (first, extent) =
+            (reach.min(0).unsigned_abs() as usize, reach.unsigned_abs() as usize + run);
+        (Self { run, count: inner.count as usize, step: inner.step as isize, first, extent }, outer)
+    }
+
+    fn lowest(self, start: i64) -> usize {
+        start as usize - self.first
+    }
+
+    fn addresses(self, start: i64) -> impl Iterator<Item = usize> {
+        (0..self.count as isize).map(move |index| (start as isize + index * self.step) as usize)
+    }
+
+    fn places(self) -> impl Iterator<Item = usize> {
+        self.addresses(self.first as i64)
+    }
+
+    fn gather(self, window: &[u8], stream: &mut Vec<u8>) {
+        by_width!(
+            self.gather_elements(window, stream),
+            self.places().for_each(|at| stream.extend_from_slice(&window[at..][..self.run]))
+        );
+    }
+
+    fn gather_elements<const N: usize>(self, window: &[u8], stream: &mut Vec<u8>) {
+        let start = stream.len();
+        stream.resize(start + N * self.count, 0);
+        for (element, at) in stream[start..].as_chunks_mut::<N>().0.iter_mut().zip(self.places()) {
+            element.copy_from_slice(&window[at..at + N]);
+        }
+    }
+
+    fn scatter(self, data: &[u8], window: &mut [u8]) {
+        let runs = self.places().zip(data.chunks(self.run));
+        by_width!(
+            self.scatter_elements(data, window),
+            runs.for_each(|(at, run)| window[at..][..run.len()].copy_from_slice(run))
+        );
+    }
+
+    fn scatter_elements<const N: usize>(self, data: &[u8], window: &mut [u8]) {
+        for (element, at) in data.as_chunks::<N>().0.iter().zip(self.places()) {
+            window[at..at + N].copy_from_slice(element);
+        }
+    }
+}
+
+#[test]
+fn paging_agrees_with_a_flat_array() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let initial = Vec::from_iter((0..3 * PAGE_BYTES + 100).map(|_| random.u8(..)));
+    let mut flat = initial.clone();
+    flat.resize(8 * PAGE_BYTES, UNWRITTEN);
+    let (mut memory, budget) = (Memory::holding(&initial), Budget::new(u64::MAX));
+    for round in 0..3000 {
+        let (start, run) = (random.i64(2 << 15..6 << 15), random.u64(1..7));
+        let mut dimension = |reach: i64| (random.u8(1..6), random.i64(-reach..reach)).into();
+        let bytes = Strided::new(start, run, [dimension(9), dimension(7000), dimension(7000)]);
+        let (mut addresses, mut stream) = (Vec::new(), Vec::new());
+        walk(start, &bytes.dimensions, &mut |at| {
+            addresses.extend(at as usize..at as usize + run as usize)
+        });
+        memory.gather(&bytes, &mut stream);
+        assert_eq!(stream, Vec::from_iter(addresses.iter().map(|&at| flat[at])));
+        if round % 500 == 499 || round > 2000 {
+            random.fill(&mut stream);
+            memory.scatter(&bytes, &stream, &budget).unwrap();
+            addresses.iter().zip(&stream).for_each(|(&at, &byte)| flat[at] = byte);
+        }
+    }
+    assert_eq!(memory.into_bytes(flat.len()), flat);
+}

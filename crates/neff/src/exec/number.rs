@@ -1,0 +1,107 @@
+//! Stored elements as floats or as integers, and back. Every type has passed [`admit`].
+
+use base::DType;
+use half::slice::HalfFloatSliceExt;
+use half::{bf16, f16};
+
+use crate::executable::step::{Lowered, unsupported};
+use crate::isa::enums::Dt;
+
+pub fn admit(dtype: Dt) -> Lowered<()> {
+    match dtype {
+        Dt(1..=10) | Dt::int64 => Ok(()),
+        _ => unsupported!("the type {dtype}"),
+    }
+}
+
+pub fn is_float(dtype: Dt) -> bool {
+    matches!(dtype, Dt::fp32 | Dt::bfloat16 | Dt::fp16)
+}
+
+/// Expands to `$body` with `$integer` as the Rust type that has the bits of `$dtype`.
+macro_rules! as_integer {
+    ($dtype:expr, $integer:ident => $body:expr) => {
+        as_integer!($dtype, $integer => $body; Dt::int8 => i8, Dt::uint8 => u8, Dt::int16 => i16,
+            Dt::uint16 | Dt::bfloat16 | Dt::fp16 => u16, Dt::int32 => i32,
+            Dt::uint32 | Dt::fp32 => u32, Dt::int64 => i64, _ => u64)
+    };
+    ($dtype:expr, $integer:ident => $body:expr; $($pattern:pat => $type:ty),*) => {
+        match $dtype {
+            $($pattern => {
+                type $integer = $type;
+                $body
+            })*
+        }
+    };
+}
+
+fn decode<T, const N: usize>(
+    bytes: &[u8],
+    element: impl Fn([u8; N]) -> T,
+) -> impl Iterator<Item = T> {
+    bytes.as_chunks().0.iter().copied().map(element)
+}
+
+fn encode<T: Copy, const N: usize>(values: &[T], element: impl Fn(T) -> [u8; N]) -> Vec<u8> {
+    Vec::from_iter(values.iter().copied().map(element)).into_flattened()
+}
+
+pub fn floats(dtype: Dt, bytes: &[u8]) -> Vec<f32> {
+    let mut values = Vec::new();
+    extend_floats(dtype, bytes, &mut values);
+    values
+}
+
+pub fn extend_floats(dtype: Dt, bytes: &[u8], values: &mut Vec<f32>) {
+    match dtype {
+        Dt::fp32 => values.extend(decode(bytes, f32::from_le_bytes)),
+        Dt::bfloat16 => values
+            .extend(decode(bytes, |it| f32::from_bits(u32::from(u16::from_le_bytes(it)) << 16))),
+        Dt::fp16 => {
+            let (halves, start) = (Vec::from_iter(decode(bytes, f16::from_le_bytes)), values.len());
+            values.resize(start + halves.len(), 0.0);
+            halves.convert_to_f32_slice(&mut values[start..]);
+        }
+        _ => as_integer!(dtype, Integer => {
+            values.extend(decode(bytes, |it| Integer::from_le_bytes(it) as f32))
+        }),
+    }
+}
+
+/// Rounds to nearest even. An integer saturates, and NaN becomes 0.
+pub fn from_floats(dtype: Dt, values: &[f32]) -> Vec<u8> {
+    match dtype {
+        Dt::fp32 => encode(values, f32::to_le_bytes),
+        Dt::bfloat16 => encode(values, |value| bf16::from_f32(value).to_le_bytes()),
+        Dt::fp16 => {
+            let mut halves = vec![f16::ZERO; values.len()];
+            halves.convert_from_f32_slice(values);
+            encode(&halves, f16::to_le_bytes)
+        }
+        _ => as_integer!(dtype, Integer => {
+            encode(values, |value| (value.round_ties_even() as Integer).to_le_bytes())
+        }),
+    }
+}
+
+/// Rounds floats to one of the chip's types, as a cast does.
+pub fn floats_as(dtype: DType, values: &[f32]) -> Option<Vec<u8>> {
+    let dtype = Dt::from_name(dtype.name()).ok().filter(|&dtype| admit(dtype).is_ok())?;
+    Some(from_floats(dtype, values))
+}
+
+/// A float gives its bits.
+#[allow(clippy::unnecessary_cast, reason = "the macro casts each integer type, i64 among them")]
+pub fn integers(dtype: Dt, bytes: &[u8]) -> Vec<i64> {
+    as_integer!(dtype, Integer => decode(bytes, |it| Integer::from_le_bytes(it) as i64).collect())
+}
+
+/// Keeps the low bits.
+pub fn from_integers(dtype: Dt, values: &[i64]) -> Vec<u8> {
+    as_integer!(dtype, Integer => encode(values, |value| (value as Integer).to_le_bytes()))
+}
+
+/// Exact between equal types.
+pub fn converted(from: Dt, to: Dt, bytes: Vec<u8>) -> Vec<u8> {
+    if from == to { bytes } else { from_floats(to, &floats(from, &bytes)) }
+}

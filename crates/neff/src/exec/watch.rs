@@ -1,0 +1,146 @@
+//! Finds the first NaN or infinity that is made of finite data.
+//!
+//! Programs compute on padding that nothing has written, and mask with infinities on purpose. So an
+//! element counts only if everything that it depends on is finite and has been written.
+
+use super::machine::Machine;
+use super::memory::{Budget, Memory, UNWRITTEN};
+use super::{Error, number};
+use crate::executable::operand::{OnChip, Operand};
+use crate::executable::step::{Kernel, Source};
+use crate::executable::strided::Strided;
+use crate::isa::enums::Dt;
+
+#[derive(Default)]
+pub struct Watch {
+    /// Zero where the chip's memory has been written. An unwritten integer would look finite.
+    written: [Memory<'static>; OnChip::ALL.len()],
+    /// What the current instruction takes from its engine: sums so far, or parameters.
+    pub carried: Vec<f32>,
+    found: Option<String>,
+}
+
+impl Watch {
+    pub fn mark_written(&mut self, buffer: usize, bytes: &Strided) -> Result<(), Error> {
+        let Some(memory) = self.written.get_mut(buffer) else { return Ok(()) };
+        // The chip's memories are small enough not to count twice.
+        memory.scatter(bytes, &vec![0; bytes.bytes() as usize], &Budget::new(u64::MAX))
+    }
+
+    /// `are_finite` says so of each element's sources.
+    pub fn check_stream(&mut self, dtype: Dt, stream: &[u8], are_finite: &[bool]) {
+        let values = number::floats(dtype, stream);
+        if let Some(index) = (0..values.len()).find(|&at| are_finite[at] && !values[at].is_finite())
+        {
+            self.report(format!("makes {} in element {index} of its transfer", values[index]));
+        }
+    }
+
+    pub fn check_sum(&mut self, channel: usize, before: f32, terms: &[f32], sum: f32) {
+        if !sum.is_finite() && before.is_finite() && terms.iter().all(|it| it.is_finite()) {
+            self.report(format!("makes {sum} in the accumulator of channel {channel}"));
+        }
+    }
+
+    fn report(&mut self, what: String) {
+        self.found.get_or_insert(what);
+    }
+}
+
+impl Machine<'_> {
+    /// The search ends with the first.
+    pub fn take_non_finite(&mut self) -> Option<String> {
+        self.watch.take_if(|watch| watch.found.is_some())?.found
+    }
+
+    /// Comes before the result is written, since that may replace a source.
+    pub fn check_finite(
+        &mut self,
+        kernel: &Kernel,
+        sources: &[Source],
+        destination: &Operand,
+        result: &[u8],
+    ) {
+        let found = self
+            .watch
+            .as_ref()
+            .and_then(|it| self.first_made(it, kernel, sources, destination, result));
+        if let Some((watch, what)) = self.watch.as_mut().zip(found) {
+            watch.report(what);
+        }
+    }
+
+    fn first_made(
+        &self,
+        watch: &Watch,
+        kernel: &Kernel,
+        sources: &[Source],
+        destination: &Operand,
+        result: &[u8],
+    ) -> Option<String> {
+        let results = number::floats(destination.dtype, result);
+        results.iter().find(|it| !it.is_finite())?;
+        let (channels, count) = (destination.channels, destination.count() as usize);
+        let inputs: Vec<_> =
+            sources.iter().map(|it| self.written_floats(watch, it, (channels, count))).collect();
+        let are_finite = |values: &[f32]| values.iter().all(|it| it.is_finite());
+        let share = |values: &[f32], part: usize, parts: usize| {
+            are_finite(&values[part * (values.len() / parts)..][..values.len() / parts])
+        };
+        let across =
+            |index: usize| inputs[0].iter().skip(index).step_by(count).all(|it| it.is_finite());
+        let columns = matches!(kernel, Kernel::Matmul { .. } | Kernel::ReduceChannels(_))
+            .then(|| Vec::from_iter((0..count).map(across)))
+            .unwrap_or_default();
+
+        let is_made_here = |at: usize| {
+            let (channel, index) = (at / count, at % count);
+            let own_share = || inputs.iter().all(|values| share(values, at, results.len()));
+            match (kernel, sources.first()) {
+                (Kernel::Floats { .. } | Kernel::ReduceFloats { .. }, _) => own_share(),
+                (Kernel::BackPropagate, _) => {
+                    own_share() && share(&watch.carried, channel, channels)
+                }
+                (Kernel::ReduceChannels(_), _) => columns[index],
+                (Kernel::Statistics | Kernel::Aggregate | Kernel::GradientSums, _) => {
+                    inputs.iter().all(|values| share(values, channel, channels))
+                }
+                (Kernel::Matmul { tile, .. }, Some(Source::Tensor(moving))) if !tile.transposes => {
+                    columns[index]
+                        && watch.carried[at].is_finite()
+                        && self.tensor.column(*tile, moving, channel).all(f32::is_finite)
+                }
+                // The others only move values, or write one that the program gives.
+                _ => false,
+            }
+        };
+        let at = (0..results.len()).find(|&at| !results[at].is_finite() && is_made_here(at))?;
+        let from = match kernel {
+            Kernel::Floats { .. } => {
+                let values = inputs.iter().map(|values| format!("{:?}", values[at]));
+                format!(", from {}", values.collect::<Vec<_>>().join(" and "))
+            }
+            _ => String::new(),
+        };
+        Some(format!(
+            "makes {} in element {} of channel {}{from}",
+            results[at],
+            at % count,
+            at / count
+        ))
+    }
+
+    /// With NaN for each element that has not been written.
+    fn written_floats(&self, watch: &Watch, source: &Source, shape: (usize, usize)) -> Vec<f32> {
+        let mut values = self.floats(source, shape);
+        if let Source::Tensor(operand) = source {
+            let mut marks = Vec::new();
+            watch.written[operand.memory.buffer()].gather(&operand.bytes(), &mut marks);
+            let pairs = values.iter_mut().zip(marks.chunks(operand.width));
+            pairs
+                .filter(|(_, marks)| marks.contains(&UNWRITTEN))
+                .for_each(|(value, _)| *value = f32::NAN);
+        }
+        values
+    }
+}

@@ -1,0 +1,173 @@
+//! A subgraph's five programs with its variables and DMA blocks, ready to analyse or run.
+
+use std::sync::OnceLock;
+
+use foldhash::{HashMap, HashMapExt};
+use indexmap::IndexSet;
+
+use super::block::Block;
+use super::step::{Lane, Lowered, Position, unsupported};
+use super::variables::Variables;
+use crate::debug::SourceMap;
+use crate::isa::{Typed, opcode};
+use crate::manifest::Queue;
+use crate::{Engine, Executable, Finding, Program, Subgraph, Target};
+
+pub const ENGINES: usize = Engine::ALL.len();
+const SLOT_BYTES: usize = 64;
+
+/// One NeuronCore of v2 or later.
+pub struct Core<'a> {
+    pub(crate) subgraph: &'a Subgraph,
+    pub(crate) variables: Variables<'a>,
+    pub(super) engines: [Option<Loaded<'a>>; ENGINES],
+    /// Of each lane after the engines' own: who fills it, and its queue.
+    queues: IndexSet<(Engine, &'a str)>,
+}
+
+pub(super) struct Loaded<'a> {
+    program: Program<'a>,
+    /// By the name that a trigger gives.
+    pub queues: HashMap<Vec<u8>, Queued<'a>>,
+    /// The queue that takes transfers through a list of addresses.
+    pub indirect: Option<(Lane, &'a Queue)>,
+    /// The lane of the transfers that its instructions describe.
+    pub dynamic: Option<Lane>,
+    /// The slots that load a shuffle's mask.
+    pub masks: Vec<usize>,
+    sources: OnceLock<SourceMap>,
+}
+
+pub(super) struct Queued<'a> {
+    pub lane: Lane,
+    pub queue: &'a Queue,
+    pub blocks: HashMap<u32, Block<'a>>,
+}
+
+impl<'a> Core<'a> {
+    /// The file must have passed [`Executable::programs`], which holds it to the memory limit.
+    pub(crate) fn new(executable: &'a Executable, subgraph: &'a Subgraph) -> Lowered<Self> {
+        match subgraph.target {
+            Some(Target::Inf1) => return unsupported!("the instruction set of Inf1"),
+            None => return unsupported!("the instruction set of an unknown target"),
+            Some(_) => {}
+        }
+        let variables = Variables::new(executable, subgraph);
+        let mut core = Self { subgraph, variables, engines: Default::default(), queues: [].into() };
+        for program in executable.programs_of(subgraph, false) {
+            core.engines[program.entry.engine as usize] = Some(core.load(program)?);
+        }
+        let is_missing = |engine: &Engine| {
+            subgraph.definition.engine(*engine).is_some()
+                && core.engines[*engine as usize].is_none()
+        };
+        match Engine::ALL.into_iter().find(is_missing) {
+            Some(engine) => unsupported!("the program of {engine}, which cannot be read"),
+            None => Ok(core),
+        }
+    }
+
+    fn load(&mut self, program: Program<'a>) -> Lowered<Loaded<'a>> {
+        let (engine, declared) = (program.entry.engine, &self.subgraph.definition.dma_queue);
+        if !program.bytes.len().is_multiple_of(SLOT_BYTES) {
+            return unsupported!("the program of {engine}, which is not in slots of 64 bytes");
+        }
+        let sets = self.subgraph.queue_sets();
+        let mut lane = |queue: &'a str| ENGINES + self.queues.insert_full((engine, queue)).0;
+        let mut queues = HashMap::<Vec<u8>, Queued<'_>>::new();
+        let json = program.members.get(&program.entry.member);
+        for block in json.map_or(Ok(Vec::new()), |json| Block::list(json))? {
+            let Some(&set) = sets.get(block.name()) else { continue };
+            let queued = queues.entry(block.name().into()).or_insert_with(|| Queued {
+                lane: lane(set),
+                queue: &declared[set],
+                blocks: HashMap::new(),
+            });
+            queued.blocks.insert(block.id, block);
+        }
+
+        let opcodes = || program.bytes.iter().step_by(SLOT_BYTES).enumerate();
+        let indirect = declared.iter().find(|(_, queue)| {
+            queue.indirect_memcpy == Some(true) && queue.owner.as_deref() == Some(engine.key())
+        });
+        Ok(Loaded {
+            program,
+            queues,
+            indirect: indirect.map(|(name, queue)| (lane(name), queue)),
+            dynamic: opcodes().any(|(_, &it)| it == opcode::DMA_DIRECT).then(|| lane("")),
+            masks: opcodes().filter(|(_, it)| **it == opcode::LOAD_MASK).map(|it| it.0).collect(),
+            sources: OnceLock::new(),
+        })
+    }
+
+    /// That of a subgraph; `None` if its instructions are not understood.
+    pub fn of(executable: &'a Executable, subgraph: &'a Subgraph) -> Option<Self> {
+        Self::new(executable, subgraph).ok()
+    }
+
+    /// That of its subgraph, such as `sg00`.
+    pub fn name(&self) -> &'a str {
+        &self.subgraph.name
+    }
+
+    /// The chip that it runs on. A file for any chip may use as much memory as the larger of v2 and v3.
+    pub(crate) fn chip(&self, device: Option<Target>) -> Target {
+        let named = [self.subgraph.target, device].into_iter().flatten();
+        named.into_iter().find(|&chip| chip != Target::Any).unwrap_or(Target::Cayman)
+    }
+
+    /// How many an engine has.
+    pub fn slots(&self, engine: Engine) -> usize {
+        self.engines[engine as usize].as_ref().map_or(0, |it| it.program.slot_count())
+    }
+
+    /// Every slot, engine after engine.
+    pub fn positions(&self) -> impl Iterator<Item = Position> {
+        let of = |engine| (0..self.slots(engine)).map(move |slot| Position { engine, slot });
+        Engine::ALL.into_iter().flat_map(of)
+    }
+
+    pub(crate) fn lanes(&self) -> usize {
+        ENGINES + self.queues.len()
+    }
+
+    pub(crate) fn engine_of(&self, lane: Lane) -> Engine {
+        lane.checked_sub(ENGINES).map_or_else(|| Engine::ALL[lane], |queue| self.queues[queue].0)
+    }
+
+    pub(super) fn loaded(&self, at: Position) -> &Loaded<'a> {
+        self.engines[at.engine as usize].as_ref().expect("an engine with a slot has a program")
+    }
+
+    /// `None` past the end.
+    pub(super) fn bytes(&self, at: Position) -> Option<&'a [u8]> {
+        self.loaded(at).program.bytes.chunks(SLOT_BYTES).nth(at.slot)
+    }
+
+    pub(super) fn typed(&self, at: Position) -> Typed<'a> {
+        Typed::read(self.loaded(at).program.instruction(at.slot).bytes())
+    }
+
+    /// That of a slot's instruction.
+    pub fn mnemonic(&self, at: Position) -> &'static str {
+        self.loaded(at).program.instruction(at.slot).mnemonic()
+    }
+
+    /// The file, without its folder, and the line that made a slot.
+    pub fn source(&self, at: Position) -> Option<(&str, u32)> {
+        let Loaded { program, sources, .. } = self.loaded(at);
+        let (file, line) = sources.get_or_init(|| program.source_map()).origin(at.slot).source?;
+        Some((file.rsplit('/').next()?, line))
+    }
+
+    /// Such as `dve slot 12 (CAST, kernel.py:40)`.
+    pub(crate) fn describe(&self, at: Position) -> String {
+        let line = self.source(at).map(|(file, line)| format!(", {file}:{line}"));
+        format!("{at} ({}{})", self.mnemonic(at), line.unwrap_or_default())
+    }
+
+    /// Gives a finding the place of a slot.
+    pub(crate) fn locate(&self, at: Position, finding: Finding) -> Finding {
+        finding.in_member(self.loaded(at).program.member).at_offset((at.slot * SLOT_BYTES) as u64)
+    }
+}

@@ -1,0 +1,72 @@
+//! From a typed instruction to what it does. A mode that no known file shows is refused by name.
+
+mod compute;
+mod sequencer;
+mod stream;
+mod sync;
+mod transfer;
+
+use super::core::Core;
+use super::step::{Action, Lowered, Position, unsupported};
+use crate::isa::Typed::*;
+
+impl Core<'_> {
+    pub(crate) fn action(&self, at: Position) -> Lowered<Action<'_>> {
+        Ok(match self.typed(at) {
+            EVENT_SEMAPHORE(_)
+            | DRAIN(_)
+            | NOP(_)
+            | SET_ORDERING_MODE(_)
+            | PSEUDO_BRANCH_LABEL(_) => Action::Nothing,
+            // Functions are computed without their tables, and the others are read by those that use them.
+            ACTIVATION_TABLE_LOAD(_) | LOAD_MASK_SELECT(_) | PSEUDO_EXTENSION(_) => Action::Nothing,
+
+            PSEUDO_DMA_TRIGGER(it) => {
+                Action::Move(self.triggered(at, &it)?.1.movements(&self.variables)?.into())
+            }
+            PSEUDO_DMA_DIRECT2D(it) => Action::Move(vec![self.direct(at, &it)?].into()),
+            PSEUDO_DMAMEMCPY_FULL_IND(it) => Action::Move(vec![self.addressed(&it)?].into()),
+
+            MOVE(it) => Action::Registers(sequencer::moves(&it)?),
+            ALU_OP(it) => Action::Registers([sequencer::arithmetic(&it)?].into()),
+            PSEUDO_TENSOR_LOAD(it) => Action::Registers([sequencer::load(self, &it)?].into()),
+
+            CUSTOM_OP_HEADER(_) | CUSTOM_OP_PAYLOAD(_) => Action::Foreign("custom GPSIMD code"),
+            PSEUDO_TRIGGER_ALL_REDUCE(_)
+            | PSEUDO_TRIGGER_COLLECTIVE(_)
+            | PSEUDO_TRIGGER_COLLECTIVE2(_)
+            | PSEUDO_SEND_RECV(_) => Action::Foreign("a collective"),
+
+            STREAM_SHUFFLE(it) => Action::Compute(stream::shuffle(&it, self.mask(at)?)?),
+            STREAM_TRANSPOSE(it) => {
+                let mask = (it.mask_enable != 0).then(|| self.mask(at)).transpose()?;
+                Action::Compute(stream::transpose(&it, mask)?)
+            }
+            other => Action::Compute(compute::lower(other)?),
+        })
+    }
+
+    /// The last that the engine loaded before a slot.
+    fn mask(&self, at: Position) -> Lowered<[u8; 32]> {
+        let masks = &self.loaded(at).masks;
+        let before = &masks[..masks.partition_point(|&slot| slot < at.slot)];
+        match before.last().map(|&slot| self.typed(Position { slot, ..at })) {
+            Some(LOAD_MASK_SELECT(it)) => Ok(it.immediate),
+            _ => unsupported!("a mask that no LOAD_MASK_SELECT has loaded"),
+        }
+    }
+}
+
+/// Refuses an operand's value unless it is a known one.
+macro_rules! require {
+    ($it:ident.$operand:ident, $known:pat) => {
+        if !matches!($it.$operand, $known) {
+            return $crate::executable::step::unsupported!(
+                "{}={}",
+                stringify!($operand),
+                $it.$operand
+            );
+        }
+    };
+}
+use require;

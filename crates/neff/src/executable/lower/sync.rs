@@ -1,0 +1,133 @@
+//! A slot's waits and updates.
+//!
+//! Only waits for a least count and updates that add are taken. With those a wait that holds once
+//! holds for good, so one order of the engines decides for all of them.
+
+use super::super::block::Block;
+use super::super::core::{Core, Queued};
+use super::super::step::{Count, Lowered, Position, Sync, unsupported};
+use super::require;
+use crate::isa::Typed::*;
+use crate::isa::enums::{UpdateMode, WaitMode};
+use crate::isa::layouts::{DmaTrigger, Events};
+use crate::isa::opcode;
+use crate::manifest::Queue;
+
+impl<'a> Core<'a> {
+    pub(crate) fn sync(&self, at: Position) -> Lowered<Sync> {
+        let mut sync = Sync::default();
+        let Some(slot) = self.bytes(at).filter(|slot| slot[0] != opcode::EXTENSION) else {
+            return Ok(sync);
+        };
+        let events = Events::read(slot);
+        sync.waits[0] = wait(events.wait_mode, events.wait_idx, events.value)?;
+        sync.updates[0] = update(events.update_mode, events.update_idx, events.value)?;
+
+        match self.typed(at) {
+            EVENT_SEMAPHORE(it) => {
+                sync.waits[1] = wait(it.wait2_mode, it.wait2_idx, it.wait2_value)?;
+                sync.updates[1] = update(it.update2_mode, it.update2_idx, it.update2_value)?;
+            }
+            DRAIN(_) | PSEUDO_RANGE_CHECK(_) | PSEUDO_TENSOR_LOAD(_) => sync.blocks = true,
+            PSEUDO_DMA_TRIGGER(it) => {
+                let (Queued { lane, queue, .. }, block) = self.triggered(at, &it)?;
+                sync.transfer = Some((*lane, completion(queue, block.semaphore, 1)?));
+            }
+            PSEUDO_DMA_DIRECT2D(it) => {
+                let done = Count { semaphore: it.semaphore, value: it.sem_increment.into() };
+                sync.transfer = self.loaded(at).dynamic.map(|lane| (lane, Some(done)));
+            }
+            PSEUDO_DMAMEMCPY_FULL_IND(_) => {
+                let Some((lane, queue)) = self.loaded(at).indirect else {
+                    return unsupported!("an indirect copy on an engine with no queue for it");
+                };
+                let semaphore = queue.semaphore_set.iter().flatten().next().copied();
+                // Once for reading the addresses, and once for the data.
+                sync.transfer = Some((lane, completion(queue, semaphore, 2)?));
+            }
+
+            COMPARE_BRANCH(_)
+            | HALT(_)
+            | PSEUDO_FUNCTION_BEGIN(_)
+            | PSEUDO_FUNCTION_CALL(_)
+            | PSEUDO_FUNCTION_RETURN(_)
+            | PSEUDO_INST(_) => {
+                return unsupported!("a branch, a call or an exit");
+            }
+            PSEUDO_SYNC_BARRIER(_) | PSEUDO_CORE_BARRIER(_) | PSEUDO_DMABARRIER(_) => {
+                return unsupported!("a barrier");
+            }
+            EVENT_SEMAPHORE_RANGE_CLEAR(_)
+            | PSEUDO_SEMAPHORE_SET(_)
+            | POLL_SEM(_)
+            | TEST_EVENT_SEM(_)
+            | WRITE(_)
+            | TENSOR_STORE(_)
+            | PSEUDO_DMAREARM(_)
+            | PSEUDO_DMASWAP_QUEUE_SET(_)
+            | DMAMEMCPY(_)
+            | DMA_MEMCPY2(_)
+            | DMA_IMMEDIATE(_)
+            | DMA_INDIRECT(_)
+            | DMA_TRANSPOSE(_)
+            | DMA_GATHER_TRANSPOSE(_)
+            | SB2SB_COLLECTIVE(_)
+            | DMA_REMOTE_COPY_DESC_GEN(_)
+            | DMA_REMOTE_COPY_DESC_TRIGGER(_)
+            | EMBEDDING_UPDATE(_)
+            | PSEUDO_EMBEDDING_UPDATE(_)
+            | PSEUDO_JPEG_DECODE(_)
+            | COMPACT_CONTROL_INST(_)
+            | EXTENDED_INST(_)
+            | INVALID(_) => {
+                return unsupported!("what this instruction does to semaphores");
+            }
+            Unknown(byte) => return unsupported!("the opcode {byte:#04x}"),
+            _ => {}
+        }
+        Ok(sync)
+    }
+
+    pub(super) fn triggered(
+        &self,
+        at: Position,
+        trigger: &DmaTrigger<'_>,
+    ) -> Lowered<(&Queued<'a>, &Block<'a>)> {
+        require!(trigger.use_raw_count, 0);
+        let queued = self.loaded(at).queues.get(trigger.queue_name);
+        match queued.and_then(|it| Some((it, it.blocks.get(&trigger.block_id)?))) {
+            Some(found) => Ok(found),
+            None => unsupported!("a DMA block that its engine does not have"),
+        }
+    }
+}
+
+fn wait(mode: WaitMode, semaphore: u8, value: u32) -> Lowered<Option<Count>> {
+    let value = match mode {
+        WaitMode::none => return Ok(None),
+        WaitMode::ge => value.into(),
+        WaitMode::gt => u64::from(value) + 1,
+        _ => return unsupported!("the wait mode {mode}"),
+    };
+    Ok(Some(Count { semaphore, value }))
+}
+
+fn update(mode: UpdateMode, semaphore: u8, value: u32) -> Lowered<Option<Count>> {
+    let value = match mode {
+        UpdateMode::none => return Ok(None),
+        UpdateMode::increment => 1,
+        UpdateMode::add => value.into(),
+        _ => return unsupported!("the update mode {mode}"),
+    };
+    Ok(Some(Count { semaphore, value }))
+}
+
+/// Each DMA engine that serves the queue adds one, `times` times.
+fn completion(queue: &Queue, own: Option<u32>, times: u64) -> Lowered<Option<Count>> {
+    let value = times * u64::from(queue.num_queues.unwrap_or(1));
+    let count = |semaphore: u32| match semaphore.try_into() {
+        Ok(semaphore) => Ok(Count { semaphore, value }),
+        Err(_) => unsupported!("semaphore {semaphore}, of 256"),
+    };
+    own.or(queue.semaphore).map(count).transpose()
+}

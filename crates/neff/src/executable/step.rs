@@ -1,0 +1,228 @@
+//! What one slot does, with every operand resolved. Analysis and execution both start here.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use smallvec::SmallVec;
+
+use super::movement::Movement;
+use super::operand::Operand;
+use crate::Engine;
+use crate::isa::enums::{Affine, Alu, Dt, Fp32, Func};
+
+/// Names an instruction or a mode whose meaning is not known, or what else is in the way.
+#[derive(Clone, Debug)]
+pub struct Unsupported(pub String);
+
+pub type Lowered<T> = Result<T, Unsupported>;
+
+macro_rules! unsupported {
+    ($($what:tt)*) => { Err($crate::executable::step::Unsupported(format!($($what)*))) };
+}
+pub(crate) use unsupported;
+
+/// A slot of a core.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Position {
+    /// Whose program it is in.
+    pub engine: Engine,
+    /// Counted from 0.
+    pub slot: usize,
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} slot {}", self.engine, self.slot)
+    }
+}
+
+/// The least that a wait needs of a semaphore, or what an update adds to it.
+#[derive(Clone, Copy, Debug)]
+pub struct Count {
+    pub semaphore: u8,
+    pub value: u64,
+}
+
+/// Things that finish in order: an engine's instructions, or the transfers that it puts on a queue.
+/// A core numbers its engines first.
+pub type Lane = usize;
+
+/// How a slot is ordered against the others.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sync {
+    pub waits: [Option<Count>; 2],
+    /// Made when the instruction is done.
+    pub updates: [Option<Count>; 2],
+    /// The queue of the transfer that it starts, and the update at that transfer's end.
+    pub transfer: Option<(Lane, Option<Count>)>,
+    /// Whether it is done before its engine takes the next slot.
+    pub blocks: bool,
+}
+
+impl Sync {
+    /// The instruction's and its transfer's, each with the lane that makes it.
+    pub fn all_updates(&self, engine: Engine) -> impl Iterator<Item = (Lane, Count)> + use<> {
+        let own = self.updates.into_iter().flatten().map(move |update| (engine as Lane, update));
+        own.chain(self.transfer.and_then(|(queue, update)| Some((queue, update?))))
+    }
+}
+
+#[allow(clippy::large_enum_variant, reason = "one is alive at a time, and most are the large one")]
+pub enum Action<'a> {
+    Nothing,
+    Compute(Compute),
+    Move(Cow<'a, [Movement]>),
+    Registers(SmallVec<[Assignment; 1]>),
+    /// It needs other ranks or runs custom code. It finishes, and what it touches is not known.
+    Foreign(&'static str),
+}
+
+/// `register = left op right`, on 32 bits.
+pub struct Assignment {
+    pub register: u8,
+    pub left: Word,
+    pub right: Option<(Alu, Word)>,
+    pub dtype: Dt,
+}
+
+#[derive(Clone, Copy)]
+pub enum Word {
+    Immediate(u32),
+    Register(u8),
+    Memory { variable: usize, offset: u32 },
+}
+
+pub struct Compute {
+    /// In the order that the kernel documents.
+    pub sources: SmallVec<[Source; 3]>,
+    pub destination: Option<Operand>,
+    /// The operands can be known where the meaning is not.
+    pub kernel: Lowered<Kernel>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Source {
+    Tensor(Operand),
+    /// One value for all the elements of each channel.
+    Scalars(Operand),
+    Constant {
+        dtype: Dt,
+        bits: u64,
+    },
+}
+
+impl Source {
+    pub fn operand(&self) -> Option<&Operand> {
+        match self {
+            Self::Tensor(operand) | Self::Scalars(operand) => Some(operand),
+            Self::Constant { .. } => None,
+        }
+    }
+
+    pub fn dtype(&self) -> Dt {
+        match self {
+            Self::Tensor(operand) | Self::Scalars(operand) => operand.dtype,
+            Self::Constant { dtype, .. } => *dtype,
+        }
+    }
+}
+
+/// Joins the result so far with the next source.
+#[derive(Clone, Copy)]
+pub struct Stage {
+    pub op: Alu,
+    /// Whether the source is the left operand.
+    pub is_reversed: bool,
+}
+
+pub type Stages = SmallVec<[Stage; 2]>;
+
+/// The part of the tensor engine's array that an instruction uses. Its rows are the source's partitions.
+#[derive(Clone, Copy)]
+pub struct Tile {
+    pub first_column: usize,
+    pub columns: usize,
+    pub part: Fp32,
+    pub transposes: bool,
+}
+
+/// A linear function of an element's channel and position.
+#[derive(Clone, Copy)]
+pub struct Ramp {
+    pub base: i32,
+    pub per_channel: i32,
+    pub dimensions: [super::strided::Dimension; 4],
+}
+
+/// What an engine holds for a later instruction.
+#[derive(Clone, Copy)]
+pub enum Kept {
+    /// Eight values, in the reverse of their order.
+    Matches,
+    /// Three factors; then the mean and the count.
+    Parameters,
+    Table {
+        first_index: u32,
+    },
+}
+
+pub enum Kernel {
+    LoadWeights(Tile),
+    Matmul {
+        tile: Tile,
+        starts: bool,
+    },
+    /// The first source through each stage, then through the function.
+    Floats {
+        stages: Stages,
+        function: Option<Func>,
+        zeroes: bool,
+        accumulates: bool,
+    },
+    Integers(Stages),
+    /// Each `group` elements become one.
+    ReduceFloats {
+        op: Alu,
+        group: u64,
+        scale: f32,
+    },
+    ReduceIntegers {
+        op: Alu,
+        group: u64,
+    },
+    ReduceChannels(Alu),
+    ReadAccumulator {
+        negates: bool,
+    },
+    /// Bits, whatever their types.
+    Copy,
+    /// Writes the second source where the first is, or is not, zero.
+    Select {
+        where_zero: bool,
+    },
+    Iota(Ramp),
+    /// Keeps the source where the ramp compares so with 0, and writes a register elsewhere.
+    AffineSelect {
+        ramp: Ramp,
+        compare: Affine,
+        fill: u8,
+    },
+    Shuffle([u8; 32]),
+    Transpose,
+    Keep(Kept),
+    Largest8,
+    FindMatches,
+    ReplaceMatches(f32),
+    /// `None` leaves an element as it is where the table lacks its index.
+    Gather {
+        miss: Option<u32>,
+    },
+    Statistics,
+    Aggregate,
+    /// From x, the gradient, the mean and the reciprocal of the deviation.
+    GradientSums,
+    /// From x and the gradient.
+    BackPropagate,
+    /// From addresses, the lowest that is allowed, and the size of the range.
+    RangeCheck,
+}

@@ -1,0 +1,128 @@
+//! Deadlocks, races and bounds.
+
+use neff::Engine::{Act, Dve, Pool};
+use neff::analysis::prove;
+use neff::{Code, Target};
+
+use crate::support::{F32, Kernel, assert_has};
+
+fn findings(kernel: &Kernel) -> Vec<(Code, String)> {
+    let proof = prove(&kernel.executable(), None);
+    assert_eq!(proof.holds, proof.findings.iter().all(|it| it.code == Code::Unchecked));
+    proof.findings.into_iter().map(|finding| (finding.code, finding.message)).collect()
+}
+
+fn codes(kernel: &Kernel) -> Vec<Code> {
+    findings(kernel).into_iter().map(|it| it.0).collect()
+}
+
+fn write(events: &str, tile: &str) -> String {
+    format!("MEMSET {events} dtype=fp32 channels=2 dst={tile}\n")
+}
+
+fn read(events: &str, tile: &str) -> String {
+    format!("COPY {events} {F32} channels=2 src={tile} dst=sb0+0x200[4*1]\n")
+}
+
+#[test]
+fn a_count_that_is_never_reached_comes_before_those_that_wait_behind_it() {
+    let kernel = Kernel::new().on(Act, "NOP $S[1]+=16@complete").on(Dve, "NOP $S[1]>=999");
+    let [(Code::Deadlock, cause), (Code::Deadlock, effect)] = &findings(&kernel)[..] else {
+        panic!()
+    };
+    assert_eq!(
+        cause,
+        "sg00 dve slot 1 (NOP) waits for semaphore 1 to reach 999, and it stops at 16: \
+         all its updates add up to 16, with the last from act slot 1 (NOP)"
+    );
+    assert_has(effect, "but dve is stuck at slot 1");
+    assert_has(&kernel.error(), cause);
+}
+
+#[test]
+fn two_engines_may_wait_for_each_other() {
+    let kernel = Kernel::new()
+        .on(Act, "NOP $S[2]>=1 $S[1]++@complete")
+        .on(Dve, "NOP $S[1]>=1 $S[2]++@complete");
+    assert_has(
+        &findings(&kernel)[0].1,
+        "dve slot 1 (NOP) would raise it, but dve is stuck at slot 1",
+    );
+}
+
+#[test]
+fn a_race_names_both_instructions_and_the_bytes_that_they_share() {
+    let pair = |wait, tile| {
+        Kernel::new().on(Act, write("$S[1]++@complete", "sb0+0x0[4*2]")).on(Dve, read(wait, tile))
+    };
+    let message = "in sg00, act slot 1 (MEMSET) writes and dve slot 1 (COPY) reads bytes 0x18..0x1c \
+                   of SBUF in partition 1, and no wait orders them";
+    assert_eq!(findings(&pair("", "sb1+0x18[4*1]")), [(Code::Race, message.into())]);
+    assert_eq!(codes(&pair("$S[1]>=1", "sb1+0x18[4*1]")), []);
+    // Interleaved elements, and other partitions.
+    assert_eq!(codes(&pair("", "sb0+0x4[4*2]")), []);
+    assert_eq!(codes(&pair("", "sb2+0x0[4*2]")), []);
+}
+
+#[test]
+fn a_wait_orders_through_a_third_engine_and_covers_what_did_not_signal() {
+    let writer = write("", "sb0+0x0[4*1]") + "NOP $S[1]++@complete";
+    let kernel = Kernel::new().on(Act, writer).on(Pool, "NOP $S[1]>=1 $S[2]++@complete");
+    assert_eq!(codes(&kernel.on(Dve, read("$S[2]>=1", "sb0+0x0[4*1]"))), []);
+}
+
+#[test]
+fn an_engines_own_instructions_overlap_for_eight_slots() {
+    let apart = |distance: usize| {
+        let text =
+            write("", "sb0+0x0[4*1]") + &"NOP\n".repeat(distance - 1) + &read("", "sb0+0x0[4*1]");
+        codes(&Kernel::new().on(Dve, text))
+    };
+    assert_eq!((apart(7), apart(8)), (vec![Code::Race], vec![]));
+}
+
+#[test]
+fn a_transfer_does_not_wait_for_its_engines_earlier_work() {
+    let spill = |wait: &str| {
+        let transfer = format!(
+            "PSEUDO_DMA_DIRECT2D {wait} semaphore=2 sem_increment=1 src=var0+0x0 dst=var0+0x100 \
+                 src_num=1,1 dst_num=1,1 src_elem_size=4 dst_elem_size=4
+             EVENT_SEMAPHORE $S[2]>=1"
+        );
+        let text = write("$S[1]++@complete", "sb0+0x0[4*1]") + &"NOP\n".repeat(20) + &transfer;
+        codes(&Kernel::new().on(Act, text))
+    };
+    assert_eq!((spill(""), spill("$S[1]>=1")), (vec![Code::Race], vec![]));
+}
+
+#[test]
+fn bounds_are_those_of_the_chip() {
+    let table = [
+        (Target::Cayman, "sb0+0x30000[4*1]", None),
+        (Target::Sunda, "sb0+0x2fff0[4*1]", None),
+        (Target::Sunda, "sb0+0x2fff0[5*1]", Some("bytes 196592 to 196612 of a partition of SBUF")),
+        (Target::Cayman, "sb0+0x4[3*-1]", Some("bytes -4 to 8")),
+        (Target::Cayman, "sb127+0x1000[1*1]", Some("partition 128 of SBUF")),
+        (Target::Cayman, "psum+0x3ffc[2*1]", Some("of PSUM, which has 16384")),
+    ];
+    for (target, tile, fault) in table {
+        let mut kernel = Kernel::new().on(Dve, write("", tile));
+        kernel.target = target;
+        match (fault, &findings(&kernel)[..]) {
+            (None, []) => assert!(kernel.try_run().is_ok()),
+            (Some(part), [(Code::MemoryBounds, message)]) => {
+                assert_has(message, part);
+                assert_has(&kernel.error(), part);
+            }
+            other => panic!("{tile}: {other:?}"),
+        }
+    }
+}
+
+#[test]
+fn what_cannot_be_followed_is_not_proved() {
+    for text in ["NOP $S[1]==0", "NOP $S[1]--@complete", "PSEUDO_CORE_BARRIER", "TENSOR_DEQUANTIZE"]
+    {
+        assert_eq!(codes(&Kernel::new().on(Dve, text))[0], Code::Unproved, "{text}");
+    }
+}

@@ -1,0 +1,1 @@
+; This engine is idle.
