@@ -72,14 +72,15 @@ def test_the_small_matmul(corpus):
 
 def test_the_masked_row_maximum(corpus):
     random = np.random.default_rng(2)
-    mask = (random.random((2048, 2048)) < 0.02).astype(np.float32)
-    mask[:, ::512] = 1
+    # The kernel takes the mask to be causal, and reads only its blocks on the diagonal.
+    mask = np.tril(np.ones((2048, 2048), np.float32))
+    mask[:512] *= random.random((512, 2048)) < 0.5
+    mask[:, 0] = 1
     values, keys, queries = (normal(random, s) for s in [(2048, 128), (128, 2048), (2048, 128)])
     simulator = npukit.Simulator(corpus / "neff/sunda_cc2.23_nki_source_lines_a.neff")
-    # The kernel takes the mask's blocks on the diagonal, but for each of them the first 512 keys.
-    blocks = np.concatenate([mask[at : at + 512, at : at + 512] for at in range(0, 2048, 512)])
+    # Its source loads only the first 512 keys.
     scores = queries.astype(np.float64) @ keys[:, :512].astype(np.float64)
-    expected = np.where(blocks == 1, scores, -9984).max(axis=1)
+    expected = np.where(mask[:, :512] == 1, scores, -9984).max(axis=1)
     assert_within(simulator.run(mask, values, keys, queries)[0], expected, BFLOAT16_TOLERANCE)
 
 
