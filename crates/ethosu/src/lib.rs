@@ -14,7 +14,7 @@
 mod accelerator;
 pub mod command;
 pub mod driver;
-// These two are npukit's own, and change with it. `vela` is their stable face.
+// The hidden ones are npukit's own, and change with it. `vela` is their stable face.
 #[cfg(feature = "std")]
 #[doc(hidden)]
 pub mod graph;
@@ -25,6 +25,9 @@ pub mod import;
 pub mod sim;
 #[cfg(feature = "std")]
 pub mod stream;
+#[cfg(feature = "std")]
+#[doc(hidden)]
+pub mod timing;
 #[cfg(feature = "std")]
 pub mod vela;
 

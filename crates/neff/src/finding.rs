@@ -317,6 +317,21 @@ codes! {
     Unchecked "neff.unchecked" Note None
         "With --prove: some accesses are left out, since only a run or another rank can tell where they go."
         "`npukit run` checks computed addresses for the inputs that it is given.";
+    Untimed "neff.untimed" Error None
+        "No costs are known for this chip, or the order of its instructions cannot be followed."
+        "`npukit disasm --stats` counts instructions and bytes.";
+    TraceDamaged "trace.damaged" Error None
+        "An .ntff is cut short, or its parts do not fit together."
+        "Copy it from the instance again, or capture a new one.";
+    TraceVersion "trace.version" Error None
+        "The file is no .ntff of version 4, 5 or 6."
+        "Give the file that `neuron-profile capture` wrote.";
+    TraceForeign "trace.foreign" Error None
+        "A trace is of another NEFF."
+        "`npukit info` shows the UUID of each.";
+    TraceLoss "trace.lost-records" Warning None
+        "A trace lacks records. Its total still holds, and the details may not."
+        "Capture it again, with larger buffers.";
 }
 
 /// Where a finding is.

@@ -15,7 +15,7 @@
 //! | Building | [`Builder`] | A valid NEFF from typed parts |
 //!
 //! Only an [`Executable`] holds programs and DMA lists, and only a run holds constants. [`Limits`]
-//! bounds the rest. The proofs and the simulator are reached through the `npukit` crate.
+//! bounds the rest. The proofs, the simulator and the timing are reached through the `npukit` crate.
 
 #[doc(hidden)]
 pub mod analysis;
@@ -47,6 +47,10 @@ pub mod staging;
 mod survey;
 mod target;
 mod tensor;
+#[doc(hidden)]
+pub mod timing;
+#[doc(hidden)]
+pub mod trace;
 mod write;
 
 pub use builder::{Builder, SubgraphBuilder};

@@ -47,6 +47,11 @@ impl<'a> Protobuf<'a> {
         })
     }
 
+    /// An integer field, which is absent when it is 0.
+    pub fn number(self, tag: u64) -> u64 {
+        self.integer(tag).unwrap_or(0)
+    }
+
     fn values(mut self, tag: u64) -> impl Iterator<Item = FieldValue<'a>> {
         iter::from_fn(move || self.field()).filter(move |field| field.0 == tag).map(|field| field.1)
     }

@@ -15,6 +15,7 @@
 //! | [`diff`] | What changed? |
 //! | [`strip`], [`weights`] | Drop debug data; list, export or replace constants |
 //! | [`run`], [`Simulator`] | What does it compute? |
+//! | [`profile`] | Where does its time go? |
 //! | [`fault`] | Why and where did an Ethos-U stop? |
 //!
 //! Files are recognised by content. Nothing here prints, exits or panics on bad input.
@@ -48,7 +49,7 @@ mod open;
 mod render;
 
 pub use array::Array;
-pub use ask::diff::{Change, CodeDiff, Diff, DiffOptions, diff};
+pub use ask::diff::{Change, CodeDiff, CostChange, Diff, DiffOptions, diff};
 pub use ask::disassemble::{
     DisassembleOptions, Grouping, ImageOptions, disassemble, disassemble_leniently,
 };
@@ -62,9 +63,14 @@ pub use ask::info::program::{DelegateInfo, MethodInfo, ProgramInfo, RunnerMemory
 pub use ask::info::steps::StepInfo;
 pub use ask::info::subgraph::{Memory, QueueInfo, SubgraphInfo, VariableInfo};
 pub use ask::info::tensor::Tensor;
+pub use ask::info::trace::TraceInfo;
 pub use ask::info::{Details, Info, info};
 pub use ask::library::{Kernel, LibraryInfo, Segment, UcplInfo, library_info};
 pub use ask::members::read_members;
+pub use ask::profile::ethos::system::{SystemInfo, SystemMemory};
+pub use ask::profile::ethos::{EthosProfile, OperationTime, StepTime};
+pub use ask::profile::neuron::{CoreProfile, NeffProfile, Occupancy, TimeShare};
+pub use ask::profile::{Advice, Profile, ProfileDetails, ProfileOptions, profile};
 pub use ask::run::Simulator;
 pub use ask::size::{Breakdown, Part, Size, SizeTotal, size};
 pub use ask::verify::features::feature_mask;
@@ -84,6 +90,7 @@ pub use host::{
     output::Written,
     pack::{PackOptions, Packed, pack},
     prelink::prelink,
+    profile::profile_with_timeline,
     report::write_report,
     run::{Accuracy, Classified, OutputSummary, Run, RunOptions, run},
     strip::strip,

@@ -1,6 +1,7 @@
 //! How a tensor lies in memory.
 
 use std::fmt;
+use std::ops::Range;
 
 use super::{Memory, Span};
 
@@ -23,6 +24,16 @@ impl Shape {
 
     pub(crate) fn from_sides([height, width, depth]: [usize; 3]) -> Self {
         Self { height, width, depth }
+    }
+
+    /// No larger than `other` along any axis.
+    pub(crate) fn within(self, other: Self) -> Self {
+        Self::from_sides([0, 1, 2].map(|axis| self.sides()[axis].min(other.sides()[axis])))
+    }
+
+    /// How many pieces there are along each axis.
+    pub(crate) fn cut_into(self, piece: Self) -> Self {
+        Self::from_sides([0, 1, 2].map(|axis| self.sides()[axis].div_ceil(piece.sides()[axis])))
     }
 
     pub(crate) fn elements(self) -> u64 {
@@ -172,6 +183,25 @@ impl Tiles {
                     (pixel + self.channel(channel), pixels * run.min(depth - channel));
                 let end = start + (count * self.element_bytes) as i64;
                 ((y * width + x) * depth + channel, Span { memory, start, end })
+            })
+        })
+    }
+
+    /// The bytes of some rows, columns and channels.
+    pub fn runs_in(
+        &self,
+        [rows, columns, channels]: [Range<usize>; 3],
+    ) -> impl Iterator<Item = Span> {
+        let memory = Memory::Region(self.region);
+        let pixels = rows.flat_map(move |y| columns.clone().map(move |x| self.pixel(y, x)));
+        pixels.flat_map(move |pixel| {
+            let Range { start, end } = channels;
+            let run_end =
+                move |at: usize| if self.bricks { end.min((at / BRICK + 1) * BRICK) } else { end };
+            let starts = std::iter::successors(Some(start), move |&at| Some(run_end(at)));
+            starts.take_while(move |&at| at < end).map(move |at| {
+                let bytes = (run_end(at) - at) * self.element_bytes;
+                Span::new(memory, pixel + self.channel(at), bytes as u64)
             })
         })
     }

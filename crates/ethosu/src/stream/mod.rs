@@ -16,6 +16,8 @@ mod bounds;
 mod decode;
 mod feature_map;
 #[doc(hidden)]
+pub mod hazard;
+#[doc(hidden)]
 pub mod layers;
 pub(crate) mod operation;
 #[doc(hidden)]
@@ -27,8 +29,8 @@ use std::fmt;
 
 pub use bounds::{RegionSpec, prove};
 pub use decode::operations;
+pub(crate) use feature_map::{BRICK, FeatureMap, Storage};
 pub use feature_map::{Element, Shape};
-pub(crate) use feature_map::{FeatureMap, Storage};
 pub use operation::Operation;
 
 /// What an address is relative to.

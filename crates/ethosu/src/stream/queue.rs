@@ -1,19 +1,47 @@
 //! Which operations can be under way. The NPU reads on while earlier ones work.
 
 use super::Operation;
+use super::Storage;
 use super::operation::Work;
-use crate::command::{self, Opcode};
+use crate::command::{self, Command, Opcode};
 use crate::{Accelerator, Product};
 
-/// How many passes of the compute engine overlap.
-const KERNEL_DEPTH: usize = 2;
+/// The two do not watch each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Queue {
+    Kernels,
+    Transfers,
+}
 
-fn dma_depth(npu: Accelerator) -> usize {
-    match npu.target().map(|target| target.product) {
-        Some(Product::U85) => 4,
-        Some(Product::U65) => 2,
-        _ => 1,
+impl Queue {
+    pub(crate) fn of(operation: &Operation) -> Option<Self> {
+        match operation.work {
+            Work::Compute(_) => Some(Self::Kernels),
+            Work::Dma(_) => Some(Self::Transfers),
+            Work::Branch { .. } => None,
+        }
     }
+
+    /// With how many entries the wait leaves unfinished. Higher bits name a DMA channel.
+    pub(crate) fn awaited_by(command: Command) -> Option<(Self, usize)> {
+        let waits = [(Opcode::KernelWait, Self::Kernels), (Opcode::DmaWait, Self::Transfers)];
+        let (_, queue) = waits.into_iter().find(|(opcode, _)| opcode.code() == command.code)?;
+        Some((queue, usize::from(command.parameter & 0xF)))
+    }
+
+    /// A full queue holds the stream until its oldest entry ends.
+    pub(crate) fn depth(self, npu: Accelerator) -> usize {
+        match (self, npu.target().map(|target| target.product)) {
+            (Self::Transfers, Some(Product::U85)) => 4,
+            (Self::Kernels, _) | (Self::Transfers, Some(Product::U65)) => 2,
+            (Self::Transfers, _) => 1,
+        }
+    }
+}
+
+/// Whether a U85 runs the next operation together with this one, as one entry of its queue.
+pub(crate) fn is_chained(operation: &Operation) -> bool {
+    operation.compute().is_some_and(|it| matches!(it.ofm.storage, Storage::Chained(_)))
 }
 
 /// The operations that may not have ended when `stream` had been read up to `read`, oldest first
@@ -22,23 +50,20 @@ fn dma_depth(npu: Accelerator) -> usize {
 /// A command that ends or starts at `read` may still be waiting, so it has ended nothing.
 pub fn in_flight(stream: &[u8], npu: Accelerator, read: usize) -> Vec<(usize, Operation)> {
     let mut operations = super::operations(stream, npu).flatten().enumerate().peekable();
-    let (mut kernels, mut transfers) = (Vec::new(), Vec::new());
+    let mut queues = [Vec::new(), Vec::new()];
     for command in command::commands(stream).flatten().take_while(|it| it.offset <= read) {
         let started = operations.next_if(|(_, operation)| operation.offset == command.offset);
-        let waits_for = |opcode: Opcode| command.code == opcode.code();
-        let (queue, left) = match started.as_ref().map(|(_, operation)| &operation.work) {
-            Some(Work::Compute(_)) => (&mut kernels, KERNEL_DEPTH),
-            Some(Work::Dma(_)) => (&mut transfers, dma_depth(npu)),
-            _ if waits_for(Opcode::KernelWait) => (&mut kernels, command.parameter.into()),
-            _ if waits_for(Opcode::DmaWait) => (&mut transfers, command.parameter.into()),
-            _ => continue,
-        };
+        let joined = started.as_ref().and_then(|(_, operation)| Queue::of(operation));
+        let joined = joined.map(|queue| (queue, queue.depth(npu)));
+        let Some((queue, left)) = joined.or(Queue::awaited_by(command)) else { continue };
+        let queue = &mut queues[queue as usize];
         queue.extend(started);
         // Each of these commands is one word.
         if command.offset + 4 < read {
             queue.drain(..queue.len().saturating_sub(left));
         }
     }
+    let [mut kernels, mut transfers] = queues;
     kernels.append(&mut transfers);
     kernels.sort_by_key(|&(number, _)| number);
     kernels

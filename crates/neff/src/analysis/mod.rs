@@ -1,7 +1,7 @@
 //! What holds for every run of a program: whether it ends, races or leaves the chip's memory.
 
 pub(crate) mod bounds;
-mod footprint;
+pub(crate) mod footprint;
 mod history;
 pub(crate) mod order;
 mod race;

@@ -87,14 +87,16 @@ impl<'a> DebugFile<'a> {
             let source = sources.find(|&(file, line)| !file.is_empty() && line > 0);
             let name = Some(record.name()).filter(|name| !name.is_empty());
             let parent = record.parent().filter(|_| source.is_none());
-            Trace { origin: Origin { name, source }, parent }
+            Trace { origin: Origin { name, source, ..Origin::default() }, parent }
         };
         let steps: HashMap<_, _> =
             records.into_iter().map(|(id, record)| (id, step(record))).collect();
         for trace in traces {
             if let Some(step) = trace.parent.take().and_then(|id| steps.get(&id)) {
-                let name = trace.origin.name.or(step.origin.name);
-                *trace = Trace { origin: Origin { name, ..step.origin }, ..*step };
+                let (Origin { name, tile, operation, .. }, own) = (&trace.origin, step.origin.name);
+                let (tile, operation) = (tile.or(name.and(own)), own.or(*operation));
+                let origin = Origin { name: name.or(own), tile, operation, ..step.origin };
+                *trace = Trace { origin, ..*step };
             }
         }
     }

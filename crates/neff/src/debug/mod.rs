@@ -25,6 +25,10 @@ pub struct Origin<'a> {
     pub name: Option<&'a str>,
     /// File and line.
     pub source: Option<(&'a str, u32)>,
+    /// The tile that it computes, such as `float32<2 x 128> $1126`, where it has no line.
+    pub tile: Option<&'a str>,
+    /// The name in the highest record above it, such as `_dot.12`, where it has no line.
+    pub operation: Option<&'a str>,
 }
 
 /// The debug data of one program. It is optional, so what cannot be read is left out.
@@ -40,6 +44,8 @@ pub struct SourceMap {
 struct OwnedOrigin {
     name: Option<Arc<str>>,
     source: Option<(Arc<str>, u32)>,
+    tile: Option<Arc<str>>,
+    operation: Option<Arc<str>>,
 }
 
 impl Subgraph {
@@ -111,6 +117,8 @@ impl SourceMap {
         };
         let origins = traces.into_iter().map(|Trace { origin, .. }| OwnedOrigin {
             name: origin.name.and_then(&mut own),
+            tile: origin.tile.filter(|_| origin.source.is_none()).and_then(&mut own),
+            operation: origin.operation.filter(|_| origin.source.is_none()).and_then(&mut own),
             source: origin.source.and_then(|(file, line)| Some((own(file)?, line))),
         });
         Self { slots, origins: origins.collect(), names: HashMap::new() }
@@ -145,6 +153,8 @@ impl SourceMap {
         Origin {
             name: name.map(|name| &**name),
             source: source.map(|(file, line)| (&**file, *line)),
+            tile: traced.and_then(|it| it.tile.as_deref()),
+            operation: traced.and_then(|it| it.operation.as_deref()),
         }
     }
 }

@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use super::block::Block;
 use super::step::{Lane, Lowered, Position, unsupported};
 use super::variables::Variables;
-use crate::debug::SourceMap;
+use crate::debug::{Origin, SourceMap};
 use crate::isa::{Typed, opcode};
 use crate::manifest::Queue;
 use crate::{Engine, Executable, Finding, Program, Subgraph, Target};
@@ -140,11 +140,11 @@ impl<'a> Core<'a> {
     }
 
     /// `None` past the end.
-    pub(super) fn bytes(&self, at: Position) -> Option<&'a [u8]> {
+    pub(crate) fn bytes(&self, at: Position) -> Option<&'a [u8]> {
         self.loaded(at).program.bytes.chunks(SLOT_BYTES).nth(at.slot)
     }
 
-    pub(super) fn typed(&self, at: Position) -> Typed<'a> {
+    pub(crate) fn typed(&self, at: Position) -> Typed<'a> {
         Typed::read(self.loaded(at).program.instruction(at.slot).bytes())
     }
 
@@ -153,10 +153,15 @@ impl<'a> Core<'a> {
         self.loaded(at).program.instruction(at.slot).mnemonic()
     }
 
+    /// What the debug data says of a slot.
+    pub fn origin(&self, at: Position) -> Origin<'_> {
+        let Loaded { program, sources, .. } = self.loaded(at);
+        sources.get_or_init(|| program.source_map()).origin(at.slot)
+    }
+
     /// The file, without its folder, and the line that made a slot.
     pub fn source(&self, at: Position) -> Option<(&str, u32)> {
-        let Loaded { program, sources, .. } = self.loaded(at);
-        let (file, line) = sources.get_or_init(|| program.source_map()).origin(at.slot).source?;
+        let (file, line) = self.origin(at).source?;
         Some((file.rsplit('/').next()?, line))
     }
 

@@ -58,10 +58,14 @@ pub struct Arguments {
     #[arg(long, help_heading = "NEFF")]
     sp8: bool,
 
-    /// Show the device image's patch table, and the slot at a PC. The lengths are not public, so
-    /// give them: preamble=40,postamble=12,PSEUDO_DMA_TRIGGER=2,pc=0x1c0
+    /// Show the device image's patch table, or the slot at a PC. Its lengths come from --measured,
+    /// from runtime=2.30, or by hand: preamble=40,postamble=12,PSEUDO_DMA_TRIGGER=2,pc=0x1c0
     #[arg(long, value_name = "LENGTHS", conflicts_with_all = ["stats", "slots", "sp8"], help_heading = "NEFF")]
     image: Option<ImageOptions>,
+
+    /// A device's trace, for the image's lengths. It implies --image
+    #[arg(long, value_name = "FILE.ntff", conflicts_with_all = ["stats", "slots", "sp8", "output"], help_heading = "NEFF")]
+    measured: Option<PathBuf>,
 }
 
 impl Arguments {
@@ -87,7 +91,8 @@ impl Arguments {
         options.raw_bytes = self.raw;
         options.short_sp = self.sp8;
         options.statistics = self.stats;
-        options.image = self.image;
+        options.measured = self.measured.as_deref().map(inputs::source);
+        options.image = self.image.or(self.measured.map(|_| ImageOptions::default()));
         let verdict =
             npukit::disassemble_leniently(&source, &options, &mut session.out, &session.context)?;
         session.fail_if(!verdict.ok);

@@ -42,6 +42,7 @@ mod info;
 mod man;
 mod pack;
 mod prelink;
+mod profile;
 mod report;
 mod run;
 mod size;
@@ -62,6 +63,7 @@ commands! {
     Disasm disasm,
     Prelink prelink,
     Run run,
+    Profile profile,
     Fault fault,
     Diff diff,
     Strip strip,

@@ -1,10 +1,11 @@
 use std::io::{self, Write};
 
-use npukit::{Change, Diff};
+use npukit::text::duration;
+use npukit::{Change, CostChange, Diff};
 
 use super::screen::{CYAN, GREEN, RED};
 use super::table::Table;
-use super::{Screen, clean};
+use super::{Screen, clean, size};
 
 /// Without `-v`: the most lines of instructions, and the most rows of a section.
 pub const SHORT_LISTING: usize = 24;
@@ -18,6 +19,7 @@ pub fn diff(screen: &mut Screen, diff: &Diff, verbose: bool) -> io::Result<()> {
         if diff.equal { "the same program" } else { "different" },
     )?;
     let mut table = Table::default();
+    diff.estimate.iter().for_each(|it| estimate(&mut table, it));
     let mut is_cut = false;
     // A short report is shown whole; only a long one is cut, section by section.
     let is_short = verbose || diff.changes.len() <= SHORT_LISTING;
@@ -78,6 +80,30 @@ pub fn diff(screen: &mut Screen, diff: &Diff, verbose: bool) -> io::Result<()> {
         }
     }
     if is_cut { writeln!(screen, "-v shows the rest") } else { Ok(()) }
+}
+
+fn estimate(table: &mut Table, cost: &CostChange) {
+    let [first, second] = cost.microseconds;
+    let verdict = match first.max(second) / first.min(second) {
+        ratio @ 1.005.. => format!(
+            "the {} is {ratio:.2} times as fast",
+            if first < second { "first" } else { "second" }
+        ),
+        _ => "about the same".into(),
+    };
+    table.row([
+        "time",
+        &format!("{} -> {}, estimated: {verdict}", duration(first), duration(second)),
+    ]);
+    cost.reasons.iter().for_each(|reason| table.row(["why", reason]));
+    if !cost.not_modelled.is_empty() {
+        table.row(["not modelled", &cost.not_modelled.join("; ")]);
+    }
+    if let Some(([a, b], [c, d])) = cost.pieces.zip(cost.transfers) {
+        table.row(["DMA", &format!("{a} -> {b} pieces, in {c} -> {d} transfers")]);
+    }
+    let [first, second] = cost.constant_bytes.map(size);
+    table.row(["constants", &format!("{first} -> {second} in all")]);
 }
 
 fn describe(change: &Change, verbose: bool) -> String {

@@ -21,8 +21,22 @@ pub fn info(screen: &mut Screen, info: &Info, verbose: bool) -> io::Result<()> {
         Details::Metaneff(details) => metaneff(screen, info, details, verbose),
         Details::Library(details) => library::library(screen, details),
         Details::Ucpl(details) => library::ucpl(screen, details),
+        Details::Trace(details) => trace(screen, info, details),
         _ => Ok(()),
     }
+}
+
+fn trace(screen: &mut Screen, info: &Info, trace: &npukit::TraceInfo) -> io::Result<()> {
+    let (mut table, duration) = (Table::default(), npukit::text::duration);
+    table.row(["NEFF", &trace.name]);
+    table.row(["UUID", &trace.uuid]);
+    table.row(["instance", &format!("{}, runtime {}", known(&info.target), trace.runtime)]);
+    table.row(["version", &trace.version.to_string()]);
+    table.row(["time", &duration(trace.microseconds)]);
+    for (name, microseconds, records) in &trace.cores {
+        table.row(["core", &format!("{name}: {}, {records} records", duration(*microseconds))]);
+    }
+    table.print(screen)
 }
 
 fn known(value: &Option<String>) -> &str {

@@ -45,6 +45,8 @@ pub struct DisassembleOptions {
     pub statistics: bool,
     /// NEFF: show the device image's patch table in place of instructions.
     pub image: Option<ImageOptions>,
+    /// NEFF: a device's trace, from which the image takes its lengths.
+    pub measured: Option<Source>,
 }
 
 /// Writes a model's instructions to `out` as it decodes them. The text is safe for a terminal.
@@ -57,7 +59,7 @@ pub fn disassemble(
     let (parsed, _) = read(source, context)?;
     match &parsed {
         Parsed::Ethos(model) if model.is_damaged => Err(model.refusal()),
-        _ => write(&parsed, options, &[], out),
+        _ => write(&parsed, options, &[], out, context),
     }
 }
 
@@ -75,7 +77,7 @@ pub fn disassemble_leniently(
         Parsed::Ethos(model) if model.is_damaged => &model.findings[..],
         _ => &[],
     };
-    write(&parsed, options, damage, out)?;
+    write(&parsed, options, damage, out, context)?;
     findings.extend_from_slice(damage);
     findings.extend(options.unused(format));
     Ok(Verdict::new(path, format, findings))
@@ -95,6 +97,7 @@ fn write(
     options: &DisassembleOptions,
     damage: &[Finding],
     out: &mut dyn Write,
+    context: &Context,
 ) -> Result<(), Error> {
     let (path, format) = parsed.subject();
     let written = match parsed {
@@ -102,8 +105,8 @@ fn write(
             true => Ok(steps.write_json(model, damage, out)?),
             false => Ok(steps.write_text(options.grouping, out)?),
         }),
-        Parsed::Neff { neff, .. } => neuron::write_listing(neff, path, options, out),
-        Parsed::Metaneff { .. } | Parsed::Library { .. } => Ok(()),
+        Parsed::Neff { neff, .. } => neuron::write_listing(neff, path, options, out, context),
+        Parsed::Metaneff { .. } | Parsed::Library { .. } | Parsed::Trace { .. } => Ok(()),
     };
     written.map_err(|error| error.about(path, format))
 }
@@ -120,6 +123,7 @@ impl DisassembleOptions {
             ("asking for 8-byte slots", self.short_sp && !is_neff),
             ("asking for statistics", self.statistics && !is_neff),
             ("asking for the device image", self.image.is_some() && !is_neff),
+            ("the trace", self.measured.is_some() && !(is_neff && self.image.is_some())),
         ];
         let unused = options.into_iter().filter(|&(_, is_unused)| is_unused);
         unused.map(move |(option, _)| Finding::unused(option, format))

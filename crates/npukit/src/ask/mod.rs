@@ -7,6 +7,7 @@ pub mod fingerprint;
 pub mod info;
 pub mod library;
 pub mod members;
+pub mod profile;
 pub mod run;
 pub mod size;
 pub mod statistics;

@@ -183,8 +183,14 @@ codes! {
         "The stream uses a mode whose behaviour has not been confirmed, or is for an unknown NPU."
         "The message names the mode. Another target or compiler version may not use it.";
     STREAM_UNCHECKED "stream.unchecked" Note
-        "The bounds proof does not cover NPU parts outside the main subgraph."
+        "The proofs do not cover NPU parts outside the main subgraph, or hazards in a stream that is too large to compare byte for byte."
         "The container has been checked, and loads.";
+    STREAM_HAZARD "stream.hazard" Error
+        "Two operations can be under way together, though one needs what the other does. On a board that gives wrong answers now and then."
+        "Add the wait, or lower the BLOCKDEP. The simulator cannot show this fault.";
+    PROFILE_NO_NPU "profile.no-npu" Error
+        "The model has nothing that runs on an NPU, so there is nothing to time."
+        "Compile it first: `npukit pack MODEL.tflite --target TARGET -o MODEL.npub`.";
     ARRAY "run.array" Error
         "An array is neither a plain .npy file nor raw bytes of the exact size."
         "Save it with numpy.save.";

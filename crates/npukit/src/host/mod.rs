@@ -2,6 +2,7 @@
 
 pub mod assembly;
 pub mod blob_folder;
+pub mod debug_database;
 pub mod description;
 pub mod disassembly;
 pub mod extract;
@@ -10,6 +11,7 @@ pub mod header_file;
 pub mod output;
 pub mod pack;
 pub mod prelink;
+pub mod profile;
 pub mod report;
 pub mod rewrite;
 pub mod run;

@@ -31,6 +31,8 @@ pub enum Format {
     Pte,
     /// An Ethos-U command stream in its driver's wrapping, as Renesas's generated C has it.
     Payload,
+    /// A Neuron device's trace of one run.
+    Ntff,
 }
 
 impl Format {
@@ -40,7 +42,7 @@ impl Format {
 
     /// Whether it only accompanies a model, so that a search passes over it.
     pub(crate) fn is_accessory(self) -> bool {
-        matches!(self, Self::Metaneff | Self::Library | Self::Ucpl)
+        matches!(self, Self::Metaneff | Self::Library | Self::Ucpl | Self::Ntff)
     }
 
     /// What a file whose content says nothing was meant to be.
@@ -49,6 +51,7 @@ impl Format {
             "npub" => Self::Npu1,
             "neff" => Self::Neff,
             "metaneff" => Self::Metaneff,
+            "ntff" => Self::Ntff,
             "tflite" | "npz" => Self::Vela,
             "pte" | "bpte" => Self::Pte,
             _ => Self::Unknown,
@@ -67,6 +70,7 @@ impl fmt::Display for Format {
             Self::Ucpl => "UCPL image",
             Self::Pte => "ExecuTorch program",
             Self::Payload => "driver payload",
+            Self::Ntff => "device trace",
             Self::Unknown => "unknown file",
         })
     }
@@ -106,6 +110,7 @@ pub(crate) fn detect(start: &[u8]) -> Content {
         () if neff::prelink::Image::resembles(start) => Content::Model(Format::Ucpl),
         () if neff::Header::resembles(start) => Content::Model(Format::Neff),
         () if neff::metaneff::MetaNeff::resembles(start) => Content::Model(Format::Metaneff),
+        () if neff::trace::Trace::resembles(start) => Content::Model(Format::Ntff),
         () => Content::Other,
     }
 }

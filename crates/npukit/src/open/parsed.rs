@@ -25,6 +25,10 @@ pub enum Parsed<N = Neff> {
         format: Format,
         bytes: Vec<u8>,
     },
+    Trace {
+        path: String,
+        bytes: Vec<u8>,
+    },
 }
 
 impl Parsed<Neff> {
@@ -64,6 +68,7 @@ impl<N> Parsed<N> {
                 Format::Library | Format::Ucpl => {
                     Self::Library { path, format, bytes: file.read_all()? }
                 }
+                Format::Ntff => Self::Trace { path, bytes: file.read_all()? },
                 Format::Unknown => return Err(file.unwanted("a model")),
             })
         };
@@ -76,6 +81,7 @@ impl<N> Parsed<N> {
             Self::Neff { path, .. } => (path, Format::Neff),
             Self::Metaneff { path, .. } => (path, Format::Metaneff),
             Self::Library { path, format, .. } => (path, *format),
+            Self::Trace { path, .. } => (path, Format::Ntff),
         }
     }
 }

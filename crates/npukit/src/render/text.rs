@@ -23,6 +23,20 @@ pub fn size(bytes: u64) -> String {
     }
 }
 
+/// To a tenth of a microsecond, and in larger units from ten milliseconds on.
+pub fn duration(microseconds: f64) -> String {
+    match microseconds {
+        1e7.. => format!("{:.1} s", microseconds / 1e6),
+        1e4.. => format!("{:.1} ms", microseconds / 1e3),
+        _ => format!("{:.1} µs", microseconds.abs()),
+    }
+}
+
+/// Such as `1 piece` or `2 pieces`.
+pub fn count(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// Sorts `input2` before `input10`, and `2_conv` before `10_conv`.
 pub fn natural_key(name: &str) -> Vec<(Option<u64>, Vec<u8>)> {
     let runs = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());

@@ -7,6 +7,7 @@ mod u85;
 use registers::Registers;
 
 use super::operation::{Operation, Work};
+use super::queue::Queue;
 use super::{Cause, Fault};
 use crate::Accelerator;
 use crate::command::{self, Command, CutShort, Opcode};
@@ -30,10 +31,15 @@ pub fn operations(
         true => Decoder::U85(u85::Decoder::new(stream, npu).into()),
         false => Decoder::U55(Registers::new(npu)),
     };
+    let mut waits = [None; 2];
     let operations = up_to_stop(stream).filter_map(move |command| match command {
         Ok(command @ Command { offset, .. }) => {
+            if let Some((queue, left)) = Queue::awaited_by(command) {
+                let least: &mut Option<usize> = &mut waits[queue as usize];
+                *least = Some(least.map_or(left, |it| it.min(left)));
+            }
             let work = decoder.apply(command).map_err(|cause| cause.at(offset)).transpose()?;
-            Some(work.map(|work| Operation { offset, work }))
+            Some(work.map(|work| Operation { offset, work, waits: std::mem::take(&mut waits) }))
         }
         Err(CutShort(offset)) => {
             Some(Err(Cause::Undefined("the stream ends inside this command".into()).at(offset)))

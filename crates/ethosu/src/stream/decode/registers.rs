@@ -162,6 +162,10 @@ impl Registers {
         })
     }
 
+    pub fn block(&self) -> Shape {
+        Shape::from_sides([OfmBlkHeightM1, OfmBlkWidthM1, OfmBlkDepthM1].map(|it| self.size(it)))
+    }
+
     pub fn ofm_shape(&self) -> Shape {
         Shape::from_sides([OfmHeightM1, OfmWidthM1, OfmDepthM1].map(|side| self.size(side)))
     }

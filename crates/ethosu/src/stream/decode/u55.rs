@@ -7,7 +7,7 @@ use crate::command::Opcode::{self, *};
 use crate::command::field;
 use crate::stream::operation::{
     self as op, Arrangement, Compute, Function, Kind, Operator, Output, Packing, Rounding, Scale,
-    Scaling, Start, Transfer, Weights, Work,
+    Scaling, Start, Tiling, Transfer, Weights, Work,
 };
 use crate::stream::{Cause, Element, FeatureMap, Memory, Shape, Span, Storage};
 
@@ -66,6 +66,7 @@ impl U55<'_> {
             arrangement: Arrangement::PLAIN,
             buffers: Some(Span::new(Memory::Shram, 0, buffer_bytes)),
             unconfirmed: None,
+            tiling: self.tiling(&kind, &ifm),
             kind,
             mode,
             shape,
@@ -75,6 +76,25 @@ impl U55<'_> {
             output,
         };
         Ok(Compute { unconfirmed: self.unconfirmed(&compute)?, ..compute })
+    }
+
+    fn micro_block(&self) -> Shape {
+        Shape::from_sides(match self.0.npu.macs() {
+            32 => [1, 1, 4],
+            64 => [1, 1, 8],
+            128 => [1, 2, 8],
+            _ => [2, 2, 8],
+        })
+    }
+
+    fn tiling(&self, kind: &Kind, ifm: &FeatureMap) -> Tiling {
+        Tiling {
+            block: self.0.block(),
+            micro_block: self.micro_block(),
+            slice_depth: if kind.is_part_kernel() || ifm.element.bytes == 2 { 16 } else { 32 },
+            overlap: self.0.value(Blockdep) & 3,
+            has_wide_sums: self.0.value(AccFormat) == 1,
+        }
     }
 
     /// A 32-bit input has no zero point, whatever its register holds.
@@ -150,7 +170,7 @@ impl U55<'_> {
             depthwise,
             part_kernel: registers.is_set(KernelStride, field::PART_KERNEL) && !depthwise,
             block_depth: registers.size(OfmBlkDepthM1),
-            micro_block_depth: if registers.npu.macs() == 32 { 4 } else { 8 },
+            micro_block_depth: self.micro_block().depth,
             packing: Packing::U55,
             streams: self.streams(
                 WeightRegion,

@@ -17,6 +17,7 @@ pub struct Compute {
     pub start: Start,
     pub output: Output,
     pub arrangement: Arrangement,
+    pub tiling: Tiling,
     /// SHRAM up to the last bank that the stream names for input buffers and accumulators.
     pub buffers: Option<Span>,
     /// A mode whose addresses are known, but whose arithmetic no reference has confirmed.
@@ -31,6 +32,20 @@ pub enum Kind {
     Pool(Pool),
     Elementwise(Elementwise),
     Resize(Resize),
+}
+
+/// How the work is cut up. It decides the time and the order of accesses, and not the result.
+#[derive(Clone, Copy, Debug)]
+pub struct Tiling {
+    /// The results that are made together. Blocks go in depth, then across, then down.
+    pub block: Shape,
+    /// The results that the array works on at once.
+    pub micro_block: Shape,
+    /// The input channels of one job, where channels are mixed.
+    pub slice_depth: usize,
+    /// BLOCKDEP: how many jobs may overlap the previous operation's.
+    pub overlap: usize,
+    pub has_wide_sums: bool,
 }
 
 /// What the accumulators hold before the first input.
@@ -269,6 +284,10 @@ impl Compute {
         if self.kind.mixes_channels() { self.ifm.shape.depth } else { 1 }
     }
 
+    pub fn inputs(&self) -> impl Iterator<Item = &FeatureMap> {
+        [&self.ifm].into_iter().chain(&self.ifm2)
+    }
+
     /// The elements of input that go into all of its results.
     pub fn terms(&self) -> u64 {
         let [rows, columns] = self.window.taps();
@@ -278,6 +297,18 @@ impl Compute {
 }
 
 impl Kind {
+    pub fn weights(&self) -> Option<&Weights> {
+        if let Self::Convolution(weights) = self { Some(weights) } else { None }
+    }
+
+    pub fn is_part_kernel(&self) -> bool {
+        self.weights().is_some_and(|it| it.part_kernel)
+    }
+
+    pub fn is_sparse(&self) -> bool {
+        self.weights().is_some_and(|it| matches!(it.packing, Packing::U85 { sparse: true, .. }))
+    }
+
     pub fn mixes_channels(&self) -> bool {
         matches!(
             self,

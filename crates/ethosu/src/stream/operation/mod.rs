@@ -15,6 +15,8 @@ use super::{Access, Element, FeatureMap, Shape, Span, Storage};
 pub struct Operation {
     pub(crate) offset: usize,
     pub(crate) work: Work,
+    /// For each [`Queue`](super::queue::Queue): how many of its entries the waits just before this leave unfinished.
+    pub(crate) waits: [Option<usize>; 2],
 }
 
 #[derive(Clone, Debug)]

@@ -2,8 +2,8 @@ use ethosu::command;
 use ethosu::graph::Step;
 
 use super::{Change, Found, both};
-use crate::ask::fingerprint;
 use crate::ask::info::ethos::{describe, details};
+use crate::ask::{fingerprint, profile};
 use crate::open::ethos::EthosModel;
 use crate::open::scan::OneModel;
 use crate::render::listing::cpu_step;
@@ -27,6 +27,12 @@ pub fn compare(
         return Ok(());
     }
     let explained = found.changes.len();
+    let profiles =
+        models.each_ref().map(|it| profile::ethos::profile(it, &Default::default(), context));
+    let weights = |model: &EthosModel| {
+        model.graph.regions.iter().filter(|it| it.data.is_some()).map(|it| it.bytes).sum()
+    };
+    found.time(profiles, models.each_ref().map(weights));
     found.interface(&infos, true);
     let details = models.each_ref().map(details);
     let details = details.each_ref();

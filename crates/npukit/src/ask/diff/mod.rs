@@ -1,6 +1,7 @@
 //! What differs between two models.
 
 mod change;
+mod cost;
 mod ethos;
 mod lines;
 mod neuron;
@@ -11,11 +12,12 @@ use std::time::{Duration, Instant};
 
 pub use change::Change;
 use change::differing;
+pub use cost::CostChange;
 pub use lines::CodeDiff;
 use serde::Serialize;
 
 use crate::open::scan;
-use crate::{Context, Error, Format, Info, Source, Tensor};
+use crate::{Context, Error, Format, Info, Profile, Source, Tensor};
 
 /// After this long, the search for the shortest edit settles for a longer one.
 const SEARCH_TIME: Duration = Duration::from_secs(2);
@@ -44,6 +46,9 @@ pub struct Diff {
     pub other_path: String,
     /// Whether nothing that counts differs. Without `all`, whether the fingerprints are equal.
     pub equal: bool,
+    /// For two programs that differ, if both can be timed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub estimate: Option<CostChange>,
     /// Section by section.
     pub changes: Vec<Change>,
     /// One for each program that differs.
@@ -58,7 +63,13 @@ pub fn diff(
     context: &Context,
 ) -> Result<Diff, Error> {
     let models = [scan::one_model(first, context)?, scan::one_model(second, context)?];
-    let mut found = Found { changes: Vec::new(), listings: Vec::new(), options, deadline: None };
+    let mut found = Found {
+        changes: Vec::new(),
+        listings: Vec::new(),
+        estimate: None,
+        options,
+        deadline: None,
+    };
     match models.each_ref().map(|model| model.format) {
         [Format::Neff, Format::Neff] => neuron::compare(&models, &mut found, context)?,
         [a, b] if a.is_ethos() && b.is_ethos() => ethos::compare(&models, &mut found, context)?,
@@ -73,7 +84,7 @@ pub fn diff(
         };
         found.value("file", "digest of the stored bytes", both(&models, digest)?);
     }
-    let Found { changes, listings, .. } = found;
+    let Found { changes, listings, estimate, .. } = found;
     let [path, other_path] = models.each_ref().map(|model| model.source.name().into());
     let equal = changes.is_empty() && listings.is_empty();
     Ok(Diff {
@@ -82,6 +93,7 @@ pub fn diff(
         format: models[0].format,
         other_path,
         equal,
+        estimate,
         changes,
         listings,
     })
@@ -98,6 +110,7 @@ fn both<T>(
 struct Found<'a> {
     changes: Vec<Change>,
     listings: Vec<CodeDiff>,
+    estimate: Option<CostChange>,
     options: &'a DiffOptions,
     deadline: Option<Instant>,
 }
@@ -151,6 +164,13 @@ impl Found<'_> {
             }
         };
         self.items(section, sides.map(|tensors| tensors.iter().enumerate().map(item)));
+    }
+
+    /// A model that cannot be timed is still compared.
+    fn time(&mut self, profiles: [Result<Profile, Error>; 2], constant_bytes: [u64; 2]) {
+        if let [Ok(first), Ok(second)] = profiles {
+            self.estimate = Some(cost::compare([first, second], constant_bytes));
+        }
     }
 
     /// The compiler explains differences, but is not one by itself.

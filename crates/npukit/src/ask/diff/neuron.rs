@@ -8,10 +8,11 @@ use super::record::Record;
 use super::{Change, Found, both, differing};
 use crate::ask::info::neuron::info_of;
 use crate::ask::info::subgraph::qualified_name;
+use crate::ask::profile;
 use crate::ask::statistics::Counts;
 use crate::ask::weights::constants;
 use crate::open::scan::OneModel;
-use crate::{Context, Error};
+use crate::{Context, Error, Memory};
 
 /// Constants that differ are loaded to say by how much, up to this many bytes from each file.
 const MAX_LOADED_BYTES: u64 = 512 << 20;
@@ -37,6 +38,9 @@ pub fn compare(
     found.compiler(&infos);
     if infos[0].fingerprint != infos[1].fingerprint {
         let explained = found.changes.len();
+        let profiles =
+            sides.each_ref().map(|side| profile::neuron::profile(side, "", None, context));
+        found.time(profiles, sides.each_ref().map(|side| Memory::of(&side.neff.model).constants));
         found.interface(&infos, false);
         found.items("features", each(features));
         found.records("variables", records(|side| definitions(&side.neff.model, "var")));

@@ -5,6 +5,7 @@ pub mod program;
 pub mod steps;
 pub mod subgraph;
 pub mod tensor;
+pub mod trace;
 
 use std::io::Read;
 
@@ -68,6 +69,8 @@ pub enum Details {
     Library(LibraryInfo),
     /// For a UCPL image.
     Ucpl(UcplInfo),
+    /// For a device's trace.
+    Trace(trace::TraceInfo),
 }
 
 impl Info {
@@ -104,6 +107,7 @@ pub(crate) fn describe<N: AsRef<Neff>>(parsed: &Parsed<N>) -> Result<Info, Error
             Ok(metaneff::describe(metaneff, path, *file_bytes))
         }
         Parsed::Library { path, bytes, .. } => library::describe(bytes, path, None),
+        Parsed::Trace { path, bytes } => trace::describe(bytes, path),
     }
 }
 

@@ -147,6 +147,7 @@ pub(crate) fn measure<N: AsRef<Neff>>(parsed: &Parsed<N>) -> Result<Size, Error>
         Parsed::Neff { path, neff } => return neuron::size_of(N::as_ref(neff), path),
         Parsed::Metaneff { .. } => "tensor descriptions",
         Parsed::Library { .. } => "custom-op library",
+        Parsed::Trace { .. } => "trace",
     };
     let info = info::describe(parsed)?;
     let stored = Breakdown::of([Part::exact(name, info.file_bytes)]);

@@ -140,6 +140,7 @@ pub(crate) fn check<N: AsRef<Neff>>(
         Parsed::Ethos(model) => return Ok((ethos::verify(model, options), None)),
         Parsed::Neff { neff, .. } => neuron::check(N::as_ref(neff), options),
         Parsed::Metaneff { .. } => (Vec::new(), None),
+        Parsed::Trace { .. } => (crate::ask::info::describe(parsed)?.findings, None),
         Parsed::Library { bytes, .. } => {
             library::verify(bytes, options.target)?;
             (Vec::new(), None)

@@ -14,7 +14,7 @@ pub fn other_methods(program: &Program) -> Vec<Finding> {
     proof::capped(others.flat_map(|(_, method)| {
         let graph = &method.graph;
         let faults = graph.steps.iter().enumerate().flat_map(move |(position, step)| {
-            let faults = proof::step_faults(graph, step, graph.npu);
+            let faults = proof::faults_and_hazards(graph, step, graph.npu);
             faults.into_iter().map(move |(_, finding)| proof::in_step(graph, position, finding))
         });
         faults.map(|finding| Finding {

@@ -1,12 +1,13 @@
-//! The bounds proof, over every step of an Ethos-U model.
+//! The bounds proof and the search for hazards, over every step of an Ethos-U model.
 
+use ethosu::Accelerator;
 use ethosu::graph::{Graph, NPU_OPERATOR, Step, Work};
-use ethosu::{Accelerator, stream};
+use ethosu::stream::{self, hazard};
 use primitives::{Fault, Primitive, RECORD_BYTES};
 
-use crate::Finding;
 use crate::finding::code;
 use crate::open::ethos::{BlobModel, EthosModel};
+use crate::{Finding, Severity};
 
 /// Past this many findings of a kind, the last says how many more there are.
 const MAX_FINDINGS: usize = 1000;
@@ -16,7 +17,7 @@ pub fn faults(model: &EthosModel, blob: &BlobModel) -> Vec<Finding> {
     let npu = model.likely_npu();
     let steps = blob.graph.steps.iter().zip(&blob.steps_at).enumerate();
     capped(steps.flat_map(|(position, (step, at))| {
-        step_faults(&blob.graph, step, npu).into_iter().map(move |(offset, finding)| {
+        faults_and_hazards(&blob.graph, step, npu).into_iter().map(move |(offset, finding)| {
             in_step(&blob.graph, position, finding).at_offset(at.start + offset as u64)
         })
     }))
@@ -24,8 +25,29 @@ pub fn faults(model: &EthosModel, blob: &BlobModel) -> Vec<Finding> {
 
 /// For a graph whose regions were made to fit its stream: all that is not a matter of their length.
 pub fn faults_of_stream_alone(graph: &Graph) -> Vec<Finding> {
-    let faults = graph.steps.iter().flat_map(|step| step_faults(graph, step, graph.npu));
+    let faults = graph.steps.iter().flat_map(|step| faults_and_hazards(graph, step, graph.npu));
     capped(faults.map(|(_, finding)| finding))
+}
+
+/// The simulator does one operation at a time, so only a check needs the hazards.
+pub fn faults_and_hazards(
+    graph: &Graph,
+    step: &Step,
+    npu: Option<Accelerator>,
+) -> Vec<(usize, Finding)> {
+    let mut faults = step_faults(graph, step, npu);
+    let (Step::Npu(part), Some(npu), []) = (step, npu, &faults[..]) else { return faults };
+    let hazard::Report { hazards, unchecked_from } = hazard::find(&part.stream, npu);
+    faults.extend(hazards.iter().map(|it| {
+        let severity = if it.is_certain { Severity::Error } else { Severity::Warning };
+        (it.later.offset, Finding { severity, ..code::STREAM_HAZARD.found(it.to_string()) })
+    }));
+    faults.extend(unchecked_from.map(|offset| {
+        let finding = code::STREAM_UNCHECKED
+            .found(format!("hazards were not sought from the command at {offset:#x} on"));
+        (offset, Finding { severity: Severity::Warning, ..finding })
+    }));
+    faults
 }
 
 /// Each with its offset in the step's stream or primitives.

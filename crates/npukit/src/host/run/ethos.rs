@@ -2,14 +2,13 @@
 
 use super::classes::{self, Picture};
 use super::trace::{self, Trace};
-use super::{
-    Folders, OutputSummary, Run, RunOptions, arrays, cases, debug_database, picture, summarise,
-};
+use super::{Folders, OutputSummary, Run, RunOptions, arrays, cases, picture, summarise};
 use crate::ask::run::binding::{self, Port};
 use crate::ask::run::ethos::Simulator;
 use crate::ask::run::layers::Names;
 use crate::ask::run::{compare, random};
 use crate::finding::code;
+use crate::host::debug_database;
 use crate::host::description::decode;
 use crate::{Array, Context, Error, Finding, Source, Tensor};
 
@@ -244,21 +243,15 @@ fn layer_names(
     context: &Context,
     findings: &mut Vec<Finding>,
 ) -> Result<Names, Error> {
-    let beside = || {
-        let path = model.as_path().filter(|_| !options.on_cpu)?;
-        let stem = path.file_stem()?.to_str()?;
-        let name = format!("{}_debug.xml", stem.strip_suffix("_vela").unwrap_or(stem));
-        Some(path.with_file_name(name)).filter(|path| path.is_file()).map(Source::path)
-    };
+    let beside = || debug_database::beside(model).filter(|_| !options.on_cpu);
     let Some(database) = options.debug_database.clone().or_else(beside) else {
         return Ok(Names::new());
     };
-    let names = debug_database::names(&decode(&database.read(context)?), &simulator.model);
-    Ok(names.unwrap_or_else(|why| {
-        findings
-            .push(code::OPTION_UNUSED.found(format!("{} gave no names: {why}", database.name())));
-        Names::new()
-    }))
+    let parts = simulator.model.programs.iter().enumerate().filter_map(|(position, program)| {
+        let results = program.as_ref()?.operations().filter(|it| it.result().is_some());
+        Some((position, results.map(|it| it.offset()).collect()))
+    });
+    debug_database::read(&database, parts.collect(), context, findings)
 }
 
 /// With one too many or too few, every name could be its neighbour's.

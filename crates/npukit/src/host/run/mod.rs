@@ -4,7 +4,6 @@ mod arrange;
 mod arrays;
 mod cases;
 mod classes;
-mod debug_database;
 mod ethos;
 mod neuron;
 mod picture;

@@ -7,13 +7,14 @@ mod engines;
 mod html;
 mod steps;
 mod summary;
+mod time;
 mod timeline;
 
 use html::{Html, put};
 use neff::Executable;
 use timeline::Timeline;
 
-use crate::ask::{info, size, verify};
+use crate::ask::{info, profile, size, verify};
 use crate::open::parsed::Parsed;
 use crate::open::scan::only_model;
 use crate::open::source::Opened;
@@ -57,6 +58,11 @@ pub(crate) fn build(source: &Source, context: &Context) -> Result<(String, Verdi
     html.section("Findings", |html| summary::findings(html, &verdict.findings));
     if let Some(info) = &info {
         html.section("Inputs and outputs", |html| summary::tensors(html, info));
+    }
+    if let Some(parsed @ (Parsed::Ethos(_) | Parsed::Neff { .. })) = &parsed {
+        let profile = profile::of_parsed(parsed, &Default::default(), context);
+        context.check()?;
+        html.section("Time", |html| time::section(html, &profile));
     }
     if let Some(size) = &size {
         bytes::sections(html, size);
@@ -114,6 +120,6 @@ fn program(html: &mut Html, parsed: &Parsed<Executable>, details: &Details) {
                 engines::sections(html, neff, details);
             }
         }
-        Parsed::Metaneff { .. } | Parsed::Library { .. } => {}
+        Parsed::Metaneff { .. } | Parsed::Library { .. } | Parsed::Trace { .. } => {}
     }
 }

@@ -5,7 +5,7 @@ use crate::stream::decode::registers::{IFM, IFM2, MapRegisters, OFM, Registers};
 use crate::stream::decode::{TABLE_AREA_BYTES, first_of};
 use crate::stream::operation::{
     self as op, Arrangement, Compute, Function, Kind, Operator, Output, Packing, Rounding,
-    Sampling, Scale, Scaling, Start, Weights,
+    Sampling, Scale, Scaling, Start, Tiling, Weights,
 };
 use crate::stream::{Cause, Element, FeatureMap, Memory, Shape, Span, Storage};
 
@@ -63,6 +63,7 @@ impl U85<'_> {
             self.map(&OFM, Shape::from_sides(arrangement.axes.map(|axis| shape.sides()[axis])))?;
         let output = self.output(&kind, &ofm)?;
         let compute = Compute {
+            tiling: self.tiling(&kind, &ifm),
             kind,
             mode,
             shape,
@@ -192,20 +193,45 @@ impl U85<'_> {
         op::Resize { is_bilinear: registers.value(Opcode::Resize) == 0, axes }
     }
 
+    fn micro_block(&self) -> Result<Shape, Cause> {
+        let Self(registers) = self;
+        let sides = [[1, 1], [1, 2], [1, 4], [2, 2], [2, 4], [4, 4]];
+        let [height, width] = registers.choose(AccFormat, own::MICRO_BLOCK, &sides)?;
+        let depth = match (registers.npu.macs(), height * width) {
+            (128, 2) | (256, 4) => 8,
+            (128, 1) | (256, 2) | (512, 4) | (1024, 8) | (2048, 16) => 16,
+            (1024, 4) => 32,
+            (2048, 4) => 64,
+            _ => return Err(registers.undefined(AccFormat)),
+        };
+        Ok(Shape { height, width, depth })
+    }
+
+    fn tiling(&self, kind: &Kind, ifm: &FeatureMap) -> Tiling {
+        let Self(registers) = self;
+        // What does not use the array need not set its registers.
+        let (micro_block, has_wide_sums) = match kind {
+            Kind::Elementwise(_) | Kind::Resize(_) => (None, false),
+            _ => (self.micro_block().ok(), registers.is_set(AccFormat, own::ACCUMULATOR_WIDTH)),
+        };
+        let micro_block = micro_block.unwrap_or(Shape::from_sides([1, 1, 16]));
+        let is_narrow = registers.npu.macs() <= 256 && micro_block.depth == 16;
+        let slice_depth = match ifm.element.bytes {
+            _ if kind.is_part_kernel() => 16,
+            1 if kind.is_sparse() => 128,
+            4.. => 32,
+            _ if is_narrow && !kind.is_sparse() => 32,
+            _ => 64,
+        };
+        let overlap = registers.value(Blockdep) & 7;
+        Tiling { block: registers.block(), micro_block, slice_depth, overlap, has_wide_sums }
+    }
+
     fn weights(&self, depthwise: bool) -> Result<Weights, Cause> {
         let Self(registers) = self;
         let [fast, sparse] =
             [own::IS_FAST, own::IS_SPARSE].map(|it| registers.is_set(WeightFormat, it));
-        let macs = registers.npu.macs();
-        let micro_block_depth = match (macs, registers.mode(AccFormat, own::MICRO_BLOCK)?) {
-            (128, "1x2") | (256, "1x4" | "2x2") => 8,
-            (128, "1x1") | (256, "1x2") | (512, "1x4" | "2x2") | (1024, "2x4") | (2048, "4x4") => {
-                16
-            }
-            (1024, "1x4" | "2x2") => 32,
-            (2048, "1x4" | "2x2") => 64,
-            _ => return Err(registers.undefined(AccFormat)),
-        };
+        let (macs, micro_block_depth) = (registers.npu.macs(), self.micro_block()?.depth);
         if depthwise && (fast || sparse) {
             return Err(registers.undefined(WeightFormat));
         }

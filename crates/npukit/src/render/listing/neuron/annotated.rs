@@ -8,10 +8,14 @@ use neff::analysis::{Awaited, Signals};
 use neff::debug::{SourceMap, Transfer};
 use neff::isa::{Instruction, Reference};
 use neff::manifest::Variable;
+use neff::timing::Route;
 use neff::{Core, Executable, Position, Program, Subgraph, Transfers};
 
 use crate::ask::statistics::short_source;
-use crate::text::clean;
+use crate::text::{clean, count};
+
+/// Of one transfer, in a comment. The JSON has all.
+const SHOWN_DESCRIPTORS: usize = 2;
 
 /// A program with what explains it. The memory limit allows for one at a time.
 pub struct Annotated<'a> {
@@ -53,6 +57,11 @@ impl<'a> Annotated<'a> {
         self.waits.into_iter().flat_map(move |Waits(core, signals)| signals.awaited(core, at))
     }
 
+    /// The descriptors of a slot's transfer, and the semaphore that its end raises.
+    pub fn routes(&self, slot: usize) -> Option<(Vec<Route<'a>>, Option<u8>)> {
+        self.waits?.0.routes(Position { engine: self.program.entry.engine, slot })
+    }
+
     /// Variables' names, the transfer, what it waits for, the IR name and the source line. It quotes the file.
     pub fn comment(&self, index: usize) -> String {
         let (instruction, origin) = (self.program.instruction(index), self.sources.origin(index));
@@ -70,6 +79,16 @@ impl<'a> Annotated<'a> {
         }
         if let Some(bytes) = instruction.transfer_bytes() {
             add(format_args!("{bytes} bytes"));
+        }
+        if let Some((routes, semaphore)) = self.routes(index) {
+            for Route { from, to, pieces, piece_bytes } in routes.iter().take(SHOWN_DESCRIPTORS) {
+                let (pieces, bytes) = (count(*pieces, "piece"), count(*piece_bytes, "byte"));
+                add(format_args!("{pieces} of {bytes} from {from} to {to}"));
+            }
+            if let more @ 1.. = routes.len().saturating_sub(SHOWN_DESCRIPTORS) {
+                add(format_args!("{}", count(more as u64, "more descriptor")));
+            }
+            semaphore.into_iter().for_each(|it| add(format_args!("raises $S[{it}]")));
         }
         for Awaited { by, is_transfer, .. } in self.awaited(index) {
             let transfer = if is_transfer { "the transfer of " } else { "" };

@@ -3,19 +3,18 @@
 use std::io::{self, Write};
 use std::str::FromStr;
 
-use neff::Program;
-use neff::image::{Image, Slot};
+use neff::image::Lengths;
 use neff::isa::Isa;
+use neff::trace::Trace;
+use neff::{Executable, Program};
 
 use super::Annotated;
-use crate::Error;
+use crate::{Context, DisassembleOptions, Error, Finding, Format};
 
 /// Far more slots than the runtime adds, and few enough to hold.
 const MAX_ADDED_SLOTS: u64 = 4096;
-/// What is known to become nothing.
-const VANISHING: [&str; 2] = ["PSEUDO_BRANCH_LABEL", "PSEUDO_EXTENSION"];
 
-/// The lengths, in slots, that turn a program into the device's image. They are not public.
+/// The lengths, in slots, that turn a program into the device's image.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ImageOptions {
@@ -27,19 +26,30 @@ pub struct ImageOptions {
     pub expansions: Vec<(String, usize)>,
     /// A byte offset in the image, to find the slot of.
     pub pc: Option<u64>,
+    /// The major and minor version of a runtime whose lengths are known: 2.25, 2.27 or 2.30.
+    /// Those above replace its own where they are given.
+    pub runtime: Option<[u64; 2]>,
 }
 
-/// Reads `preamble=40,postamble=12,MNEMONIC=2,pc=0x1c0`.
+/// Reads `preamble=40,postamble=12,MNEMONIC=2,pc=0x1c0` or `runtime=2.30`.
 impl FromStr for ImageOptions {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let mut options = Self::default();
-        for item in text.to_ascii_lowercase().split(',') {
+        for item in text.to_ascii_lowercase().split(',').filter(|item| !item.is_empty()) {
             let wrong = || {
-                Error::Usage(format!("{item:?} is not preamble=N, postamble=N, MNEMONIC=N or pc=N"))
+                Error::Usage(format!(
+                    "{item:?} is not runtime=2.30, preamble=N, postamble=N, MNEMONIC=N or pc=N"
+                ))
             };
             let (key, value) = item.split_once('=').ok_or_else(wrong)?;
+            if key == "runtime" {
+                let mut parts = value.split('.').map(|part| part.parse().map_err(|_| wrong()));
+                options.runtime =
+                    Some([parts.next().ok_or_else(wrong)??, parts.next().ok_or_else(wrong)??]);
+                continue;
+            }
             match (key, base::number::parse::<u64>(value).ok_or_else(wrong)?) {
                 ("pc", pc) => options.pc = Some(pc),
                 ("preamble", count @ ..=MAX_ADDED_SLOTS) => options.preamble = count as usize,
@@ -56,32 +66,71 @@ impl FromStr for ImageOptions {
     }
 }
 
-/// Only the lengths are known, so the added slots are left zero.
-pub fn assemble(program: &Program<'_>, options: &ImageOptions) -> Image {
-    let given = options.expansions.iter().rev().map(|(name, count)| (name.as_str(), *count));
-    let counts: Vec<_> = given
-        .chain(VANISHING.map(|name| (name, 0)))
-        .map(|(name, count)| (program.isa.opcode(name), count))
-        .collect();
-    let expand = |slot: &Slot| {
-        vec![*slot; counts.iter().find(|row| row.0 == Some(slot[0])).map_or(1, |row| row.1)]
+/// One for each program, or none if no image is asked for.
+pub fn lengths(
+    executable: &Executable,
+    programs: &[Program<'_>],
+    options: &DisassembleOptions,
+    context: &Context,
+) -> Result<Vec<Lengths>, Error> {
+    let Some(given) = &options.image else { return Ok(Vec::new()) };
+    let Some(source) = &options.measured else {
+        return programs.iter().map(|program| given.lengths(program)).collect();
     };
-    Image::assemble(
-        program.bytes.as_chunks().0,
-        &vec![[0; 64]; options.preamble],
-        &vec![[0; 64]; options.postamble],
-        expand,
-    )
+    if given.runtime.is_some() || given.preamble + given.postamble + given.expansions.len() > 0 {
+        return Err(Error::Usage("a trace has all the lengths of an image; give only pc=N".into()));
+    }
+    let (file, uuid) = (source.read(context)?, &executable.neff.container.header.uuid);
+    let traced = Trace::parse(&file).and_then(|trace| {
+        let of = |it: &Program<'_>| {
+            trace.core(uuid, &it.subgraph.name)?.lengths(it.entry.engine, it.slot_count())
+        };
+        programs.iter().map(of).collect()
+    });
+    traced.map_err(|fault| Error::from(Finding::from(fault)).about(source.name(), Format::Ntff))
 }
 
-pub fn write(program: &Program<'_>, options: &ImageOptions, out: &mut dyn Write) -> io::Result<()> {
-    let image = assemble(program, options);
-    writeln!(
-        out,
-        "; an image of {} slots, if the given lengths are the runtime's",
-        image.slots.len()
-    )?;
-    let Some(pc) = options.pc else {
+impl ImageOptions {
+    fn lengths(&self, program: &Program<'_>) -> Result<Lengths, Error> {
+        let mut lengths = match self.runtime {
+            None => Lengths::plain(program),
+            Some(version @ [major, minor]) => Lengths::of_runtime(program, version).ok_or_else(|| {
+                Error::Usage(format!(
+                    "the lengths of runtime {major}.{minor} are not known for {program}. They are for 2.27 and \
+                     2.30 on Trn2, and for the simplest programs on 2.25 on Trn1; or give a trace with --measured"
+                ))
+            })?,
+        };
+        for (own, given) in
+            [(&mut lengths.preamble, self.preamble), (&mut lengths.postamble, self.postamble)]
+        {
+            *own = if given > 0 { given } else { *own };
+        }
+        for (name, count) in &self.expansions {
+            let opcodes = program.bytes.iter().step_by(64).map(|&opcode| Some(opcode));
+            let (slots, wanted) = (lengths.slots.iter_mut().zip(opcodes), program.isa.opcode(name));
+            slots.filter(|it| it.1 == wanted).for_each(|(length, _)| *length = *count);
+        }
+        Ok(lengths)
+    }
+}
+
+pub fn write(
+    program: &Program<'_>,
+    lengths: &Lengths,
+    options: &DisassembleOptions,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let (image, given) = (lengths.image(program), options.image.clone().unwrap_or_default());
+    let basis = match (&options.measured, given.runtime) {
+        (Some(_), _) => "as the trace has it".into(),
+        (None, Some([major, minor])) => {
+            format!("if runtime {major}.{minor} does as in the known traces")
+        }
+        (None, None) => String::from("if the given lengths are the runtime's"),
+    };
+    writeln!(out, "; an image of {} slots, {basis}", image.slots.len())?;
+    let Some(pc) = given.pc else {
         return image.patches.iter().try_for_each(|patch| {
             let change =
                 if patch.change == neff::image::Change::Insert { "insert" } else { "delete" };

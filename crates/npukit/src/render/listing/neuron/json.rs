@@ -2,10 +2,11 @@
 
 use std::io::{self, Write};
 
+use neff::timing::Route;
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
-use super::{Annotated, Listed, image, shown_slots};
+use super::{Annotated, Listed, shown_slots};
 use crate::ask::statistics::Statistics;
 use crate::{DisassembleOptions, Format};
 
@@ -42,6 +43,14 @@ struct SlotJson<'a> {
     bytes: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     waits_for: Vec<AwaitedJson>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    transfer: Option<TransferJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct TransferJson<'a> {
+    semaphore: Option<u8>,
+    descriptors: Vec<Route<'a>>,
 }
 
 #[derive(Serialize)]
@@ -68,19 +77,19 @@ pub fn write(
 
 impl Serialize for ProgramJson<'_> {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        let Self { program: (program, waits), options } = *self;
+        let Self { program: Listed { program, waits, lengths }, options } = *self;
         let mut object = out.serialize_map(None)?;
         object.serialize_entry("subgraph", &program.subgraph.name)?;
         object.serialize_entry("engine", program.entry.engine.key())?;
         object.serialize_entry("member", program.member)?;
-        if let Some(lengths) = &options.image {
-            let image = image::assemble(&program, lengths);
+        if let Some(lengths) = lengths {
+            let (image, pc) =
+                (lengths.image(&program), options.image.as_ref().and_then(|it| it.pc));
             let patches = image.patches.iter();
             let patches = patches
                 .map(|patch| (patch.offset, patch.count, patch.change as u8, patch.section as u8));
             object.serialize_entry("patches", &Vec::from_iter(patches))?;
-            object
-                .serialize_entry("slot_at_pc", &lengths.pc.and_then(|pc| image.source_slot(pc)))?;
+            object.serialize_entry("slot_at_pc", &pc.and_then(|pc| image.source_slot(pc)))?;
         } else {
             let annotated = Annotated::new(program).with_waits(waits);
             object.serialize_entry("slots", &SlotsJson { annotated, options })?;
@@ -105,6 +114,9 @@ impl Serialize for SlotsJson<'_> {
                 file,
                 line,
                 bytes: options.raw_bytes.then(|| hex::encode(instruction.bytes())),
+                transfer: annotated
+                    .routes(index)
+                    .map(|(descriptors, semaphore)| TransferJson { semaphore, descriptors }),
                 waits_for: Vec::from_iter(annotated.awaited(index).map(|it| AwaitedJson {
                     semaphore: it.semaphore,
                     engine: it.by.engine.key(),

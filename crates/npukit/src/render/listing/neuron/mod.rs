@@ -8,15 +8,22 @@ mod statistics;
 use std::io::{self, Write};
 use std::ops::Range;
 
+use neff::image::Lengths;
 use neff::{Engine, Executable, Program};
 
 pub use self::annotated::{Annotated, Waits};
 pub use self::image::ImageOptions;
 use crate::ask::statistics::Statistics;
 use crate::text::clean;
-use crate::{DisassembleOptions, Error};
+use crate::{Context, DisassembleOptions, Error};
 
-type Listed<'a> = (Program<'a>, Option<&'a Waits<'a>>);
+#[derive(Clone, Copy)]
+struct Listed<'a> {
+    program: Program<'a>,
+    waits: Option<&'a Waits<'a>>,
+    /// If its image is shown in place of its slots.
+    lengths: Option<&'a Lengths>,
+}
 
 /// Whatever can refuse the file does so before the first byte is written.
 pub fn write_listing(
@@ -24,8 +31,10 @@ pub fn write_listing(
     path: &str,
     options: &DisassembleOptions,
     out: &mut dyn Write,
+    context: &Context,
 ) -> Result<(), Error> {
     let programs = select(executable, options)?;
+    let lengths = image::lengths(executable, &programs, options, context)?;
     let counts = options.statistics.then(|| {
         Statistics::of(programs.iter().map(|program| (program, shown_slots(program, options))))
     });
@@ -35,7 +44,8 @@ pub fn write_listing(
     });
     let cores: Vec<_> = cores.collect();
     let programs = cores.iter().flat_map(|(all, waits)| all.iter().map(|&it| (it, waits.as_ref())));
-    let programs: Vec<Listed<'_>> = programs.collect();
+    let listed = |(index, (program, waits))| Listed { program, waits, lengths: lengths.get(index) };
+    let programs = Vec::from_iter(programs.enumerate().map(listed));
     Ok(match (options.json, counts) {
         (true, Some(counts)) => json::write(path, &[], Some(&counts), options, out),
         (true, None) => json::write(path, &programs, None, options, out),
@@ -83,12 +93,12 @@ fn write_text(
     options: &DisassembleOptions,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    for (number, (program, waits)) in programs.iter().enumerate() {
+    for (number, Listed { program, waits, lengths }) in programs.iter().enumerate() {
         let (title, gap) = (program.to_string(), if number == 0 { "" } else { "\n" });
         let (member, slots) = (clean(program.member), program.slot_count());
         writeln!(out, "{gap}; {}: {member}, {slots} slots", clean(&title))?;
-        if let Some(lengths) = &options.image {
-            image::write(program, lengths, out)?;
+        if let Some(lengths) = lengths {
+            image::write(program, lengths, options, out)?;
         } else {
             let annotated = Annotated::new(*program).with_waits(*waits);
             for index in shown_slots(program, options) {

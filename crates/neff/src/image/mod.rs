@@ -1,8 +1,12 @@
 //! The image that the runtime builds from a program, and the way back from a device PC to a slot.
 //!
-//! No public source gives the preamble, the postamble or what each pseudo instruction becomes, so
-//! the caller supplies them. The result is only as right as they are.
+//! The preamble, the postamble and what each pseudo instruction becomes depend on the runtime's
+//! version, so the caller supplies them. The result is only as right as they are.
 
+mod lengths;
+
+#[doc(hidden)]
+pub use self::lengths::Lengths;
 use crate::isa::opcode;
 
 /// One instruction.

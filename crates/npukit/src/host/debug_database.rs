@@ -3,10 +3,35 @@
 use std::collections::HashMap;
 
 use crate::ask::run::layers::Names;
-use crate::ask::run::runnable::Runnable;
+use crate::finding::code;
+use crate::host::description::decode;
+use crate::{Context, Error, Finding, Source};
 
-/// The error says why the file is of no use.
-pub fn names(text: &str, model: &Runnable) -> Result<Names, String> {
+/// Each NPU part's position, and the offsets of the operations to name.
+type Parts = Vec<(usize, Vec<usize>)>;
+
+pub fn beside(model: &Source) -> Option<Source> {
+    let path = model.as_path()?;
+    let stem = path.file_stem()?.to_str()?;
+    let name = format!("{}_debug.xml", stem.strip_suffix("_vela").unwrap_or(stem));
+    Some(path.with_file_name(name)).filter(|path| path.is_file()).map(Source::path)
+}
+
+/// A file that is of no use gives no names, and a finding.
+pub fn read(
+    database: &Source,
+    parts: Parts,
+    context: &Context,
+    findings: &mut Vec<Finding>,
+) -> Result<Names, Error> {
+    Ok(names(&decode(&database.read(context)?), parts).unwrap_or_else(|why| {
+        findings
+            .push(code::OPTION_UNUSED.found(format!("{} gave no names: {why}", database.name())));
+        Names::new()
+    }))
+}
+
+fn names(text: &str, parts: Parts) -> Result<Names, String> {
     let document = roxmltree::Document::parse(text).map_err(|error| error.to_string())?;
     let table = |name: &str, columns: [&str; 3]| -> Result<Vec<[String; 3]>, String> {
         let table = document.descendants().find(|node| node.attribute("name") == Some(name));
@@ -34,12 +59,10 @@ pub fn names(text: &str, model: &Runnable) -> Result<Names, String> {
         queue.iter().map(|[stream, at, id]| ((stream, at.parse().ok()), id)).collect();
 
     let foreign = || "it is not for this model".to_owned();
-    let parts = model.programs.iter().enumerate().filter_map(|(at, it)| Some((at, it.as_ref()?)));
     let mut names = Names::new();
-    for (number, (position, program)) in parts.enumerate() {
+    for (number, (position, offsets)) in parts.into_iter().enumerate() {
         let [stream, ..] = streams.get(number).ok_or_else(foreign)?;
-        for offset in program.operations().filter(|it| it.result().is_some()).map(|it| it.offset())
-        {
+        for offset in offsets {
             let id = queue.get(&(stream, Some(offset))).ok_or_else(foreign)?;
             names.extend(by_id.get(id).map(|name| ((position, offset), name.to_string())));
         }

@@ -1,0 +1,230 @@
+//! Operations that can be under way together, though one needs what the other does.
+//!
+//! The rules are those that Vela keeps to. None was measured on a chip.
+
+mod blocks;
+mod bytes;
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::rc::Rc;
+
+use self::bytes::{Budget, OutOfBudget};
+use super::operation::Work;
+use super::queue::{Queue, is_chained};
+use super::{Access, Memory, Operation, Span};
+use crate::{Accelerator, Product};
+
+/// A stream with more is noise.
+const MAX_HAZARDS: usize = 100;
+/// Real chains have up to four operations.
+const MAX_CHAIN: usize = 16;
+/// With this little SHRAM, tables have no banks of their own.
+const SMALL_SHRAM_BYTES: u64 = 16 << 10;
+
+/// Two operations that nothing orders, and the first bytes that they share.
+pub struct Hazard {
+    pub earlier: Party,
+    pub later: Party,
+    pub shared: Span,
+    pub remedy: Remedy,
+    /// Vela's older core lets a U65's transfers overlap, so those may well be in order.
+    pub is_certain: bool,
+}
+
+pub struct Party {
+    /// Its index among the stream's operations.
+    pub number: usize,
+    pub offset: usize,
+    pub kind: String,
+    pub operand: &'static str,
+    pub writes: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Remedy {
+    /// At most this many may be unfinished.
+    Wait(Queue, usize),
+    /// The largest that is safe.
+    BlockDependency(usize),
+    ReloadTable,
+}
+
+#[derive(Default)]
+pub struct Report {
+    pub hazards: Vec<Hazard>,
+    /// The offset from which the stream was too large to compare byte for byte.
+    pub unchecked_from: Option<usize>,
+}
+
+/// Checks the operations that can be decoded, with each branch falling through.
+pub fn find(stream: &[u8], npu: Accelerator) -> Report {
+    let mut check =
+        Check { npu, queues: Default::default(), table_spoiler: None, budget: Budget::new() };
+    let mut report = Report::default();
+    for (number, operation) in super::operations(stream, npu).flatten().enumerate() {
+        let offset = operation.offset;
+        match check.issue(Rc::new(Issued::new(number, operation, npu))) {
+            Ok(hazard) => report.hazards.extend(hazard),
+            Err(OutOfBudget) => report.unchecked_from = Some(offset),
+        }
+        if report.unchecked_from.is_some() || report.hazards.len() == MAX_HAZARDS {
+            break;
+        }
+    }
+    report
+}
+
+struct Issued {
+    number: usize,
+    operation: Operation,
+    accesses: Vec<Access>,
+}
+
+impl Issued {
+    fn new(number: usize, operation: Operation, npu: Accelerator) -> Self {
+        let mut accesses = operation.accesses();
+        accesses.retain(|access| access.operand != "buffers");
+        let has_no_table =
+            operation.compute().is_some_and(|it| it.output.function.table().is_none());
+        if has_no_table && !npu.is_u85() && npu.shram_bytes() <= SMALL_SHRAM_BYTES {
+            let span = Span::new(Memory::Shram, 0, npu.shram_bytes());
+            accesses.push(Access { operand: "buffers", writes: true, span });
+        }
+        Self { number, operation, accesses }
+    }
+
+    fn access(&self, operand: &str) -> Option<&Access> {
+        self.accesses.iter().find(|access| access.operand == operand)
+    }
+
+    fn party(&self, &Access { operand, writes, .. }: &Access) -> Party {
+        let Self { number, operation, .. } = self;
+        Party { number: *number, offset: operation.offset, kind: operation.kind(), operand, writes }
+    }
+}
+
+/// One transfer, one kernel, or a chain of kernels.
+type Entry = Vec<Rc<Issued>>;
+
+struct Check {
+    npu: Accelerator,
+    /// Oldest first.
+    queues: [VecDeque<Entry>; 2],
+    /// The kernel that has overwritten the tables since one was last loaded.
+    table_spoiler: Option<Rc<Issued>>,
+    budget: Budget,
+}
+
+impl Check {
+    fn issue(&mut self, new: Rc<Issued>) -> Result<Option<Hazard>, OutOfBudget> {
+        for (queue, left) in self.queues.iter_mut().zip(new.operation.waits) {
+            queue.drain(..left.map_or(0, |left| queue.len().saturating_sub(left)));
+        }
+        let Some(own) = Queue::of(&new.operation) else {
+            if matches!(new.operation.work, Work::Branch { is_conditional: false, .. }) {
+                self.queues = Default::default();
+            }
+            return Ok(None);
+        };
+        let queue = &mut self.queues[own as usize];
+        let goes_on = |entry: &Entry| {
+            entry.len() < MAX_CHAIN && entry.last().is_some_and(|it| is_chained(&it.operation))
+        };
+        let mut entry = if queue.back().is_some_and(goes_on) { queue.pop_back() } else { None }
+            .unwrap_or_default();
+        queue.drain(..(queue.len() + 1).saturating_sub(own.depth(self.npu)));
+
+        let hazard = match (self.missing_wait(&new, own)?, own) {
+            (None, Queue::Kernels) => self.early_start(&new)?.or_else(|| self.lost_table(&new)),
+            (hazard, _) => hazard,
+        };
+        match new.accesses.iter().find(|it| it.writes && it.span.memory == Memory::Shram) {
+            Some(_) if own == Queue::Kernels => self.table_spoiler = Some(new.clone()),
+            Some(_) => self.table_spoiler = None,
+            None => {}
+        }
+        entry.push(new);
+        self.queues[own as usize].push_back(entry);
+        Ok(hazard)
+    }
+
+    fn missing_wait(&mut self, new: &Issued, own: Queue) -> Result<Option<Hazard>, OutOfBudget> {
+        let watched = [Queue::Kernels, Queue::Transfers].into_iter();
+        for queue in watched.filter(|&other| other != own || own == Queue::Transfers) {
+            for (newer, entry) in self.queues[queue as usize].iter().rev().enumerate() {
+                for old in entry {
+                    let Some((accesses, shared)) = bytes::clash(old, new, &mut self.budget)? else {
+                        continue;
+                    };
+                    let is_u65 = self.npu.target().is_some_and(|it| it.product == Product::U65);
+                    let hazard =
+                        Hazard::new([old, new], accesses, shared, Remedy::Wait(queue, newer));
+                    return Ok(Some(Hazard { is_certain: queue != own || !is_u65, ..hazard }));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Between kernels, Vela guards only what one reads of the other's result, and a table.
+    fn early_start(&mut self, new: &Issued) -> Result<Option<Hazard>, OutOfBudget> {
+        let previous = self.queues[Queue::Kernels as usize].back().and_then(|entry| entry.last());
+        let Some(old) =
+            previous.filter(|_| new.operation.compute().is_some_and(|it| it.tiling.overlap > 0))
+        else {
+            return Ok(None);
+        };
+        Ok(match old.access("table").zip(new.access("buffers")) {
+            Some((table, buffers)) => Some(Hazard::new(
+                [old, new],
+                [table, buffers],
+                table.span,
+                Remedy::BlockDependency(0),
+            )),
+            None => blocks::early_read(old, new, &mut self.budget)?,
+        })
+    }
+
+    fn lost_table(&mut self, new: &Issued) -> Option<Hazard> {
+        let table = new.access("table")?;
+        let old = self.table_spoiler.take()?;
+        Some(Hazard::new(
+            [&old, new],
+            [old.access("buffers")?, table],
+            table.span,
+            Remedy::ReloadTable,
+        ))
+    }
+}
+
+impl Hazard {
+    fn new([old, new]: [&Issued; 2], accesses: [&Access; 2], shared: Span, remedy: Remedy) -> Self {
+        let (earlier, later) = (old.party(accesses[0]), new.party(accesses[1]));
+        Self { earlier, later, shared, remedy, is_certain: true }
+    }
+}
+
+impl fmt::Display for Party {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { number, offset, kind, operand, writes } = self;
+        write!(
+            f,
+            "operation {number} ({kind} at {offset:#x}) {}",
+            if *writes { "writes" } else { "reads" }
+        )?;
+        if *operand == "dma" { Ok(()) } else { write!(f, " as {operand}") }
+    }
+}
+
+impl fmt::Display for Hazard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} and {} {}; the second needs ", self.earlier, self.later, self.shared)?;
+        match self.remedy {
+            Remedy::Wait(Queue::Kernels, left) => write!(f, "KERNEL_WAIT {left} before it"),
+            Remedy::Wait(Queue::Transfers, left) => write!(f, "DMA_WAIT {left} before it"),
+            Remedy::BlockDependency(most) => write!(f, "a BLOCKDEP of at most {most}"),
+            Remedy::ReloadTable => f.write_str("its table loaded again"),
+        }
+    }
+}

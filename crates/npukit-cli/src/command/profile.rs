@@ -1,0 +1,64 @@
+use std::path::PathBuf;
+
+use npukit::{Error, ProfileOptions};
+
+use crate::session::Session;
+use crate::{inputs, render};
+
+/// Show where a model's time goes
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  npukit profile model.neff
+  npukit profile model.neff --measured profile.ntff --timeline timeline.json
+  npukit profile model_vela.tflite --memory-mode Sram_Only
+  npukit profile model.npub --config board.ini --system-config My_Board --memory-mode Shared_Sram")]
+pub struct Arguments {
+    /// A NEFF or an Ethos-U model, a file that holds one, or - for standard input
+    file: PathBuf,
+
+    /// Also write each engine's work in Chrome's trace format, which Perfetto opens
+    #[arg(long, value_name = "OUT.json")]
+    timeline: Option<PathBuf>,
+
+    /// Show every core, place and operation
+    #[arg(short, long)]
+    verbose: bool,
+
+    /// Take the times from a device's trace, instead of estimating them
+    #[arg(long, value_name = "FILE.ntff", help_heading = "NEFF")]
+    measured: Option<PathBuf>,
+
+    /// The clock and the memories [default: a .pte's, else Vela's]
+    #[arg(long, value_name = "NAME", help_heading = "Ethos-U")]
+    system_config: Option<String>,
+
+    /// What lies in which memory, such as Sram_Only [default: a .pte's, else Vela's]
+    #[arg(long, value_name = "NAME", help_heading = "Ethos-U")]
+    memory_mode: Option<String>,
+
+    /// A Vela configuration file, for names other than Arm's
+    #[arg(long, value_name = "FILE.ini", help_heading = "Ethos-U")]
+    config: Option<PathBuf>,
+
+    /// Vela's _debug.xml, for the names of layers [default: the one beside the model]
+    #[arg(long, value_name = "FILE", help_heading = "Ethos-U")]
+    debug_db: Option<PathBuf>,
+}
+
+impl Arguments {
+    pub fn run(self, session: &mut Session) -> Result<(), Error> {
+        let (source, mut options) = (inputs::source(&self.file), ProfileOptions::default());
+        // Vela takes this name for the file that it ships, whose sections are built in here.
+        let config = self.config.filter(|path| path.exists() || path.as_os_str() != "Arm/vela.ini");
+        [options.measured, options.config, options.debug_database] =
+            [self.measured, config, self.debug_db].map(|path| path.as_deref().map(inputs::source));
+        (options.system_config, options.memory_mode) = (self.system_config, self.memory_mode);
+        let profile = session.write(source.size(), |context| match &self.timeline {
+            Some(path) => npukit::profile_with_timeline(&source, &options, path, context),
+            None => npukit::profile(&source, &options, context),
+        })?;
+        session.emit(&profile, |screen| render::profile(screen, &profile, self.verbose))?;
+        Ok(session.note(&profile.path, &profile.findings)?)
+    }
+}
