@@ -7,10 +7,12 @@ use neff::manifest::Descriptor;
 use neff::metaneff::MetaNeff;
 use neff::{Builder, Engine, SubgraphBuilder, Target};
 use npukit::{
-    Array, Context, DiffOptions, DisassembleOptions, RunOptions, Simulator, Source, VerifyOptions,
+    Array, Context, DiffOptions, DisassembleOptions, ProfileOptions, RunOptions, Simulator, Source,
+    VerifyOptions,
 };
 
 const BLOB: &[u8] = include_bytes!("../../crates/npukit-cli/tests/frozen/v1/shapes.npub");
+const NEFF: &[u8] = include_bytes!("../../crates/npukit-cli/tests/frozen/v1/allreduce.neff");
 /// Splits the input of the `manifests` target into members, each with its name on its first line.
 const SEPARATOR: &[u8] = b"\n====";
 
@@ -34,6 +36,7 @@ fn inspect(bytes: &[u8]) -> Source {
 
 fn list(source: &Source) {
     _ = npukit::disassemble(source, &DisassembleOptions::default(), &mut sink(), &context());
+    _ = npukit::profile(source, &ProfileOptions::default(), &context());
 }
 
 fn simulate(source: &Source) {
@@ -97,6 +100,7 @@ pub fn stream(data: &[u8]) {
     blob[start..].iter_mut().zip(data).for_each(|(byte, value)| *byte = *value);
     let source = Source::bytes("input", sealed_blob(blob));
     _ = npukit::verify(&source, &Default::default(), &context());
+    _ = npukit::profile(&source, &ProfileOptions::default(), &context());
     simulate(&source);
 }
 
@@ -146,6 +150,16 @@ pub fn program(data: &[u8]) {
     let (source, mut options) = (inspect(&file), RunOptions::default());
     (options.random, options.find_nan) = (Some(1), true);
     _ = npukit::run(&source, &options, &context());
+    list(&source);
+}
+
+/// An `.ntff`, alone and as a trace of the example.
+pub fn trace(data: &[u8]) {
+    let mut options = ProfileOptions::default();
+    options.measured = Some(inspect(data));
+    if let Ok(profile) = npukit::profile(&Source::bytes("example", NEFF), &options, &context()) {
+        profile.write_timeline(&mut sink()).unwrap();
+    }
 }
 
 /// `.npy` files.

@@ -23,6 +23,9 @@ const NEFF_JOBS: [(&str, &str, &str); 7] = [
     ("extract", "extract X.neff -o out", ""),
 ];
 
+/// The jobs whose peer is `disasm`.
+const ANALYSES: [&str; 2] = ["verify --prove", "profile"];
+
 /// Fills a folder with about so many bytes of members.
 type Make = fn(&Shell, &Path, u64) -> Result<()>;
 
@@ -57,7 +60,7 @@ pub fn run(shell: &Shell, options: Options) -> Result<()> {
     println!("| Job | Ratio | npukit, s | Peer, s | Peak, MiB |\n|---|---:|---:|---:|---:|");
     bench.neff(&folder, "W", workload::weights)?;
     bench.neff(&folder, "J", workload::instructions)?;
-    bench.proof(&folder)?;
+    bench.analyses(&folder)?;
     if bench.options.growth {
         return Ok(());
     }
@@ -132,23 +135,25 @@ impl Bench<'_> {
         Ok(())
     }
 
-    fn proof(&self, folder: &Path) -> Result<()> {
-        const NAME: &str = "verify --prove";
+    fn analyses(&self, folder: &Path) -> Result<()> {
         const ROUNDS: u32 = 10_000;
-        if !self.wants(NAME) {
-            return Ok(());
-        }
         let file = |rounds| {
-            workload::softmaxes(self.shell, &folder.join("S"), rounds)?;
-            self.time(folder, &format!("npukit pack S -o S{rounds}.neff"))?;
-            anyhow::Ok(format!("S{rounds}.neff"))
+            let name = format!("S{rounds}.neff");
+            if !folder.join(&name).exists() {
+                workload::softmaxes(self.shell, &folder.join("S"), rounds)?;
+                self.time(folder, &format!("npukit pack S -o {name}"))?;
+            }
+            anyhow::Ok(name)
         };
-        let usual = file(ROUNDS)?;
-        let (ours, peer) = match self.options.growth {
-            true => (file(10 * ROUNDS)?, format!("npukit {NAME} {usual}")),
-            false => (usual.clone(), format!("npukit disasm {usual} > /dev/null")),
-        };
-        self.row(folder, NAME, &format!("{NAME} {ours}"), &peer)
+        for job in ANALYSES.into_iter().filter(|job| self.wants(&format!("{job} S"))) {
+            let usual = file(ROUNDS)?;
+            let (ours, peer) = match self.options.growth {
+                true => (file(10 * ROUNDS)?, format!("npukit {job} {usual}")),
+                false => (usual.clone(), format!("npukit disasm {usual} > /dev/null")),
+            };
+            self.row(folder, &format!("{job} S"), &format!("{job} {ours}"), &peer)?;
+        }
+        Ok(())
     }
 
     /// Two whole YOLOX networks, against the corpus's NumPy evaluator of their graphs.
@@ -163,9 +168,10 @@ impl Bench<'_> {
             }
             let ours = format!("run {neff} -i arrays{case} --expect arrays{case} --tolerance 0.05");
             self.row(folder, &name, &ours, &peer)?;
-            let (name, listing) =
-                (format!("verify --prove xla/{case}"), format!("npukit disasm {neff} > /dev/null"));
-            self.row(folder, &name, &format!("verify --prove {neff}"), &listing)?;
+            for job in ANALYSES {
+                let listing = format!("npukit disasm {neff} > /dev/null");
+                self.row(folder, &format!("{job} xla/{case}"), &format!("{job} {neff}"), &listing)?;
+            }
         }
         Ok(())
     }
@@ -226,6 +232,13 @@ impl Bench<'_> {
             let flags = "--accelerator-config ethos-u85-256 --output-dir u85";
             self.time(folder, &format!("vela '{models}/models/vww.tflite' {flags}"))?;
         }
+        let yolo = format!("'{models}/mixed/himax_yolo11n_matmul_vela.tflite'");
+        self.row(
+            folder,
+            "profile YOLO11n",
+            &format!("profile {yolo}"),
+            &format!("npukit disasm {yolo} > /dev/null"),
+        )?;
         let u85 = "run u85/vww_vela.tflite -i images.npy -o out";
         self.row(folder, U85_ROW, u85, &format!("npukit {ours} -o out"))?;
         Ok(())

@@ -50,6 +50,7 @@ pub fn of(shell: &Shell, target: &str) -> Result<Vec<Vec<u8>>> {
             .collect::<Result<_, _>>()?,
         "source" => sources(&model("swapped_vela.tflite")?),
         "stream" => vec![frozen("shapes/stream.bin")?],
+        "trace" => vec![model("allreduce.ntff")?],
         "vela" => vec![
             read("examples/shapes/shapes_vela.tflite")?,
             read("examples/shapes/shapes.tflite")?,

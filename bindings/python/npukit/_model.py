@@ -17,7 +17,7 @@ from npukit._errors import Error, ModelError, UsageError
 from npukit._results import (
     Fault,
     Finding,
-    Step,
+    Profile, Step,
     Tensor,
     Verdict,
     findings_of,
@@ -155,6 +155,30 @@ class Model:
         if not all(0 <= each < 1 << 32 for each in (status, qread, step or 0)):
             raise UsageError("status, qread and step must each be from 0 to 0xffffffff")
         return Fault._from_json(json.loads(self._source().fault(status, qread, step)))
+
+    def profile(
+        self,
+        *,
+        measured: Source | None = None,
+        timeline: PathLike | None = None,
+        system_config: str | None = None,
+        memory_mode: str | None = None,
+        config: Source | None = None,
+        debug_db: Source | None = None,
+    ) -> Profile:
+        """Says where the time goes. The arguments are the flags of `npukit profile`.
+
+        It is an estimate from the file alone, unless `measured` is a Neuron device's `.ntff`.
+        """
+        files = {"measured": measured, "config": config, "debug_db": debug_db}
+        arguments = {
+            "timeline": None if timeline is None else os.fspath(timeline),
+            "system_config": system_config,
+            "memory_mode": memory_mode,
+            **{name: None if each is None else native_source(each) for name, each in files.items()},
+        }
+        report = json.loads(self._source().profile(arguments))
+        return Profile._from_json(report, findings=findings_of(report))
 
     def report(self) -> str:
         """A self-contained HTML page about the model."""

@@ -120,6 +120,32 @@ class Verdict(Result):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Profile(Result):
+    """Where a model's time goes.
+
+    A NEFF has `kernel_microseconds` and `cores`. An Ethos-U model has the fields after those.
+    Each list of dicts suits `pandas.DataFrame`.
+    """
+
+    path: str
+    target: str
+    measured: bool
+    microseconds: float
+    not_modelled: list[str]
+    advice: list[dict[str, Any]] = field(repr=False)
+    findings: list[Finding]
+    kernel_microseconds: float | None = None
+    cores: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    cycles: int | None = None
+    macs: int | None = None
+    utilisation: float | None = None
+    system: dict[str, Any] | None = field(default=None, repr=False)
+    steps: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    layers: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    operations: list[dict[str, Any]] = field(default_factory=list, repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Change(Result):
     """One difference between two models."""
 
@@ -139,6 +165,7 @@ class Diff(Result):
     equal: bool
     changes: list[Change]
     listings: list[dict[str, Any]] = field(repr=False)
+    estimate: dict[str, Any] | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -55,6 +55,17 @@ struct DisassembleArguments {
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
+struct ProfileArguments<'py> {
+    measured: Option<Bound<'py, Source>>,
+    config: Option<Bound<'py, Source>>,
+    debug_db: Option<Bound<'py, Source>>,
+    system_config: Option<String>,
+    memory_mode: Option<String>,
+    timeline: Option<PathBuf>,
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
 struct PackArguments {
     check: bool,
     allow_cpu: bool,
@@ -157,6 +168,21 @@ impl Source {
             let mut text = Vec::new();
             let verdict = npukit::disassemble_leniently(source, &options, &mut text, context)?;
             Ok((String::from_utf8_lossy(&text).into_owned(), json(&verdict)?))
+        })
+    }
+
+    fn profile(&self, py: Python<'_>, arguments: ProfileArguments<'_>) -> PyResult<String> {
+        let ProfileArguments { measured, config, debug_db, system_config, memory_mode, timeline } =
+            arguments;
+        let mut options = npukit::ProfileOptions::default();
+        [options.measured, options.config, options.debug_database] =
+            [measured, config, debug_db].map(|file| Some(file?.get().source.clone()));
+        (options.system_config, options.memory_mode) = (system_config, memory_mode);
+        self.ask(py, |source, context| {
+            json(&match &timeline {
+                Some(path) => npukit::profile_with_timeline(source, &options, path, context),
+                None => npukit::profile(source, &options, context),
+            }?)
         })
     }
 

@@ -331,7 +331,7 @@ codes! {
         "`npukit info` shows the UUID of each.";
     TraceLoss "trace.lost-records" Warning None
         "A trace lacks records. Its total still holds, and the details may not."
-        "Capture it again, with larger buffers.";
+        "Devices drop records of semaphores in most runs. If slots lack them too, capture it again.";
 }
 
 /// Where a finding is.

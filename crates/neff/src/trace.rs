@@ -125,7 +125,9 @@ impl<'a> Trace<'a> {
             .iter()
             .filter(|it| it.records(Buffer::Semaphores).any(|it| it.a & LOST != 0));
         let names = Vec::from_iter(lossy.map(|core| core.name)).join(", ");
-        let message = format!("the device dropped records of the semaphores of {names}");
+        let message = format!(
+            "the device dropped some records of the semaphores of {names}, so the ends of transfers are partly inferred"
+        );
         (!names.is_empty()).then(|| Code::TraceLoss.found(message))
     }
 

@@ -103,16 +103,17 @@ fn add_traffic(traffic: &mut Traffic, compute: &Compute, [input, block]: [Shape;
     let column = stored_elements(ifm, Shape { depth: ifm.shape.depth, ..input.within(ifm.shape) });
     add_map(ifm, input, Channel::Input, column * positions * repeats as f64);
 
-    let weights = kind.weights().into_iter().flat_map(|weights| {
-        let is_fast = matches!(weights.packing, Packing::U85 { fast: true, .. });
+    let Some(weights) = kind.weights() else { return };
+    let is_fast = matches!(weights.packing, Packing::U85 { fast: true, .. });
+    for span in &weights.streams {
         let channel = if is_fast { Channel::FastWeights } else { Channel::Weights };
-        weights.streams.iter().map(move |span| (span, channel))
-    });
-    let scales =
-        if let Scaling::PerChannel { streams, .. } = &output.scaling { &streams[..] } else { &[] };
-    for (span, channel) in weights.chain(scales.iter().map(|span| (span, Channel::Scales))) {
-        if let Some(port) = bus.port(span.memory) {
-            traffic.add((port, 1.0), channel, positions * span.bytes() as f64);
-        }
+        bus.port(span.memory)
+            .into_iter()
+            .for_each(|port| traffic.add((port, 1.0), channel, positions * span.bytes() as f64));
+    }
+    // Vela counts scales as read from the constants, even where it has buffered them.
+    if let Scaling::PerChannel { streams, .. } = &output.scaling {
+        let bytes: f64 = streams.iter().map(|span| span.bytes() as f64).sum();
+        traffic.add((bus.system.placement[0], 1.0), Channel::Scales, positions * bytes);
     }
 }

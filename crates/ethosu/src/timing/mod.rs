@@ -43,8 +43,12 @@ pub fn estimate(
 ) -> Vec<Timed> {
     // The stripes of a layer follow each other with no pause.
     let (mut opens, mut closes) = (vec![true; operations.len()], vec![true; operations.len()]);
-    for pair in layers.iter().flat_map(|layer| layer.stripes.windows(2)) {
-        (closes[pair[0].operation], opens[pair[1].operation]) = (false, false);
+    for Layer { shape, stripes, .. } in layers {
+        // Rows of one element are rather the steps of a recurrent layer.
+        for pair in stripes.windows(2).filter(|pair| shape.width > 1 || pair[0].row == pair[1].row)
+        {
+            (closes[pair[0].operation], opens[pair[1].operation]) = (false, false);
+        }
     }
     let mut clock =
         Clock { bus: Bus { npu, system }, now: 0.0, ends: Default::default(), free: [0.0; 2] };

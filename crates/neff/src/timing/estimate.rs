@@ -5,7 +5,7 @@ use super::chip::DMA_ENGINES;
 use super::cost::Cost;
 use super::{Timed, Timeline};
 use crate::executable::core::ENGINES;
-use crate::isa::Typed;
+use crate::isa::{Typed, opcode};
 use crate::{Engine, Position};
 
 /// From the end of an instruction until a sequencer that waits for it goes on.
@@ -22,7 +22,7 @@ const LEAST_PRODUCT: f64 = 27.0;
 const AFTER_TRIGGER: f64 = 800.0;
 const AFTER_DESCRIPTION: f64 = 400.0;
 /// From the end of service to the semaphore; longer for a load on all DMA engines.
-const COMPLETION: f64 = 500.0;
+pub const COMPLETION: f64 = 500.0;
 const LOAD_COMPLETION: f64 = 1100.0;
 const FIRST_TRANSFER: f64 = 500.0;
 
@@ -30,6 +30,11 @@ const FIRST_TRANSFER: f64 = 500.0;
 const THROTTLE_WINDOW: f64 = 3413.0;
 const BUSY_FOR_FULL_SPEED: f64 = 0.9;
 const BUSY_FOR_HALF_SPEED: f64 = 0.25;
+
+/// While POOL describes one transfer straight after another, the tensor engine's updates get through
+/// only this often. Until they all have, the other engines' queue behind them, and POOL takes twice
+/// this for a transfer. One trace shows it, so it may be the profiler's doing.
+const CROWDED_UPDATE: f64 = 700.0;
 
 /// A product's interval at half speed, and at full.
 pub fn product_intervals(full: f64) -> [f64; 2] {
@@ -54,6 +59,8 @@ struct TensorEngine {
     window: f64,
     busy_in_window: f64,
     busy_until: f64,
+    /// When the last crowded update gets through.
+    signalled: f64,
 }
 
 #[derive(Default)]
@@ -81,8 +88,9 @@ impl Timeline<'_> {
             let pipeline = &mut engines[engine as usize];
             let at = Position { engine, slot: pipeline.next };
             self.step(at, now, pipeline, &mut tensor);
-            self.serve(at, &mut server);
             (pipeline.next, ready[engine as usize]) = (at.slot + 1, None);
+            self.crowd(at, &mut engines[Engine::Pool as usize], &mut tensor);
+            self.serve(at, &mut server);
         }
         self.sort_transfers(|it| it.start);
         self.kernel.start = launch;
@@ -139,6 +147,34 @@ impl Timeline<'_> {
             _ => own.end,
         };
         (*start, *end, pipeline.drained) = (own.start, own.end, pipeline.drained.max(own.end));
+    }
+
+    /// See [`CROWDED_UPDATE`].
+    fn crowd(&mut self, at: Position, pool: &mut Pipeline, tensor: &mut TensorEngine) {
+        let describes = |slot: usize| {
+            let bytes = (slot < self.slots[Engine::Pool as usize].len())
+                .then(|| self.core.bytes(Position { engine: Engine::Pool, slot }));
+            bytes.flatten().is_some_and(|it| it[0] == opcode::DMA_DIRECT)
+        };
+        let is_crowded = describes(pool.next) && describes(pool.next.wrapping_sub(1));
+        let signals = self.signals.sync(at).is_some_and(|it| it.updates[0].is_some());
+        let Timed { start, end, lag, .. } = &mut self.slots[at.engine as usize][at.slot];
+        let is_queued = match at.engine {
+            Engine::Pe => signals,
+            Engine::Act | Engine::Dve => signals && tensor.signalled > *end,
+            Engine::Pool | Engine::Sp => false,
+        };
+        match at.engine {
+            _ if is_queued && is_crowded && pool.sequencer > *start => {
+                tensor.signalled = end.max(tensor.signalled + CROWDED_UPDATE);
+                *lag = (tensor.signalled - *end) as f32;
+            }
+            Engine::Pool if is_crowded && tensor.signalled > *end => {
+                *end = *start + 2.0 * CROWDED_UPDATE;
+                pool.sequencer = *end;
+            }
+            _ => {}
+        }
     }
 
     fn serve(&mut self, at: Position, server: &mut Server) {

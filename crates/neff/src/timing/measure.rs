@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::cost::Cost;
-use super::estimate::product_intervals;
-use super::{Timeline, Transfer};
+use super::estimate::{COMPLETION, product_intervals};
+use super::{Timeline, Transfer, union};
 use crate::isa::Isa;
 use crate::trace::{Buffer, Clock, Record, TracedCore};
 use crate::{Code, Engine, Finding};
@@ -64,30 +64,37 @@ fn run(trace: &TracedCore<'_>) -> Option<Run> {
     Some(Run(notices(RUN_BEGINS).min()?..notices(RUN_ENDS).max()?)).filter(|it| !it.0.is_empty())
 }
 
-/// The times in which any DMA engine moves a packet, in order.
-fn dma_activity(trace: &TracedCore<'_>, run: &Run) -> Vec<Range<f64>> {
+/// What the DMA engines did.
+#[derive(Default)]
+struct Packets {
+    /// The times in which any of them moves a packet, in order.
+    activity: Vec<Range<f64>>,
+    /// For each queue, when the last of them moved four bytes, as it does to end a transfer.
+    words: [Vec<f64>; 16],
+}
+
+fn packets(trace: &TracedCore<'_>, run: &Run) -> Packets {
     const START: u32 = 1;
     const END: u32 = 5;
     let clocks: [Clock; 16] = std::array::from_fn(|engine| trace.dma_clock(engine));
     // For each DMA engine and queue.
     let mut started = vec![VecDeque::new(); 32 * 16];
-    let mut packets = Vec::new();
+    let Packets { mut activity, mut words } = Packets::default();
     for record in trace.records(Buffer::Packets) {
-        let Some(time) = run.time_of(clocks[record.kind() % 16], record) else { continue };
-        let started = &mut started[record.kind() * 16 + (record.b >> 4 & 0xF) as usize];
+        let (engine, queue) = (record.kind() % 16, (record.b >> 4 & 0xF) as usize);
+        let Some(time) = run.time_of(clocks[engine], record) else { continue };
+        let started = &mut started[record.kind() * 16 + queue];
         match record.b & 0xF {
             START => started.push_back(time),
-            END => packets.extend(started.pop_front().map(|start| start..time.max(start))),
+            END => {
+                activity.extend(started.pop_front().map(|start| start..time.max(start)));
+                words[queue].extend((engine == 15 && record.a & 0xFF_FFFF == 4).then_some(time));
+            }
             _ => {}
         }
     }
-    packets.sort_by(|a, b| a.start.total_cmp(&b.start));
-    packets.dedup_by(|next, last| {
-        let overlaps = next.start <= last.end;
-        last.end = if overlaps { last.end.max(next.end) } else { last.end };
-        overlaps
-    });
-    packets
+    words.iter_mut().for_each(|times| times.sort_by(f64::total_cmp));
+    Packets { activity: union(activity), words }
 }
 
 impl Timeline<'_> {
@@ -96,8 +103,11 @@ impl Timeline<'_> {
             || Code::TraceDamaged.found(format!("it has no whole run of {}", trace.name));
         let run = run(trace).ok_or_else(incomplete)?;
         self.stamp_slots(trace, &run)?;
+        let Packets { activity, words } = packets(trace, &run);
         self.stamp_completions(trace, &run);
-        self.share_activity(&dma_activity(trace, &run));
+        self.bound_by_packets(words);
+        self.bound_by_waits();
+        self.share_activity(&activity);
         self.count_throttling(trace, &run);
         self.total = trace.picoseconds as f64 / 1e3;
         self.kernel.end = self.last_work();
@@ -140,7 +150,8 @@ impl Timeline<'_> {
         Ok(())
     }
 
-    /// A transfer is done when its semaphore reaches all that has been added up to it.
+    /// A transfer is done when its semaphore reaches all that has been added up to it. Devices drop
+    /// many of those records, so this is only the first of three bounds.
     fn stamp_completions(&mut self, trace: &TracedCore<'_>, run: &Run) {
         const IS_SEMAPHORE: u32 = 1 << 8;
         let (clock, mut values) = (trace.semaphore_clock(), vec![Vec::new(); 256]);
@@ -156,19 +167,60 @@ impl Timeline<'_> {
             *start = self.slots[at.engine as usize][at.slot].end;
         }
         self.sort_transfers(|it| it.start);
-        let (mut totals, mut missing) = ([0; 256], 0);
-        for Transfer { at, start, done, traffic, .. } in &mut self.transfers {
+        let mut totals = [0; 256];
+        for Transfer { at, done, .. } in &mut self.transfers {
             let update = self.signals.sync(*at).and_then(|sync| sync.transfer?.1);
             let stamped = update.and_then(|update| {
-                let (total, values) = (
-                    &mut totals[usize::from(update.semaphore)],
-                    &values[usize::from(update.semaphore)],
-                );
-                *total += update.value;
-                values.get(values.partition_point(|it| it.0 < *total))
+                let semaphore = usize::from(update.semaphore);
+                totals[semaphore] += update.value;
+                values[semaphore]
+                    .get(values[semaphore].partition_point(|it| it.0 < totals[semaphore]))
             });
-            missing += usize::from(stamped.is_none());
-            *done = stamped.map_or(*start + traffic.service, |it| it.1.max(*start));
+            *done = stamped.map_or(f64::INFINITY, |it| it.1);
+        }
+    }
+
+    /// A queue whose words fit a lane's transfers one for one is taken to be that lane's.
+    fn bound_by_packets(&mut self, mut words: [Vec<f64>; 16]) {
+        let mut lanes = Vec::from_iter((0..self.core.lanes()).map(|_| Vec::new()));
+        for it in &mut self.transfers {
+            if let Some((lane, _)) = self.signals.sync(it.at).and_then(|sync| sync.transfer) {
+                lanes[lane].push(it);
+            }
+        }
+        for transfers in lanes {
+            let fits = |times: &&mut Vec<f64>| {
+                let is_within =
+                    |(time, it): (&f64, &&mut Transfer<'_>)| (it.start..=it.done).contains(time);
+                times.len() == transfers.len() && times.iter().zip(&transfers).all(is_within)
+            };
+            let times = words.iter_mut().find(fits).map(std::mem::take).unwrap_or_default();
+            transfers
+                .into_iter()
+                .zip(times)
+                .for_each(|(it, time)| it.done = it.done.min(time + COMPLETION));
+        }
+    }
+
+    /// It is also done once anything has waited for it, or for a later one on its queue.
+    fn bound_by_waits(&mut self) {
+        for at in self.core.positions() {
+            for by in self.signals.awaited(&self.core, at).filter(|it| it.is_transfer) {
+                let (released, index) = (self.timed(at).released(), self.timed(by.by).transfer);
+                index.into_iter().for_each(|it| {
+                    self.transfers[it as usize].done =
+                        self.transfers[it as usize].done.min(released)
+                });
+            }
+        }
+        let (mut later, mut missing) = (vec![f64::INFINITY; self.core.lanes()], 0);
+        for Transfer { at, start, done, traffic, .. } in self.transfers.iter_mut().rev() {
+            if let Some((queue, _)) = self.signals.sync(*at).and_then(|sync| sync.transfer) {
+                later[queue] = later[queue].min(*done);
+                *done = later[queue];
+            }
+            missing += usize::from(done.is_infinite());
+            *done = if done.is_finite() { done.max(*start) } else { *start + traffic.service };
         }
         self.sort_transfers(|it| it.done);
         self.note_loss(missing, "transfers");

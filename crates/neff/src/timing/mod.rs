@@ -55,8 +55,17 @@ struct Timed {
     /// After its wait.
     start: f64,
     end: f64,
+    /// By how much its update comes later than its end.
+    lag: f32,
     /// An index into the transfers.
     transfer: Option<u32>,
+}
+
+impl Timed {
+    /// When all its waits were over. A trace stamps a slot that only waits before its second is.
+    fn released(&self) -> f64 {
+        if self.cost.is_work() { self.start } else { self.end }
+    }
 }
 
 /// One transfer.
@@ -145,7 +154,13 @@ impl<'a> Timeline<'a> {
                 Some(Action::Nothing | Action::Registers(_)) => {}
             }
             let cost = cost::of(&core, at, action.as_ref(), chip);
-            slots[at.engine as usize].push(Timed { cost, start: 0.0, end: 0.0, transfer });
+            slots[at.engine as usize].push(Timed {
+                cost,
+                start: 0.0,
+                end: 0.0,
+                lag: 0.0,
+                transfer,
+            });
         }
         let (kernel, total, lost_to_throttle, findings) = Default::default();
         Ok(Self {
@@ -196,7 +211,7 @@ impl<'a> Timeline<'a> {
         self.signals.awaited(&self.core, at).map(|it| {
             match self.transfer(it.by).filter(|_| it.is_transfer) {
                 Some(transfer) => (transfer.done, it.by, true),
-                None => (self.timed(it.by).end, it.by, false),
+                None => (self.timed(it.by).end + f64::from(self.timed(it.by).lag), it.by, false),
             }
         })
     }
@@ -213,4 +228,15 @@ impl<'a> Timeline<'a> {
         let ends = self.slots.iter().flatten().map(|it| it.end);
         ends.chain(self.transfers.iter().map(|it| it.done)).fold(self.kernel.start, f64::max)
     }
+}
+
+/// The same times in order, with those that overlap joined.
+pub fn union(mut times: Vec<Range<f64>>) -> Vec<Range<f64>> {
+    times.sort_by(|a, b| a.start.total_cmp(&b.start));
+    times.dedup_by(|next, last| {
+        let overlaps = next.start <= last.end;
+        last.end = if overlaps { last.end.max(next.end) } else { last.end };
+        overlaps
+    });
+    times
 }

@@ -1,7 +1,7 @@
 //! The critical path: the chain of slots and transfers that sets a kernel's time.
 
 use super::Timeline;
-use crate::Position;
+use crate::{Engine, Position};
 
 /// A slot that starts this soon after its wait is over was held by that wait, in nanoseconds.
 const PROMPT: f64 = 250.0;
@@ -45,10 +45,17 @@ impl Timeline<'_> {
         }
     }
 
+    /// An update that comes late was held up by what POOL was doing then.
+    fn through_crowd(&self, held @ (time, by, _): (f64, Position, bool)) -> (f64, Position, bool) {
+        let started = self.slots[Engine::Pool as usize].partition_point(|it| it.end <= time);
+        match started.checked_sub(1).filter(|_| self.timed(by).lag > 0.0) {
+            Some(slot) => (time, Position { engine: Engine::Pool, slot }, false),
+            None => held,
+        }
+    }
+
     fn before_slot(&self, at: Position) -> Option<(f64, Position, bool)> {
-        let own = self.timed(at);
-        // A trace stamps a slot that only waits before its second wait is over.
-        let released = if own.cost.is_work() { own.start } else { own.end };
+        let released = self.timed(at).released();
         let awaited = self.awaited(at).max_by(|a, b| a.0.total_cmp(&b.0));
         let previous = at.slot.checked_sub(1).map(|slot| Position { slot, ..at });
         let Some((previous, timed)) = previous.map(|it| (it, self.timed(it))) else {
@@ -56,6 +63,6 @@ impl Timeline<'_> {
         };
         let held = awaited
             .filter(|it| it.0 >= timed.end || it.0 > timed.start && released - it.0 < PROMPT);
-        held.or(Some((timed.end.min(released), previous, false)))
+        held.map(|it| self.through_crowd(it)).or(Some((timed.end.min(released), previous, false)))
     }
 }

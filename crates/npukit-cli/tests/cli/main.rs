@@ -13,6 +13,7 @@ mod interface;
 mod neff_container;
 mod neff_rules;
 mod prelink;
+mod profile;
 mod report;
 mod run_inputs;
 mod run_neff;

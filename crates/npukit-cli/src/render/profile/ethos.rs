@@ -88,6 +88,7 @@ fn rows<'a>(ethos: &EthosProfile, rows: impl IntoIterator<Item = &'a OperationTi
         "bound by",
         "",
     ]);
+    // TensorFlow joins the names of fused layers with semicolons.
     for it in rows {
         let step = if ethos.steps.len() > 1 { format!("{}.", it.step) } else { String::new() };
         table.row([
@@ -99,7 +100,9 @@ fn rows<'a>(ethos: &EthosProfile, rows: impl IntoIterator<Item = &'a OperationTi
             &size(it.bytes[0]),
             &size(it.bytes[1]),
             it.bound.as_deref().unwrap_or_default(),
-            &it.name.as_ref().map_or(it.summary.clone(), |name| format!("{} {name}", it.kind)),
+            &it.name.as_ref().map_or(it.summary.clone(), |name| {
+                format!("{} {}", it.kind, name.split(';').next().unwrap_or(name))
+            }),
         ]);
     }
     table

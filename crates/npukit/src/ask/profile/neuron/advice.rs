@@ -1,10 +1,8 @@
 //! What would make a core quicker, and by how much at most.
 
-use std::ops::Range;
-
 use indexmap::IndexMap;
 use neff::Engine;
-use neff::timing::{Link, Store, Timeline, Transfer};
+use neff::timing::{Link, Store, Timeline, Transfer, union};
 
 use super::places::Places;
 use crate::Advice;
@@ -86,7 +84,7 @@ pub fn all<'a>(timeline: &'a Timeline<'a>, path: &[Link], places: &mut Places<'_
         );
         all.push(advice("few-dma-engines", it.stake, message));
     }
-    let starts = path.iter().filter(|link| !link.is_transfer);
+    let starts = path.iter().rev().filter(|link| !link.is_transfer);
     let starts = starts.filter_map(|link| Some((timeline.transfer(link.at)?, link.time)));
     for it in groups(starts, &mut by_place).iter().filter(|it| it.transfers > 1) {
         let (engine, bytes) = (it.first.at.engine, size(it.bytes / it.transfers));
@@ -136,14 +134,7 @@ pub fn all<'a>(timeline: &'a Timeline<'a>, path: &[Link], places: &mut Places<'_
 /// Each load, with the part of its work in which no engine computes.
 fn exposed_loads<'a>(timeline: &'a Timeline<'a>) -> impl Iterator<Item = (&'a Transfer<'a>, f64)> {
     let work = Engine::ALL.into_iter().flat_map(|engine| timeline.work(engine));
-    let mut computing: Vec<Range<f64>> =
-        work.filter(|it| timeline.computes(it.0)).map(|it| it.1).collect();
-    computing.sort_by(|a, b| a.start.total_cmp(&b.start));
-    computing.dedup_by(|next, last| {
-        let overlaps = next.start <= last.end;
-        last.end = if overlaps { last.end.max(next.end) } else { last.end };
-        overlaps
-    });
+    let computing = union(work.filter(|it| timeline.computes(it.0)).map(|it| it.1).collect());
     timeline.transfers.iter().filter(|it| it.traffic.is_load()).map(move |it| {
         let start = it.end - it.busy;
         let later = computing[computing.partition_point(|span| span.end <= start)..].iter();

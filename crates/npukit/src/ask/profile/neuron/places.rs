@@ -13,9 +13,8 @@ use crate::ask::statistics::short_source;
 enum Place<'a> {
     Line((&'a str, u32)),
     Route(&'a str, &'a str),
-    /// The framework's operation, and the compiler's tile.
-    Names(&'a str, Option<&'a str>),
-    Unnamed(&'static str),
+    /// The framework's operation; or failing that, the mnemonic.
+    Operation(&'a str),
 }
 
 /// Holds each text once.
@@ -34,16 +33,15 @@ impl<'a> Places<'a> {
         let place = match (source, self.timeline.transfer(at), operation) {
             (Some(source), ..) => Place::Line(source),
             (_, Some(it), _) => Place::Route(it.traffic.from.name, it.traffic.to.name),
-            (.., Some(operation)) => {
-                Place::Names(operation, tile.filter(|&tile| tile != operation))
-            }
-            _ => Place::Unnamed(self.timeline.core.mnemonic(at)),
+            _ => Place::Operation(operation.unwrap_or(self.timeline.core.mnemonic(at))),
         };
         let text = || match place {
             Place::Line(source) => short_source(source),
             Place::Route(from, to) => format!("{from} -> {to}"),
-            Place::Names(operation, Some(tile)) => format!("{operation}, {tile}"),
-            Place::Names(name, None) | Place::Unnamed(name) => name.into(),
+            Place::Operation(name) => match tile.filter(|&tile| tile != name) {
+                Some(tile) => format!("{name}, with tiles such as {tile}"),
+                None => name.into(),
+            },
         };
         self.texts.entry(place).or_insert_with(|| text().into()).clone()
     }
