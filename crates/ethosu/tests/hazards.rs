@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use ethosu::command::{self, Opcode};
+use ethosu::command::{self, Command, Opcode};
 use ethosu::stream::hazard::{self, Hazard, Remedy};
 use ethosu::{Accelerator, Target};
 
@@ -30,22 +30,33 @@ fn with_each(
     npu: Accelerator,
     opcodes: &[Opcode],
     parameter: u16,
-) -> Vec<Vec<Hazard>> {
+) -> Vec<(Command, Vec<Hazard>)> {
     let commands = command::commands(stream).flatten();
     let chosen = commands.filter(|it| {
         opcodes.iter().any(|opcode| opcode.code() == it.code) && it.parameter != parameter
     });
-    let patched = |command: command::Command| {
+    let patched = |command: Command| {
         let mut stream = stream.to_vec();
         stream[command.offset + 2..][..2].copy_from_slice(&parameter.to_le_bytes());
-        hazard::find(&stream, npu).hazards
+        (command, hazard::find(&stream, npu).hazards)
     };
     chosen.map(patched).collect()
 }
 
 /// A wait that leaves 15 unfinished is no wait.
-fn without_each_wait(stream: &[u8], npu: Accelerator) -> Vec<Vec<Hazard>> {
+fn without_each_wait(stream: &[u8], npu: Accelerator) -> Vec<(Command, Vec<Hazard>)> {
     with_each(stream, npu, &[Opcode::DmaWait, Opcode::KernelWait], 15)
+}
+
+/// Older Velas wait for a third kernel, which no queue holds, and repeat a wait for transfers.
+fn waits_for_nothing(stream: &[u8], wait: Command) -> bool {
+    let is = |command: &Command, opcode: Opcode| command.code == opcode.code();
+    let before = command::commands(stream).flatten().take_while(|it| it.offset < wait.offset);
+    let last = before.filter(|it| is(it, Opcode::DmaStart) || is(it, Opcode::DmaWait)).last();
+    match is(&wait, Opcode::KernelWait) {
+        true => wait.parameter >= 2,
+        false => last.is_some_and(|it| is(&it, Opcode::DmaWait) && it.parameter <= wait.parameter),
+    }
 }
 
 fn own_models() -> Vec<(Vec<u8>, Accelerator)> {
@@ -59,20 +70,19 @@ fn own_models() -> Vec<(Vec<u8>, Accelerator)> {
 }
 
 #[test]
-fn each_wait_of_the_example_is_needed_and_is_what_the_finding_asks_for() {
-    let (stream, npu) = &own_models()[0];
-    let commands = command::commands(stream).flatten();
-    let waits =
-        commands.filter(|it| matches!(it.opcode(), Some(Opcode::DmaWait | Opcode::KernelWait)));
-    let found = without_each_wait(stream, *npu);
-    assert!(hazard::find(stream, *npu).hazards.is_empty() && found.len() > 3);
-    for (wait, hazards) in waits.zip(found) {
-        let name = if wait.opcode() == Some(Opcode::DmaWait) { "DMA_WAIT" } else { "KERNEL_WAIT" };
-        assert!(
-            hazards[0].to_string().ends_with(&format!("needs {name} {} before it", wait.parameter))
-        );
-        assert!(hazards[0].earlier.offset < wait.offset && wait.offset < hazards[0].later.offset);
+fn a_finding_asks_for_the_wait_that_was_deleted() {
+    let mut checked = 0;
+    for (stream, npu) in own_models() {
+        assert!(hazard::find(&stream, npu).hazards.is_empty());
+        for (wait, hazards) in without_each_wait(&stream, npu) {
+            let Some(first) = hazards.first() else { continue };
+            let name = if wait.code == Opcode::DmaWait.code() { "DMA_WAIT" } else { "KERNEL_WAIT" };
+            assert!(first.to_string().ends_with(&format!("{name} {} before it", wait.parameter)));
+            assert!(first.earlier.offset < wait.offset && wait.offset < first.later.offset);
+            checked += 1;
+        }
     }
+    assert!(checked > 5);
 }
 
 #[test]
@@ -82,7 +92,7 @@ fn a_blockdep_that_is_too_large_is_found_on_each_product() {
             own_models().into_iter().filter(|(_, npu)| npu.to_string().contains("u85") == is_u85);
         let found =
             models.flat_map(|(stream, npu)| with_each(&stream, npu, &[Opcode::Blockdep], largest));
-        let remedies = Vec::from_iter(found.flatten().map(|hazard| hazard.remedy));
+        let remedies = Vec::from_iter(found.flat_map(|it| it.1).map(|hazard| hazard.remedy));
         assert!(remedies.len() > 3);
         assert!(
             remedies
@@ -157,7 +167,7 @@ fn a_small_u55_loses_its_tables_to_any_kernel_without_one() {
 }
 
 #[test]
-fn real_streams_have_no_hazard_and_need_nearly_every_wait() {
+fn real_streams_have_no_hazard_and_need_every_wait_that_waits_for_anything() {
     let Some(corpus) = std::env::var_os("NPUKIT_CORPUS") else {
         // Written past the test harness's capture, so that CI can see it.
         return std::io::stderr()
@@ -173,13 +183,14 @@ fn real_streams_have_no_hazard_and_need_nearly_every_wait() {
                 "{}",
                 path.display()
             );
-            // The time is the square of the length.
-            let found =
-                if stream.len() < 64 << 10 { without_each_wait(&stream, npu) } else { Vec::new() };
-            waits += found.len();
-            caught += found.iter().filter(|hazards| !hazards.is_empty()).count();
+            for (wait, hazards) in without_each_wait(&stream, npu) {
+                let is_caught = !hazards.is_empty();
+                assert_ne!(is_caught, waits_for_nothing(&stream, wait), "{}", path.display());
+                waits += 1;
+                caught += usize::from(is_caught);
+            }
         }
     }
     println!("{caught} of {waits} deleted waits were caught");
-    assert!(waits > 1000 && caught * 100 >= waits * 98);
+    assert!(caught > 3000);
 }

@@ -59,7 +59,7 @@ impl Lengths {
             }
             (Target::Cayman, [2, 30]) => {
                 let first = usize::from(subgraph.name == "sg00");
-                (TRN2_2_30, first + 13 * inputs + 15 * data + 10 * table, inputs + 2 * data)
+                (TRN2_2_30, first + 13 * inputs + 15 * data + 10 * table, inputs + 3 * data)
             }
             (Target::Sunda, [2, 25])
                 if data + table == 0

@@ -140,8 +140,10 @@ fn a_deadlock_is_reported_and_a_collective_is_named() {
 #[test]
 fn a_timeline_has_named_lanes_whose_slices_do_not_overlap() {
     let sandbox = Sandbox::packed();
-    sandbox
-        .write("k.neff", kernel(ROW_BYTES, &[LOAD, (Engine::Dve, &format!("{COPY}\n").repeat(5))]));
+    sandbox.write(
+        "k.neff",
+        kernel(ROW_BYTES, &[LOAD, (Engine::Dve, &format!("{COPY} $S[8]>=1\n").repeat(5))]),
+    );
     for (model, lanes, slices) in [("k.neff", 6, 7..8), ("m.npub", 2, 30..99)] {
         sandbox.ok(&format!("profile {model} --timeline t.json"));
         let timeline: Value = serde_json::from_slice(&sandbox.read("t.json")).unwrap();
@@ -156,9 +158,7 @@ fn a_timeline_has_named_lanes_whose_slices_do_not_overlap() {
         sandbox.fails(&format!("profile {model} --timeline {model}"), 2).says("another kind");
     }
     sandbox.ok("report k.neff -o page.html");
-    assert!(
-        ["When dve works", "When dma works", "Up to "]
-            .iter()
-            .all(|it| sandbox.text("page.html").contains(it))
-    );
+    for part in ["When dve works", "When dma works", "Up to "] {
+        assert!(sandbox.text("page.html").contains(part), "{part}");
+    }
 }

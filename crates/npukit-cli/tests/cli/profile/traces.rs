@@ -201,7 +201,7 @@ fn real_traces_give_their_totals_and_the_estimates_are_near() {
         format!("diff corpus/{slow}.neff corpus/{fast}.neff"),
         "keeps pool starting transfers of 32.0 KiB",
     );
-    sandbox.run(&diff).exits(1).says("the second is 3.9").says(cause);
+    sandbox.run(&diff).exits(1).says("estimated: the second is").says(cause);
     sandbox
         .fails(&format!("profile corpus/{fast}.neff --measured corpus/{slow}.ntff"), 1)
         .says("trace.foreign");

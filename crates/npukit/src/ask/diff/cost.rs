@@ -57,10 +57,10 @@ pub fn compare(profiles: [Profile; 2], constant_bytes: [u64; 2]) -> CostChange {
     let stake = |side: usize, kind| {
         profiles[side].advice.iter().filter(|it| it.kind == kind).map(|it| it.microseconds).sum()
     };
-    let advice = profiles[slower]
-        .advice
-        .iter()
-        .find(|it| is_notable([0, 1].map(|side| stake(side, it.kind))));
+    let advice = profiles[slower].advice.iter();
+    let advice = advice.filter(|it| is_notable([0, 1].map(|side| stake(side, it.kind))));
+    // A load that is slow for any reason is exposed too, so that is the last thing to blame.
+    let advice = advice.min_by_key(|it| it.kind == "exposed-loads");
     let advice = advice.map(|it| format!("in the {}, {}", ["first", "second"][slower], it.message));
 
     let mut not_modelled = Vec::from_iter(profiles.iter().flat_map(|it| it.not_modelled.clone()));
