@@ -113,8 +113,12 @@ impl Bench<'_> {
     }
 
     fn neff(&self, folder: &Path, name: &str, make: Make) -> Result<()> {
+        let jobs = NEFF_JOBS.into_iter().filter(|job| self.wants(&format!("{} {name}", job.0)));
+        if jobs.clone().next().is_none() {
+            return Ok(());
+        }
         let small = self.workload(folder, name, make, MEGABYTES)?;
-        for (job, ours, peer) in NEFF_JOBS {
+        for (job, ours, peer) in jobs {
             let (ours, peer) = match self.options.growth {
                 true => {
                     let large = self.workload(folder, name, make, 10 * MEGABYTES)?;
