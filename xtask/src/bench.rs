@@ -198,6 +198,8 @@ impl Bench<'_> {
     fn real_files(&self, folder: &Path, corpus: &Path) -> Result<()> {
         const U85_ROW: &str = "run for a U85";
         tools::enter_python(self.shell)?;
+        // The environment may have an `npukit` of its own.
+        tools::prepend_path(self.shell, tools::target(self.shell, "release")?)?;
         self.real_networks(folder, corpus)?;
         let peers =
             format!("python '{}'", self.shell.current_dir().join("tools/bench_peers.py").display());

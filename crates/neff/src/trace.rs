@@ -90,7 +90,10 @@ impl<'a> Trace<'a> {
 
         let mut cores = Vec::new();
         for node in run.delimited(4) {
-            for core in reader.message(node)?.delimited(1).take(MAX_CORES - cores.len()) {
+            for core in reader.message(node)?.delimited(1) {
+                if cores.len() == MAX_CORES {
+                    return Err(reader.damaged(core, &format!("it has over {MAX_CORES} cores")));
+                }
                 cores.push(reader.core(reader.message(core)?, top)?);
             }
         }

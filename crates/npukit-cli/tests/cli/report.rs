@@ -43,6 +43,24 @@ fn a_damaged_model_gets_a_page_with_its_findings() {
     }
 }
 
+/// `long.html`, of 20,000 instructions that differ.
+fn long_page(sandbox: &Sandbox) -> String {
+    let line = |it| format!("MEMSET dtype=int32 channels=128 dst=sb0+{:#x}[4*1]\n", it * 4);
+    let text = String::from_iter((0..20_000).map(line));
+    let mut core = ::neff::SubgraphBuilder::default();
+    core.output("y", "uint8", &[1]);
+    core.program(::neff::Engine::Dve, ::neff::isa::Isa::NeuronCore.assemble(&text, &[]).unwrap().1);
+    let builder = ::neff::Builder::new(::neff::Target::Cayman).subgraph(core);
+    sandbox.write("long.neff", builder.build().unwrap());
+    sandbox.ok("report long.neff -o long.html");
+    sandbox.text("long.html")
+}
+
+#[test]
+fn a_long_listing_is_stored_compressed() {
+    assert!(long_page(&Sandbox::new()).len() < 300_000);
+}
+
 #[test]
 fn a_refusal_writes_nothing() {
     let sandbox = Sandbox::packed();
@@ -71,6 +89,7 @@ fn pages_load_in_a_browser_with_a_silent_console() {
             .args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run"])
             .args(["--disable-background-networking", "--disable-component-update"])
             .args(["--disable-sync", "--dump-dom", "--enable-logging=stderr"])
+            .arg("--virtual-time-budget=10000")
             .args(is_root.then_some("--no-sandbox"))
             .arg(format!("--user-data-dir={}", sandbox.path(&format!("{page}.profile")).display()))
             .arg(format!("file://{}", sandbox.path(page).display()));
@@ -79,6 +98,8 @@ fn pages_load_in_a_browser_with_a_silent_console() {
     // Silence proves nothing unless an error would be heard.
     sandbox.write("broken.html", "<script>missing()</script>");
     load("broken.html").says(":CONSOLE");
+    long_page(&sandbox);
+    load("long.html").says("1–100 of 20000").says("dst=sb0+0x18c[");
 
     for (page, drawn) in [("npub.html", "<rect"), ("neff.html", "<tbody id=\"rows\"><tr>")] {
         let outcome = load(page).says("<code>&lt;script&gt;</code>").says(drawn);

@@ -1,9 +1,15 @@
 "use strict";
-{
+(async () => {
   // Only this many rows are in the document, however long the programs are.
   const PAGE_ROWS = 100;
   const byId = (id) => document.getElementById(id);
-  const programs = JSON.parse(byId("programs").textContent);
+  const unpack = (base64) => {
+    const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+    const text = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+    return new Response(text).json();
+  };
+  const stored = JSON.parse(byId("programs").textContent);
+  const programs = typeof stored === "string" ? await unpack(stored) : stored;
   let matches = [];
   let first = 0;
 
@@ -45,4 +51,4 @@
   byId("previous").addEventListener("click", () => show(first - PAGE_ROWS));
   byId("next").addEventListener("click", () => show(first + PAGE_ROWS));
   search();
-}
+})();
