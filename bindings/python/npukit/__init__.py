@@ -8,7 +8,18 @@ from npukit import _native
 from npukit._build import diff, extract, pack, strip
 from npukit._errors import Error, FileError, ModelError, UsageError
 from npukit._model import Model, open, scan
-from npukit._results import Change, Diff, Fault, Finding, Profile, Run, Step, Tensor, Verdict, Written
+from npukit._results import (
+    Change,
+    Diff,
+    Fault,
+    Finding,
+    Profile,
+    Run,
+    Step,
+    Tensor,
+    Verdict,
+    Written,
+)
 from npukit._run import run
 from npukit._simulator import Simulator
 

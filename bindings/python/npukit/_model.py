@@ -17,7 +17,8 @@ from npukit._errors import Error, ModelError, UsageError
 from npukit._results import (
     Fault,
     Finding,
-    Profile, Step,
+    Profile,
+    Step,
     Tensor,
     Verdict,
     findings_of,

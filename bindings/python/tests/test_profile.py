@@ -39,7 +39,9 @@ def test_layers_get_their_names_and_a_named_system_is_used(examples, tmp_path):
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in system.items()]
     flags += ["--config=Arm/vela.ini", "--enable-debug-db", "--verbose-performance"]
     source = examples / "shapes/shapes.tflite"
-    model, cycles = compile_with_vela(source, tmp_path, f"--accelerator-config={TARGETS[0]}", *flags)
+    model, cycles = compile_with_vela(
+        source, tmp_path, f"--accelerator-config={TARGETS[0]}", *flags
+    )
     profile = model.profile(**system)
     assert profile.cycles == pytest.approx(cycles, rel=0.15)
     assert profile.microseconds == profile.cycles / 200
@@ -48,7 +50,15 @@ def test_layers_get_their_names_and_a_named_system_is_used(examples, tmp_path):
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_real_networks_take_what_vela_estimates(target, corpus, tmp_path):
-    names = ["ad01", "kws", "micro_speech", "mobilenet_v1_025_u8", "person_detect", "resnet8", "vww"]
+    names = [
+        "ad01",
+        "kws",
+        "micro_speech",
+        "mobilenet_v1_025_u8",
+        "person_detect",
+        "resnet8",
+        "vww",
+    ]
     errors = []
     for name in [*names, "mnist_lstm"]:
         source = corpus / f"ethos-u/models/{name}.tflite"

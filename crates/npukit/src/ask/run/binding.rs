@@ -252,7 +252,7 @@ pub fn listed<'a>(tensors: impl IntoIterator<Item = &'a Tensor>) -> String {
     let names: Vec<_> = tensors.into_iter().map(|it| it.name.as_str()).collect();
     match names.len() {
         0 => "none".into(),
-        ..=SHOWN => names.join(", "),
+        1..=SHOWN => names.join(", "),
         count => format!("{} and {} more", names[..SHOWN].join(", "), count - SHOWN),
     }
 }

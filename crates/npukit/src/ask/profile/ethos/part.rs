@@ -37,6 +37,17 @@ impl Bounds {
     }
 }
 
+/// The operations that count towards one layer.
+#[derive(Default)]
+struct Totals {
+    /// The one that describes it.
+    first: Option<usize>,
+    macs: u64,
+    bytes: [f64; 2],
+    cycles: u64,
+    bounds: Bounds,
+}
+
 impl<'a> Part<'a> {
     pub fn new(
         position: usize,
@@ -105,8 +116,7 @@ impl<'a> Part<'a> {
         for (number, (timed, owner)) in self.times.iter().zip(owners).enumerate() {
             let is_transfer = self.operations[number].kind() == "dma";
             last_transfer = if is_transfer { Some(number) } else { last_transfer };
-            let (first, macs, bytes, cycles, bounds) =
-                rows.entry(owner).or_insert((None, 0_u64, [0.0; 2], 0_u64, Bounds::default()));
+            let Totals { first, macs, bytes, cycles, bounds } = rows.entry(owner).or_default();
             *macs = macs.saturating_add(self.operations[number].macs());
             *bytes = [0, 1].map(|port| bytes[port] + timed.bytes[port]);
             if is_transfer && owner.is_some() {
@@ -119,10 +129,7 @@ impl<'a> Part<'a> {
             (*cycles, reached) =
                 (cycles.saturating_add((end.round() - reached.round()) as u64), end);
         }
-        let row = |(owner, (first, macs, bytes, cycles, bounds)): (
-            Option<usize>,
-            (Option<usize>, u64, [f64; 2], u64, Bounds),
-        )| {
+        let row = |(owner, Totals { first, macs, bytes, cycles, bounds }): (Option<usize>, _)| {
             let mut row = self.operation(first?);
             if let Some(Layer { shape, stripes, .. }) =
                 owner.map(|it| &self.layers[it]).filter(|it| it.stripes.len() > 1)
