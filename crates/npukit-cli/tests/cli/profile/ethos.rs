@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{assert_near, sum};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, with_corpus};
 
 const BOARD: &str = "\u{FEFF}; A board of our own\r
 [System_Config.Base]\r
@@ -87,6 +87,19 @@ fn the_system_is_velas_default_unless_one_is_named() {
         sandbox.json("profile m.npub --config board.ini --system-config Board --memory-mode Mine");
     assert_eq!(own["cycles"], usual["cycles"]);
     assert_near(&own["microseconds"], 2.0 * usual["microseconds"].as_f64().unwrap(), 1e-9);
+}
+
+#[test]
+fn a_ptes_own_system_needs_its_file_or_is_named_as_left_out() {
+    let Some(sandbox) = with_corpus("ethos-u/as-shipped") else { return };
+    let command = "profile corpus/himax_add.pte";
+    assert_eq!(system(&sandbox.json(command))[2], "default");
+    sandbox.ok(command).says("My_Sys_Cfg and My_Mem_Mode_Parent, for which it was compiled");
+
+    let board = BOARD.replace(".Board", ".My_Sys_Cfg").replace("Mine", "My_Mem_Mode_Parent");
+    sandbox.write("board.ini", board);
+    let own = sandbox.json(&format!("{command} --config board.ini"));
+    assert_eq!(system(&own), ["My_Sys_Cfg", "My_Mem_Mode_Parent", "file"]);
 }
 
 #[test]

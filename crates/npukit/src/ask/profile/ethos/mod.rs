@@ -99,7 +99,7 @@ pub fn profile(
             .found("no part of it is compiled for a known Ethos-U")
             .into());
     };
-    let (system, info) = system::choose(model, target.product, options, context)?;
+    let (system, info, lost) = system::choose(model, target.product, options, context)?;
     let mut lanes = ["compute", "dma"].map(|name| Lane {
         group: target.to_string(),
         name: name.into(),
@@ -151,6 +151,8 @@ pub fn profile(
     let not_modelled = [
         (on_cpu > 0).then(|| format!("{} on the CPU", crate::text::count(on_cpu as u64, "step"))),
         has_branch.then(|| "branches: each operation counts once".into()),
+        (!lost.is_empty())
+            .then(|| format!("{}, for which it was compiled; give --config", lost.join(" and "))),
     ];
     let microseconds = cycles as f64 / info.megahertz;
     let advice = ranked(advice(&layers, &info), microseconds);

@@ -36,12 +36,13 @@ pub struct SystemMemory {
     pub holds: Vec<&'static str>,
 }
 
-pub fn choose(
-    model: &EthosModel,
+/// Also returns the names in the compile flags that are only in a file that was not given.
+pub fn choose<'a>(
+    model: &'a EthosModel,
     product: Product,
     options: &ProfileOptions,
     context: &Context,
-) -> Result<(System, SystemInfo), Error> {
+) -> Result<(System, SystemInfo, Vec<&'a str>), Error> {
     let file = options.config.as_ref().map(|source| {
         let mut ini = Ini::new();
         let parsed = ini.read(encoding_rs::UTF_8.decode(&source.read(context)?).0.into_owned());
@@ -52,7 +53,10 @@ pub fn choose(
     });
     let file = Config(file.transpose()?.unwrap_or_default());
     let given = [&options.system_config, &options.memory_mode].map(Option::as_deref);
-    let stored = ["--system-config", "--memory-mode"].map(|flag| compile_flag(model, flag));
+    let mut stored = ["--system-config", "--memory-mode"].map(|flag| compile_flag(model, flag));
+    let is_lost = |name: &mut &str| options.config.is_none() && !is_arms(name);
+    let lost = stored.iter_mut().zip(given).filter(|it| it.1.is_none());
+    let lost = lost.filter_map(|(name, _)| name.take_if(is_lost)).collect();
     if options.config.is_some() && given[0].or(stored[0]).is_none() {
         return Err(Error::Usage(
             "a configuration file needs --system-config to name one of its systems".into(),
@@ -82,7 +86,12 @@ pub fn choose(
         megahertz: system.hardware.clock_hz / 1e6,
         memories: system.hardware.banks.iter().enumerate().map(memory).collect(),
     };
-    Ok((system, info))
+    Ok((system, info, lost))
+}
+
+fn is_arms(name: &str) -> bool {
+    let systems = system::reference_systems().into_iter().map(|it| it.0);
+    systems.chain(system::MODES.map(|it| it.0)).any(|own| own.eq_ignore_ascii_case(name))
 }
 
 /// Its value among those that a `.pte`'s first NPU delegate was compiled with.
