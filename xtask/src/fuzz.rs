@@ -19,6 +19,9 @@ pub struct Options {
     /// Inputs to try for each target
     #[arg(long, default_value_t = 300)]
     runs: u64,
+    /// Stop each target after this long; 0 for no limit
+    #[arg(long, default_value_t = 0)]
+    seconds: u32,
     /// Where the mutations start from; 0 for a random place
     #[arg(long, default_value_t = 1)]
     seed: u32,
@@ -45,6 +48,7 @@ pub fn run(shell: &Shell, options: Options) -> Result<()> {
         let program = work.join(&host).join("debug").join(&target);
         let flags = [
             format!("-runs={}", options.runs),
+            format!("-max_total_time={}", options.seconds),
             format!("-seed={}", options.seed),
             format!("-artifact_prefix={}/{target}-", work.display()),
             // Seconds for one input: only a hang takes this long.
