@@ -90,7 +90,7 @@ pub fn choose<'a>(
 }
 
 fn is_arms(name: &str) -> bool {
-    let systems = system::reference_systems().into_iter().map(|it| it.0);
+    let systems = system::reference_systems().map(|it| it.0);
     systems.chain(system::MODES.map(|it| it.0)).any(|own| own.eq_ignore_ascii_case(name))
 }
 
