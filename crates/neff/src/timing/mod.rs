@@ -14,7 +14,7 @@ use std::ops::Range;
 
 use indexmap::IndexMap;
 
-pub use self::chip::Chip;
+pub use self::chip::{Chip, DMA_ENGINES};
 use self::cost::Cost;
 pub use self::path::Link;
 pub use self::traffic::{End, Route, Store, Traffic, Walk};

@@ -2,13 +2,11 @@
 
 use indexmap::IndexMap;
 use neff::Engine;
-use neff::timing::{Link, Store, Timeline, Transfer, union};
+use neff::timing::{DMA_ENGINES, Link, Store, Timeline, Transfer, union};
 
 use super::places::Places;
 use crate::Advice;
 use crate::text::{count, size};
-
-const ALL_DMA_ENGINES: u64 = 16;
 
 /// Transfers that have something in common, and the nanoseconds at stake in them.
 struct Group<'a> {
@@ -75,11 +73,11 @@ pub fn all<'a>(timeline: &'a Timeline<'a>, path: &[Link], places: &mut Places<'_
         );
         all.push(advice("small-pieces", it.stake, message));
     }
-    let unshared = each(|it| it.busy * (1.0 - it.traffic.engines as f64 / ALL_DMA_ENGINES as f64));
+    let unshared = each(|it| it.busy * (1.0 - it.traffic.engines as f64 / DMA_ENGINES as f64));
     for it in groups(unshared, &mut by_place) {
         let (bytes, engines) = (size(it.bytes), it.first.traffic.engines);
         let message = format!(
-            "{} moves {bytes} on {engines} of the 16 DMA engines. Give it a multiple of 16 rows",
+            "{} moves {bytes} on {engines} of the {DMA_ENGINES} DMA engines. Give it a multiple of {DMA_ENGINES} rows",
             name(&it)
         );
         all.push(advice("few-dma-engines", it.stake, message));
