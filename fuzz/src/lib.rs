@@ -195,7 +195,18 @@ pub fn metaneff(data: &[u8]) {
 
 /// ZIP, gzip, tar and the search inside other data.
 pub fn wrappers(data: &[u8]) {
-    _ = npukit::verify(&Source::bytes("input", data), &Default::default(), &context());
+    let programs = |source: &Source| {
+        let models = npukit::info(source, &context()).into_iter().flatten().flatten();
+        Vec::from_iter(models.map(|info| info.fingerprint))
+    };
+    let source = Source::bytes("input", data);
+    _ = npukit::verify(&source, &Default::default(), &context());
+    let output = std::env::temp_dir().join(format!("npukit-fuzz-{}", std::process::id()));
+    if npukit::strip(&source, &output, true, &context()).is_ok() {
+        let stripped = programs(&Source::path(&output));
+        std::fs::remove_file(output).unwrap();
+        assert_eq!(stripped, programs(&source));
+    }
 }
 
 /// The input as assembly text, and as slots. Either way, the listing assembles back.

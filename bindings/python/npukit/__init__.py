@@ -5,8 +5,20 @@
 """
 
 from npukit import _native
-from npukit._build import diff, extract, pack, strip
+from npukit._build import (
+    diff,
+    export_weights,
+    extract,
+    insert,
+    pack,
+    prelink,
+    replace_weights,
+    strip,
+    unpack,
+)
 from npukit._errors import Error, FileError, ModelError, UsageError
+from npukit._fleet import size, verify
+from npukit._listing import Counts, Instruction, Statistics
 from npukit._model import Model, open, scan
 from npukit._results import (
     Change,
@@ -15,9 +27,12 @@ from npukit._results import (
     Finding,
     Profile,
     Run,
+    Size,
+    Sizes,
     Step,
     Tensor,
     Verdict,
+    Weight,
     Written,
 )
 from npukit._run import run
@@ -27,26 +42,39 @@ __version__: str = _native.VERSION
 
 __all__ = [
     "Change",
+    "Counts",
     "Diff",
     "Error",
     "Fault",
     "FileError",
     "Finding",
+    "Instruction",
     "Model",
     "ModelError",
     "Profile",
     "Run",
     "Simulator",
+    "Size",
+    "Sizes",
+    "Statistics",
     "Step",
     "Tensor",
     "UsageError",
     "Verdict",
+    "Weight",
     "Written",
     "diff",
+    "export_weights",
     "extract",
+    "insert",
     "open",
     "pack",
+    "prelink",
+    "replace_weights",
     "run",
     "scan",
+    "size",
     "strip",
+    "unpack",
+    "verify",
 ]

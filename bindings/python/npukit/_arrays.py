@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
+
+Other = TypeVar("Other")
 
 
 def to_array(dtype: str, shape: Sequence[int], data: bytes) -> NDArray[Any]:
@@ -30,3 +33,14 @@ def from_array(value: ArrayLike) -> tuple[str, tuple[int, ...], bytes]:
         array = array.astype(np.float32)  # which is exact, and has a name in a `.npy` file
     data = array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes()
     return array.dtype.name, array.shape, data
+
+
+def as_npy(value: NDArray[Any] | Other) -> bytes | Other:
+    """An array as the bytes of a `.npy` file, and anything else as it is."""
+    import numpy as np
+
+    if not isinstance(value, np.ndarray):
+        return value
+    file = io.BytesIO()
+    np.save(file, value, allow_pickle=False)
+    return file.getvalue()

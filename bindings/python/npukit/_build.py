@@ -1,13 +1,22 @@
 """Building and comparing files."""
 
+from __future__ import annotations
+
 import json
 import os
 import shutil
 import sysconfig
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
 
+from npukit import _native
+from npukit._arrays import as_npy
+from npukit._errors import UsageError
 from npukit._model import PathLike, Source, native_source
 from npukit._results import Change, Diff, Written, findings_of
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 
 def vela_search_path() -> str:
@@ -26,14 +35,18 @@ def pack(
     section: str | None = None,
     address: int | None = None,
     name: str | None = None,
+    neff_version: tuple[int, int] | None = None,
+    header_version: Literal[1, 2] | None = None,
+    num_nc: int | None = None,
+    enable_features: Sequence[str] = (),
     check: bool = False,
 ) -> Written:
     """Builds a `.npub`, `.bin`, `.h` or `.hex` from a model, or a `.neff` from a folder or tarball.
 
     A plain `.tflite` is compiled for `target` first, which needs `npukit[vela]`; what Vela prints
     goes to `sys.stderr`. `allow_cpu` accepts CPU operators and several NPU parts. `symbol` and
-    `section` are for a C header, `address` for a `.hex` and `name` for a NEFF. With `check` nothing
-    is written, and a missing or stale output is an error.
+    `section` are for a C header, `address` for a `.hex`, and `name` and the four after it for a
+    NEFF's header. With `check` nothing is written, and a missing or stale output is an error.
     """
     arguments = {
         "target": target,
@@ -44,14 +57,75 @@ def pack(
         "section": section,
         "address": address,
         "name": name,
+        "neff_version": neff_version,
+        "header_version": header_version,
+        "num_nc": num_nc,
+        "enable_features": enable_features,
         "check": check,
     }
-    return _written(native_source(source).pack(os.fspath(output), arguments))
+    return _written(_native.pack(native_source(source), os.fspath(output), arguments))
+
+
+def unpack(
+    source: Source,
+    folder: PathLike,
+    *,
+    force: bool = False,
+    assembly: bool = False,
+    sp8: bool = False,
+) -> Written:
+    """Writes a NEFF's members, or a blob's stream and regions, into a folder that `pack` takes.
+
+    With `assembly` a NEFF's programs are text, as from `npukit disasm -o`; `sp8` goes with that.
+    """
+    file, path = native_source(source), os.fspath(folder)
+    if assembly:
+        return _written(_native.disassemble_into(file, path, force, sp8))
+    if sp8:
+        raise UsageError("sp8 applies only with assembly=True")
+    return _written(_native.unpack(file, path, force))
 
 
 def strip(source: Source, output: PathLike, *, compress: bool = True) -> Written:
-    """Writes a NEFF without its debug data. `output` may be the input, if that is a bare NEFF."""
-    return _written(native_source(source).strip(os.fspath(output), compress))
+    """Writes a NEFF without its debug data. `output` may be the input.
+
+    A framework's file or an archive stays one, unless `output` is named `.neff`. A `Model` is
+    always its NEFF alone; give its `path` to change it where it lies.
+    """
+    return _written(_native.strip(native_source(source), os.fspath(output), compress))
+
+
+def insert(source: Source, neff: Source, output: PathLike) -> Written:
+    """Writes a framework's file or an archive again, with `neff` in place of the one in it.
+
+    Of several, `source` is the `path` of one. Their inputs and outputs must be the same.
+    """
+    return _written(_native.insert(native_source(source), native_source(neff), os.fspath(output)))
+
+
+def export_weights(source: Source, output: PathLike) -> Written:
+    """Writes a NEFF's constants as one safetensors file."""
+    return _written(_native.export_weights(native_source(source), os.fspath(output)))
+
+
+def replace_weights(
+    source: Source, weights: Source | Mapping[str, NDArray[Any] | Source], output: PathLike
+) -> Written:
+    """Writes a NEFF, or as for `strip` the file around it, with some constants replaced.
+
+    `weights` is a safetensors or `.npy` file, or a dict of arrays or `.npy` files by name.
+    """
+    files: list[tuple[str | None, _native.Source]]
+    if isinstance(weights, Mapping):
+        files = [(name, native_source(as_npy(each))) for name, each in weights.items()]
+    else:
+        files = [(None, native_source(weights))]
+    return _written(_native.replace_weights(native_source(source), files, os.fspath(output)))
+
+
+def prelink(source: Source, output: PathLike, *, target: str) -> Written:
+    """Relocates an Xtensa library into a UCPL image for a chip, such as `trn2`."""
+    return _written(_native.prelink(native_source(source), os.fspath(output), target))
 
 
 def extract(source: Source, folder: PathLike, *, force: bool = False) -> list[Written]:
@@ -59,7 +133,7 @@ def extract(source: Source, folder: PathLike, *, force: bool = False) -> list[Wr
 
     An Ethos-U model that is cut short is left out, and is an error among the first one's findings.
     """
-    reports = json.loads(native_source(source).extract(os.fspath(folder), force))
+    reports = json.loads(_native.extract(native_source(source), os.fspath(folder), force))
     return [Written._from_json(report, findings=findings_of(report)) for report in reports]
 
 

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypeAlias, TypeGuard
 from npukit import _native
 from npukit._arrays import to_array
 from npukit._errors import Error, ModelError, UsageError
+from npukit._listing import Instruction, Statistics, instructions_of, statistics_of
 from npukit._results import (
     Fault,
     Finding,
@@ -21,6 +22,7 @@ from npukit._results import (
     Step,
     Tensor,
     Verdict,
+    Weight,
     findings_of,
     steps_of,
     tensors_of,
@@ -53,6 +55,8 @@ class Model:
     """Such as `ethos-u55-256` or `cayman`; None if the file does not say."""
     compiler: str | None
     """The compiler's version; None if the file does not say."""
+    compiler_flags: str | None
+    """Those of a NEFF, if its cache's folder records them."""
     fingerprint: str | None
     """Equal for models that `diff` calls the same program."""
     inputs: list[Tensor]
@@ -71,7 +75,7 @@ class Model:
         self._absolute_path = os.path.abspath(self.path)
         self.target, self.compiler = info.get("target"), info.get("compiler")
         self.address, self.symbol = info.get("address"), info.get("symbol")
-        self.fingerprint = info.get("fingerprint")
+        self.fingerprint, self.compiler_flags = info.get("fingerprint"), info.get("compiler_flags")
         self.inputs = tensors_of(info.get("inputs", []))
         self.outputs = tensors_of(info.get("outputs", []))
         self.steps = steps_of(info.get("steps", []))
@@ -87,7 +91,7 @@ class Model:
         target: str | None = None,
         sram: int | None = None,
         allow_cpu: bool = False,
-        runtime_features: int | None = None,
+        runtime_features: int | str | None = None,
         allow_legacy: bool = False,
         metaneff: Source | None = None,
         depth: Literal["hash", "container", "full"] = "full",
@@ -95,27 +99,27 @@ class Model:
     ) -> Verdict:
         """Checks that the model will load. A fault is a finding, not an exception.
 
-        `target` is the hardware, such as `ethos-u55-256` or `trn2`. `sram` is the bytes that an
-        Ethos-U arena may take, and `allow_cpu` accepts CPU operators and several NPU parts.
-        `runtime_features`, `allow_legacy` and `metaneff` are what a NEFF's runtime supports,
-        forgives and is given. `prove` also looks for a NEFF's deadlocks, races and operands
-        outside the chip's memory.
+        `target` is the hardware, such as `ethos-u55-256` or `trn2.48xlarge`. `sram` is the bytes
+        that an Ethos-U arena may take, and `allow_cpu` accepts CPU operators and several NPU parts.
+        `runtime_features` (a mask or a version), `allow_legacy` and `metaneff` are what a NEFF's
+        runtime supports, forgives and is given. `prove` also looks for a NEFF's deadlocks, races
+        and operands outside the chip's memory.
         """
         if self._found is None:
-            report = self.to_dict()
-        else:
-            arguments = {
-                "target": target,
-                "sram": sram,
-                "allow_cpu": allow_cpu,
-                "runtime_features": runtime_features,
-                "allow_legacy": allow_legacy,
-                "metaneff": None if metaneff is None else native_source(metaneff).read(),
-                "depth": depth,
-                "prove": prove,
-            }
-            report = json.loads(self._found.verify(arguments))[0]
-        return Verdict._from_json(report, findings=findings_of(report))
+            return Verdict._from_json(self.to_dict(), findings=self.findings)
+        return verdicts_on(
+            [self._found],
+            target=target,
+            sram=sram,
+            allow_cpu=allow_cpu,
+            runtime_features=runtime_features,
+            allow_legacy=allow_legacy,
+            metaneff=metaneff,
+            depth=depth,
+            prove=prove,
+            ranks=False,
+            require_neff=False,
+        )[0]
 
     def disassemble(
         self,
@@ -127,25 +131,66 @@ class Model:
         slots: range | None = None,
         raw: bool = False,
         stats: bool = False,
+        sp8: bool = False,
+        image: str | None = None,
+        measured: Source | None = None,
     ) -> str:
         """The instructions as text. The arguments are the flags of `npukit disasm`.
 
         Damage to a blob, and an argument that is for another format, each give a warning.
         """
+        return self._disassemble(
+            subgraph,
+            engine,
+            slots,
+            operations=operations,
+            commands=commands,
+            raw=raw,
+            stats=stats,
+            sp8=sp8,
+            image=image,
+            measured=None if measured is None else native_source(measured),
+        )
+
+    def instructions(
+        self,
+        *,
+        subgraph: str | int | None = None,
+        engine: str | None = None,
+        slots: range | None = None,
+    ) -> list[Instruction]:
+        """A NEFF's slots or an Ethos-U's commands, with their operands as values."""
+        return instructions_of(json.loads(self._disassemble(subgraph, engine, slots, json=True)))
+
+    def statistics(
+        self,
+        *,
+        subgraph: str | int | None = None,
+        engine: str | None = None,
+        slots: range | None = None,
+    ) -> Statistics:
+        """Counts a NEFF's opcodes, DMA bytes and collectives."""
+        if self.format != "neff":
+            raise UsageError(f"{self.path} is no NEFF, and only a NEFF has statistics")
+        text = self._disassemble(subgraph, engine, slots, json=True, stats=True)
+        return statistics_of(json.loads(text)["statistics"])
+
+    def _disassemble(
+        self, subgraph: str | int | None, engine: str | None, slots: range | None, **flags: object
+    ) -> str:
         if slots is not None and (slots.step != 1 or not 0 <= slots.start <= slots.stop):
             raise UsageError(f"slots is {slots}, but must count up from 0 or more in steps of 1")
         arguments = {
-            "operations": operations,
-            "commands": commands,
+            **dict.fromkeys(["json", "operations", "commands", "raw", "stats", "sp8"], False),
+            **dict.fromkeys(["image", "measured"]),
             "subgraph": None if subgraph is None else str(subgraph),
             "engine": engine,
             "slots": None if slots is None else (slots.start, slots.stop),
-            "raw": raw,
-            "stats": stats,
+            **flags,
         }
         text, verdict = self._source().disassemble(arguments)
         for finding in findings_of(json.loads(verdict)):
-            warnings.warn(f"{self.path}: {finding.message} [{finding.code}]", stacklevel=2)
+            warnings.warn(f"{self.path}: {finding.message} [{finding.code}]", stacklevel=3)
         return text
 
     def fault(self, status: int, qread: int, *, step: int | None = None) -> Fault:
@@ -184,6 +229,16 @@ class Model:
     def report(self) -> str:
         """A self-contained HTML page about the model."""
         return self._source().report()
+
+    def kernels(self, table: int) -> list[dict[str, Any]]:
+        """The entries of a custom-op library's `kernel_info_table`, given its link address."""
+        return list(json.loads(self._source().library(table)).get("kernels", []))
+
+    @cached_property
+    def weights(self) -> list[Weight]:
+        """A NEFF's constants, without their data."""
+        found = json.loads(self._source().weights())["weights"]
+        return [Weight._from_json(each, shape=tuple(each["shape"])) for each in found]
 
     @cached_property
     def members(self) -> dict[str, bytes]:
@@ -251,22 +306,40 @@ def native_source(source: Source, limits: Mapping[str, int] | None = None) -> _n
     return _native.Source.path(os.fspath(source), changes)
 
 
+def verdicts_on(
+    files: list[_native.Source],
+    *,
+    runtime_features: int | str | None,
+    metaneff: Source | None,
+    **options: object,
+) -> list[Verdict]:
+    is_mask = isinstance(runtime_features, int)
+    options["runtime_features"] = f"{runtime_features:#x}" if is_mask else runtime_features
+    options["metaneff"] = None if metaneff is None else native_source(metaneff).read()
+    reports = json.loads(_native.verify(files, options))
+    return [Verdict._from_json(report, findings=findings_of(report)) for report in reports]
+
+
 def _is_folder(source: Source) -> TypeGuard[PathLike]:
     return isinstance(source, str | os.PathLike) and os.path.isdir(source)
 
 
-def scan(source: Source, *, limits: Mapping[str, int] | None = None) -> Iterator[Model]:
+def scan(
+    source: Source, *, limits: Mapping[str, int] | None = None, incidental: bool = False
+) -> Iterator[Model]:
     """Yields each model in a folder, an archive or a framework's file, damaged ones too.
 
     `limits` changes what a file may ask for, as the command's `--max-*` flags do: `members`,
     `manifest_size`, `neff_memory`, `json_depth`, `expansion`, `nesting`, `simulator_memory`,
-    `simulator_work`.
+    `simulator_work`. With `incidental`, a file is judged as one in a folder is: it may hold no
+    model, unless its name promises one.
     """
     changes = dict(limits or {})
     if _is_folder(source):
         files = _native.list_files(os.fspath(source), changes)
     else:
-        files = [native_source(source, changes)]
+        file = native_source(source, changes)
+        files = [file.incidental() if incidental else file]
     for file in files:
         yield from (Model(*found, changes) for found in file.models())
 

@@ -146,6 +146,49 @@ class Profile(Result):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Weight(Result):
+    """One constant of a NEFF, in the device's layout."""
+
+    name: str
+    dtype: str
+    shape: tuple[int, ...]
+    bytes: int
+    opaque: bool
+    member: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Size(Result):
+    """Where a model's bytes go. Each view has `total_bytes` and `parts`."""
+
+    path: str
+    format: str
+    target: str | None
+    fingerprint: str | None
+    stored: dict[str, Any] = field(repr=False)
+    unpacked: dict[str, Any] | None = field(repr=False)
+    memory: dict[str, Any] | None = field(repr=False)
+    findings: list[Finding]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sizes(Result):
+    """Several models' sizes. `refused` has the files that are too damaged to measure.
+
+    Each of `repeated` has `path`, `copies` and `wasted_bytes`. Each of `targets` has `target`,
+    `models`, `memory` and `shared_bytes`.
+    """
+
+    models: list[Size] = field(repr=False)
+    refused: list[Verdict] = field(repr=False)
+    bytes: int
+    duplicates: int
+    duplicate_bytes: int
+    repeated: list[dict[str, Any]] = field(repr=False)
+    targets: list[dict[str, Any]] = field(repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Change(Result):
     """One difference between two models."""
 
@@ -184,12 +227,16 @@ class Fault(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class Written(Result):
-    """A file that is now in place. It can be used wherever a path can."""
+    """A file that is now in place. It can be used wherever a path can.
+
+    For a framework's file or an archive, `changed` has the paths of the NEFFs that are new.
+    """
 
     path: str
     format: str
     bytes: int
     findings: list[Finding]
+    changed: list[str] = field(default_factory=list)
 
     def __fspath__(self) -> str:
         return self.path

@@ -2,8 +2,10 @@
 //! prints, and the Python half gives them their types.
 
 mod call;
+mod fleet;
 mod simulator;
 mod source;
+mod write;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -27,9 +29,14 @@ fn list_files(path: PathBuf, limits: source::Limits) -> PyResult<Vec<source::Sou
 mod _native {
     #[pymodule_export]
     use super::{
+        fleet::{size, verify},
         list_files, main,
         simulator::{Simulator, run_files},
         source::Source,
+        write::{
+            disassemble_into, export_weights, extract, insert, pack, prelink, replace_weights,
+            strip, unpack,
+        },
     };
 
     #[pymodule_export]

@@ -1,18 +1,14 @@
 //! A file, and the questions that can be asked of it.
 
 use std::collections::HashMap;
-use std::ffi::OsString;
 use std::io::{self, BufReader, Read};
 use std::path::PathBuf;
 
-use npukit::{
-    Context, Depth, Device, DiffOptions, DisassembleOptions, Error, Grouping, PackOptions,
-    VerifyOptions,
-};
+use npukit::{Context, DiffOptions, DisassembleOptions, Error, Grouping, ImageOptions};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
-use crate::call::{interruptible, json, usage};
+use crate::call::{interruptible, json, raise, usage};
 
 pub type Limits = HashMap<String, u64>;
 
@@ -30,20 +26,8 @@ pub struct Source {
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-struct VerifyArguments {
-    depth: String,
-    target: Option<String>,
-    sram: Option<u64>,
-    runtime_features: Option<u64>,
-    allow_legacy: bool,
-    allow_cpu: bool,
-    metaneff: Option<Vec<u8>>,
-    prove: bool,
-}
-
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-struct DisassembleArguments {
+struct DisassembleArguments<'py> {
+    json: bool,
     operations: bool,
     commands: bool,
     subgraph: Option<String>,
@@ -51,6 +35,9 @@ struct DisassembleArguments {
     slots: Option<(usize, usize)>,
     raw: bool,
     stats: bool,
+    sp8: bool,
+    image: Option<String>,
+    measured: Option<Bound<'py, Source>>,
 }
 
 #[derive(FromPyObject)]
@@ -62,20 +49,6 @@ struct ProfileArguments<'py> {
     system_config: Option<String>,
     memory_mode: Option<String>,
     timeline: Option<PathBuf>,
-}
-
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-struct PackArguments {
-    check: bool,
-    allow_cpu: bool,
-    target: Option<String>,
-    vela: Option<PathBuf>,
-    vela_args: Vec<OsString>,
-    symbol: Option<String>,
-    section: Option<String>,
-    address: Option<u32>,
-    name: Option<String>,
 }
 
 #[pymethods]
@@ -95,6 +68,10 @@ impl Source {
         let reader = BufReader::with_capacity(STREAM_BUFFER_BYTES, FileObject(file));
         // A file object is called by its path, if it has one.
         Self::wrap(npukit::Source::stream(&name, reader).coming_from(name), &limits)
+    }
+
+    fn incidental(&self) -> Self {
+        Self { source: self.source.clone().incidental(), limits: self.limits }
     }
 
     fn name(&self) -> &str {
@@ -118,24 +95,6 @@ impl Source {
         self.ask(py, npukit::Source::read)
     }
 
-    fn verify(&self, py: Python<'_>, arguments: VerifyArguments) -> PyResult<String> {
-        let mut options = VerifyOptions::default();
-        options.depth = match arguments.depth.as_str() {
-            "hash" => Depth::Hash,
-            "container" => Depth::Container,
-            "full" => Depth::Full,
-            other => return Err(usage(format!("depth is {other:?}, not hash, container or full"))),
-        };
-        options.target = device(arguments.target)?;
-        options.sram = arguments.sram;
-        options.runtime_features = arguments.runtime_features;
-        options.allow_legacy = arguments.allow_legacy;
-        options.allow_cpu = arguments.allow_cpu;
-        options.metaneff = arguments.metaneff;
-        options.prove = arguments.prove;
-        self.ask(py, |source, context| json(&npukit::verify(source, &options, context)?))
-    }
-
     fn fault(
         &self,
         py: Python<'_>,
@@ -151,7 +110,7 @@ impl Source {
     fn disassemble(
         &self,
         py: Python<'_>,
-        arguments: DisassembleArguments,
+        arguments: DisassembleArguments<'_>,
     ) -> PyResult<(String, String)> {
         let mut options = DisassembleOptions::default();
         options.grouping = match (arguments.operations, arguments.commands) {
@@ -164,6 +123,10 @@ impl Source {
         options.slots = arguments.slots.map(|(start, end)| start..end);
         options.raw_bytes = arguments.raw;
         options.statistics = arguments.stats;
+        (options.json, options.short_sp) = (arguments.json, arguments.sp8);
+        options.measured = arguments.measured.map(|file| file.get().source.clone());
+        let image = arguments.image.map(|text| text.parse()).transpose().map_err(raise)?;
+        options.image = image.or(options.measured.as_ref().map(|_| ImageOptions::default()));
         self.ask(py, |source, context| {
             let mut text = Vec::new();
             let verdict = npukit::disassemble_leniently(source, &options, &mut text, context)?;
@@ -194,6 +157,16 @@ impl Source {
         self.ask(py, npukit::read_members)
     }
 
+    fn weights(&self, py: Python<'_>) -> PyResult<String> {
+        self.ask(py, |source, context| json(&npukit::weights(source, context)?))
+    }
+
+    fn library(&self, py: Python<'_>, kernel_table: u32) -> PyResult<String> {
+        self.ask(py, |source, context| {
+            json(&npukit::library_info(source, Some(kernel_table), context)?)
+        })
+    }
+
     fn constants(&self, py: Python<'_>) -> PyResult<Vec<(String, Vec<u8>)>> {
         self.ask(py, |source, context| {
             let weights = npukit::read_weights(source, context)?.into_iter();
@@ -207,37 +180,6 @@ impl Source {
         self.ask(py, |source, context| {
             json(&npukit::diff(source, &other.source, &options, context)?)
         })
-    }
-
-    fn pack(&self, py: Python<'_>, output: PathBuf, arguments: PackArguments) -> PyResult<String> {
-        let mut options = PackOptions::default();
-        options.check = arguments.check;
-        options.target = device(arguments.target)?;
-        options.allow_cpu = arguments.allow_cpu;
-        options.vela = arguments.vela;
-        options.vela_arguments = arguments.vela_args;
-        options.symbol = arguments.symbol;
-        options.section = arguments.section;
-        options.address = arguments.address;
-        options.name = arguments.name;
-        let context = self.context();
-        let pack = || json(&npukit::pack(&self.source, &output, &options, &context)?.written);
-        let written = interruptible(py, &context, pack);
-        let printed = npukit::text::clean_lines(&context.take_compiler_output());
-        // Python's stream and not the process's, so that a notebook shows it.
-        let stream = py.import("sys")?.getattr("stderr")?;
-        if !printed.is_empty() && !stream.is_none() {
-            stream.call_method1("write", (printed,))?;
-        }
-        written
-    }
-
-    fn extract(&self, py: Python<'_>, folder: PathBuf, force: bool) -> PyResult<String> {
-        self.ask(py, |source, context| json(&npukit::extract(source, &folder, force, context)?))
-    }
-
-    fn strip(&self, py: Python<'_>, output: PathBuf, compress: bool) -> PyResult<String> {
-        self.ask(py, |source, context| json(&npukit::strip(source, &output, compress, context)?))
     }
 }
 
@@ -267,7 +209,7 @@ impl Source {
         context
     }
 
-    fn ask<T: Send>(
+    pub fn ask<T: Send>(
         &self,
         py: Python<'_>,
         question: impl FnOnce(&npukit::Source, &Context) -> Result<T, Error> + Send,
@@ -275,10 +217,6 @@ impl Source {
         let context = self.context();
         interruptible(py, &context, || question(&self.source, &context))
     }
-}
-
-fn device(name: Option<String>) -> PyResult<Option<Device>> {
-    name.map(|name| name.parse().map_err(usage)).transpose()
 }
 
 /// A Python object with a `read` method.

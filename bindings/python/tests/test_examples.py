@@ -53,13 +53,18 @@ def test_a_cache_in_s3_is_audited_on_dask(endpoint, examples, neff, monkeypatch)
         storage.pipe(f"cache/{module}/model.neff", data)
         storage.pipe(f"cache/{module}/compile_flags.json", b"[]")
 
+    storage.pipe("cache/MODULE_e/compile_flags.json", b"[]")
+
     script = examples / "audit_cache.py"
-    table = run(sys.executable, script, "s3://cache", "--endpoint-url", endpoint)
-    rows = list(csv.DictReader(table.splitlines()))
+    command = [sys.executable, script, "s3://cache", "--endpoint-url", endpoint]
+    done = subprocess.run(command, check=False, stdout=subprocess.PIPE, text=True)
+    assert done.returncode == 1
+    rows = list(csv.DictReader(done.stdout.splitlines()))
     assert [(row["path"], row["ok"], row["errors"], row["duplicate_of"]) for row in rows] == [
+        ("cache/MODULE_e", "True", "", ""),
         ("cache/a/model.neff", "True", "", ""),
         ("cache/b/model.neff", "True", "", "cache/a/model.neff"),
         ("cache/c/model.neff", "False", "neff.truncated", ""),
         ("cache/d/model.neff", "False", "file.failed-compile", ""),
     ]
-    assert rows[0]["target"] == npukit.open(neff).target
+    assert rows[1]["target"] == npukit.open(neff).target

@@ -144,7 +144,9 @@ def test_a_wrapper_is_never_replaced_by_what_is_in_it(neff, tmp_path):
     with wrapper.open("rb") as file:
         for source in wrapper, npukit.open(wrapper), file:
             with pytest.raises(npukit.UsageError, match="would replace"):
-                npukit.strip(source, wrapper)
+                npukit.export_weights(source, wrapper)
+    with pytest.raises(npukit.UsageError, match="would replace"):
+        npukit.strip(npukit.open(wrapper), wrapper)
     assert wrapper.read_bytes() == before
 
 

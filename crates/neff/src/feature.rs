@@ -3,6 +3,11 @@
 /// The features of Neuron runtime 2.31: bits 0 to 26.
 pub const RUNTIME_2_31: u64 = 0x7FF_FFFF;
 
+/// The features of a runtime, such as `2.31` or `2.31.24.0`, if they are public.
+pub fn of_runtime(version: &str) -> Option<u64> {
+    version.split('.').take(2).eq(["2", "31"]).then_some(RUNTIME_2_31)
+}
+
 /// Bit, the name in AWS's tools, and the compiler's name in `def.json` if it has one.
 const FEATURES: [(u32, &str, &str); 24] = [
     (0, "bin-weights", ""),

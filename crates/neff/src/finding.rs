@@ -312,7 +312,7 @@ codes! {
         "An operand lies outside the chip's SBUF or PSUM."
         "Correct its address, steps, counts or channels.";
     Unproved "neff.unproved" Warning None
-        "With --prove: deadlock, races or bounds could not be decided."
+        "With --prove or --ranks: deadlock, races, bounds or the order of collectives could not be decided."
         "Take the file as not proved. `npukit disasm` shows the instruction.";
     Unchecked "neff.unchecked" Note None
         "With --prove: some accesses are left out, since only a run or another rank can tell where they go."
@@ -332,6 +332,21 @@ codes! {
     TraceLoss "trace.lost-records" Warning None
         "A trace lacks records. Its total still holds, and the details may not."
         "Devices drop records of semaphores in most runs. If slots lack them too, capture it again.";
+    Capacity "neff.capacity" Error None
+        "With --target: the least memory that the model needs is more than one core can have."
+        "Shard it over more cores, or compile it for a smaller batch or sequence. `npukit info` shows the parts.";
+    CapacityEstimate "neff.capacity-estimate" Warning None
+        "With --target: the model probably needs more memory than its cores have."
+        "It may fit if outputs reuse the buffers of inputs. `npukit info` shows the parts.";
+    Layout "neff.layout" Error None
+        "With --target: the model's cores or ranks cannot be laid out on the instance. Only a warning if several instances would do, or if its links suit other counts."
+        "Use a larger instance, or compile it with another degree of parallelism.";
+    ReplicaGroup "neff.replica-group" Warning None
+        "With --target: a replica group leaves a rank out, or lists one twice."
+        "Make sure that a rank which is left out does not run this NEFF.";
+    Collectives "neff.collectives" Error None
+        "With --ranks: the ranks do not start the same collectives, so they would hang or mix up their data."
+        "Give every rank's file, in order, from one compile. `npukit diff` shows how two differ.";
 }
 
 /// Where a finding is.

@@ -37,7 +37,7 @@ impl Target {
             "sunda" | "v2" | "inf2" | "inferentia2" | "trn1" | "trn1n" | "trainium"
             | "trainium1" => Some(Self::Sunda),
             "cayman" | "v3" | "trn2" | "trn2n" | "trn2u" | "trainium2" => Some(Self::Cayman),
-            "mariana" | "v4" | "trn3" | "trn3u" | "trainium3" => Some(Self::Mariana),
+            "mariana" | "v4" | "trn3" | "trn3u" | "trn3pre" | "trainium3" => Some(Self::Mariana),
             _ => None,
         }
     }

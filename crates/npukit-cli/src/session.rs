@@ -64,7 +64,10 @@ impl Session {
 
     /// Says that a file or folder is in place.
     pub fn wrote(&mut self, written: &Written, state: &str) -> io::Result<()> {
-        let line = format!("{state}, {}", render::size(written.bytes));
+        let mut line = format!("{state}, {}", render::size(written.bytes));
+        if let changed @ 1.. = written.changed.len() as u64 {
+            line += &format!(", with {} changed", npukit::text::count(changed, "NEFF"));
+        }
         self.emit(written, |screen| writeln!(screen, "{}: {line}", render::clean(&written.path)))
     }
 

@@ -1,4 +1,4 @@
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -63,8 +63,12 @@ impl Context {
     }
 
     /// For a second pass over bytes that have been counted already.
+    pub(crate) fn quiet(&self) -> Self {
+        Self { bytes_read: Arc::default(), ..self.clone() }
+    }
+
     pub(crate) fn watch_quietly<R>(&self, path: &str, reader: R) -> Watched<R> {
-        Self { bytes_read: Arc::default(), ..self.clone() }.watch(path, reader)
+        self.quiet().watch(path, reader)
     }
 }
 
@@ -88,5 +92,11 @@ impl<R: Read> Read for Watched<R> {
                 Err(error) => return Err(Error::reading(&self.path)(error).into()),
             }
         }
+    }
+}
+
+impl<R: Seek> Seek for Watched<R> {
+    fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
+        self.reader.seek(position)
     }
 }

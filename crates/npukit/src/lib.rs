@@ -4,11 +4,11 @@
 //! | Function | Answers |
 //! |---|---|
 //! | [`info`] | What is this, and what goes in and out? |
-//! | [`verify`] | Will it load? |
+//! | [`verify`], [`verify_ranks`] | Will it load? Do its ranks agree? |
 //! | [`size`] | Where do its bytes go? |
 //! | [`report`] | All of that and more, as one HTML page |
 //! | [`pack`], [`unpack`] | Build it, or take it apart |
-//! | [`extract`] | Get the NEFFs out of a framework's file |
+//! | [`extract`], [`insert`] | Get the NEFFs out of a framework's file, or put one back |
 //! | [`list`], [`models`] | Which files are in this folder, and which models in this file? |
 //! | [`disassemble`] | What are its instructions? |
 //! | [`prelink`], [`library_info`] | Place an Xtensa library on a Neuron core, or describe it |
@@ -72,8 +72,10 @@ pub use ask::profile::ethos::{EthosProfile, OperationTime, StepTime};
 pub use ask::profile::neuron::{CoreProfile, NeffProfile, Occupancy, TimeShare};
 pub use ask::profile::{Advice, Profile, ProfileDetails, ProfileOptions, profile};
 pub use ask::run::Simulator;
-pub use ask::size::{Breakdown, Part, Size, SizeTotal, size};
-pub use ask::verify::features::feature_mask;
+pub use ask::size::total::{Duplicates, SizeTotal, TargetTotal};
+pub use ask::size::{Breakdown, Part, Size, size};
+pub use ask::verify::features::{feature_mask, runtime_features};
+pub use ask::verify::ranks::verify_ranks;
 pub use ask::verify::{Depth, Verdict, VerifyOptions, verify};
 pub use ask::weights::constants::Weight;
 pub use ask::weights::{Weights, read_weights, weights};
@@ -87,6 +89,7 @@ pub use host::{
     disassembly::disassemble_into,
     extract::{Extracted, extract},
     folder::{Listing, list},
+    insert::insert,
     output::Written,
     pack::{PackOptions, Packed, pack},
     prelink::prelink,

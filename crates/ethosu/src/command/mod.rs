@@ -73,6 +73,31 @@ impl Command {
     pub fn on(self, npu: Accelerator) -> impl fmt::Display {
         Reading { command: self, is_u85: npu.is_u85() }
     }
+
+    /// Its name unless it is undefined, and each operand by name. One with no name is `value`.
+    #[doc(hidden)]
+    pub fn operands(
+        self,
+        npu: Option<Accelerator>,
+    ) -> (Option<&'static str>, impl Iterator<Item = (&'static str, Operand)>) {
+        let (name, fields) = self.entry(npu.is_some_and(|npu| npu.is_u85())).unzip();
+        (name, fields.into_iter().flatten().map(move |field| field.read(self.operand())))
+    }
+
+    fn entry(self, is_u85: bool) -> Option<(&'static str, &'static [field::Field])> {
+        match is_u85 {
+            true => u85::Opcode::from_code(self.code).map(|it| (it.name(), it.fields())),
+            false => self.opcode().map(|it| (it.name(), it.fields())),
+        }
+    }
+}
+
+/// The value of one operand.
+#[doc(hidden)]
+pub enum Operand {
+    Number(i64),
+    Flag(bool),
+    Name(&'static str),
 }
 
 /// Its name and operands on a U55 or U65.
@@ -89,11 +114,7 @@ struct Reading {
 
 impl fmt::Display for Reading {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let entry = match self.is_u85 {
-            true => u85::Opcode::from_code(self.command.code).map(|it| (it.name(), it.fields())),
-            false => self.command.opcode().map(|it| (it.name(), it.fields())),
-        };
-        let (name, fields) = entry.unwrap_or(("(undefined)", &[]));
+        let (name, fields) = self.command.entry(self.is_u85).unwrap_or(("(undefined)", &[]));
         f.write_str(name)?;
         fields.iter().try_for_each(|field| field.show(self.command.operand(), f))
     }

@@ -5,12 +5,14 @@ pub(crate) mod footprint;
 mod history;
 pub(crate) mod order;
 mod race;
+mod ranks;
 mod signals;
 mod span;
 
 use indexmap::IndexMap;
 
 use self::footprint::Footprint;
+pub use self::ranks::Rank;
 pub use self::signals::{Awaited, Signals};
 use crate::check::Findings;
 use crate::executable::step::{Position, Unsupported};

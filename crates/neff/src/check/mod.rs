@@ -4,6 +4,7 @@
 
 mod engine;
 mod findings;
+mod fit;
 mod library;
 mod program;
 mod variable;
@@ -12,7 +13,7 @@ use std::collections::HashMap;
 
 pub(crate) use self::findings::{Findings, MAX_LISTED};
 use crate::manifest::Reservation;
-use crate::{Code, Engine, Finding, Model, Neff, Severity, Subgraph, Target};
+use crate::{Code, Engine, Finding, Instance, Model, Neff, Severity, Subgraph, Target};
 
 /// The runtime and the device that a file must load on.
 #[derive(Clone, Copy, Debug, Default)]
@@ -20,6 +21,8 @@ use crate::{Code, Engine, Finding, Model, Neff, Severity, Subgraph, Target};
 pub struct Runtime {
     /// The device; `None` for the one that the file is for.
     pub device: Option<Target>,
+    /// The instance that has that device, if the model's cores and ranks must fit one.
+    pub instance: Option<Instance>,
     /// The features that it supports; `None` if unknown.
     pub features: Option<u64>,
     /// `NEURON_RT_ALLOW_LEGACY_NEFF=1`: a wrong target and a missing reservation only warn.
@@ -33,7 +36,8 @@ impl Runtime {
 }
 
 impl Neff {
-    /// Everything that is wrong with the file: container, then target, then each subgraph.
+    /// Everything that is wrong with the file: container, then target, then each subgraph, then
+    /// whether it fits the device.
     /// After a thousand findings of one kind, the rest are only counted.
     pub fn check(&self, runtime: &Runtime) -> Vec<Finding> {
         let model = &self.model;
@@ -43,9 +47,11 @@ impl Neff {
         let (graph, unreadable): (Vec<_>, Vec<_>) =
             model.findings.iter().cloned().partition(|finding| finding.code == Code::Graph);
         findings.extend(graph);
-        findings.extend(model.kelfs.iter().filter_map(|(member, kelf)| {
+        let mismatches = Vec::from_iter(model.kelfs.iter().filter_map(|(member, kelf)| {
             Some(check_target(kelf.target.as_deref(), runtime)?.at_key(member, "target"))
         }));
+        let chip = runtime.device.filter(|_| !mismatches.iter().any(Finding::is_error));
+        findings.extend(mismatches);
         findings.extend(unreadable);
         for subgraph in &model.subgraphs {
             let queue_sets = subgraph.queue_sets();
@@ -55,6 +61,9 @@ impl Neff {
             checker.libraries();
             checker.reservation(runtime);
             Engine::ALL.into_iter().for_each(|engine| checker.engine(engine));
+        }
+        if let Some(chip) = chip {
+            fit::check(self, chip, runtime.instance, &mut findings);
         }
         findings.into_list()
     }

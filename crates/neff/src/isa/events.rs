@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::Isa;
 use super::operand::{put, unsigned};
 
-const VALUE: Range<usize> = 8..12;
+pub const VALUE: Range<usize> = 8..12;
 
 /// The offset of the mode byte, its value, and the text. The first `#` is the index and a second
 /// is the value. `$S` is a semaphore, `$E` an event and `$R` a register.

@@ -11,6 +11,7 @@
 //! ```
 
 mod assemble;
+mod collective;
 pub(crate) mod enums;
 mod events;
 #[cfg(test)]
@@ -21,9 +22,11 @@ mod names;
 mod opcodes;
 mod operand;
 mod reference;
+mod structured;
 pub(crate) mod value;
 
 pub use assemble::SyntaxError;
+pub(crate) use collective::Call;
 pub use instruction::Instruction;
 pub use reference::{Collective, Reference, Side};
 

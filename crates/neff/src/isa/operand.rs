@@ -6,8 +6,8 @@ use std::ops::Range;
 use super::enums::{self, Dt, Names};
 
 /// On-chip addresses: the state buffer's partitions come first, then PSUM.
-const PARTITION_BYTES: u64 = 0x4_0000;
-const PSUM: Range<u64> = 0x200_0000..0x400_0000;
+pub const PARTITION_BYTES: u64 = 0x4_0000;
+pub const PSUM: Range<u64> = 0x200_0000..0x400_0000;
 /// The last byte of an 8-byte operand says what the rest is.
 pub const MARKER_VARIABLE: u8 = 0x10;
 pub const MARKER_TABLE: u8 = 0x20;

@@ -37,6 +37,9 @@ pub struct Member<'a> {
     pub name: String,
     /// Its length.
     pub size: u64,
+    /// Where its header is in the tar stream.
+    #[doc(hidden)]
+    pub position: u64,
     is_sparse: bool,
     data: &'a mut dyn Read,
     remaining: u64,
@@ -178,9 +181,16 @@ fn try_walk<E>(
                 continue;
             }
         };
-        let is_sparse = kind.is_gnu_sparse();
-        let mut member =
-            Member { name, size, is_sparse, data: &mut entry, remaining: size, fault: None };
+        let (is_sparse, position) = (kind.is_gnu_sparse(), entry.raw_header_position());
+        let mut member = Member {
+            name,
+            size,
+            position,
+            is_sparse,
+            data: &mut entry,
+            remaining: size,
+            fault: None,
+        };
         let visited = visit(&mut member);
         while visited.is_ok()
             && member.fault.is_none()

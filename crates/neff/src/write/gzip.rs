@@ -27,6 +27,7 @@ const TRIAL_SLACK_BYTES: usize = 100;
 /// Staying below this keeps a file of zeros inside the readers' default expansion limit.
 const MAX_RATIO: usize = 250;
 
+/// A gzip writer.
 pub struct ParallelGzip<W> {
     output: W,
     chunk: Vec<u8>,
@@ -38,6 +39,7 @@ pub struct ParallelGzip<W> {
 }
 
 impl<W: Write> ParallelGzip<W> {
+    /// Starts a stream.
     pub fn new(output: W) -> io::Result<Self> {
         Self::with_workers(output, Workers::available())
     }
@@ -54,17 +56,7 @@ impl<W: Write> ParallelGzip<W> {
         })
     }
 
-    pub fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let bytes = &bytes[..bytes.len().min(CHUNK_BYTES - self.chunk.len())];
-        self.chunk.extend_from_slice(bytes);
-        self.crc.update(bytes);
-        self.length += bytes.len() as u64;
-        if self.chunk.len() == CHUNK_BYTES {
-            self.send_chunk()?;
-        }
-        Ok(bytes.len())
-    }
-
+    /// Ends the stream.
     pub fn finish(mut self) -> io::Result<W> {
         let mut last = Vec::new();
         compress(&self.chunk, &mut last)?;
@@ -89,6 +81,24 @@ impl<W: Write> ParallelGzip<W> {
         self.chunk.reserve_exact(CHUNK_BYTES);
         lane.send(job);
         self.in_flight.push_back(lane);
+        Ok(())
+    }
+}
+
+impl<W: Write> Write for ParallelGzip<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let bytes = &bytes[..bytes.len().min(CHUNK_BYTES - self.chunk.len())];
+        self.chunk.extend_from_slice(bytes);
+        self.crc.update(bytes);
+        self.length += bytes.len() as u64;
+        if self.chunk.len() == CHUNK_BYTES {
+            self.send_chunk()?;
+        }
+        Ok(bytes.len())
+    }
+
+    /// Flushing early would make the compressed bytes depend on when it was done.
+    fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
 }
@@ -164,10 +174,7 @@ fn any_thread_count_gives_the_same_valid_stream() {
     let data: Vec<u8> = noise.chain(std::iter::repeat_n(0, 3 * CHUNK_BYTES)).collect();
     let [one, many] = [1, 8].map(|threads| {
         let mut gzip = ParallelGzip::with_workers(Vec::new(), Workers::new(threads)).unwrap();
-        let mut rest = &data[..];
-        while !rest.is_empty() {
-            rest = &rest[gzip.write(rest).unwrap()..];
-        }
+        gzip.write_all(&data).unwrap();
         gzip.finish().unwrap()
     });
     assert!(one == many);

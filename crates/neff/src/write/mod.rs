@@ -6,7 +6,7 @@ mod huffman;
 
 use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 
-use gzip::ParallelGzip;
+pub use gzip::ParallelGzip;
 
 use crate::digest::Digest;
 use crate::{Code, Error, Header};
@@ -109,7 +109,7 @@ impl<W: Write> Write for Body<W> {
         }
     }
 
-    /// Flushing early would make the compressed bytes depend on when it was done.
+    /// [`Writer::finish`] flushes.
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }

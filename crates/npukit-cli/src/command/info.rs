@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use npukit::{Details, Error, Finding, Memory};
+use npukit::{Details, Error, Finding, SizeTotal};
 
 use crate::session::Session;
 use crate::{inputs, render};
@@ -24,24 +24,29 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, session: &mut Session) -> Result<(), Error> {
-        let (mut neffs, mut memory) = (0, Memory::default());
-        inputs::ask_each(&self.paths, session, npukit::info, |session, answer| {
-            let Ok(mut info) = answer.map_err(|verdict| session.report(verdict.into())) else {
-                return Ok(());
-            };
-            if let Details::Neff(details) = &mut info.details {
-                (neffs, memory) = (neffs + 1, memory.with(details.memory));
-                if !self.verbose {
+        let mut total = SizeTotal::default();
+        inputs::ask_each(
+            &self.paths,
+            |all| all.sources,
+            session,
+            npukit::info,
+            |session, answer| {
+                let Ok(mut info) = answer.map_err(|verdict| session.report(verdict.into())) else {
+                    return Ok(());
+                };
+                total.add_info(&info);
+                if let (Details::Neff(details), false) = (&mut info.details, self.verbose) {
                     details.members.clear();
                     details.subgraphs.iter_mut().for_each(|subgraph| subgraph.variables.clear());
                 }
-            }
-            session.fail_if(info.findings.iter().any(Finding::is_error));
-            session.emit(&info, |screen| render::info(screen, &info, self.verbose))?;
-            Ok(session.note(&info.path, &info.findings)?)
-        })?;
-        if neffs > 1 && !session.json {
-            render::total_memory(&mut session.out, neffs, &memory)?;
+                session.fail_if(info.findings.iter().any(Finding::is_error));
+                session.emit(&info, |screen| render::info(screen, &info, self.verbose))?;
+                Ok(session.note(&info.path, &info.findings)?)
+            },
+        )?;
+        let targets = total.targets();
+        if targets.iter().map(|target| target.models).sum::<usize>() > 1 && !session.json {
+            render::total_memory(&mut session.out, &targets)?;
         }
         Ok(())
     }

@@ -39,6 +39,7 @@ mod disasm;
 mod extract;
 mod fault;
 mod info;
+mod insert;
 mod man;
 mod pack;
 mod prelink;
@@ -60,6 +61,7 @@ commands! {
     Pack pack,
     Unpack unpack,
     Extract extract,
+    Insert insert,
     Disasm disasm,
     Prelink prelink,
     Run run,

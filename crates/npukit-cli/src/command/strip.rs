@@ -10,12 +10,13 @@ use crate::session::Session;
 #[command(after_help = "\
 Examples:
   npukit strip model.neff -o release.neff
-  npukit strip model.neff -o fast.neff --no-compress")]
+  npukit strip model.neff -o fast.neff --no-compress
+  npukit strip model.tar.gz -o model.tar.gz     (each NEFF in it)")]
 pub struct Arguments {
-    /// A NEFF, or - for standard input
+    /// A NEFF, a framework's file, an archive, or - for standard input
     file: PathBuf,
 
-    /// The file to write; it may be the input
+    /// The file to write: of the same kind, or the NEFF alone if it is named .neff. It may be the input
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
 

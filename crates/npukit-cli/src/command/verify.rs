@@ -1,7 +1,8 @@
 use std::path::PathBuf;
 
-use npukit::{Depth, Device, Error, VerifyOptions};
+use npukit::{Context, Depth, Device, Error, Listing, Severity, Verdict, VerifyOptions};
 
+use crate::progress::Progress;
 use crate::session::Session;
 use crate::{inputs, render, values};
 
@@ -12,15 +13,17 @@ Examples:
   npukit verify model.npub --target ethos-u55-256 --sram 256K
   npukit verify model.neff --target trn2 --runtime-features 0x7ffffff
   npukit verify model.neff --prove
-  npukit verify --hash-only /var/tmp/neuron-compile-cache")]
+  npukit verify --ranks --target trn1.32xlarge traced/
+  npukit verify --quiet --hash-only /var/tmp/neuron-compile-cache")]
 pub struct Arguments {
     /// Files, folders (searched to any depth), or - for standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
 
     /// The hardware: ethos-u55-256, ra8p1, alif-e7, inf2, trn2.48xlarge, cayman, v3, ...
-    #[arg(long)]
-    target: Option<Device>,
+    /// An instance type also checks that a NEFF's cores and ranks fit
+    #[arg(long, value_parser = known_target)]
+    target: Option<String>,
 
     /// Ethos-U: the RAM that the arena may take, such as 256K (K is 1024)
     #[arg(long, value_name = "SIZE", value_parser = values::size)]
@@ -30,8 +33,9 @@ pub struct Arguments {
     #[arg(long)]
     allow_cpu: bool,
 
-    /// NEFF: the mask after "Features supported by this Neuron Runtime" in the log
-    #[arg(long, value_name = "MASK", value_parser = npukit::feature_mask)]
+    /// NEFF: the mask after "Features supported by this Neuron Runtime" in the log, or
+    /// the runtime's version
+    #[arg(long, visible_alias = "runtime", value_name = "MASK", value_parser = npukit::runtime_features)]
     runtime_features: Option<u64>,
 
     /// NEFF: only warn of a wrong target or a missing reservation [env: NEURON_RT_ALLOW_LEGACY_NEFF=1]
@@ -45,6 +49,18 @@ pub struct Arguments {
     /// NEFF: also prove that it has no deadlock, no race and no operand outside SBUF or PSUM
     #[arg(long, conflicts_with_all = ["hash_only", "container_only"])]
     prove: bool,
+
+    /// NEFF: take the files as ranks 0, 1, ... of one model, and compare their collectives
+    #[arg(long, conflicts_with_all = ["hash_only", "container_only", "require_neff"])]
+    ranks: bool,
+
+    /// Fail if a cache's MODULE_ folder has no NEFF
+    #[arg(long)]
+    require_neff: bool,
+
+    /// Print only the files with an error or a warning
+    #[arg(short, long)]
+    quiet: bool,
 
     /// Stop at the checksum
     #[arg(long, conflicts_with_all = ["container_only", "target", "sram"])]
@@ -63,7 +79,8 @@ impl Arguments {
             (_, true) => Depth::Container,
             _ => Depth::Full,
         };
-        options.target = self.target;
+        self.target.iter().try_for_each(|name| options.set_target(name))?;
+        options.require_neff = self.require_neff;
         options.allow_cpu = self.allow_cpu;
         options.prove = self.prove;
         options.sram = self.sram;
@@ -74,15 +91,49 @@ impl Arguments {
         options.metaneff = self.metaneff.as_deref().map(inputs::read).transpose()?;
 
         let mut summary = render::Summary::default();
-        let ask = |source: &_, context: &_| npukit::verify(source, &options, context);
-        let empty_modules = inputs::ask_each(&self.paths, session, ask, |session, verdict| {
+        let mut show = |session: &mut Session, mut verdict: Verdict| {
             session.fail_if(!verdict.ok);
             summary.add(&verdict);
+            if self.quiet {
+                verdict.findings.retain(|finding| finding.severity > Severity::Note);
+                if verdict.findings.is_empty() {
+                    return Ok(());
+                }
+            }
             Ok(session.emit(&verdict, |screen| render::verdict(screen, &verdict))?)
-        })?;
-        Ok(summary.print(
-            if session.json { &mut session.err } else { &mut session.out },
-            &empty_modules,
-        )?)
+        };
+        if self.ranks {
+            let verdicts = verify_ranks(&self.paths, &options, &session.context)?;
+            verdicts.into_iter().try_for_each(|verdict| show(session, verdict))?;
+        } else {
+            let ask = |source: &_, context: &_| npukit::verify(source, &options, context);
+            inputs::ask_each(&self.paths, Listing::with_empty_modules, session, ask, show)?;
+        }
+        match (self.quiet, session.json) {
+            (true, _) => Ok(()),
+            (_, true) => Ok(summary.print(&mut session.err)?),
+            _ => Ok(summary.print(&mut session.out)?),
+        }
     }
+}
+
+fn known_target(name: &str) -> Result<String, Error> {
+    name.parse::<Device>().map(|_| name.into())
+}
+
+fn verify_ranks(
+    paths: &[PathBuf],
+    options: &VerifyOptions,
+    context: &Context,
+) -> Result<Vec<Verdict>, Error> {
+    let mut ranks = Vec::new();
+    for path in paths {
+        match path.is_dir() {
+            true => ranks.extend(npukit::list(path).in_natural_order()?),
+            false => ranks.push(inputs::source(path)),
+        }
+    }
+    // One pass checks each file, and another reads its programs.
+    let _progress = Progress::start(context, || ranks.iter().map(|it| Some(2 * it.size()?)).sum());
+    npukit::verify_ranks(&ranks, options, context)
 }

@@ -14,7 +14,8 @@ use crate::{inputs, render};
 Examples:
   npukit weights list model.neff
   npukit weights export model.neff -o weights.safetensors
-  npukit weights replace model.neff tuned.safetensors bias=bias.npy -o tuned.neff"
+  npukit weights replace model.neff tuned.safetensors bias=bias.npy -o tuned.neff
+  npukit weights replace model.pt tuned.safetensors -o model.pt"
 )]
 pub struct Arguments {
     #[command(subcommand)]
@@ -39,14 +40,14 @@ enum Action {
         #[arg(short, long, value_name = "FILE")]
         output: PathBuf,
     },
-    /// Write a new NEFF with some of them replaced
+    /// Write the file again with some of them replaced
     Replace {
-        /// A NEFF
+        /// A NEFF, a framework's file or an archive
         file: PathBuf,
         /// A safetensors file, NAME=FILE.npy, or NAME.npy
         #[arg(required = true, value_name = "WEIGHTS")]
         replacements: Vec<PathBuf>,
-        /// The NEFF to write
+        /// The file to write: of the same kind, or the NEFF alone if it is named .neff
         #[arg(short, long, value_name = "FILE")]
         output: PathBuf,
     },
@@ -73,7 +74,8 @@ impl Arguments {
                 })?
             }
         };
-        Ok(session.wrote(&written, "written")?)
+        session.wrote(&written, "written")?;
+        Ok(session.note(&written.path, &written.findings)?)
     }
 }
 

@@ -1,7 +1,7 @@
 use std::io::{self, Write};
 
-use npukit::text::duration;
-use npukit::{Change, CostChange, Diff};
+use npukit::text::{duration, natural_key};
+use npukit::{Change, CostChange, Diff, Format};
 
 use super::screen::{CYAN, GREEN, RED};
 use super::table::Table;
@@ -25,6 +25,11 @@ pub fn diff(screen: &mut Screen, diff: &Diff, verbose: bool) -> io::Result<()> {
     let is_short = verbose || diff.changes.len() <= SHORT_LISTING;
     for section in diff.changes.chunk_by(|a, b| a.section == b.section) {
         let mut section: Vec<_> = section.iter().collect();
+        if diff.format == Format::Neff
+            && matches!(section[0].section, "inputs" | "outputs" | "constants")
+        {
+            section.sort_by_cached_key(|change| natural_key(&change.subject));
+        }
         section.sort_by_key(|change| change.is_renumbering);
         let shown = if is_short || section.len() <= SHORT_SECTION {
             section.len()

@@ -21,6 +21,7 @@ pub fn verdict(screen: &mut Screen, verdict: &Verdict) -> io::Result<()> {
         0 if verdict.proved == Some(true) => {
             screen.paint(GREEN, "ok, and proved free of deadlock, races and stray operands")
         }
+        0 if verdict.is_empty_module() => screen.paint(YELLOW, "no NEFF"),
         0 => screen.paint(GREEN, "ok"),
         _ => screen.paint(RED, &format!("failed, {}", count(errors, "error"))),
     };

@@ -121,6 +121,7 @@ fn neff(screen: &mut Screen, info: &Info, details: &NeffInfo, verbose: bool) -> 
         if details.lnc_size > 1 { format!(", LNC={}", details.lnc_size) } else { String::new() };
     table.row(["target", &format!("{}{instances}, {cores}{logical}", known(&info.target))]);
     table.row(["compiler", known(&info.compiler)]);
+    details.compiler_flags.iter().for_each(|flags| table.row(["flags", flags]));
     table.row(["fingerprint", known(&info.fingerprint)]);
     if !details.features.is_empty() {
         table.row([
@@ -174,13 +175,6 @@ fn memory(table: &mut Table, memory: &Memory, subgraphs: &[SubgraphInfo]) {
         table.row(["", &format!("  {name}"), &size(bytes), ""]);
     }
     table.row(["memory", "total", &size(memory.total), "estimate"]);
-}
-
-pub fn total_memory(screen: &mut Screen, neffs: usize, total: &Memory) -> io::Result<()> {
-    screen.title("total", &format!("{neffs} NEFFs loaded on one core, sharing the scratchpad"))?;
-    let mut table = Table::default();
-    memory(&mut table, total, &[]);
-    table.print(screen)
 }
 
 fn subgraph(screen: &mut Screen, subgraph: &SubgraphInfo) -> io::Result<()> {

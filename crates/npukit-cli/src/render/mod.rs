@@ -19,12 +19,12 @@ mod weights;
 pub use diff::{SHORT_LISTING, diff};
 pub use fault::fault;
 pub use finding::{diagnostics, error, verdict};
-pub use info::{info, total_memory};
+pub use info::info;
 pub use npukit::text::{clean, size};
 pub use profile::profile;
 pub use run::run;
 pub use screen::Screen;
-pub use sizes::{device_sizes, file_sizes, total_size};
+pub use sizes::{device_sizes, file_sizes, total_memory, total_size};
 pub use summary::Summary;
 pub use weights::weights;
 

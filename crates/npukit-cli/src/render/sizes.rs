@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
-use npukit::{Breakdown, Size, SizeTotal};
+use npukit::{Breakdown, Duplicates, Size, SizeTotal, TargetTotal};
 
 use super::table::Table;
 use super::text::count;
-use super::{Screen, size};
+use super::{Screen, clean, size};
 
 /// The parts shown before the rest is folded into one row.
 const UNFOLDED: usize = 8;
@@ -32,7 +32,27 @@ pub fn device_sizes(screen: &mut Screen, report: &Size, verbose: bool) -> io::Re
     }
 }
 
+pub fn total_memory(screen: &mut Screen, targets: &[TargetTotal]) -> io::Result<()> {
+    for TargetTotal { target, models, memory, shared_bytes, .. } in targets {
+        screen.title(&format!("total for {target}"), &count(*models, "model"))?;
+        table(screen, memory, "total", true)?;
+        if *shared_bytes > 0 {
+            writeln!(
+                screen,
+                "  A shared weight counts once, which leaves out {}.",
+                size(*shared_bytes)
+            )?;
+        }
+    }
+    Ok(())
+}
+
 pub fn total_size(screen: &mut Screen, total: &SizeTotal) -> io::Result<()> {
+    for Duplicates { path, copies, wasted_bytes, .. } in total.repeated() {
+        let duplicates = count(copies.len(), "duplicate");
+        screen.title(path, &format!("{} wasted in {duplicates}", size(*wasted_bytes)))?;
+        copies.iter().try_for_each(|copy| writeln!(screen, "  {}", clean(copy)))?;
+    }
     writeln!(
         screen,
         "\ntotal: {} stored in {}, of which {} in {}",

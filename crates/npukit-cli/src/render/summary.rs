@@ -1,12 +1,11 @@
 //! The last line of `verify` over several files.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
 
 use npukit::{Finding, Format, Verdict};
 
+use super::Screen;
 use super::text::count;
-use super::{Screen, clean};
 
 #[derive(Default)]
 pub struct Summary {
@@ -17,12 +16,14 @@ pub struct Summary {
     unloadable: usize,
     /// Not a model by content or by name.
     unknown: usize,
+    empty_modules: usize,
 }
 
 impl Summary {
     pub fn add(&mut self, verdict: &Verdict) {
         let has = |kind: fn(&Finding) -> bool| verdict.findings.iter().any(kind);
         *match () {
+            () if verdict.is_empty_module() => &mut self.empty_modules,
             () if verdict.ok => &mut self.intact,
             () if has(Finding::is_failed_compile) => &mut self.failed_compiles,
             () if verdict.format == Format::Unknown && has(Finding::is_unknown_format) => {
@@ -33,20 +34,13 @@ impl Summary {
         } += 1;
     }
 
-    pub fn print(&self, screen: &mut Screen, empty_modules: &[PathBuf]) -> io::Result<()> {
-        for module in empty_modules {
-            writeln!(
-                screen,
-                "{}: no NEFF; its compile is running or was stopped",
-                clean(&module.to_string_lossy())
-            )?;
-        }
-        let Self { intact, damaged, failed_compiles, unloadable, unknown } = *self;
-        if intact + damaged + failed_compiles + unloadable + unknown + empty_modules.len() < 2 {
+    pub fn print(&self, screen: &mut Screen) -> io::Result<()> {
+        let Self { intact, damaged, failed_compiles, unloadable, unknown, empty_modules } = *self;
+        if intact + damaged + failed_compiles + unloadable + unknown + empty_modules < 2 {
             return Ok(());
         }
         let (failed, empty) =
-            (count(failed_compiles, "failed compile"), count(empty_modules.len(), "module"));
+            (count(failed_compiles, "failed compile"), count(empty_modules, "module"));
         let rare = [(unloadable, "whole but refused"), (unknown, "of unknown format")];
         let rare = rare.iter().filter(|(files, _)| *files > 0);
         let rare: String = rare.map(|(files, kind)| format!(", {files} {kind}")).collect();

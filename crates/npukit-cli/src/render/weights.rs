@@ -1,6 +1,7 @@
 use std::io;
 
 use npukit::Weights;
+use npukit::text::natural_key;
 
 use super::table::Table;
 use super::text::count;
@@ -10,7 +11,9 @@ pub fn weights(screen: &mut Screen, report: &Weights) -> io::Result<()> {
     let total = size(report.weights.iter().map(|weight| weight.bytes).sum());
     screen.title(&report.path, &format!("{}, {total}", count(report.weights.len(), "constant")))?;
     let mut table = Table::right_aligning(&[0]);
-    for weight in &report.weights {
+    let mut weights = Vec::from_iter(&report.weights);
+    weights.sort_by_cached_key(|weight| natural_key(&weight.name));
+    for weight in weights {
         let opaque = if weight.opaque { " (opaque)" } else { "" };
         table.row([
             &size(weight.bytes),

@@ -300,5 +300,5 @@ fn memory_is_planned_by_category() {
     // Four slots, three tables of two bytes and eight libraries of 244; two descriptors of two pieces.
     let memory = json!({"code": 2214, "constants": 11, "io": 256, "temporaries": 256, "scratchpad": 1000, "dma_descriptors": 64, "total": 3801});
     assert_eq!(sandbox.json("info m.neff")["memory"], memory);
-    sandbox.ok("info m.neff m.neff").says("estimate").says("q_gradient_out").says("6602 B");
+    sandbox.ok("info m.neff m.neff").says("estimate").says("q_gradient_out").says("6591 B");
 }

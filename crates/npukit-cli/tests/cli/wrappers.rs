@@ -96,13 +96,17 @@ fn a_cache_is_summed_up_in_a_stable_order() {
         .iter()
         .map(|line| line["path"].to_string())
         .collect();
-    assert!(paths.len() == 30 && paths.is_sorted());
+    assert!(paths.len() == 31 && paths.is_sorted());
 }
 
 #[test]
 fn a_metaneff_is_joined_by_name() {
     let (sandbox, _) = with_torchscript();
     assert_eq!(sandbox.json("info bare/m.metaneff")["inputs"][0]["role"], "user");
+    let mut keyed = MetaNeff::parse(&sandbox.read("bare/m.metaneff")).unwrap();
+    keyed.input_tensors[0].checkpoint_key = Some(b"layer.weight".into());
+    sandbox.write("keyed", keyed.to_bytes());
+    assert_eq!(sandbox.json("info keyed")["inputs"][0]["key"], "layer.weight");
     let with = |change: fn(&mut MetaNeff)| {
         let mut metaneff = MetaNeff::parse(&sandbox.read("bare/m.metaneff")).unwrap();
         change(&mut metaneff);

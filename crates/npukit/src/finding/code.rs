@@ -32,6 +32,9 @@ codes! {
     FAILED_COMPILE "file.failed-compile" Error
         "The file is the placeholder that a failed Neuron compile leaves in a cache."
         "Read model.log beside it; delete the module's folder, or pass --retry_failed_compilation.";
+    NO_NEFF "cache.no-neff" Warning
+        "A MODULE_ folder of a compile cache has no NEFF. An error with --require-neff."
+        "Wait for its compile, or delete the folder so that the next run compiles it again.";
     UNKNOWN_FORMAT "file.unknown-format" Error [DAMAGE]
         "The content is none of the formats that npukit reads."
         "Check the path, and that the file is a compiled model or a file that holds one.";
@@ -47,6 +50,15 @@ codes! {
     ARCHIVE_SKIPPED "file.archive-skipped" Warning
         "An archive inside the archive is empty or cut off, and was passed over."
         "Usually it is a partial copy of the outer one, made by packing a folder into itself.";
+    COPIED "file.copied-unchanged" Warning
+        "An entry of an archive cannot be opened, so it was copied as it is, with any NEFF in it."
+        "`npukit verify` says more of it.";
+    UNWRITABLE "file.unwritable" Error
+        "A NEFF lies in a file whose other lengths or offsets npukit cannot put right."
+        "Name the output .neff to get the NEFF alone, and save the model again with its framework.";
+    INTERFACE "insert.interface" Error
+        "The new NEFF has other inputs or outputs than the one that it would replace."
+        "Trace and save the model again: the framework's file describes the old ones.";
     LIMIT_NESTING "limit.nesting" Error
         "Archives are nested deeper than the limit."
         "If you trust the file, raise --max-nesting.";
@@ -89,6 +101,9 @@ codes! {
     STREAM_UNREAD_INPUT "stream.unread-input" Warning
         "A delegate's commands never read some of an input. Unless the model crops it, the compiler has gone wrong."
         "Compare `npukit run` with a reference, and export with a newer Vela: 5.1.0 does this to int16 linear layers.";
+    UNKNOWN_INSTANCE "option.unknown-instance" Warning
+        "The target names a known chip, but no known instance type."
+        "Check its spelling. The chip and its memory were checked.";
     OPTION_UNUSED "option.unused" Note
         "An option does not apply to this file, and had no effect on it."
         "The command's --help says which formats each option is for.";

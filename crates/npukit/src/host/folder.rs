@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use crate::open::name::Promise;
+use crate::text::natural_key;
 use crate::{Error, Source};
 
 /// What a path leads to.
@@ -17,6 +18,34 @@ pub struct Listing {
     pub sources: Vec<Result<Source, Error>>,
     /// The `MODULE_*` folders of a compile cache that hold no `.neff`: compiles that never ended.
     pub empty_modules: Vec<PathBuf>,
+}
+
+impl Listing {
+    /// What to [`verify`](crate::verify): the files, and among them in order the empty modules.
+    pub fn with_empty_modules(self) -> Vec<Result<Source, Error>> {
+        let (mut modules, mut all) = (self.empty_modules.into_iter().peekable(), Vec::new());
+        let stand_in = |folder| {
+            let mut source = Source::path(folder);
+            source.is_empty_module = true;
+            Ok(source)
+        };
+        for source in self.sources {
+            let path = source.as_ref().ok().and_then(Source::as_path);
+            let is_earlier = |module: &PathBuf| path.is_some_and(|path| module.as_path() < path);
+            all.extend(std::iter::from_fn(|| modules.next_if(is_earlier)).map(stand_in));
+            all.push(source);
+        }
+        all.extend(modules.map(stand_in));
+        all
+    }
+
+    /// The files in the natural order of their paths, as ranks are numbered: `tp_2.pt` before
+    /// `tp_10.pt`.
+    pub fn in_natural_order(self) -> Result<Vec<Source>, Error> {
+        let mut sources = self.sources.into_iter().collect::<Result<Vec<_>, _>>()?;
+        sources.sort_by_cached_key(|source| natural_key(source.name()));
+        Ok(sources)
+    }
 }
 
 /// Lists `path`. Links to files are followed, as model hubs' caches need; links to folders are not.
@@ -39,9 +68,7 @@ pub fn list(path: &Path) -> Listing {
                 if is_neff(&entry.file_name().to_string_lossy()) {
                     entry.path().ancestors().for_each(|folder| _ = modules.remove(folder));
                 }
-                let mut source = Source::path(entry.into_path());
-                source.incidental = true;
-                sources.push(Ok(source));
+                sources.push(Ok(Source::path(entry.into_path()).incidental()));
             }
             Ok(entry) if entry.path().is_dir() => {}
             Ok(entry) if Promise::of(&entry.file_name().to_string_lossy()) == Promise::Nothing => {}

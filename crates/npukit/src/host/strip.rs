@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use crate::host::description;
 use crate::host::output::OutputFile;
 use crate::host::rewrite::{copy, rewrite};
+use crate::host::write_back::Wrapper;
 use crate::open::ethos::EthosModel;
 use crate::open::scan;
 use crate::open::whole::whole;
@@ -17,7 +18,26 @@ use crate::{Context, Error, Finding, Format, Source, Written};
 ///
 /// Without `compress` the result is larger, and loads faster. A blob has nothing to strip, and is
 /// copied once it has been checked.
+///
+/// A framework's file or an archive is written as the same kind of file, with each NEFF stripped,
+/// unless `output` is named `.neff`.
 pub fn strip(
+    source: &Source,
+    output: &Path,
+    compress: bool,
+    context: &Context,
+) -> Result<Written, Error> {
+    let source = &source.rereadable(context)?;
+    let Some(wrapper) = Wrapper::open(source, output, context)? else {
+        return strip_one(source, output, compress, context);
+    };
+    for held in &wrapper.neffs {
+        strip_one(&held.source, &held.replacement, compress, &context.quiet())?;
+    }
+    wrapper.write([])
+}
+
+fn strip_one(
     source: &Source,
     output: &Path,
     compress: bool,

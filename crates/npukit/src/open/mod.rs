@@ -11,3 +11,4 @@ pub mod setting;
 pub mod source;
 pub mod spool;
 pub mod whole;
+pub mod zip_directory;

@@ -23,6 +23,8 @@ pub struct Source {
     setting: Setting,
     /// Met while searching a folder, so it is no fault if it is not a model.
     pub(crate) incidental: bool,
+    /// A cache's folder that should hold a NEFF, and does not.
+    pub(crate) is_empty_module: bool,
 }
 
 #[derive(Clone)]
@@ -64,11 +66,34 @@ impl Source {
         Self { home: std::path::absolute(path).ok(), ..self }
     }
 
+    /// Treats it as a file that was met while searching a folder: unless its name promises a model,
+    /// it may hold none.
+    #[must_use]
+    pub fn incidental(self) -> Self {
+        Self { incidental: true, ..self }
+    }
+
     /// A copy of `file`, which is this source or a part of it.
     pub(crate) fn spooled(&self, file: &mut Opened<'_>, life: Life) -> Result<Self, Error> {
         let copy = Self::new(file.path.clone(), Origin::Spool(Spool::copy(file, life)?));
         let copy = Self { setting: file.setting.clone(), ..copy };
         Ok(self.home().into_iter().fold(copy, Self::coming_from))
+    }
+
+    /// Itself, or a copy if it can be read only once.
+    pub(crate) fn rereadable(&self, context: &Context) -> Result<Self, Error> {
+        match self.outer().as_ref().unwrap_or(self).seekable() {
+            None if !self.is_empty_module => {
+                let copy = self.spooled(&mut self.open(context)?, Life::Brief)?;
+                Ok(Self { incidental: self.incidental, ..copy })
+            }
+            _ => Ok(self.clone()),
+        }
+    }
+
+    /// The same bytes, for reports to call `name`.
+    pub(crate) fn named(self, name: &str) -> Self {
+        Self { name: name.into(), ..self }
     }
 
     /// The file that it lies in, if its path goes on inside one.
@@ -82,7 +107,8 @@ impl Source {
     }
 
     fn new(name: String, origin: Origin) -> Self {
-        Self { name, origin, home: None, setting: Setting::default(), incidental: false }
+        let (home, setting, incidental, is_empty_module) = Default::default();
+        Self { name, origin, home, setting, incidental, is_empty_module }
     }
 
     /// What reports call it.
@@ -106,7 +132,8 @@ impl Source {
         self.open(context)?.read_all()
     }
 
-    pub(crate) fn as_path(&self) -> Option<&Path> {
+    /// The file or folder that it is, unless it is a stream, bytes or a part of a file.
+    pub fn as_path(&self) -> Option<&Path> {
         match &self.origin {
             Origin::Path(path) => Some(path),
             _ => None,
@@ -197,6 +224,12 @@ impl<'a> Opened<'a> {
             Content::Model(format) => format,
             _ => crate::Format::from_name(&self.path),
         }
+    }
+
+    /// The file on disk, unless it only lies inside that.
+    pub fn own_file(&self) -> Option<&Path> {
+        let own = std::path::absolute(&self.path).ok()?;
+        self.setting.file.as_deref().filter(|file| *file == own)
     }
 
     /// What it is instead of a model.

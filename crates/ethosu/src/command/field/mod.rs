@@ -4,6 +4,8 @@ pub mod u85;
 
 use core::fmt;
 
+use super::Operand;
+
 /// Bits of a command's operand: bits 0 to 31 are its payload, and 32 to 47 its parameter.
 #[derive(Clone, Copy, Debug)]
 pub struct Field {
@@ -48,6 +50,16 @@ impl Field {
     pub fn choice(self, operand: u64) -> Option<&'static str> {
         let Named(names) = self.style else { return None };
         names.get(self.of(operand) as usize).copied().filter(|name| !name.is_empty())
+    }
+
+    pub fn read(self, operand: u64) -> (&'static str, Operand) {
+        let value = match (self.style, self.choice(operand)) {
+            (_, Some(choice)) => Operand::Name(choice),
+            (Flag, _) => Operand::Flag(self.of(operand) != 0),
+            (Signed, _) => Operand::Number(self.signed(operand)),
+            _ => Operand::Number(self.of(operand).cast_signed()),
+        };
+        (if self.name.is_empty() { "value" } else { self.name }, value)
     }
 
     pub fn show(self, operand: u64, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -12,17 +12,11 @@ const REPLACES: &str = "would replace the model, or another input";
 #[test]
 fn a_wrapper_is_never_replaced_by_what_is_in_it() {
     let (sandbox, torchscript) = with_torchscript();
-    sandbox.ok("weights export m.neff -o w.safetensors");
     sandbox.write("m.tar.gz", tar_gz(&[("m.pt", &torchscript)]));
     sandbox.write("m.pb", [b"\x08\x01".to_vec(), sandbox.read("m.neff")].concat());
     sandbox.write("m.pt", torchscript);
     for name in ["m.pt", "m.pb", "m.tar.gz"] {
-        for command in [
-            format!("strip {name}"),
-            format!("weights export {name}"),
-            format!("weights replace {name} w.safetensors"),
-            format!("report {name}"),
-        ] {
+        for command in [format!("weights export {name}"), format!("report {name}")] {
             sandbox.fails(&format!("{command} -o ./{name}"), 2).says(REPLACES);
         }
     }
@@ -42,6 +36,7 @@ fn an_input_is_replaced_only_by_its_own_kind() {
     sandbox.write("out/output0.npy", sandbox.read("m.npub"));
     for command in [
         "weights export m.neff -o m.neff",
+        "strip out/wrapper.neff -o out/wrapper.neff",
         "weights replace m.neff w.safetensors -o w.safetensors",
         "pack tarball.neff -o tarball.neff",
         "pack vela.npub -o vela.npub",
@@ -66,10 +61,10 @@ fn an_input_is_known_behind_a_link_and_on_standard_input() {
     let (sandbox, torchscript) = with_torchscript();
     sandbox.write("m.pt", &torchscript);
     std::os::unix::fs::symlink("m.pt", sandbox.path("link")).unwrap();
-    sandbox.fails("strip m.pt -o link", 2).says(REPLACES);
-    sandbox.fails("strip link -o m.pt", 2).says(REPLACES);
+    sandbox.fails("report m.pt -o link", 2).says(REPLACES);
+    sandbox.fails("report link -o m.pt", 2).says(REPLACES);
     let input = File::open(sandbox.path("m.pt")).unwrap();
-    Outcome::of(sandbox.command("strip - -o m.pt").stdin(input)).exits(2).says(REPLACES);
+    Outcome::of(sandbox.command("report - -o m.pt").stdin(input)).exits(2).says(REPLACES);
     assert!(sandbox.read("m.pt") == torchscript);
 }
 

@@ -30,7 +30,7 @@ pub fn describe(metaneff: &MetaNeff, path: &str, file_bytes: u64) -> Info {
 /// The host's names for a NEFF's inputs. They only add to the NEFF's own, so a metaneff that cannot
 /// be read gives none; `verify` says why.
 #[derive(Default)]
-pub struct HostNames(HashMap<String, String>);
+pub struct HostNames(HashMap<String, Tensor>);
 
 impl HostNames {
     pub fn of(metaneff: &MetaNeff) -> Self {
@@ -39,7 +39,8 @@ impl HostNames {
                 .input_tensors
                 .iter()
                 .map(tensor)
-                .filter_map(|it| Some((it.name, it.key?)))
+                .filter(|it| it.key.is_some())
+                .map(|it| (it.name.clone(), it))
                 .collect(),
         )
     }
@@ -52,18 +53,19 @@ impl HostNames {
 
     /// From `x.metaneff`, if the model is the file `x.neff`.
     pub fn beside(model: &Opened<'_>, context: &Context) -> Self {
-        let own = std::path::absolute(&model.path)
-            .ok()
-            .filter(|it| Some(it) == model.setting.file.as_ref());
-        let path =
-            own.filter(|_| model.format() == Format::Neff).map(|it| it.with_extension("metaneff"));
+        let own = model.own_file().filter(|_| model.format() == Format::Neff);
+        let path = own.map(|it| it.with_extension("metaneff"));
         let file =
             path.filter(|path| path.is_file()).and_then(|path| std::fs::File::open(path).ok());
         file.and_then(|mut file| Self::read(&mut file, context).ok()).unwrap_or_default()
     }
 
     pub fn give_to(&self, inputs: &mut [Tensor]) {
-        inputs.iter_mut().for_each(|input| input.key = self.0.get(&input.name).cloned());
+        for input in inputs {
+            if let Some(known) = self.0.get(&input.name) {
+                (input.key, input.is_checkpointed) = (known.key.clone(), known.is_checkpointed);
+            }
+        }
     }
 }
 
@@ -81,6 +83,7 @@ fn tensor(tensor: &MetaTensor) -> Tensor {
             _ => None,
         },
         key: tensor.checkpoint_key.as_ref().or(tensor.user_input_key.as_ref()).map(text),
+        is_checkpointed: tensor.checkpoint_key.is_some(),
         ..Tensor::default()
     }
 }

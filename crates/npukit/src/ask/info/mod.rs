@@ -1,4 +1,5 @@
 pub mod ethos;
+mod flags;
 pub mod metaneff;
 pub mod neuron;
 pub mod program;
@@ -114,6 +115,9 @@ pub(crate) fn describe<N: AsRef<Neff>>(parsed: &Parsed<N>) -> Result<Info, Error
 pub(crate) fn read(file: &mut Opened<'_>, context: &Context) -> Result<Info, Error> {
     let mut info = describe(&Parsed::read(file, context)?)?;
     HostNames::beside(file, context).give_to(&mut info.inputs);
+    if let Details::Neff(neff) = &mut info.details {
+        neff.compiler_flags = file.own_file().and_then(flags::beside);
+    }
     Ok(info)
 }
 

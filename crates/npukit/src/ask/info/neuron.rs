@@ -1,7 +1,8 @@
-use neff::Neff;
+use neff::{Model, Neff};
 use serde::Serialize;
 
 use super::subgraph::{Memory, SubgraphInfo};
+use crate::ask::size::total::Constants;
 use crate::{Details, Error, Finding, Format, Info, Tensor, Verdict};
 
 /// What only a NEFF has.
@@ -35,6 +36,11 @@ pub struct NeffInfo {
     /// In archive order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub members: Vec<MemberInfo>,
+    /// The compiler's flags, if the NEFF is in a cache's folder that records them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub compiler_flags: Option<String>,
+    #[serde(skip)]
+    pub(crate) constants: Constants,
 }
 
 /// One member of a NEFF's archive.
@@ -79,12 +85,13 @@ pub fn info_of(neff: &Neff, path: &str) -> Result<Info, Error> {
             .members()
             .map(|(name, bytes)| MemberInfo { name: name.into(), bytes })
             .collect(),
+        compiler_flags: None,
+        constants: Constants::of(model),
     };
-    let as_written = || model.kelfs.first()?.1.target.clone();
     let build_version =
         || String::from_utf8(header.build_version.clone()).ok().filter(|text| !text.is_empty());
     Ok(Info {
-        target: model.target().map(|target| target.name().into()).or_else(as_written),
+        target: target_of(model),
         compiler: model.info.tool_version.clone().or_else(build_version),
         fingerprint: neff.fingerprint().map(|digest| format!("{digest:032x}")),
         inputs: model.inputs().into_iter().map(Tensor::from).collect(),
@@ -92,6 +99,11 @@ pub fn info_of(neff: &Neff, path: &str) -> Result<Info, Error> {
         findings,
         ..Info::new(path, Format::Neff, container.file_bytes, Details::Neff(details.into()))
     })
+}
+
+pub fn target_of(model: &Model) -> Option<String> {
+    let as_written = || model.kelfs.first()?.1.target.clone();
+    model.target().map(|target| target.name().into()).or_else(as_written)
 }
 
 pub fn uuid_text(uuid: &[u8; 16]) -> String {

@@ -4,7 +4,12 @@ use neff::manifest::VariableKind;
 use neff::{Model, Subgraph};
 use serde::Serialize;
 
-use crate::LibraryInfo;
+use crate::{Breakdown, LibraryInfo, Part};
+
+// The parts of memory that loaded models can share.
+pub const CONSTANTS: &str = "constants";
+pub const IO: &str = "inputs and outputs";
+pub const SCRATCHPAD: &str = "scratchpad";
 
 /// The HBM that loading takes, in bytes, worked out from the manifests.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -49,12 +54,17 @@ impl Memory {
     pub fn parts(&self) -> [(&'static str, u64, bool); 6] {
         [
             ("code", self.code, true),
-            ("constants", self.constants, false),
-            ("inputs and outputs", self.io, false),
+            (CONSTANTS, self.constants, false),
+            (IO, self.io, false),
             ("temporaries", self.temporaries, false),
-            ("scratchpad", self.scratchpad, false),
+            (SCRATCHPAD, self.scratchpad, false),
             ("DMA descriptors", self.dma_descriptors, true),
         ]
+    }
+
+    pub(crate) fn breakdown(&self) -> Breakdown {
+        let part = |(name, bytes, estimate)| Part { estimate, ..Part::exact(name, bytes) };
+        Breakdown::of(self.parts().map(part))
     }
 
     pub(crate) fn of(model: &Model) -> Self {

@@ -30,6 +30,9 @@ pub struct Tensor {
     /// From a metaneff: its name in the checkpoint or in the Python call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
+    /// Whether that is a checkpoint's, so that it is a weight or a state.
+    #[serde(skip)]
+    pub(crate) is_checkpointed: bool,
 }
 
 impl From<npu1::Tensor<'_>> for Tensor {

@@ -16,7 +16,7 @@ use crate::{Breakdown, Format, Info, Part, Size};
 type Claim = (String, Range<u64>);
 
 pub fn size(model: &EthosModel) -> Size {
-    let Info { findings, fingerprint, .. } = info::ethos::describe(model);
+    let Info { findings, fingerprint, target, .. } = info::ethos::describe(model);
     let stored = match &model.blob {
         Some(blob) if model.format == Format::Npu1 => blob_parts(blob, model.file.len() as u64),
         _ => vela_parts(model),
@@ -26,7 +26,7 @@ pub fn size(model: &EthosModel) -> Size {
         (None, Some(blob)) => blob_memory(blob),
         (None, None) => interpreter_memory(model),
     });
-    Size { memory, findings, fingerprint, ..Size::new(&model.path, model.format, stored) }
+    Size { memory, findings, fingerprint, target, ..Size::new(&model.path, model.format, stored) }
 }
 
 pub fn region_name(index: usize, region: &Region) -> String {

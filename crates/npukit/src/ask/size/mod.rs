@@ -2,18 +2,21 @@
 
 pub mod ethos;
 mod neuron;
+pub mod total;
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
+use std::io::Read;
 
 use neff::Neff;
 use serde::Serialize;
 
+use self::total::Constants;
 use crate::ask::info;
+use crate::ask::info::metaneff::HostNames;
 use crate::open::parsed::Parsed;
 use crate::open::scan::{self, Question};
 use crate::open::source::Opened;
-use crate::{Context, Error, Finding, Format, MemberInfo, Source, Verdict};
+use crate::{Context, Error, Finding, Format, MemberInfo, Source, Tensor, Verdict};
 
 /// Every byte of a model, attributed.
 #[derive(Clone, Debug, Serialize)]
@@ -27,6 +30,8 @@ pub struct Size {
     pub format: Format,
     /// Equal for models that are duplicates of each other.
     pub fingerprint: Option<String>,
+    /// As in [`Info`](crate::Info).
+    pub target: Option<String>,
     /// The file as it is stored. The total is its length.
     pub stored: Breakdown,
     /// For a compressed NEFF: the tar stream. The total is that stream's length.
@@ -39,6 +44,11 @@ pub struct Size {
     pub memory: Option<Breakdown>,
     /// What was noticed while reading.
     pub findings: Vec<Finding>,
+    /// What a NEFF may share with others.
+    #[serde(skip)]
+    constants: Constants,
+    #[serde(skip)]
+    inputs: Vec<Tensor>,
 }
 
 /// Some bytes, divided into parts.
@@ -73,12 +83,15 @@ impl Size {
             path: path.into(),
             format,
             fingerprint: None,
+            target: None,
             stored,
             unpacked: None,
             tar_bytes: None,
             member_bytes: None,
             memory: None,
             findings: Vec::new(),
+            constants: Constants::default(),
+            inputs: Vec::new(),
         }
     }
 }
@@ -109,33 +122,6 @@ impl Part {
     }
 }
 
-/// The stored bytes of several models, and how many of them repeat an earlier model.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct SizeTotal {
-    /// The models added.
-    pub models: usize,
-    /// Their stored bytes.
-    pub bytes: u64,
-    /// The models whose fingerprint an earlier one had.
-    pub duplicates: usize,
-    /// The stored bytes of those.
-    pub duplicate_bytes: u64,
-    seen: HashSet<String>,
-}
-
-impl SizeTotal {
-    /// Counts one more model. One with no fingerprint is never a duplicate.
-    pub fn add(&mut self, size: &Size) {
-        self.models += 1;
-        self.bytes = self.bytes.saturating_add(size.stored.total_bytes);
-        if size.fingerprint.clone().is_some_and(|fingerprint| !self.seen.insert(fingerprint)) {
-            self.duplicates += 1;
-            self.duplicate_bytes = self.duplicate_bytes.saturating_add(size.stored.total_bytes);
-        }
-    }
-}
-
 /// Attributes the bytes of each model in `source`. One that is too damaged gives a verdict instead.
 pub fn size(source: &Source, context: &Context) -> Result<Vec<Result<Size, Verdict>>, Error> {
     scan::each_model(source, context, &mut Measure(context))
@@ -160,23 +146,16 @@ impl Question for Measure<'_> {
     type Answer = Size;
 
     fn ask(&mut self, file: &mut Opened<'_>) -> Result<Size, Error> {
-        measure(&Parsed::read(file, self.0)?)
+        let mut size = measure(&Parsed::read(file, self.0)?)?;
+        HostNames::beside(file, self.0).give_to(&mut size.inputs);
+        Ok(size)
+    }
+
+    fn pair(&mut self, size: &mut Size, metaneff: &mut dyn Read) -> Result<(), Error> {
+        HostNames::read(metaneff, self.0).map(|names| names.give_to(&mut size.inputs))
     }
 
     fn findings(size: &mut Size) -> &mut Vec<Finding> {
         &mut size.findings
     }
-}
-
-#[test]
-fn only_repeats_of_a_fingerprint_are_duplicates() {
-    let mut total = SizeTotal::default();
-    let models =
-        [(Some("a"), 1), (Some("b"), 2), (Some("a"), 4), (None, 8), (None, 16), (Some("a"), 32)];
-    for (fingerprint, bytes) in models {
-        let size = Size::new("m", Format::Neff, Breakdown::of([Part::exact("all", bytes)]));
-        total.add(&Size { fingerprint: fingerprint.map(String::from), ..size });
-    }
-    assert_eq!((total.models, total.bytes), (6, 63));
-    assert_eq!((total.duplicates, total.duplicate_bytes), (2, 36));
 }

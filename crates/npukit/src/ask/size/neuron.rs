@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use neff::{Header, Model, Neff, Role};
 
-use crate::{Breakdown, Error, Finding, Format, MemberInfo, Memory, Part, Size, Verdict};
+use super::total::Constants;
+use crate::ask::info::neuron::target_of;
+use crate::{Breakdown, Error, Finding, Format, MemberInfo, Memory, Part, Size, Tensor, Verdict};
 
 pub fn size_of(neff: &Neff, path: &str) -> Result<Size, Error> {
     let fingerprint = neff.fingerprint().map(|digest| format!("{digest:032x}"));
@@ -34,14 +36,14 @@ pub fn size_of(neff: &Neff, path: &str) -> Result<Size, Error> {
         stored.extend(contents);
         None
     };
-    let memory = Memory::of(model)
-        .parts()
-        .map(|(name, bytes, estimate)| Part { estimate, ..Part::exact(name, bytes) });
     Ok(Size {
         unpacked,
         tar_bytes: Some(archive.tar_bytes),
         member_bytes: Some(member_bytes),
-        memory: (!model.subgraphs.is_empty()).then(|| Breakdown::of(memory)),
+        memory: (!model.subgraphs.is_empty()).then(|| Memory::of(model).breakdown()),
+        target: target_of(model),
+        constants: Constants::of(model),
+        inputs: model.inputs().into_iter().map(Tensor::from).collect(),
         findings,
         fingerprint,
         ..Size::new(path, Format::Neff, Breakdown::of(stored))

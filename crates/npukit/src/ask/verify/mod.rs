@@ -3,6 +3,7 @@ pub mod features;
 mod neuron;
 pub mod program;
 pub mod proof;
+pub mod ranks;
 mod unused;
 
 use std::fmt;
@@ -17,7 +18,7 @@ use crate::finding::code;
 use crate::open::parsed::Parsed;
 use crate::open::scan::{self, Question};
 use crate::open::source::Opened;
-use crate::{Context, Device, Error, Finding, Format, Place, Source};
+use crate::{Context, Device, Error, Finding, Format, Place, Severity, Source};
 
 /// How far [`verify`] goes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,6 +41,8 @@ pub struct VerifyOptions {
     pub depth: Depth,
     /// The hardware.
     pub target: Option<Device>,
+    /// NEFF: the instance type that `target` was named by, such as `trn1.2xlarge`.
+    pub instance: Option<String>,
     /// Ethos-U: the bytes that the arena may take.
     pub sram: Option<u64>,
     /// Ethos-U: accept a `.tflite` with CPU operators or several NPU parts.
@@ -56,6 +59,19 @@ pub struct VerifyOptions {
     /// NEFF: also look for deadlocks, races and operands outside SBUF or PSUM. This holds the
     /// programs in memory.
     pub prove: bool,
+    /// Fail a cache's module that has no NEFF, rather than warn of it.
+    pub require_neff: bool,
+}
+
+impl VerifyOptions {
+    /// Sets [`target`](Self::target) from its name, and [`instance`](Self::instance) if it names one.
+    pub fn set_target(&mut self, name: &str) -> Result<(), Error> {
+        let device = name.parse()?;
+        let has_size = name.to_ascii_lowercase().trim().trim_start_matches("ml.").contains('.');
+        self.instance = (has_size && matches!(device, Device::Neuron(_))).then(|| name.into());
+        self.target = Some(device);
+        Ok(())
+    }
 }
 
 /// Whether a model will load.
@@ -98,6 +114,16 @@ impl Verdict {
         }
     }
 
+    pub(crate) fn add(&mut self, finding: Finding) {
+        self.ok &= !finding.is_error();
+        self.findings.push(finding);
+    }
+
+    /// Whether it is about a cache's module that has no NEFF.
+    pub fn is_empty_module(&self) -> bool {
+        self.findings.iter().any(|finding| finding.is(code::NO_NEFF))
+    }
+
     /// The verdict on a folder or archive in which no model was found.
     pub fn no_model(path: &str) -> Self {
         Self::new(
@@ -124,6 +150,12 @@ pub fn verify(
     options: &VerifyOptions,
     context: &Context,
 ) -> Result<Vec<Verdict>, Error> {
+    if source.is_empty_module {
+        let mut finding =
+            code::NO_NEFF.found("it has no NEFF; its compile is running or was stopped");
+        finding.severity = if options.require_neff { Severity::Error } else { finding.severity };
+        return Ok(vec![Verdict::new(source.name(), Format::Unknown, vec![finding])]);
+    }
     let answers = scan::each_model(source, context, &mut Verify { options, context })?;
     Ok(answers
         .into_iter()
@@ -183,9 +215,7 @@ impl Question for Verify<'_> {
     }
 
     fn locate((verdict, _): &mut Self::Answer, place: Place) {
-        let misaligned = ethos::check_place(&place);
-        verdict.ok &= !misaligned.as_ref().is_some_and(Finding::is_error);
-        verdict.findings.extend(misaligned);
+        ethos::check_place(&place).into_iter().for_each(|misaligned| verdict.add(misaligned));
         verdict.place = place;
     }
 

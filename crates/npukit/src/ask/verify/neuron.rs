@@ -1,8 +1,9 @@
 use std::io::Read;
 
 use neff::metaneff::{Interface, MetaNeff};
-use neff::{Executable, Neff, Runtime, read};
+use neff::{Executable, Instance, Neff, Runtime, read};
 
+use crate::finding::code;
 use crate::open::source::Opened;
 use crate::{
     CodeInfo, Context, Depth, Device, Error, Finding, Format, Severity, Verdict, VerifyOptions,
@@ -28,7 +29,14 @@ pub fn check(neff: &Neff, options: &VerifyOptions) -> (Vec<Finding>, Option<Inte
     let mut runtime = Runtime::default();
     runtime.features = options.runtime_features;
     runtime.allow_legacy = options.allow_legacy || options.legacy_environment;
-    let mut foreign = None;
+    runtime.instance = options.instance.as_deref().and_then(Instance::from_name);
+    runtime.device = runtime.instance.map(Instance::chip);
+    let mut foreign =
+        options.instance.as_ref().filter(|_| runtime.instance.is_none()).map(|name| {
+            let message =
+                format!("the size of {name} is not known, so cores and ranks were not checked");
+            code::UNKNOWN_INSTANCE.found(message)
+        });
     match options.target {
         Some(Device::Neuron(device)) => runtime.device = Some(device),
         Some(device) => {

@@ -10,9 +10,9 @@ use std::path::Path;
 
 pub use file::OutputFile;
 pub use folder::{OutputFolder, is_inside};
-use tempfile::Builder;
+use tempfile::{Builder, TempDir};
 
-use crate::{Finding, Format};
+use crate::{Error, Finding, Format};
 
 /// What a command wrote.
 #[derive(Clone, Debug, serde::Serialize)]
@@ -26,6 +26,10 @@ pub struct Written {
     pub format: Format,
     /// Its length; for a folder, that of the files written into it.
     pub bytes: u64,
+    /// For a framework's file or an archive: the NEFFs that were written anew, by their paths in the
+    /// source.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changed: Vec<String>,
     /// What its user should know.
     pub findings: Vec<Finding>,
 }
@@ -33,7 +37,14 @@ pub struct Written {
 impl Written {
     fn new(path: &Path, format: Format, bytes: u64) -> Self {
         let path = path.display().to_string();
-        Self { schema: crate::SCHEMA, path, format, bytes, findings: Vec::new() }
+        Self {
+            schema: crate::SCHEMA,
+            path,
+            format,
+            bytes,
+            changed: Vec::new(),
+            findings: Vec::new(),
+        }
     }
 }
 
@@ -42,6 +53,12 @@ fn staging() -> Builder<'static, 'static> {
     let mut builder = Builder::new();
     builder.prefix(".npukit-");
     builder
+}
+
+/// A folder for work in progress, where there is room for the output.
+pub fn scratch_beside(output: &Path) -> Result<TempDir, Error> {
+    let folder = staging().tempdir_in(folder_of(output));
+    folder.map_err(|error| Error::writing(output)(error.kind().into()))
 }
 
 /// Temporary files are private by default; output gets what the umask allows.

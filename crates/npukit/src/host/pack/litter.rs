@@ -13,6 +13,8 @@ const NAMES: [&str; 7] =
 /// How a name starts and ends: AppleDouble files, backups, and Emacs's and Vim's working files.
 const PATTERNS: [(&str, &str); 7] =
     [("._", ""), ("", "~"), (".#", ""), ("#", "#"), (".", ".swp"), (".", ".swo"), (".", ".swn")];
+/// `neuron-packager unpack` leaves the NEFF's own archive beside its members.
+const PACKAGER_ARCHIVE: &str = "neff.tgz";
 /// A note names this many, and counts the rest.
 const MAX_NAMED: usize = 8;
 
@@ -61,7 +63,8 @@ impl<'a> Litter<'a> {
     }
 
     fn is_litter(&self, path: &str) -> bool {
-        path.split('/').any(is_litter_name) && !self.original.contains(path)
+        (path == PACKAGER_ARCHIVE || path.split('/').any(is_litter_name))
+            && !self.original.contains(path)
     }
 }
 

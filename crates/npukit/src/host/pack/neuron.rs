@@ -8,7 +8,7 @@ use super::litter::Litter;
 use crate::host::assembly::assemble_entries;
 use crate::host::description;
 use crate::host::header_file::{self, Digests, HeaderFile};
-use crate::host::output::OutputFolder;
+use crate::host::output::{OutputFolder, scratch_beside};
 use crate::host::unpack::neuron::write_member;
 use crate::open::format::Content;
 use crate::{CodeInfo, Context, Error, Finding, Format, PackOptions, Source, Written};
@@ -26,11 +26,7 @@ pub fn pack(
     if !matches!(file.content, Content::Tar | Content::Gzip) {
         return Err(file.unwanted("a folder or a tarball"));
     }
-    // The members wait beside the output, where there is room for them.
-    let spool = tempfile::Builder::new()
-        .prefix(".npukit-")
-        .tempdir_in(crate::host::output::folder_of(output));
-    let spool = spool.map_err(|error| Error::writing(output)(error.kind().into()))?;
+    let spool = scratch_beside(output)?;
     let folder = OutputFolder::create(spool.path(), false, [])?;
     let mut order = Vec::new();
     let findings = neff::read::archive(&mut file, &context.limits.neff(), |member| {

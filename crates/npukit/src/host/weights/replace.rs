@@ -2,11 +2,14 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::Read;
 use std::path::Path;
 
+use neff::Neff;
+
 use super::replacement::Replacement;
 use crate::ask::weights::with_weights;
 use crate::finding::code;
 use crate::host::output::OutputFile;
 use crate::host::rewrite::{copy, rewrite};
+use crate::host::write_back::Wrapper;
 use crate::{Context, Error, Format, Source, Weight, Written};
 
 /// Writes a NEFF with some constants replaced.
@@ -14,6 +17,9 @@ use crate::{Context, Error, Format, Source, Weight, Written};
 /// Each replacement is a safetensors file, whose tensors have their own names, or a `.npy` file
 /// with the name of its constant; with `None` that is the file's stem. A name with no `sg00/`
 /// before it stands for that constant in every subgraph.
+///
+/// A framework's file or an archive is written as the same kind of file, unless `output` is named
+/// `.neff`. A name then stands for that constant in each NEFF, provided that all have the same data.
 pub fn replace_weights(
     source: &Source,
     replacements: &[(Option<String>, Source)],
@@ -27,52 +33,120 @@ pub fn replace_weights(
                 .map_err(|error| error.about(file.name(), Format::Unknown))?,
         );
     }
-    with_weights(source, context, |source, neff, weights| {
-        let chosen = choose(&tensors, &weights, neff.model.subgraphs.len() > 1, context)?;
-        let compress = neff.container.archive.is_some_and(|archive| archive.compressed);
-        let inputs = replacements.iter().map(|(_, file)| file).chain([source]);
-        let output = OutputFile::create(output, inputs)?;
-        rewrite(source, (neff.container.header, compress), output, context, |member, writer| {
-            match chosen.get(&*member.name) {
-                // The member keeps its own .npy header.
-                Some((weight, tensor)) => Ok(writer.add(
-                    &member.name.clone(),
-                    member.size,
-                    member.take(weight.offset).chain(&tensor.data[..]),
-                )?),
-                None => copy(member, writer),
+    let (source, files) = (&source.rereadable(context)?, replacements.iter().map(|it| &it.1));
+    let mut matches = Matches { tensors: &tensors, first: vec![None; tensors.len()] };
+    let Some(wrapper) = Wrapper::open(source, output, context)? else {
+        let inputs = files.chain([source]);
+        return with_weights(source, context, |source, neff, weights| {
+            let chosen = matches.choose(source, &neff, &weights, context)?;
+            matches.check_all_found()?;
+            write(source, &neff, &chosen, OutputFile::create(output, inputs)?, context)
+        });
+    };
+    let quiet = &context.quiet();
+    for held in &wrapper.neffs {
+        with_weights(&held.source, quiet, |source, neff, weights| {
+            let chosen = matches.choose(source, &neff, &weights, quiet)?;
+            if !chosen.is_empty() {
+                write(source, &neff, &chosen, OutputFile::create(&held.replacement, [])?, quiet)?;
             }
-        })
-    })
+            Ok(())
+        })?;
+    }
+    matches.check_all_found().map_err(|error| error.about(source.name(), Format::Neff))?;
+    wrapper.write(files)
 }
 
 /// For each member that changes, a constant that it holds and the last tensor that names that one.
-fn choose<'a>(
-    tensors: &'a [Replacement],
-    weights: &'a [Weight],
-    has_prefixes: bool,
+type Chosen<'a> = HashMap<&'a str, (&'a Weight, &'a Replacement)>;
+
+fn write(
+    source: &Source,
+    neff: &Neff,
+    chosen: &Chosen<'_>,
+    output: OutputFile,
     context: &Context,
-) -> Result<HashMap<&'a str, (&'a Weight, &'a Replacement)>, Error> {
-    let mut by_name = HashMap::<&str, Vec<usize>>::new();
-    for (index, weight) in weights.iter().enumerate() {
-        let bare = weight.name.split_once('/').filter(|_| has_prefixes).map(|(_, bare)| bare);
-        let stem = Path::new(&weight.member).file_stem().and_then(|stem| stem.to_str());
-        for name in [Some(&*weight.name), bare, stem].into_iter().flatten() {
-            by_name.entry(name).or_default().push(index);
+) -> Result<Written, Error> {
+    let compress = neff.container.archive.is_some_and(|archive| archive.compressed);
+    let header = neff.container.header.clone();
+    rewrite(source, (header, compress), output, context, |member, writer| {
+        match chosen.get(&*member.name) {
+            // The member keeps its own .npy header.
+            Some((weight, tensor)) => Ok(writer.add(
+                &member.name.clone(),
+                member.size,
+                member.take(weight.offset).chain(&tensor.data[..]),
+            )?),
+            None => copy(member, writer),
         }
+    })
+}
+
+/// Which constants the replacements have named so far.
+struct Matches<'a> {
+    tensors: &'a [Replacement],
+    /// For each, the first NEFF that had it, and the digests of its old data there.
+    first: Vec<Option<(String, Vec<Option<u128>>)>>,
+}
+
+impl<'a> Matches<'a> {
+    fn choose<'w>(
+        &mut self,
+        source: &Source,
+        neff: &Neff,
+        weights: &'w [Weight],
+        context: &Context,
+    ) -> Result<Chosen<'w>, Error>
+    where
+        'a: 'w,
+    {
+        let mut by_name = HashMap::<&str, Vec<usize>>::new();
+        for (index, weight) in weights.iter().enumerate() {
+            let prefixed = weight.name.split_once('/').filter(|_| neff.model.subgraphs.len() > 1);
+            let stem = Path::new(&weight.member).file_stem().and_then(|stem| stem.to_str());
+            for name in [Some(&*weight.name), prefixed.map(|it| it.1), stem].into_iter().flatten() {
+                by_name.entry(name).or_default().push(index);
+            }
+        }
+
+        let mut by_weight = BTreeMap::new();
+        for (tensor, first) in self.tensors.iter().zip(&mut self.first) {
+            context.check()?;
+            let Some(named) = by_name.get(&*tensor.name) else { continue };
+            // Compilers number their constants, so one name need not be one weight.
+            let mut old =
+                Vec::from_iter(named.iter().map(|&at| neff.model.digest(&weights[at].member)));
+            old.dedup();
+            let (other, expected) =
+                first.get_or_insert_with(|| (source.name().into(), old.clone()));
+            if old != *expected {
+                return Err(Error::Usage(format!(
+                    "{other} and {} each have a constant named {}, with different data; \
+                     give the path of the NEFF that is meant",
+                    source.name(),
+                    tensor.name
+                )));
+            }
+            for &index in named {
+                tensor.check(&weights[index])?;
+                by_weight.insert(index, tensor);
+            }
+        }
+        by_member(by_weight, weights)
     }
 
-    let mut by_weight = BTreeMap::new();
-    for tensor in tensors {
-        context.check()?;
-        let missing =
-            || code::WEIGHT_NAME.found(format!("there is no constant named {}", tensor.name));
-        for &index in by_name.get(&*tensor.name).ok_or_else(missing)? {
-            tensor.check(&weights[index])?;
-            by_weight.insert(index, tensor);
-        }
+    fn check_all_found(&self) -> Result<(), Error> {
+        let missing = self.tensors.iter().zip(&self.first).find(|(_, first)| first.is_none());
+        missing.map_or(Ok(()), |(Replacement { name, .. }, _)| {
+            Err(code::WEIGHT_NAME.found(format!("there is no constant named {name}")).into())
+        })
     }
+}
 
+fn by_member<'a>(
+    by_weight: BTreeMap<usize, &'a Replacement>,
+    weights: &'a [Weight],
+) -> Result<Chosen<'a>, Error> {
     let mut by_member = HashMap::new();
     for (index, tensor) in by_weight {
         let weight @ Weight { name, member, .. } = &weights[index];

@@ -40,6 +40,10 @@ impl<Q: Question> Walk<'_, Q> {
                     &file.path,
                 );
             }
+            Some(Damage::Corrupt(cause)) if depth.is_entry && !Q::NEEDS_EVERY_ENTRY => {
+                self.answers.truncate(known);
+                self.warn(code::COPIED.found(format!("it is damaged: {cause}")), &file.path);
+            }
             Some(Damage::CutOff(cause)) => {
                 self.refuse(file, code::ARCHIVE.found(format!("the archive is truncated: {cause}")))
             }
@@ -98,11 +102,11 @@ impl<Q: Question> Walk<'_, Q> {
         // Any name will do, since no entry is written under its own.
         let fault = neff::read::entries(file, &self.context.limits.neff(), |entry, is_sparse| {
             let name = format!("{path}!{}", entry.name);
-            if is_sparse {
+            self.at(entry.position, |walk| match is_sparse {
                 // Holes inflate. Damage to the entry is the archive's too, which reports it.
-                return self.inflated(name, entry, depth.entry()).map(drop);
-            }
-            self.visit(&mut Opened::new(name, entry)?, depth.entry())
+                true => walk.inflated(name, entry, depth.entry()).map(drop),
+                false => walk.visit(&mut Opened::new(name, entry)?, depth.entry()),
+            })
         })?;
         match fault {
             Some(fault) if fault.code.is_limit() => Err(Finding::from(fault).into()),

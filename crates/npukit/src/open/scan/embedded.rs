@@ -21,7 +21,7 @@ pub struct Haystack<R> {
     source: R,
     buffer: Vec<u8>,
     start: usize,
-    /// The bytes before the buffer, up to the first that is read past it.
+    /// The bytes before the buffer, and those that were read past it.
     drained: u64,
     /// Whether the buffer has bytes that have not been watched.
     is_fresh: bool,
@@ -40,6 +40,11 @@ struct Text<'a, R>(&'a mut Haystack<R>);
 impl<R: Read> Haystack<R> {
     pub fn new(source: R) -> Self {
         Self { source, buffer: Vec::new(), start: 0, drained: 0, is_fresh: false }
+    }
+
+    /// For a source that is the rest of a stream.
+    pub fn after(skipped: u64, source: R) -> Self {
+        Self { drained: skipped, ..Self::new(source) }
     }
 
     pub fn position(&self) -> u64 {
@@ -130,7 +135,7 @@ fn is_neff(bytes: &[u8]) -> bool {
 impl<R: Read> Read for Haystack<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.start == self.buffer.len() {
-            return self.source.read(buffer);
+            return self.source.read(buffer).inspect(|&count| self.drained += count as u64);
         }
         let count = (&self.buffer[self.start..]).read(buffer)?;
         self.start += count;

@@ -58,7 +58,7 @@ impl<Q: Question> Walk<'_, Q> {
         if self.neffs(&mut haystack, &mut outer, true)? {
             let (skipped, mut data) =
                 (haystack.position(), Spool::copy(&mut haystack, Life::Brief)?.open()?);
-            self.neffs(&mut Haystack::new(&mut data), &mut outer, false)?;
+            self.neffs(&mut Haystack::after(skipped, &mut data), &mut outer, false)?;
             self.firmware(Image::new(data, Map::Raw(skipped)), &mut outer)?;
         }
         Ok(outer.count > 0 || outer.is_damaged)
@@ -77,8 +77,9 @@ impl<Q: Question> Walk<'_, Q> {
                 Some(Sighting::Neff(length)) => length,
                 sighting => return Ok(sighting.is_some()),
             };
+            let start = haystack.position();
             let mut neff = Opened::new(outer.next_path(), haystack.by_ref().take(length))?;
-            let mut answer = self.ask(&mut neff)?;
+            let mut answer = self.at(start, |walk| walk.ask(&mut neff))?;
             io::copy(&mut neff, &mut io::sink())?;
             drop(neff);
             if let (Some(Ok(answer)), Some(length)) = (&mut answer, haystack.next_metaneff()?) {

@@ -31,6 +31,9 @@ use crate::{Context, Error, Finding, Format, Source, Verdict};
 pub(crate) trait Question {
     type Answer;
 
+    /// If not, an entry of an archive that cannot be opened is a warning rather than a refusal.
+    const NEEDS_EVERY_ENTRY: bool = true;
+
     fn ask(&mut self, file: &mut Opened<'_>) -> Result<Self::Answer, Error>;
 
     /// Where warnings about the model's surroundings go.
@@ -38,6 +41,10 @@ pub(crate) trait Question {
 
     /// Says where in firmware or source code the model lies.
     fn locate(_answer: &mut Self::Answer, _place: Place) {}
+
+    /// Gives the way to a NEFF, as one byte offset for each thing around it but gzip: of a tar's
+    /// header, of a ZIP's directory record, and of the NEFF itself in other data.
+    fn trace(_answer: &mut Self::Answer, _route: &[u64]) {}
 
     /// Offers the metaneff that follows a NEFF in a framework's file.
     fn pair(&mut self, _answer: &mut Self::Answer, _metaneff: &mut dyn Read) -> Result<(), Error> {
@@ -63,9 +70,10 @@ pub(crate) fn each_model<Q: Question>(
         expansion.add_stored(count);
         Ok(())
     });
-    let (answers, warnings) = (Vec::new(), Vec::new());
+    let (answers, warnings, route) = Default::default();
+    let expansion = &expansion;
     let mut walk =
-        Walk { source, selection, question, context, answers, warnings, expansion: &expansion };
+        Walk { source, selection, question, context, answers, warnings, route, expansion };
     let mut file = Opened::new(source.name().into(), &mut stored)?;
     file.setting = setting;
     if let Err(error) = walk.visit(&mut file, Depth::default()) {
@@ -138,6 +146,8 @@ struct Walk<'a, Q: Question> {
     context: &'a Context,
     answers: Vec<Result<Q::Answer, Verdict>>,
     warnings: Vec<Finding>,
+    /// See [`Question::trace`].
+    route: Vec<u64>,
     expansion: &'a Expansion,
 }
 
@@ -166,7 +176,9 @@ impl<Q: Question> Walk<'_, Q> {
                     Promise::Wrapper | Promise::Data => finding.is(code::LFS_POINTER),
                     Promise::Nothing => false,
                 };
-                if is_sought || is_broken_promise {
+                if is_broken_promise && !is_sought && !Q::NEEDS_EVERY_ENTRY {
+                    self.warn(code::COPIED.found(finding.message), &file.path);
+                } else if is_sought || is_broken_promise {
                     self.refuse(file, finding);
                 } else if promise == Promise::Wrapper && depth.is_entry && file.start().len() < 4 {
                     self.warn(code::ARCHIVE_SKIPPED.found("it is empty"), &file.path);
@@ -174,6 +186,14 @@ impl<Q: Question> Walk<'_, Q> {
                 Ok(())
             }
         }
+    }
+
+    /// Does `visit` one step further along the route.
+    fn at<T>(&mut self, offset: u64, visit: impl FnOnce(&mut Self) -> T) -> T {
+        self.route.push(offset);
+        let result = visit(self);
+        self.route.pop();
+        result
     }
 
     /// Whether the user named this very file.
@@ -207,6 +227,7 @@ impl<Q: Question> Walk<'_, Q> {
         Ok(Some(match outcome {
             Ok(mut answer) => {
                 Q::locate(&mut answer, place);
+                Q::trace(&mut answer, &self.route);
                 Ok(answer)
             }
             Err(error) => {

@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 
 use ethosu::Accelerator;
-use ethosu::command::{self, Command, CutShort};
+use ethosu::command::{self, Command, CutShort, Operand};
 use ethosu::graph::{Graph, Part, Step};
 use ethosu::stream::{self, Access, Cause, Memory, Operation};
+use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -124,10 +125,15 @@ impl<'a> Steps<'a> {
         findings: &[Finding],
         out: &mut dyn Write,
     ) -> io::Result<()> {
-        let command = |it: Command| CommandJson {
-            offset: it.offset,
-            text: self.text(it),
-            words: words(it).collect(),
+        let command = |it: Command| {
+            let (name, operands) = it.operands(self.npu);
+            let operands = operands.map(|(name, value)| match value {
+                Operand::Number(number) => (name, number.into()),
+                Operand::Flag(is_set) => (name, is_set.into()),
+                Operand::Name(choice) => (name, choice.into()),
+            });
+            let (offset, words, text) = (it.offset, words(it).collect(), self.text(it));
+            CommandJson { offset, words, text, name, operands: operands.collect() }
         };
         let stream = |part: &'a Part| StreamJson {
             commands: command::commands(&part.stream).flatten().map(command).collect(),
@@ -182,6 +188,8 @@ struct CommandJson {
     offset: usize,
     words: Vec<u32>,
     text: String,
+    name: Option<&'static str>,
+    operands: IndexMap<&'static str, Value>,
 }
 
 #[derive(Serialize)]

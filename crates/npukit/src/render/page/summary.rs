@@ -1,8 +1,8 @@
 //! What every format has: the main facts, the findings and the tensors.
 
 use super::html::{Html, put};
-use crate::text::size;
-use crate::{Details, Finding, Info, Tensor};
+use crate::text::{natural_key, size};
+use crate::{Details, Finding, Format, Info, Tensor};
 
 const MAX_FINDINGS: usize = 500;
 const MAX_PAGE_TENSORS: usize = 2000;
@@ -33,7 +33,10 @@ fn facts(info: &Info) -> Vec<(&'static str, String)> {
     facts.push(("File", size(info.file_bytes)));
     match &info.details {
         Details::Ethos(ethos) => facts.push(("Arena", size(ethos.arena_bytes))),
-        Details::Neff(neff) => facts.push(("Device memory (estimate)", size(neff.memory.total))),
+        Details::Neff(neff) => {
+            facts.push(("Device memory (estimate)", size(neff.memory.total)));
+            facts.extend(neff.compiler_flags.clone().map(|flags| ("Compiler flags", flags)));
+        }
         _ => {}
     }
     facts
@@ -87,7 +90,11 @@ fn tensor_table(html: &mut Html, info: &Info, limit: usize) {
          <th class='number'>Size</th></tr></thead>"
     );
     for (kind, tensors) in kinds {
-        for tensor in tensors.iter().take(limit) {
+        let mut tensors = Vec::from_iter(tensors);
+        if info.format == Format::Neff {
+            tensors.sort_by_cached_key(|tensor| natural_key(&tensor.name));
+        }
+        for tensor in tensors.into_iter().take(limit) {
             put!(html, "<tr><td>{}</td><td><code>{}</code></td>", kind, tensor.name);
             put!(html, "<td>{}", tensor.dtype);
             if let Some((scale, zero)) = tensor.scale.zip(tensor.zero_point) {

@@ -21,19 +21,20 @@ const SHOWN_DESCRIPTORS: usize = 2;
 pub struct Annotated<'a> {
     pub program: Program<'a>,
     pub sources: SourceMap,
-    transfers: Transfers,
+    pub transfers: Transfers,
     variables: HashMap<Reference, (&'a String, &'a Variable)>,
     waits: Option<&'a Waits<'a>>,
 }
 
-/// What satisfies each wait of a subgraph.
-pub struct Waits<'a>(Core<'a>, Signals);
+/// A subgraph's transfers, and if every wait and update of it is understood, what satisfies each wait.
+pub struct Waits<'a>(Core<'a>, Option<Signals>);
 
 impl<'a> Waits<'a> {
-    /// `None` unless every wait and update of the subgraph is understood.
+    /// `None` if its instructions are not understood.
     pub fn of(executable: &'a Executable, subgraph: &'a Subgraph) -> Option<Self> {
         let core = Core::of(executable, subgraph)?;
-        Signals::of(&core).map(|signals| Self(core, signals))
+        let signals = Signals::of(&core);
+        Some(Self(core, signals))
     }
 }
 
@@ -54,7 +55,14 @@ impl<'a> Annotated<'a> {
 
     pub fn awaited(&self, slot: usize) -> impl Iterator<Item = Awaited> {
         let at = Position { engine: self.program.entry.engine, slot };
-        self.waits.into_iter().flat_map(move |Waits(core, signals)| signals.awaited(core, at))
+        let known = self.waits.and_then(|Waits(core, signals)| Some((core, signals.as_ref()?)));
+        known.into_iter().flat_map(move |(core, signals)| signals.awaited(core, at))
+    }
+
+    /// The variable that each operand names.
+    pub fn variables(&self, slot: usize) -> impl Iterator<Item = (&'static str, &'a str)> {
+        let references = self.program.instruction(slot).references();
+        references.filter_map(|(operand, it)| Some((operand, self.variables.get(&it)?.0.as_str())))
     }
 
     /// The descriptors of a slot's transfer, and the semaphore that its end raises.
@@ -69,11 +77,7 @@ impl<'a> Annotated<'a> {
         let mut add = |part: fmt::Arguments<'_>| {
             _ = write!(comment, "{}{part}", if comment.is_empty() { "" } else { ", " })
         };
-        for (operand, reference) in instruction.references() {
-            if let Some((name, _)) = self.variables.get(&reference) {
-                add(format_args!("{operand} is {name}"));
-            }
-        }
+        self.variables(index).for_each(|(operand, name)| add(format_args!("{operand} is {name}")));
         if let Some(Transfer { from, to, bytes, .. }) = self.transfers.triggered_by(instruction) {
             add(format_args!("{from} -> {to}, {bytes} bytes"));
         }

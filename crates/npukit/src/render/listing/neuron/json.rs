@@ -1,5 +1,6 @@
 //! The listing as one line of JSON, written as it is decoded.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use neff::timing::Route;
@@ -31,7 +32,7 @@ struct SlotsJson<'a> {
 }
 
 #[derive(Serialize)]
-struct SlotJson<'a> {
+struct SlotJson<'a, V> {
     index: usize,
     mnemonic: &'static str,
     text: String,
@@ -39,6 +40,10 @@ struct SlotJson<'a> {
     name: Option<&'a str>,
     file: Option<&'a str>,
     line: Option<u32>,
+    #[serde(flatten)]
+    values: V,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    variables: BTreeMap<&'static str, &'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     bytes: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -49,8 +54,29 @@ struct SlotJson<'a> {
 
 #[derive(Serialize)]
 struct TransferJson<'a> {
+    bytes: u64,
+    /// The variables of a block's first descriptor.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    from: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    to: Option<&'a str>,
     semaphore: Option<u8>,
+    /// Empty if they are not understood.
     descriptors: Vec<Route<'a>>,
+}
+
+impl<'a> TransferJson<'a> {
+    fn of(annotated: &'a Annotated<'a>, slot: usize) -> Option<Self> {
+        let instruction = annotated.program.instruction(slot);
+        let (block, routes) =
+            (annotated.transfers.triggered_by(instruction), annotated.routes(slot));
+        let stated = block.map(|block| block.bytes).or(instruction.transfer_bytes());
+        let moved = |route: &Route<'_>| route.pieces.saturating_mul(route.piece_bytes);
+        let routed = routes.as_ref().map(|it| it.0.iter().map(moved).fold(0, u64::saturating_add));
+        let (from, to) = block.map(|block| (&*block.from, &*block.to)).unzip();
+        let (descriptors, semaphore) = routes.unwrap_or_default();
+        Some(Self { bytes: stated.or(routed)?, from, to, semaphore, descriptors })
+    }
 }
 
 #[derive(Serialize)]
@@ -114,9 +140,9 @@ impl Serialize for SlotsJson<'_> {
                 file,
                 line,
                 bytes: options.raw_bytes.then(|| hex::encode(instruction.bytes())),
-                transfer: annotated
-                    .routes(index)
-                    .map(|(descriptors, semaphore)| TransferJson { semaphore, descriptors }),
+                values: instruction.structured(),
+                variables: annotated.variables(index).collect(),
+                transfer: TransferJson::of(annotated, index),
                 waits_for: Vec::from_iter(annotated.awaited(index).map(|it| AwaitedJson {
                     semaphore: it.semaphore,
                     engine: it.by.engine.key(),

@@ -1,0 +1,116 @@
+//! Compares the collectives of a model's ranks.
+//!
+//! Each rank of a set must start the same collectives on that set, in the same order. Only what
+//! the instructions fix is compared: the kind, the operation, the type and the count of elements.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use crate::isa::Call;
+use crate::{Code, Engine, Error, Executable, Finding};
+
+/// The collectives of one rank's NEFF.
+pub struct Rank {
+    number: u64,
+    /// By the subgraph's position, the engine and the set of ranks.
+    /// Nothing here orders one engine's collectives with another's.
+    calls: BTreeMap<Lane, Vec<Started>>,
+    findings: Vec<Finding>,
+}
+
+type Lane = (usize, Engine, BTreeSet<u64>);
+
+struct Started {
+    call: Call,
+    slot: usize,
+}
+
+impl fmt::Display for Started {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} at slot {}", self.call, self.slot)
+    }
+}
+
+impl Rank {
+    /// `count` is how many ranks there are.
+    pub fn of(executable: &Executable, number: u64, count: u64) -> Result<Self, Error> {
+        let (calls, findings) = Default::default();
+        let mut rank = Self { number, calls, findings };
+        let (subgraphs, programs) = (&executable.neff.model.subgraphs, executable.programs(false)?);
+        let world = subgraphs.iter().map(|it| it.world_size()).max().unwrap_or(0);
+        if world > count {
+            rank.report(format!("its collectives need {world} ranks, and there are {count}"));
+        }
+        let of_each = programs.chunk_by(|a, b| a.subgraph.member == b.subgraph.member);
+        for (position, programs) in of_each.enumerate() {
+            let groups = programs[0].subgraph.definition.replica_groups.as_deref();
+            for program in programs {
+                let mut by_group = BTreeMap::<_, Vec<_>>::new();
+                for (slot, call, group) in program.isa.calls(program.bytes) {
+                    by_group.entry(group).or_default().push(Started { call, slot });
+                }
+                if !by_group.is_empty() && program.isa.branches(program.bytes) {
+                    let message =
+                        format!("{program} has branches; its collectives were compared as written");
+                    rank.findings.push(Code::Unproved.found(message));
+                }
+                for (group, started) in by_group {
+                    let sets = group.and_then(|id| groups?.get(usize::from(id)));
+                    let own = match sets.filter(|sets| sets.iter().any(|set| !set.is_empty())) {
+                        Some(sets) => sets.iter().find(|set| set.contains(&number)).cloned(),
+                        None => Some(Vec::from_iter(0..count)),
+                    };
+                    let Some(own) = own else {
+                        let first = &started[0];
+                        rank.report(format!(
+                            "{program} has {first}, in a group without rank {number}"
+                        ));
+                        continue;
+                    };
+                    let lane = (position, program.entry.engine, own.into_iter().collect());
+                    rank.calls.entry(lane).or_default().extend(started);
+                }
+            }
+        }
+        rank.calls.values_mut().for_each(|started| started.sort_by_key(|it| it.slot));
+        Ok(rank)
+    }
+
+    fn report(&mut self, message: String) {
+        self.findings.push(Code::Collectives.found(message));
+    }
+
+    /// What is wrong with each of `ranks`, which has `None` for one that could not be read: in each
+    /// set, a rank's first difference from the set's first rank.
+    pub fn compare(ranks: &[Option<Self>]) -> Vec<Vec<Finding>> {
+        let own = |rank: &Option<Self>| rank.iter().flat_map(|it| it.findings.clone()).collect();
+        let mut findings: Vec<Vec<_>> = ranks.iter().map(own).collect();
+        for lane in BTreeSet::from_iter(ranks.iter().flatten().flat_map(|rank| rank.calls.keys())) {
+            let mut members =
+                lane.2.iter().filter_map(|&it| ranks.get(usize::try_from(it).ok()?)?.as_ref());
+            let Some(leader) = members.next() else { continue };
+            for rank in members {
+                findings[rank.number as usize].extend(rank.difference(leader, lane));
+            }
+        }
+        findings
+    }
+
+    fn difference(&self, leader: &Self, lane: &Lane) -> Option<Finding> {
+        let [own, expected] =
+            [self, leader].map(|rank| rank.calls.get(lane).map_or(&[][..], Vec::as_slice));
+        let call = |started: &[Started], at: usize| started.get(at).map(|it| it.call);
+        let at =
+            (0..own.len().max(expected.len())).find(|&at| call(own, at) != call(expected, at))?;
+        let [found, expected] =
+            [own, expected].map(|it| it.get(at).map_or("none".into(), Started::to_string));
+        let (_, engine, set) = lane;
+        Some(Code::Collectives.found(format!(
+            "as collective {} of {engine} among {} ranks, rank {} has {found}, but rank {} has {expected}",
+            at + 1,
+            set.len(),
+            self.number,
+            leader.number,
+        )))
+    }
+}

@@ -1,0 +1,254 @@
+//! Writes a framework's file or an archive again, with other NEFFs in it.
+//!
+//! One pass copies each NEFF out and notes its route. The caller writes replacements. A second pass
+//! opens only what lies on their routes, and copies every other byte.
+
+mod framing;
+mod tar;
+mod zip;
+
+use std::fs::File;
+use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use base::gzip::Gunzip;
+use neff::ParallelGzip;
+use tempfile::TempDir;
+
+use crate::context::Watched;
+use crate::finding::code;
+use crate::host::output::{OutputFile, scratch_beside};
+use crate::open::format::Content;
+use crate::open::name::extension;
+use crate::open::scan::{self, Question};
+use crate::open::source::Opened;
+use crate::open::spool::ReadSeek;
+use crate::{Context, Error, Finding, Format, Source, Written};
+
+const BUFFER_BYTES: usize = 256 << 10;
+
+/// A file with NEFFs in it, on its way to `output`.
+pub struct Wrapper<'a> {
+    /// All that it holds, or those that the source's path selects.
+    pub neffs: Vec<Held>,
+    file: Source,
+    output: &'a Path,
+    scratch: TempDir,
+    warnings: Vec<Finding>,
+    context: &'a Context,
+}
+
+/// One NEFF of a [`Wrapper`].
+pub struct Held {
+    /// A copy of it, under its path in the wrapper.
+    pub source: Source,
+    /// A file written here takes its place.
+    pub replacement: PathBuf,
+    route: Vec<u64>,
+}
+
+impl<'a> Wrapper<'a> {
+    /// `None` if the output is to be a model alone: it is named `.neff`, or `source` wraps no NEFF.
+    /// `source` is read more than once.
+    pub fn open(
+        source: &Source,
+        output: &'a Path,
+        context: &'a Context,
+    ) -> Result<Option<Self>, Error> {
+        let file = source.outer().unwrap_or_else(|| source.clone());
+        let (content, name) = (file.open(&context.quiet())?.content, output.to_string_lossy());
+        if extension(&name) == "neff" || matches!(content, Content::Model(_)) {
+            return Ok(None);
+        }
+        let scratch = scratch_beside(output)?;
+        let mut copy_out = CopyOut { folder: scratch.path(), count: 0 };
+        let (mut neffs, mut warnings, mut refusal) = (Vec::new(), Vec::new(), None);
+        for answer in scan::each_model(source, context, &mut copy_out)? {
+            match answer {
+                Ok((held, findings)) => {
+                    neffs.extend(held);
+                    warnings.extend(findings);
+                }
+                Err(verdict) if verdict.format.is_ethos() => {}
+                Err(verdict) => _ = refusal.get_or_insert(verdict),
+            }
+        }
+        if let Some(verdict) = refusal {
+            return Err(verdict.into());
+        }
+        if neffs.is_empty() {
+            return Ok(None);
+        }
+        if extension(&name) != extension(file.name())
+            && content_promised_by(&name).is_some_and(|promised| promised != content)
+        {
+            return Err(Error::Usage(format!(
+                "the output is the same kind of file as {}, which {name} is not named like; \
+                 give it that extension, or .neff for the NEFF alone",
+                file.name()
+            )));
+        }
+        Ok(Some(Self { neffs, file, output, scratch, warnings, context }))
+    }
+
+    /// `inputs` are the other files that the replacements were made from.
+    pub fn write<'s>(self, inputs: impl IntoIterator<Item = &'s Source>) -> Result<Written, Error> {
+        let changed = Vec::from_iter(self.neffs.iter().filter(|held| held.replacement.exists()));
+        let edits = changed.iter().map(|held| Edit { route: &held.route, neff: &held.replacement });
+        let mut edits = Vec::from_iter(edits);
+        edits.sort_by_key(|edit| edit.route);
+
+        let mut output = OutputFile::create(self.output, inputs)?;
+        let mut buffered = BufWriter::with_capacity(BUFFER_BYTES, &mut output);
+        let whole = self.file.seekable().map(|it| self.context.watch(self.file.name(), it));
+        let whole = whole.map(|it| Box::new(it) as Box<dyn ReadSeek>);
+        self.rewrite(&mut self.file.open(self.context)?, whole, &edits, &mut buffered)?;
+        buffered.into_inner().map_err(io::Error::from)?;
+        Ok(Written {
+            changed: changed.iter().map(|held| held.source.name().into()).collect(),
+            findings: self.warnings.clone(),
+            ..output.commit(Format::Neff)?
+        })
+    }
+
+    /// `whole` has the same bytes as `file`, if they can be read in any order as they are.
+    fn rewrite(
+        &self,
+        file: &mut Opened<'_>,
+        whole: Option<Box<dyn ReadSeek>>,
+        edits: &[Edit<'_>],
+        out: &mut dyn Write,
+    ) -> Result<(), Error> {
+        let (path, content) = (file.path.clone(), file.content);
+        let seekable = |file: &mut Opened<'_>| match whole {
+            Some(whole) => Ok(BufReader::new(whole)),
+            None => {
+                let copy = self.stage(|copy| Ok(io::copy(file, copy).map(drop)?))?.0;
+                Ok::<_, Error>(BufReader::new(Box::new(copy) as Box<dyn ReadSeek>))
+            }
+        };
+        let written = match (content, edits) {
+            (_, []) => io::copy(file, out).map(drop).map_err(Error::from),
+            (Content::Gzip, _) => self.gzip(file, edits, out),
+            (Content::Tar, _) => self.tar(file, edits, out),
+            (Content::Zip, _) => self.zip(&path, seekable(file)?, edits, out),
+            (Content::Model(Format::Neff), [Edit { route: [], neff }]) => self.copy_file(neff, out),
+            _ => self.embedded(seekable(file)?, edits, out),
+        };
+        written.map_err(|error| error.about(&path, Format::Neff))
+    }
+
+    fn gzip(
+        &self,
+        file: &mut Opened<'_>,
+        edits: &[Edit<'_>],
+        out: &mut dyn Write,
+    ) -> Result<(), Error> {
+        let path = file.path.clone();
+        let mut plain =
+            Opened::new(path, Gunzip::new(BufReader::with_capacity(BUFFER_BYTES, file)))?;
+        let mut gzip = ParallelGzip::new(out)?;
+        self.rewrite(&mut plain, None, edits, &mut gzip)?;
+        Ok(gzip.finish().map(drop)?)
+    }
+
+    /// An archive's entry with its edits made, and its new length, which the archive gives first.
+    fn rewrite_entry(
+        &self,
+        path: String,
+        data: impl Read,
+        edits: &[Edit<'_>],
+    ) -> Result<(Watched<File>, u64), Error> {
+        let inside = Vec::from_iter(edits.iter().map(|it| Edit { route: &it.route[1..], ..*it }));
+        self.stage(|staged| self.rewrite(&mut Opened::new(path, data)?, None, &inside, staged))
+    }
+
+    /// What `fill` writes, from its start, and its length.
+    fn stage(
+        &self,
+        fill: impl FnOnce(&mut dyn Write) -> Result<(), Error>,
+    ) -> Result<(Watched<File>, u64), Error> {
+        let mut file = tempfile::tempfile_in(&self.scratch).map_err(Error::writing(self.output))?;
+        let mut buffered = BufWriter::with_capacity(BUFFER_BYTES, &mut file);
+        fill(&mut buffered)?;
+        buffered.into_inner().map_err(|error| Error::writing(self.output)(error.into()))?;
+        let length = file.stream_position()?;
+        file.rewind()?;
+        Ok((self.context.watch_quietly(self.file.name(), file), length))
+    }
+
+    fn copy_file(&self, path: &Path, out: &mut dyn Write) -> Result<(), Error> {
+        let mut file = self.context.watch_quietly(self.file.name(), File::open(path)?);
+        Ok(io::copy(&mut file, out).map(drop)?)
+    }
+}
+
+/// A NEFF to put at the end of a route.
+#[derive(Clone, Copy)]
+struct Edit<'a> {
+    /// From the file in hand: see [`Question::trace`].
+    route: &'a [u64],
+    neff: &'a Path,
+}
+
+/// Of edits that are sorted by route, those for the entry at `position`.
+fn edits_at<'e, 'a>(edits: &'e [Edit<'a>], position: u64) -> &'e [Edit<'a>] {
+    let count = |limit: u64| edits.partition_point(|edit| edit.route < &[limit][..]);
+    &edits[count(position)..count(position + 1)]
+}
+
+fn copy_exactly(source: impl Read, length: u64, out: &mut dyn Write) -> io::Result<()> {
+    match io::copy(&mut source.take(length), out)? {
+        copied if copied == length => Ok(()),
+        _ => Err(unwritable("an entry reaches past the end of the file").into()),
+    }
+}
+
+fn unwritable(cause: &str) -> Error {
+    code::UNWRITABLE.found(format!("a NEFF cannot be written back: {cause}")).into()
+}
+
+fn content_promised_by(name: &str) -> Option<Content> {
+    match extension(name).as_str() {
+        "pt" | "pth" | "neuron" | "zip" => Some(Content::Zip),
+        "gz" | "tgz" => Some(Content::Gzip),
+        "tar" => Some(Content::Tar),
+        "pb" | "params" => Some(Content::Other),
+        _ => None,
+    }
+}
+
+struct CopyOut<'a> {
+    folder: &'a Path,
+    count: usize,
+}
+
+impl Question for CopyOut<'_> {
+    type Answer = (Option<Held>, Vec<Finding>);
+
+    const NEEDS_EVERY_ENTRY: bool = false;
+
+    fn ask(&mut self, file: &mut Opened<'_>) -> Result<Self::Answer, Error> {
+        if file.format() != Format::Neff {
+            return Ok((None, Vec::new()));
+        }
+        self.count += 1;
+        let [old, new] =
+            ["old", "new"].map(|age| self.folder.join(format!("{}.{age}", self.count)));
+        File::create(&old)
+            .and_then(|mut copy| {
+                io::copy(&mut BufReader::with_capacity(BUFFER_BYTES, &mut *file), &mut copy)
+            })
+            .map_err(Error::writing(&old))?;
+        let source = Source::path(old).named(&file.path);
+        Ok((Some(Held { source, replacement: new, route: Vec::new() }), Vec::new()))
+    }
+
+    fn findings(answer: &mut Self::Answer) -> &mut Vec<Finding> {
+        &mut answer.1
+    }
+
+    fn trace(answer: &mut Self::Answer, route: &[u64]) {
+        answer.0.iter_mut().for_each(|held| held.route = route.into());
+    }
+}
