@@ -11,7 +11,7 @@ mod schemas;
 mod seeds;
 mod semver;
 mod tools;
-mod wasm;
+mod viewer;
 mod workload;
 
 use anyhow::Result;
@@ -41,8 +41,8 @@ enum Task {
         #[arg(allow_hyphen_values = true)]
         flags: Vec<String>,
     },
-    /// Check that the library builds for WebAssembly
-    Wasm,
+    /// Build the viewer into target/viewer/index.html
+    Viewer(viewer::Options),
 }
 
 fn main() -> Result<()> {
@@ -61,6 +61,6 @@ fn main() -> Result<()> {
             tools::enter_python(&shell)?;
             Ok(cmd!(shell, "python tools/sweep.py --npukit {npukit} {flags...}").run()?)
         }
-        Task::Wasm => wasm::run(&shell),
+        Task::Viewer(options) => viewer::run(&shell, options),
     }
 }

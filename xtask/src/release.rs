@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::tools;
+use crate::{tools, viewer};
 
 const LIBRARIES: [&str; 8] = [
     "npukit-base",
@@ -25,6 +25,8 @@ pub fn run(shell: &Shell) -> Result<()> {
     shell.remove_path(&dist)?;
     archive(shell, "npukit", command)?;
     archive(shell, "libnpukit", c_library)?;
+
+    shell.copy_file(viewer::build(shell)?, dist.join(format!("npukit-viewer-{VERSION}.html")))?;
 
     tools::enter_python(shell)?;
     cmd!(shell, "maturin build --release --out {dist}").run()?;

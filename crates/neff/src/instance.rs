@@ -51,8 +51,12 @@ impl Instance {
     pub fn from_name(name: &str) -> Option<Self> {
         let name = name.trim().to_ascii_lowercase();
         let name = name.strip_prefix("ml.").unwrap_or(&name);
-        let &(name, chip, chips, links) = INSTANCES.iter().find(|row| row.0 == name)?;
-        Some(Self { name, chip, chips, links })
+        Self::all().find(|instance| instance.name == name)
+    }
+
+    /// Every known one.
+    pub fn all() -> impl Iterator<Item = Self> {
+        INSTANCES.into_iter().map(|(name, chip, chips, links)| Self { name, chip, chips, links })
     }
 
     /// What it is made of.

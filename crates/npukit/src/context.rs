@@ -15,6 +15,8 @@ pub struct Context {
     /// Counts the input bytes read so far.
     pub bytes_read: Arc<AtomicU64>,
     watch: Arc<Watch>,
+    /// Called at each check for cancellation, where no other thread can watch the work.
+    observer: Option<fn(&Self)>,
 }
 
 #[derive(Debug, Default)]
@@ -54,7 +56,17 @@ impl Context {
         self.check()
     }
 
+    pub(crate) fn observed(observer: fn(&Self)) -> Self {
+        Self { observer: Some(observer), ..Self::default() }
+    }
+
+    /// The same, with nothing done yet.
+    pub(crate) fn afresh(&self) -> Self {
+        Self { watch: Arc::default(), ..self.quiet() }
+    }
+
     pub(crate) fn check(&self) -> Result<(), Error> {
+        self.observer.inspect(|observe| observe(self));
         if self.cancel.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
     }
 

@@ -47,6 +47,8 @@ mod host;
 mod limits;
 mod open;
 mod render;
+#[doc(hidden)]
+pub mod viewer;
 
 pub use array::Array;
 pub use ask::diff::{Change, CodeDiff, CostChange, Diff, DiffOptions, diff};
@@ -72,6 +74,7 @@ pub use ask::profile::ethos::{EthosProfile, OperationTime, StepTime};
 pub use ask::profile::neuron::{CoreProfile, NeffProfile, Occupancy, TimeShare};
 pub use ask::profile::{Advice, Profile, ProfileDetails, ProfileOptions, profile};
 pub use ask::run::Simulator;
+pub use ask::run::summary::OutputSummary;
 pub use ask::size::total::{Duplicates, SizeTotal, TargetTotal};
 pub use ask::size::{Breakdown, Part, Size, size};
 pub use ask::verify::features::{feature_mask, runtime_features};
@@ -95,7 +98,7 @@ pub use host::{
     prelink::prelink,
     profile::profile_with_timeline,
     report::write_report,
-    run::{Accuracy, Classified, OutputSummary, Run, RunOptions, run},
+    run::{Accuracy, Classified, Run, RunOptions, run},
     strip::strip,
     unpack::unpack,
     weights::export::export_weights,

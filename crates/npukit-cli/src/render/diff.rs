@@ -1,7 +1,7 @@
 use std::io::{self, Write};
 
-use npukit::text::{duration, natural_key};
-use npukit::{Change, CostChange, Diff, Format};
+use npukit::text::duration;
+use npukit::{Change, CostChange, Diff};
 
 use super::screen::{CYAN, GREEN, RED};
 use super::table::Table;
@@ -23,14 +23,7 @@ pub fn diff(screen: &mut Screen, diff: &Diff, verbose: bool) -> io::Result<()> {
     let mut is_cut = false;
     // A short report is shown whole; only a long one is cut, section by section.
     let is_short = verbose || diff.changes.len() <= SHORT_LISTING;
-    for section in diff.changes.chunk_by(|a, b| a.section == b.section) {
-        let mut section: Vec<_> = section.iter().collect();
-        if diff.format == Format::Neff
-            && matches!(section[0].section, "inputs" | "outputs" | "constants")
-        {
-            section.sort_by_cached_key(|change| natural_key(&change.subject));
-        }
-        section.sort_by_key(|change| change.is_renumbering);
+    for section in diff.in_reading_order().chunk_by(|a, b| a.section == b.section) {
         let shown = if is_short || section.len() <= SHORT_SECTION {
             section.len()
         } else {

@@ -1,5 +1,6 @@
 //! The questions. Each gives a plain, serialisable report.
 
+pub mod blob;
 pub mod diff;
 pub mod disassemble;
 pub mod fault;

@@ -59,6 +59,9 @@ codes! {
     INTERFACE "insert.interface" Error
         "The new NEFF has other inputs or outputs than the one that it would replace."
         "Trace and save the model again: the framework's file describes the old ones.";
+    LIMIT_PAGE "limit.page" Error
+        "The files are more than the viewer can hold."
+        "Close the other files, or use the command, which streams.";
     LIMIT_NESTING "limit.nesting" Error
         "Archives are nested deeper than the limit."
         "If you trust the file, raise --max-nesting.";

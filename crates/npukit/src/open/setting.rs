@@ -1,28 +1,52 @@
 //! What a model's meaning depends on, besides its own bytes.
 
+use std::collections::BTreeMap;
+use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::open::name::extension;
 
 /// How Renesas's compiler ends the name of the file with an NPU part's commands.
 pub const STREAM_FILE: &str = "command_stream.c";
 
-#[derive(Clone, Debug, Default)]
+/// Files in memory that stand for a folder, by name.
+pub type Folder = Arc<BTreeMap<PathBuf, Arc<[u8]>>>;
+
+#[derive(Clone, Default)]
 pub struct Setting {
-    /// The file on disk that it is or lies in, whose neighbours may hold the rest of it.
+    /// The file that it is or lies in, whose neighbours may hold the rest of it.
     pub file: Option<PathBuf>,
     /// The method or the delegate of a `.pte` that is meant.
     pub part: Option<String>,
+    /// Where that file and its neighbours are, unless they are on disk.
+    pub folder: Option<Folder>,
 }
 
 impl Setting {
     /// Sorted by name, but any of the model's own name first.
     pub fn neighbours_ending_in(&self, wanted: &str) -> Vec<PathBuf> {
         let Some(own) = &self.file else { return Vec::new() };
-        let mut files = files_in(own.parent().unwrap_or(own));
+        let mut files = match &self.folder {
+            Some(folder) => folder.keys().cloned().collect(),
+            None => files_in(own.parent().unwrap_or(own)),
+        };
         files.retain(|file| extension(&file.to_string_lossy()) == wanted);
         files.sort_by_key(|file| (file.file_stem() != own.file_stem(), file.clone()));
         files
+    }
+
+    /// Opens a neighbour; `None` unless that is a regular file.
+    pub fn open(&self, path: &Path) -> Option<io::Result<Box<dyn Read>>> {
+        match &self.folder {
+            Some(folder) => Some(Ok(Box::new(Cursor::new(Arc::clone(folder.get(path)?))))),
+            None => path.is_file().then(|| Ok(Box::new(std::fs::File::open(path)?) as _)),
+        }
+    }
+
+    pub fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.open(path).ok_or(io::ErrorKind::NotFound)??.read_to_end(&mut bytes).map(|_| bytes)
     }
 }
 

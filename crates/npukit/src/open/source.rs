@@ -9,7 +9,7 @@ use ethosu::graph::Bytes;
 use crate::open::format::{self, Content};
 use crate::open::image::Place;
 use crate::open::scan;
-use crate::open::setting::{self, Setting};
+use crate::open::setting::{self, Folder, Setting};
 use crate::open::spool::{Life, ReadSeek, Spool};
 use crate::{Context, Error};
 
@@ -43,8 +43,8 @@ impl Source {
         let path = path.into();
         let path = setting::only_stream_file(&path).unwrap_or(path);
         let (name, outer) = (path.display().to_string(), scan::outer_file(&path));
-        let setting =
-            Setting { file: std::path::absolute(outer.as_ref().unwrap_or(&path)).ok(), part: None };
+        let file = std::path::absolute(outer.as_ref().unwrap_or(&path)).ok();
+        let setting = Setting { file, ..Setting::default() };
         Self { setting, ..Self::new(name, outer.map_or(Origin::Path(path), Origin::Inside)) }
     }
 
@@ -89,6 +89,12 @@ impl Source {
             }
             _ => Ok(self.clone()),
         }
+    }
+
+    /// Makes the files of `folder` its neighbours.
+    pub(crate) fn among(self, folder: &Folder) -> Self {
+        let (file, folder) = (Some(PathBuf::from(&self.name)), Some(Arc::clone(folder)));
+        Self { setting: Setting { file, folder, part: None }, ..self }
     }
 
     /// The same bytes, for reports to call `name`.
@@ -226,9 +232,12 @@ impl<'a> Opened<'a> {
         }
     }
 
-    /// The file on disk, unless it only lies inside that.
+    /// Its file, unless it only lies inside that.
     pub fn own_file(&self) -> Option<&Path> {
-        let own = std::path::absolute(&self.path).ok()?;
+        let own = match self.setting.folder {
+            Some(_) => PathBuf::from(&self.path),
+            None => std::path::absolute(&self.path).ok()?,
+        };
         self.setting.file.as_deref().filter(|file| *file == own)
     }
 

@@ -39,7 +39,7 @@ pub fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
             tid += 1;
             let thread = json!({"ph": "M", "pid": pid, "tid": tid, "name": "thread_name", "args": {"name": lane.name}});
             write!(out, ",\n{thread}")?;
-            for Span { start, end, name, number, place } in &lane.spans {
+            for Span { start, end, name, number, place, .. } in &lane.spans {
                 // Perfetto counts whole nanoseconds, and drops a slice that then overlaps its neighbour.
                 let [start, end] = [start, end].map(|time| (time * 1e3).round());
                 let (ts, dur, args) =

@@ -1,5 +1,6 @@
 //! Answers as text and HTML.
 
+pub mod c_header;
 pub mod chrome_trace;
 pub mod listing;
 pub mod page;

@@ -17,6 +17,7 @@ pub use lines::CodeDiff;
 use serde::Serialize;
 
 use crate::open::scan;
+use crate::text::natural_key;
 use crate::{Context, Error, Format, Info, Profile, Source, Tensor};
 
 /// After this long, the search for the shortest edit settles for a longer one.
@@ -53,6 +54,23 @@ pub struct Diff {
     pub changes: Vec<Change>,
     /// One for each program that differs.
     pub listings: Vec<CodeDiff>,
+}
+
+impl Diff {
+    /// The changes for people to read: a NEFF's tensors in natural order, and within a section what
+    /// says little last.
+    #[doc(hidden)]
+    pub fn in_reading_order(&self) -> Vec<&Change> {
+        let mut changes = Vec::from_iter(&self.changes);
+        for section in changes.chunk_by_mut(|a, b| a.section == b.section) {
+            let are_tensors = matches!(section[0].section, "inputs" | "outputs" | "constants");
+            if self.format == Format::Neff && are_tensors {
+                section.sort_by_cached_key(|change| natural_key(&change.subject));
+            }
+            section.sort_by_key(|change| change.is_renumbering);
+        }
+        changes
+    }
 }
 
 /// Compares the meaning of two models.

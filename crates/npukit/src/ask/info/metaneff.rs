@@ -54,9 +54,7 @@ impl HostNames {
     /// From `x.metaneff`, if the model is the file `x.neff`.
     pub fn beside(model: &Opened<'_>, context: &Context) -> Self {
         let own = model.own_file().filter(|_| model.format() == Format::Neff);
-        let path = own.map(|it| it.with_extension("metaneff"));
-        let file =
-            path.filter(|path| path.is_file()).and_then(|path| std::fs::File::open(path).ok());
+        let file = own.and_then(|it| model.setting.open(&it.with_extension("metaneff"))?.ok());
         file.and_then(|mut file| Self::read(&mut file, context).ok()).unwrap_or_default()
     }
 

@@ -116,7 +116,7 @@ pub(crate) fn read(file: &mut Opened<'_>, context: &Context) -> Result<Info, Err
     let mut info = describe(&Parsed::read(file, context)?)?;
     HostNames::beside(file, context).give_to(&mut info.inputs);
     if let Details::Neff(neff) = &mut info.details {
-        neff.compiler_flags = file.own_file().and_then(flags::beside);
+        neff.compiler_flags = flags::beside(file);
     }
     Ok(info)
 }

@@ -101,6 +101,8 @@ pub struct Span {
     pub start: f64,
     pub end: f64,
     pub name: Cow<'static, str>,
+    /// The engine whose program has it, or the position of its step.
+    pub stream: usize,
     /// Where `disasm` shows it: a slot, or an operation.
     pub number: usize,
     /// Its source line, or its layer.

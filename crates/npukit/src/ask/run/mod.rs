@@ -1,6 +1,8 @@
 //! What a model computes.
 
 mod arena;
+pub mod arrange;
+pub mod arrays;
 pub mod binding;
 pub mod compare;
 mod doubts;
@@ -8,8 +10,10 @@ pub mod ethos;
 pub mod layers;
 pub mod neuron;
 pub mod picture;
+mod pixels;
 pub mod random;
 pub mod runnable;
+pub mod summary;
 
 use neff::Executable;
 

@@ -74,15 +74,6 @@ pub fn is_named_like_a_picture(path: &Path) -> bool {
     path.extension().is_some_and(is)
 }
 
-/// One name on each line. Blank lines are passed over.
-pub fn labels(text: &str) -> Vec<String> {
-    text.split(['\n', '\r'])
-        .map(str::trim)
-        .filter(|line| !line.is_empty())
-        .map(String::from)
-        .collect()
-}
-
 /// A folder names a class by its label, in any case; with no such label, by its index.
 pub fn classify(
     pictures: &[Picture],

@@ -2,11 +2,12 @@
 
 use super::classes::{self, Picture};
 use super::trace::{self, Trace};
-use super::{Folders, OutputSummary, Run, RunOptions, arrays, cases, picture, summarise};
+use super::{Folders, OutputSummary, Run, RunOptions, cases};
 use crate::ask::run::binding::{self, Port};
 use crate::ask::run::ethos::Simulator;
 use crate::ask::run::layers::Names;
-use crate::ask::run::{compare, random};
+use crate::ask::run::summary::{self, summarise};
+use crate::ask::run::{arrange, arrays, compare, random};
 use crate::finding::code;
 use crate::host::debug_database;
 use crate::host::description::decode;
@@ -50,7 +51,7 @@ pub fn run(
     };
     let cases_checked = is_self_test.then_some(simulator.cases.len());
     let labels = options.labels.as_ref().map(|labels| labels.read(context)).transpose()?;
-    let labels = labels.map_or_else(Vec::new, |text| classes::labels(&decode(&text)));
+    let labels = labels.map_or_else(Vec::new, |text| summary::labels(&decode(&text)));
     let references =
         options.reference.as_ref().map(|it| trace::read_references(it, context)).transpose()?;
 
@@ -100,9 +101,7 @@ pub fn run(
 fn in_order(simulator: &Simulator, options: &RunOptions) -> Result<RunOptions, Error> {
     let place = |what, tensors, files: &[Source], named: &[(String, Source)]| match named {
         [] => Ok(files.into()),
-        _ => {
-            super::arrange::all(what, tensors, super::arrange::files(what, tensors, files, named)?)
-        }
+        _ => arrange::all(what, tensors, arrange::files(what, tensors, files, named)?),
     };
     let inputs = place("input", simulator.inputs(), &options.inputs, &options.named_inputs)?;
     if options.random.is_some() && !inputs.is_empty() {
@@ -138,7 +137,7 @@ fn simulate(
 ) -> Result<Vec<Array>, Error> {
     let format = simulator.format;
     let read = |file: &Source, port: &Port| {
-        read_input(arrays::read(file, context)?, port, options)
+        arrays::to_input(arrays::read(file, context)?, port, options.pixel_range)
             .map_err(|error| error.about(file.name(), format))
     };
     if pictures.is_empty() {
@@ -193,23 +192,6 @@ fn run_items(
         inputs,
         Some(&mut |item, position, event| trace.observe(first_item + item, position, &event)),
     )
-}
-
-/// The array, and whether it came from a picture.
-fn read_input(
-    (ref file, name): (Vec<u8>, Option<&str>),
-    port: &Port,
-    options: &RunOptions,
-) -> Result<(Array, bool), Error> {
-    if port.tensor.region.is_none() {
-        return Ok((Array::new("uint8", vec![0], Vec::new())?, false));
-    }
-    match picture::is_picture(file).then(|| picture::to_input(file, port, options.pixel_range)) {
-        Some(Ok(array)) => Ok((array, true)),
-        // Raw bytes may start like a picture by chance.
-        Some(Err(error)) if file.len() as u64 != port.tensor.bytes => Err(error),
-        _ => Ok((arrays::to_array(file, name, port)?, false)),
-    }
 }
 
 /// The arrays end to end, as a batch in place of the tensor's leading 1.

@@ -4,11 +4,12 @@ use neff::metaneff::MetaNeff;
 use neff::{Core, Position};
 
 use super::selector::Selector;
-use super::{Folders, Run, RunOptions, arrange, summarise};
+use super::{Folders, Run, RunOptions};
 use crate::ask::info::metaneff::HostNames;
 use crate::ask::run::binding::listed;
 use crate::ask::run::neuron::{Simulator, Trace, binding};
-use crate::ask::run::random;
+use crate::ask::run::summary::summarise;
+use crate::ask::run::{arrange, random};
 use crate::finding::code;
 use crate::host::output::OutputFolder;
 use crate::{Array, Context, Error, Finding, Format, Source, Tensor};

@@ -41,20 +41,21 @@ fn companions(setting: &Setting) -> Result<Option<Rest>, Error> {
     let beside = |ending: &str| {
         let own = setting.file.as_ref()?;
         let prefix = own.file_name()?.to_str()?.strip_suffix(STREAM_FILE)?;
-        Some(own.with_file_name(format!("{prefix}{ending}"))).filter(|path| path.is_file())
+        let path = own.with_file_name(format!("{prefix}{ending}"));
+        setting.open(&path).map(|file| (file.map_err(Error::reading(&path)), path))
     };
-    let [Some(weights), Some(table)] = ["model_data.c", "tensors.c"].map(beside) else {
+    let [Some((weight_file, weights)), Some((table_file, table))] =
+        ["model_data.c", "tensors.c"].map(beside)
+    else {
         return Ok(None);
-    };
-    let open = |path: &Path| {
-        std::fs::File::open(path).map(c_source::decoded).map_err(Error::reading(path))
     };
     let fault = |path: &Path, fault: &str| -> Finding {
         code::PAYLOAD_DAMAGED.found(fault).in_member(&path.display().to_string())
     };
 
     let mut text = Vec::new();
-    std::io::Read::read_to_end(&mut open(&table)?, &mut text).map_err(Error::reading(&table))?;
+    std::io::Read::read_to_end(&mut c_source::decoded(table_file?), &mut text)
+        .map_err(Error::reading(&table))?;
     let rows = rows(&String::from_utf8_lossy(&text));
     let of_kind =
         |kind: &'static str| rows.iter().filter(move |row| row.0 == kind).map(|row| &row.1);
@@ -67,7 +68,9 @@ fn companions(setting: &Setting) -> Result<Option<Rest>, Error> {
     let (weight_bytes, scratch_bytes) = (bytes("MODEL").unwrap_or(0), bytes("ARENA")?);
     bytes("OUTPUT_TENSOR")?;
 
-    let array = Arrays::new(open(&weights)?).next(1, |_| true).map_err(Error::reading(&weights))?;
+    let array = Arrays::new(c_source::decoded(weight_file?))
+        .next(1, |_| true)
+        .map_err(Error::reading(&weights))?;
     let (data, unreadable) = array.map_or((Vec::new(), None), |array| (array.bytes, array.fault));
     if let Some(cause) = unreadable.or((data.len() != weight_bytes as usize)
         .then(|| format!("it has {} bytes, but the table says {weight_bytes}", data.len())))

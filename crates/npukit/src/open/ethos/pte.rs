@@ -54,7 +54,7 @@ fn read(file: &Bytes, path: &str, setting: &Setting) -> Result<Program, Error> {
             return Some(Bytes::clone(data));
         }
         let next = unread.borrow_mut().next()?;
-        let data = std::fs::read(&next).map_err(|error| error.to_string());
+        let data = setting.read(&next).map_err(|error| error.to_string());
         match data
             .and_then(|data| pte::external_data(&data.into()).map_err(|error| error.to_string()))
         {

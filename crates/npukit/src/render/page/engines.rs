@@ -2,7 +2,6 @@
 
 use neff::{Executable, Program};
 
-use super::disassembly;
 use super::html::{Html, percent, put};
 use crate::NeffInfo;
 use crate::ask::statistics::Counts;
@@ -21,9 +20,6 @@ pub fn sections(html: &mut Html, executable: &Executable, details: &NeffInfo) {
         programs => mix(html, programs.as_deref().unwrap_or_default()),
     });
     html.section("DMA queues", |html| queues(html, details));
-    if let Ok(programs @ [_, ..]) = programs.as_deref() {
-        html.section("Disassembly", |html| disassembly::viewer(html, programs));
-    }
 }
 
 fn mix(html: &mut Html, programs: &[Program<'_>]) {

@@ -13,7 +13,7 @@ macro_rules! put {
         ))
     };
 }
-pub(super) use put;
+pub(crate) use put;
 
 #[derive(Default)]
 pub struct Html(pub String);

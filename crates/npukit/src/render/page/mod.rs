@@ -1,13 +1,15 @@
 //! One HTML page about a model, which needs no other file and no network.
 
 mod arena;
-mod bytes;
+pub mod bytes;
+pub mod diff;
 mod disassembly;
 mod engines;
-mod html;
+pub mod html;
+pub mod outputs;
 mod steps;
-mod summary;
-mod time;
+pub mod summary;
+pub mod time;
 mod timeline;
 
 use html::{Html, put};
@@ -18,8 +20,9 @@ use crate::ask::{info, profile, size, verify};
 use crate::open::parsed::Parsed;
 use crate::open::scan::only_model;
 use crate::open::source::Opened;
-use crate::{Context, Details, Error, EthosInfo, Source, Verdict, VerifyOptions};
+use crate::{Context, Details, Error, Source, Verdict, VerifyOptions};
 
+const STYLE: &str = include_str!("page.css");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; \
     img-src data:; base-uri 'none'; form-action 'none'";
 
@@ -69,6 +72,11 @@ pub(crate) fn build(source: &Source, context: &Context) -> Result<(String, Verdi
     }
     if let Some((parsed, info)) = parsed.zip(info) {
         program(html, &parsed, &info.details);
+        if let Parsed::Neff { neff, .. } = &parsed
+            && let Ok(programs @ [_, ..]) = neff.programs(false).as_deref()
+        {
+            html.section("Disassembly", |html| disassembly::viewer(html, programs));
+        }
     }
     put!(html, "</main><footer>Made by npukit {}.</footer>", env!("CARGO_PKG_VERSION"));
     put!(html, "</body></html>\n");
@@ -82,7 +90,6 @@ fn answer<T>(result: Result<T, Error>) -> Result<Result<T, Verdict>, Error> {
 fn open(html: &mut Html, verdict: &Verdict) {
     // A page is passed on, so it leaves out the folders of whoever made it.
     let name = verdict.path.rsplit(std::path::is_separator).next().unwrap_or_default();
-    let (class, state) = if verdict.ok { ("ok", "No errors") } else { ("error", "Has errors") };
     put!(
         html,
         "<!doctype html>\n<html lang='en'><head><meta charset='utf-8'>\
@@ -92,23 +99,22 @@ fn open(html: &mut Html, verdict: &Verdict) {
         POLICY,
         name
     );
-    html.markup(concat!("<style>\n", include_str!("page.css"), "</style></head>\n"));
+    html.markup(format_args!("<style>\n{STYLE}</style></head>\n"));
+    put!(html, "<body><header><h1>{}</h1>", name);
+    summary::state(html, verdict);
     put!(
         html,
-        "<body><header><h1>{}</h1><span class='badge {}'>{}</span><p class='hint'>Everything here \
-         is worked out from the file. Nothing was measured on a device.</p></header><main>",
-        name,
-        class,
-        state
+        "<p class='hint'>Everything here is worked out from the file. Nothing was measured on a \
+         device.</p></header><main>"
     );
 }
 
 /// The sections about what the model executes.
-fn program(html: &mut Html, parsed: &Parsed<Executable>, details: &Details) {
-    if let Details::Ethos(details @ EthosInfo { cpu_operators, steps, .. }) = details
-        && (!cpu_operators.is_empty() || steps.iter().filter(|step| step.kind == "npu").count() > 1)
+pub fn program(html: &mut Html, parsed: &Parsed<Executable>, details: &Details) {
+    if let (Parsed::Ethos(model), Details::Ethos(details)) = (parsed, details)
+        && !details.steps.is_empty()
     {
-        html.section("Steps", |html| steps::chain(html, details));
+        html.section("Steps", |html| steps::chain(html, model, details));
     }
     match parsed {
         Parsed::Ethos(model) => html.section("Arena over time", |html| match Timeline::of(model) {

@@ -2,7 +2,7 @@
 
 use super::html::{Html, put};
 use crate::text::{natural_key, size};
-use crate::{Details, Finding, Format, Info, Tensor};
+use crate::{Details, Finding, Format, Info, Tensor, Verdict};
 
 const MAX_FINDINGS: usize = 500;
 const MAX_PAGE_TENSORS: usize = 2000;
@@ -18,9 +18,7 @@ impl Info {
         }
         put!(html, "</table>");
         tensor_table(&mut html, self, MAX_FRAGMENT_TENSORS);
-        if !self.findings.is_empty() {
-            findings(&mut html, &self.findings);
-        }
+        notes(&mut html, &self.findings);
         put!(html, "</div>");
         html.0
     }
@@ -48,6 +46,29 @@ pub fn cards(html: &mut Html, info: &Info) {
         put!(html, "<div><dt>{}</dt><dd>{}</dd></div>", label, value);
     }
     put!(html, "</dl>");
+    if let Some(fingerprint) = &info.fingerprint {
+        put!(
+            html,
+            "<p class='hint'>Fingerprint <code class='fingerprint'>{}</code></p>",
+            fingerprint
+        );
+    }
+}
+
+pub fn state(html: &mut Html, verdict: &Verdict) {
+    let (class, state) = match (verdict.ok, verdict.proved) {
+        (true, Some(true)) => ("ok", "No errors, and proved"),
+        (true, _) => ("ok", "No errors"),
+        (false, _) => ("error", "Has errors"),
+    };
+    put!(html, "<span class='badge {}'>{}</span>", class, state);
+}
+
+/// Findings that go with a result, and need no mention if there are none.
+pub fn notes(html: &mut Html, notes: &[Finding]) {
+    if !notes.is_empty() {
+        findings(html, notes);
+    }
 }
 
 pub fn findings(html: &mut Html, findings: &[Finding]) {

@@ -1,4 +1,4 @@
-//! The estimated timeline: a lane for each engine, with the advice beside it.
+//! The timeline: a lane for each engine, with the advice beside it.
 
 use super::html::{Html, percent, put};
 use crate::ask::profile::{Lane, Span};
@@ -21,7 +21,8 @@ pub fn section(html: &mut Html, profile: &Result<Profile, Error>) {
     };
     put!(
         html,
-        "<p>One run takes about <b>{}</b> on {}",
+        "<p>{} <b>{}</b> on {}",
+        if profile.measured { "The traced run took" } else { "One run takes about" },
         duration(profile.microseconds),
         profile.target
     );
@@ -41,27 +42,9 @@ pub fn section(html: &mut Html, profile: &Result<Profile, Error>) {
         put!(html, "<p class='warning'>Not modelled: {}.</p>", profile.not_modelled.join("; "));
     }
 
-    put!(html, "<div class='time'><div class='lanes'>");
-    let busy = Vec::from_iter(profile.lanes.iter().filter(|lane| !lane.spans.is_empty()));
-    let has_groups = busy.iter().any(|lane| lane.group != busy[0].group);
-    for (index, it) in busy.iter().take(MAX_LANES).enumerate() {
-        put!(html, "<code>{} {}</code>", if has_groups { &it.group } else { "" }, it.name);
-        lane(html, it, index % 8, profile.microseconds);
-    }
-    if let ProfileDetails::Neff(neff) = &profile.details {
-        let core = &neff.cores[0];
-        let place = [core.launch_microseconds, core.kernel_microseconds]
-            .map(|it| it / profile.microseconds);
-        occupancy(html, "SBUF", &core.sbuf, place);
-        occupancy(html, "PSUM", &core.psum, place);
-    }
-    let [half, whole] = [0.5, 1.0].map(|share| duration(share * profile.microseconds));
-    put!(
-        html,
-        "<div class='axis along'><span>0</span><span>{}</span><span>{}</span></div></div>",
-        half,
-        whole
-    );
+    put!(html, "<div class='time'><div class='lanes' id='lanes'>");
+    lanes(html, profile, [0.0, 1.0]);
+    put!(html, "</div>");
     if !profile.advice.is_empty() {
         put!(html, "<ul class='findings'>");
         for it in &profile.advice {
@@ -70,14 +53,57 @@ pub fn section(html: &mut Html, profile: &Result<Profile, Error>) {
         put!(html, "</ul>");
     }
     put!(html, "</div>");
+}
+
+/// Between two shares of the run.
+pub fn lanes(html: &mut Html, profile: &Profile, window: [f64; 2]) {
+    let [from, to] = window.map(|share| share * profile.microseconds);
+    let busy = profile.lanes.iter().enumerate().filter(|(_, lane)| !lane.spans.is_empty());
+    let busy = Vec::from_iter(busy);
+    let has_groups = busy.iter().any(|(_, lane)| lane.group != busy[0].1.group);
+    for (colour, &(index, it)) in busy.iter().take(MAX_LANES).enumerate() {
+        put!(html, "<code>{} {}</code>", if has_groups { &it.group } else { "" }, it.name);
+        put!(
+            html,
+            "<svg class='c{}' data-lane='{}' tabindex='0' viewBox='0 0 {} 10' preserveAspectRatio='none' \
+             role='img' aria-label='When {} works'>",
+            colour % 8,
+            index,
+            STEPS,
+            it.name
+        );
+        bars(html, it, [from, to]);
+        put!(html, "</svg>");
+    }
+    if let ProfileDetails::Neff(neff) = &profile.details {
+        let core = &neff.cores[0];
+        let place = [core.launch_microseconds - from, core.kernel_microseconds];
+        let place = place.map(|it| it / (to - from));
+        occupancy(html, "SBUF", &core.sbuf, place);
+        occupancy(html, "PSUM", &core.psum, place);
+    }
+    put!(html, "<div class='axis along'>");
+    // Where a tenth of a microsecond would give the three one label.
+    let label = |time: f64| {
+        if to - from < time / 50.0 || to - from < 1.0 {
+            format!("{time:.3} µs")
+        } else {
+            duration(time)
+        }
+    };
+    [from, from.midpoint(to), to]
+        .into_iter()
+        .for_each(|it| put!(html, "<span>{}</span>", label(it)));
+    put!(html, "</div>");
     html.omitted(busy.len().saturating_sub(MAX_LANES), "lanes");
 }
 
 /// A bar's height is the share of its step in which the lane works.
-fn lane(html: &mut Html, lane: &Lane, colour: usize, whole: f64) {
+fn bars(html: &mut Html, lane: &Lane, [from, to]: [f64; 2]) {
     let mut steps: Vec<(f64, f64, Option<&Span>)> = vec![(0.0, 0.0, None); STEPS];
     for span in &lane.spans {
-        let [start, end] = [span.start, span.end].map(|time| time / whole * STEPS as f64);
+        let [start, end] =
+            [span.start, span.end].map(|time| (time - from) / (to - from) * STEPS as f64);
         for (index, (busy, longest, owner)) in
             steps.iter_mut().enumerate().take(end as usize + 1).skip(start as usize)
         {
@@ -91,13 +117,6 @@ fn lane(html: &mut Html, lane: &Lane, colour: usize, whole: f64) {
     let bars = Vec::from_iter(steps.iter().map(|(busy, _, owner)| {
         owner.map(|it| ((busy * 10.0).ceil().min(10.0) as u8, &it.name, &it.place))
     }));
-    put!(
-        html,
-        "<svg class='c{}' viewBox='0 0 {} 10' preserveAspectRatio='none' role='img' aria-label='When {} works'>",
-        colour,
-        STEPS,
-        lane.name
-    );
     let mut left = 0;
     for run in bars.chunk_by(PartialEq::eq) {
         if let Some((height, name, place)) = run[0] {
@@ -115,10 +134,9 @@ fn lane(html: &mut Html, lane: &Lane, colour: usize, whole: f64) {
         }
         left += run.len();
     }
-    put!(html, "</svg>");
 }
 
-/// `place` is the kernel's start and length, as shares of the run.
+/// `place` is the kernel's start and length, as shares of what is drawn.
 fn occupancy(
     html: &mut Html,
     name: &str,

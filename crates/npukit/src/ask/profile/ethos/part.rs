@@ -172,8 +172,14 @@ impl<'a> Part<'a> {
         for (number, (operation, it)) in self.operations.iter().zip(&self.times).enumerate() {
             let (name, place) = (operation.kind(), operation.to_string().into());
             let spans = &mut lanes[usize::from(name == "dma")].spans;
-            let span =
-                Span { start: time(it.start), end: time(it.end), name: name.into(), number, place };
+            let span = Span {
+                start: time(it.start),
+                end: time(it.end),
+                name: name.into(),
+                stream: self.position,
+                number,
+                place,
+            };
             spans.extend(it.bound.and(Some(span)));
         }
     }

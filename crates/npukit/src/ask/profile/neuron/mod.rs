@@ -160,6 +160,7 @@ fn lanes_of(timeline: &Timeline<'_>, places: &mut Places<'_>) -> Vec<Lane> {
         start: start / 1e3,
         end: end / 1e3,
         name: name.into(),
+        stream: at.engine as usize,
         number: at.slot,
         place: places.of(at),
     };

@@ -1,6 +1,5 @@
 //! Makes a blob from whatever `pack` was given.
 
-mod c_header;
 mod compile;
 
 use std::io::Write;
@@ -10,14 +9,14 @@ use compile::Vela;
 use ethosu::Target;
 
 use super::{Encoding, PackOptions, Packed};
-use crate::ask::{info, verify};
-use crate::finding::code;
+use crate::ask::{blob, info};
 use crate::host::blob_folder;
 use crate::open::ethos::EthosModel;
 use crate::open::image::hex;
 use crate::open::scan;
 use crate::open::source::Opened;
-use crate::{Context, Error, Finding, Format, Source, VerifyOptions, Written};
+use crate::render::c_header;
+use crate::{Context, Error, Format, Source, Written};
 
 pub fn pack(
     source: &Source,
@@ -44,13 +43,7 @@ pub fn pack(
         return Err(Error::Usage(message));
     }
 
-    let (mut blob, mut notes) = into_blob(model, options)?;
-    let demands = VerifyOptions { target: options.target, ..VerifyOptions::default() };
-    let verdict = verify::ethos::verify(&blob, &demands);
-    if !verdict.ok {
-        return Err(verdict.into());
-    }
-    notes.extend(verdict.findings.into_iter().filter(|it| it.code == code::CPU_APPLICATION.code));
+    let (mut blob, notes) = blob::checked(&model, options.allow_cpu, options.target)?;
     blob.path = output.display().to_string();
     let mut info = info::ethos::describe(&blob);
     info.findings.extend(notes.clone());
@@ -58,7 +51,10 @@ pub fn pack(
     let stem = output.file_stem().unwrap_or_default().to_string_lossy();
     let text = match encoding {
         Encoding::Bytes => None,
-        Encoding::CHeader => Some(c_header::render(&blob, &stem, options)?),
+        Encoding::CHeader => {
+            let [symbol, section] = [&options.symbol, &options.section].map(Option::as_deref);
+            Some(c_header::render(&blob, &stem, symbol, section)?)
+        }
         Encoding::Hex(address) => Some(hex::write(&blob.file, address).ok_or_else(|| {
             Error::Usage(format!("{} bytes at {address:#x} would pass 4 GiB", blob.file.len()))
         })?),
@@ -69,21 +65,6 @@ pub fn pack(
     products.iter().filter(|_| !options.check).try_for_each(|products| vela.keep(products))?;
     let written = Written { findings: notes, ..file.commit(Format::Npu1)? };
     Ok(Packed { written, info: Some(info) })
-}
-
-/// The blob, as a loader will read it, and what its user should know.
-fn into_blob(
-    model: EthosModel,
-    options: &PackOptions,
-) -> Result<(EthosModel, Vec<Finding>), Error> {
-    if model.format == Format::Npu1 {
-        return Ok((model, Vec::new()));
-    }
-    let notes = if options.allow_cpu { model.findings_with_cpu() } else { model.findings.clone() };
-    if notes.iter().any(Finding::is_error) {
-        return Err(model.verdict(notes).into());
-    }
-    Ok((EthosModel::parse(model.require_blob()?.write()?.into(), &model.path)?, notes))
 }
 
 fn read(source: &Source, context: &Context) -> Result<EthosModel, Error> {

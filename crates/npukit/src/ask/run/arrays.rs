@@ -1,6 +1,7 @@
-//! An array in C source, as an input or an expected output.
+//! A file as an Ethos-U model's input or expected output.
 
-use crate::ask::run::binding::Port;
+use super::binding::Port;
+use super::pixels;
 use crate::finding::code;
 use crate::open::c_source::{self, Arrays, Element};
 use crate::{Array, Context, Error, Source};
@@ -13,6 +14,23 @@ pub fn read<'a>(
     match source.outer() {
         Some(outer) => Ok((outer.read(context)?, source.name().get(outer.name().len() + 1..))),
         None => Ok((source.read(context)?, None)),
+    }
+}
+
+/// The array, and whether it came from a picture.
+pub fn to_input(
+    (ref file, name): (Vec<u8>, Option<&str>),
+    port: &Port,
+    pixel_range: Option<(f64, f64)>,
+) -> Result<(Array, bool), Error> {
+    if port.tensor.region.is_none() {
+        return Ok((Array::new("uint8", vec![0], Vec::new())?, false));
+    }
+    match pixels::is_picture(file).then(|| pixels::to_input(file, port, pixel_range)) {
+        Some(Ok(array)) => Ok((array, true)),
+        // Raw bytes may start like a picture by chance.
+        Some(Err(error)) if file.len() as u64 != port.tensor.bytes => Err(error),
+        _ => Ok((to_array(file, name, port)?, false)),
     }
 }
 

@@ -5,18 +5,23 @@ use std::fmt::{self, Write};
 
 use ethosu::Accelerator;
 
+use crate::Error;
 use crate::open::ethos::{BlobModel, EthosModel};
-use crate::{Error, PackOptions};
 
-pub fn render(model: &EthosModel, stem: &str, options: &PackOptions) -> Result<String, Error> {
+pub fn render(
+    model: &EthosModel,
+    stem: &str,
+    symbol: Option<&str>,
+    section: Option<&str>,
+) -> Result<String, Error> {
     let is_made_of = |text: &str, extra: &str| {
         !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || extra.contains(c))
     };
-    let symbol = match &options.symbol {
+    let symbol = match symbol {
         Some(symbol)
             if is_made_of(symbol, "_") && !symbol.starts_with(|c: char| c.is_ascii_digit()) =>
         {
-            symbol.clone()
+            symbol.into()
         }
         Some(symbol) => {
             return Err(Error::Usage(format!("--symbol {symbol:?} is not a C identifier")));
@@ -24,7 +29,7 @@ pub fn render(model: &EthosModel, stem: &str, options: &PackOptions) -> Result<S
         None if stem.starts_with(|c: char| c.is_ascii_alphabetic()) => identifier(stem),
         None => identifier(&format!("model {stem}")),
     };
-    let section = match &options.section {
+    let section = match section {
         None => String::new(),
         Some(section) if is_made_of(section, "_.,$-") => format!(", section(\"{section}\")"),
         Some(section) => {

@@ -1,0 +1,155 @@
+//! The dropped files, which stand for one folder, and the models in them.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::File;
+use crate::finding::code;
+use crate::open::name::extension;
+use crate::open::setting::STREAM_FILE;
+use crate::render::page::html::{Html, put};
+use crate::text::size;
+use crate::{Context, Details, Error, Finding, Format, Model, Source, Verdict, VerifyOptions};
+
+/// A page can address 4 GiB, and holds a model several times over.
+const MAX_BYTES: u64 = 1 << 30;
+
+#[derive(Default)]
+pub struct Files {
+    /// In the order in which they came.
+    bytes: IndexMap<String, Arc<[u8]>>,
+    items: Vec<Item>,
+}
+
+/// One line of the list.
+pub struct Item {
+    /// The file that it is, or lies in.
+    file: Source,
+    /// Its position among the models of that file, whose paths may repeat.
+    position: usize,
+    pub model: Result<Model, Verdict>,
+    /// A device's trace of it.
+    pub trace: Option<Source>,
+}
+
+impl Files {
+    pub fn admit(&self, name: &str, bytes: u64) -> Result<(), Error> {
+        let others = self.bytes.iter().filter(|file| file.0 != name);
+        let held: u64 = others.map(|file| file.1.len() as u64).sum();
+        if held.saturating_add(bytes) <= MAX_BYTES {
+            return Ok(());
+        }
+        let [bytes, limit, held] = [bytes, MAX_BYTES, held].map(size);
+        let message =
+            format!("it has {bytes}; a page holds {limit}, of which other files take {held}");
+        Err(Error::from(code::LIMIT_PAGE.found(message)).about(name, Format::from_name(name)))
+    }
+
+    /// Returns the first model of the new files, if they have one.
+    pub fn add(&mut self, files: Vec<File>, context: &Context) -> Result<Option<usize>, Error> {
+        let new = Vec::from_iter(files.iter().map(|file| file.0.clone()));
+        for (name, bytes) in files {
+            self.admit(&name, bytes.len() as u64)?;
+            self.bytes.insert(name, bytes.into());
+        }
+        // A new file may be what an earlier one lacked, so all are read again.
+        let folder =
+            self.bytes.iter().map(|(name, bytes)| (PathBuf::from(name), Arc::clone(bytes)));
+        let folder = Arc::new(BTreeMap::from_iter(folder));
+        self.items.clear();
+        for (name, bytes) in &self.bytes {
+            let file = Source::bytes(name, Arc::clone(bytes)).among(&folder);
+            for (position, model) in crate::models(&file, context)?.into_iter().enumerate() {
+                let item = Item { file: file.clone(), position, model, trace: None };
+                self.items.extend((!self.is_companion(&item)).then_some(item));
+            }
+        }
+        self.pair_traces();
+        Ok(self.items.iter().position(|item| new.iter().any(|name| name == item.file.name())))
+    }
+
+    /// Whether another file reads it as its neighbour, so that it is no fault if it is no model.
+    fn is_companion(&self, item: &Item) -> bool {
+        let name = item.file.name();
+        let has = |ending: &str| self.bytes.keys().any(|it| it.to_lowercase().ends_with(ending));
+        let is_stranger = item
+            .model
+            .as_ref()
+            .is_err_and(|verdict| verdict.findings.iter().any(Finding::is_unknown_format));
+        match extension(name).as_str() {
+            "ptd" => is_stranger && has("pte"),
+            "c" | "h" => is_stranger && has(STREAM_FILE),
+            "json" => is_stranger && has(".neff"),
+            "metaneff" => {
+                let neff = Path::new(name).with_extension("neff");
+                item.model.is_ok() && self.bytes.contains_key(&*neff.to_string_lossy())
+            }
+            _ => false,
+        }
+    }
+
+    /// A trace that has the UUID of a NEFF goes with that, and leaves the list.
+    fn pair_traces(&mut self) {
+        let traces = self.items.iter().enumerate().filter_map(|(index, item)| {
+            let Model { source, info } = item.model.as_ref().ok()?;
+            let Details::Trace(trace) = &info.details else { return None };
+            Some((index, trace.uuid.clone(), source.clone()))
+        });
+        for (index, uuid, source) in Vec::from_iter(traces).into_iter().rev() {
+            let is_its_neff = |item: &&mut Item| {
+                let details = item.model.as_ref().map(|model| &model.info.details);
+                item.trace.is_none() && matches!(details, Ok(Details::Neff(it)) if it.uuid == uuid)
+            };
+            if let Some(neff) = self.items.iter_mut().find(is_its_neff) {
+                neff.trace = Some(source);
+                self.items.remove(index);
+            }
+        }
+    }
+
+    pub fn item(&self, model: usize) -> Result<&Item, Error> {
+        self.items.get(model).ok_or_else(|| Error::Usage(format!("there is no model {model}")))
+    }
+
+    pub fn options(&self, html: &mut Html) {
+        for (index, item) in self.items.iter().enumerate() {
+            let about = match &item.model {
+                Ok(Model { info, .. }) => {
+                    let symbol = info.place.symbol.iter().map(|symbol| format!("{symbol}, "));
+                    let target = info.target.iter().map(|target| format!(" for {target}"));
+                    let trace = if item.trace.is_some() { ", with its trace" } else { "" };
+                    let [symbol, target] = [String::from_iter(symbol), target.collect()];
+                    format!("{symbol}{}{target}, {}{trace}", info.format, size(info.file_bytes))
+                }
+                Err(_) => "cannot be opened".into(),
+            };
+            put!(html, "<option value='{}'>{} ({})</option>", index, item.path(), about);
+        }
+    }
+}
+
+impl Item {
+    pub fn path(&self) -> &str {
+        self.model.as_ref().map_or_else(|verdict| &verdict.path, |model| &model.info.path)
+    }
+
+    pub fn format(&self) -> Format {
+        self.model.as_ref().map_or_else(|verdict| verdict.format, |model| model.info.format)
+    }
+
+    /// To name a download after.
+    pub fn stem(&self) -> String {
+        Path::new(self.file.name()).file_stem().unwrap_or_default().to_string_lossy().into()
+    }
+
+    /// In its file, where its place and the metaneff after it count too.
+    pub fn verify(&self, options: &VerifyOptions, context: &Context) -> Result<Verdict, Error> {
+        let verdicts = crate::verify(&self.file, options, context)?.into_iter();
+        let mut own = Vec::from_iter(verdicts.enumerate().filter(|it| it.1.path == self.path()));
+        own.sort_by_key(|(position, _)| position.abs_diff(self.position));
+        Ok(own.into_iter().next().map_or_else(|| Verdict::no_model(self.path()), |it| it.1))
+    }
+}
