@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
-use crate::{tools, workload};
+use crate::{tools, viewer, workload};
 
 /// The unpacked size of W and of J.
 const MEGABYTES: u64 = 256;
@@ -180,6 +180,31 @@ impl Bench<'_> {
         Ok(())
     }
 
+    /// From choosing the largest NEFF in a page that has just loaded, until every view is there.
+    fn viewer(&self, folder: &Path, corpus: &Path) -> Result<()> {
+        const NAME: &str = "viewer";
+        if !self.wants(NAME) {
+            return Ok(());
+        }
+        let (shell, page) = (self.shell, viewer::build(self.shell)?);
+        viewer::install_packages(shell)?;
+        let neffs = shell.read_dir(corpus.join("neff"))?.into_iter();
+        let neffs = neffs.filter(|path| path.extension() == Some("neff".as_ref()));
+        let neff = neffs.max_by_key(|path| path.metadata().map_or(0, |file| file.len()));
+        let (neff, script) =
+            (&neff.context("no NEFF")?, format!("{}/tests/open.js", viewer::FOLDER));
+        let round = |_| {
+            let own = cmd!(shell, "node {script} {neff}").env("PAGE", &page).read()?.parse()?;
+            Ok((
+                own,
+                self.time(folder, &format!("npukit report '{}' -o out.html", neff.display()))?,
+            ))
+        };
+        let (own, peer) = median((0..self.options.rounds).map(round).collect::<Result<_>>()?)?;
+        println!("| {NAME} | {:.2} | {own:.2} | {peer:.2} | |", own / peer);
+        Ok(())
+    }
+
     /// A C file of 64 MB: the example, with enough after it in its array.
     fn source_code(&self, folder: &Path) -> Result<()> {
         const NAME: &str = "info, C source";
@@ -201,6 +226,7 @@ impl Bench<'_> {
         // The environment may have an `npukit` of its own.
         tools::prepend_path(self.shell, tools::target(self.shell, "release")?)?;
         self.real_networks(folder, corpus)?;
+        self.viewer(folder, corpus)?;
         let peers =
             format!("python '{}'", self.shell.current_dir().join("tools/bench_peers.py").display());
         let files = self.shell.read_dir(corpus.join("neff"))?.into_iter();
@@ -262,8 +288,7 @@ impl Bench<'_> {
                 .max(self.shell.read_file(folder.join("peak"))?.trim().parse::<f64>()? / 1024.0);
             rounds.push((own, if has_peer { self.time(folder, peer)? } else { 1.0 }));
         }
-        rounds.sort_by(|a, b| (a.0 / a.1).total_cmp(&(b.0 / b.1)));
-        let &(own, other) = rounds.get(rounds.len() / 2).context("no rounds")?;
+        let (own, other) = median(rounds)?;
         let [ratio, other] = [own / other, other]
             .map(|value| if has_peer { format!("{value:.2}") } else { String::new() });
         println!("| {name} | {ratio} | {own:.2} | {other} | {peak:.0} |");
@@ -285,4 +310,10 @@ impl Bench<'_> {
         );
         Ok(start.elapsed().as_secs_f64())
     }
+}
+
+/// Of pairs of times, the one with the middle ratio.
+fn median(mut rounds: Vec<(f64, f64)>) -> Result<(f64, f64)> {
+    rounds.sort_by(|a, b| (a.0 / a.1).total_cmp(&(b.0 / b.1)));
+    rounds.get(rounds.len() / 2).copied().context("no rounds")
 }

@@ -18,7 +18,17 @@ function progress(...counts) {
 
 /** @param {ArrayBuffer} wasm */
 async function load(wasm) {
-  const { instance } = await WebAssembly.instantiate(wasm, { worker: { progress } });
+  const module = await WebAssembly.compile(wasm);
+  /** @type {Record<string, WebAssembly.ModuleImports>} */
+  const imports = { worker: { progress } };
+  // The `zip` crate brings in wasm-bindgen, whose hooks only its own tool ever calls.
+  for (const { module: group, name } of WebAssembly.Module.imports(module)) {
+    imports[group] ??= {};
+    imports[group][name] ??= () => {
+      throw new Error(`${name} was called`);
+    };
+  }
+  const instance = await WebAssembly.instantiate(module, imports);
   return /** @type {Library} */ (/** @type {unknown} */ (instance.exports));
 }
 

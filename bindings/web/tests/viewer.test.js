@@ -52,6 +52,7 @@ function inPage(name, steps, options = {}) {
     context.on("console", (message) => noise.push(message.text()));
     context.on("weberror", (event) => noise.push(event.error().stack));
     const page = await context.newPage();
+    page.setDefaultTimeout(20_000);
     await page.goto(pageUrl);
     await steps(page);
     assert.deepEqual(noise, []);
@@ -158,7 +159,7 @@ inPage("a run and a blob have the command's bytes", async (page) => {
     await drop(page, model, input);
     npukit(`run ${model} -i ${input} -o out --force`);
     const [name, bytes] = await download(page, "Download .npy");
-    assert.deepEqual(bytes, read(`out/${name}`));
+    assert.ok(bytes.equals(read(`out/${name}`)), name);
   }
   fs.writeFileSync(path("labels.txt"), "zero\r\none\r\ntwo\r\nthree\r\n");
   await page.setInputFiles("#pick-inputs", ["picture.png", "labels.txt"].map(path));
@@ -176,7 +177,7 @@ inPage("a run and a blob have the command's bytes", async (page) => {
   for (const button of ["Download .npub", "Download C header"]) {
     const [name, bytes] = await download(page, button);
     npukit(`pack shapes/shapes_vela.tflite -o ${name}`);
-    assert.deepEqual(bytes, read(name));
+    assert.ok(bytes.equals(read(name)), name);
   }
 });
 

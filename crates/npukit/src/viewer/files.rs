@@ -101,7 +101,8 @@ impl Files {
         for (index, uuid, source) in Vec::from_iter(traces).into_iter().rev() {
             let is_its_neff = |item: &&mut Item| {
                 let details = item.model.as_ref().map(|model| &model.info.details);
-                item.trace.is_none() && matches!(details, Ok(Details::Neff(it)) if it.uuid == uuid)
+                item.trace.is_none()
+                    && matches!(details, Ok(Details::Neff(it)) if it.uuid.starts_with(&uuid))
             };
             if let Some(neff) = self.items.iter_mut().find(is_its_neff) {
                 neff.trace = Some(source);
@@ -121,8 +122,17 @@ impl Files {
                     let symbol = info.place.symbol.iter().map(|symbol| format!("{symbol}, "));
                     let target = info.target.iter().map(|target| format!(" for {target}"));
                     let trace = if item.trace.is_some() { ", with its trace" } else { "" };
+                    let damage = if info.findings.iter().any(Finding::is_error) {
+                        ", with errors"
+                    } else {
+                        ""
+                    };
                     let [symbol, target] = [String::from_iter(symbol), target.collect()];
-                    format!("{symbol}{}{target}, {}{trace}", info.format, size(info.file_bytes))
+                    format!(
+                        "{symbol}{}{target}, {}{trace}{damage}",
+                        info.format,
+                        size(info.file_bytes)
+                    )
                 }
                 Err(_) => "cannot be opened".into(),
             };

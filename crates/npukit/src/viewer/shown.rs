@@ -9,7 +9,6 @@ use crate::ask::{profile, size};
 use crate::open::parsed::Parsed;
 use crate::render::page::html::{Html, put};
 use crate::render::page::{self, bytes, summary, time};
-use crate::text::duration;
 use crate::{Board, Context, Error, Info, Profile, ProfileOptions};
 
 pub struct Shown {
@@ -88,7 +87,8 @@ impl Shown {
         let listing = self.listing(context)?;
         let (row, [program, number, text, _]) = listing.find(&group, &span).ok_or_else(nothing)?;
         Ok(Reply { number: Some(row), ..Reply::default() }.with("chosen", |html| {
-            let [start, length] = [span.start, span.end - span.start].map(duration);
+            let [start, length] =
+                [span.start, span.end - span.start].map(|it| format!("{it:.3} µs"));
             put!(html, "<p><b>{} {}</b>, at {} for {}", program, number, start, length);
             if *span.place != *text {
                 put!(html, ", from <code>{}</code>", span.place);

@@ -52,9 +52,9 @@ pub fn run<const FAMILIES: u32>(machine: &mut Machine<'_>) -> Result<(), Fault> 
 
 // C libraries differ in the last bit of these two. The platform's is the one that a reference
 // interpreter on the same machine uses. Firmware gets the nearest float, as it does from the C runtime.
-#[cfg(feature = "std")]
+#[cfg(all(feature = "std", not(target_family = "wasm")))]
 const TRANSCENDENTAL: [fn(f32) -> f32; 2] = [f32::exp, f32::tanh];
-#[cfg(not(feature = "std"))]
+#[cfg(any(not(feature = "std"), target_family = "wasm"))]
 const TRANSCENDENTAL: [fn(f32) -> f32; 2] =
     [|x| libm::exp(x.into()) as f32, |x| libm::tanh(x.into()) as f32];
 const EXP: fn(f32) -> f32 = TRANSCENDENTAL[0];
