@@ -8,9 +8,27 @@ use crate::stream::{Access, Cause, FeatureMap, Memory, Span, Storage};
 
 pub struct Bus<'a> {
     regions: &'a mut dyn Regions,
+    own: Buffers,
+}
+
+/// The NPU's own memory.
+#[derive(Default)]
+pub struct Buffers {
     shram: Vec<u8>,
     /// The hardware hands over a block at a time. Whole tensors give the same results.
     chained: [Vec<i64>; 8],
+    /// What a transfer is moving, which may overlap its destination.
+    moving: Vec<u8>,
+}
+
+impl Buffers {
+    /// As at the start of a run.
+    pub fn cleared(mut self, shram_bytes: usize) -> Self {
+        self.shram.clear();
+        self.shram.resize(shram_bytes, 0);
+        self.chained.iter_mut().for_each(Vec::clear);
+        self
+    }
 }
 
 /// A type that holds an element less its zero point.
@@ -38,14 +56,30 @@ fn locate(access: Access, size: Option<usize>) -> Result<Range<usize>, Cause> {
 }
 
 impl<'a> Bus<'a> {
-    pub fn new(regions: &'a mut dyn Regions, shram_bytes: usize) -> Self {
-        Self { regions, shram: vec![0; shram_bytes], chained: Default::default() }
+    pub fn new(regions: &'a mut dyn Regions, own: Buffers) -> Self {
+        Self { regions, own }
     }
 
-    fn memory(&self, memory: Memory) -> Option<&[u8]> {
+    pub fn into_buffers(self) -> Buffers {
+        self.own
+    }
+
+    pub fn chained(&self, buffer: u8) -> &[i64] {
+        &self.own.chained[usize::from(buffer)]
+    }
+
+    pub fn chained_mut(&mut self, buffer: u8) -> &mut Vec<i64> {
+        &mut self.own.chained[usize::from(buffer)]
+    }
+
+    pub fn region_mut(&mut self, index: u8) -> Option<&mut [u8]> {
+        self.regions.region_mut(index)
+    }
+
+    pub fn memory(&self, memory: Memory) -> Option<&[u8]> {
         match memory {
             Memory::Region(index) => self.regions.region(index),
-            Memory::Shram => Some(&self.shram),
+            Memory::Shram => Some(&self.own.shram),
         }
     }
 
@@ -56,7 +90,7 @@ impl<'a> Bus<'a> {
             .map_or(Cause::OutOfBounds(access, None), |_| Cause::ReadOnly(access));
         match access.span.memory {
             Memory::Region(index) => self.regions.region_mut(index).ok_or(missing),
-            Memory::Shram => Ok(&mut self.shram),
+            Memory::Shram => Ok(&mut self.own.shram),
         }
     }
 
@@ -93,13 +127,15 @@ impl<'a> Bus<'a> {
     }
 
     fn copy(&mut self, from: Span, to: Span) -> Result<(), Cause> {
-        let data = self.read("dma", from)?.to_vec();
+        let mut data = std::mem::take(&mut self.own.moving);
+        self.read("dma", from)?.clone_into(&mut data);
         if !data.is_empty() {
             let access = Access { operand: "dma", writes: true, span: to };
             let memory = self.memory_mut(access)?;
             let range = locate(access, Some(memory.len()))?;
             memory[range].copy_from_slice(&data);
         }
+        self.own.moving = data;
         Ok(())
     }
 
@@ -121,7 +157,7 @@ impl<'a> Bus<'a> {
             Storage::Tiles(tiles) => self.memory(Memory::Region(tiles.region)),
             Storage::Chained(buffer) => {
                 let value = |&stored| T::narrow(map.element.wrap(stored).wrapping_sub(zero));
-                return Ok(self.chained[usize::from(*buffer)].iter().map(value).collect());
+                return Ok(self.chained(*buffer).iter().map(value).collect());
             }
             Storage::Scalar(value) => return Ok(vec![T::narrow(i64::from(*value) - zero)]),
             Storage::Absent => None,
@@ -181,7 +217,7 @@ impl<'a> Bus<'a> {
         }
 
         if let Storage::Chained(buffer) = map.storage {
-            values.clone_into(&mut self.chained[usize::from(buffer)]);
+            values.clone_into(self.chained_mut(buffer));
         }
         let access = |span| Access { operand: "ofm", writes: true, span };
         let Some(first_tile) = map.spans().next() else { return Ok(()) };

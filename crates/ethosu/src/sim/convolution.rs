@@ -16,14 +16,6 @@ pub fn confirm(Compute { ifm, ifm2, kind, .. }: &Compute) -> Result<(), &'static
 
 /// The sums of products, with no bias.
 pub fn run(compute: &Compute, kernel: &Kernel, bus: &Bus<'_>) -> Result<Vec<i64>, Cause> {
-    #[cfg(target_arch = "x86_64")]
-    if let Some(results) = super::avx2::run(compute, kernel, bus) {
-        return results;
-    }
-    run_portably(compute, kernel, bus)
-}
-
-pub fn run_portably(compute: &Compute, kernel: &Kernel, bus: &Bus<'_>) -> Result<Vec<i64>, Cause> {
     let field = bus.load_field::<i32>(compute, 0)?;
     let (inputs, outputs) = (compute.ifm.shape.depth, compute.shape.depth);
     let taps = tap_offsets(compute);

@@ -2,6 +2,7 @@
 
 use super::Limits;
 use super::kernel::Geometry;
+use super::vector::{self, Packed};
 use crate::stream::operation::{Compute, Work};
 use crate::stream::{Cause, Shape, Storage};
 
@@ -33,7 +34,9 @@ impl Cost {
     /// For a kernel that no earlier operation used.
     pub fn add_weights(&mut self, geometry: &Geometry) {
         // In plain order, and again for the vector code.
-        let bytes = geometry.len().saturating_mul(2 * size_of::<i16>() as u64);
+        let [inputs, outputs] = [geometry.input_depth, geometry.output_depth].map(|it| it as u64);
+        let packed = Packed::bytes(geometry.len() / (inputs * outputs).max(1), inputs, outputs);
+        let bytes = geometry.len().saturating_mul(size_of::<i16>() as u64).saturating_add(packed);
         self.weight_bytes = self.weight_bytes.saturating_add(bytes);
         self.decoding_bytes = geometry.padded_len().saturating_mul(size_of::<i16>() as u64);
         self.work = self.work.saturating_add(geometry.padded_len());
@@ -49,6 +52,7 @@ impl Cost {
                     let most = &mut self.chained_bytes[usize::from(buffer)];
                     *most = bytes(compute.shape.elements()).max(*most);
                 }
+                self.weight_bytes = self.weight_bytes.saturating_add(vector::plan_bytes(compute));
                 let elements = elements_moved(compute);
                 (
                     elements.saturating_mul(ELEMENT_STEPS).saturating_add(compute.terms()),

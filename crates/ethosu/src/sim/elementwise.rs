@@ -21,7 +21,10 @@ pub fn run(compute: &Compute, elementwise: &Elementwise, bus: &Bus<'_>) -> Resul
             let (scale, rounding) = scales[side ^ usize::from(swapped)];
             rescale(&mut values, scale, rounding)?;
         }
-        Ok::<_, Cause>(broadcast(values, map.shape, compute.shape))
+        if map.shape != compute.shape {
+            broadcast(&std::mem::take(&mut values), map.shape, compute.shape, &mut values);
+        }
+        Ok::<_, Cause>(values)
     };
     let first = operand("ifm", &compute.ifm, 0)?;
     let second = compute.ifm2.as_ref().map(|map| operand("ifm2", map, 1));
@@ -33,13 +36,12 @@ pub fn run(compute: &Compute, elementwise: &Elementwise, bus: &Bus<'_>) -> Resul
     )
 }
 
-fn broadcast(values: Vec<i64>, from: Shape, to: Shape) -> Vec<i64> {
-    if from == to {
-        return values;
-    } else if let [value] = values[..] {
-        return vec![value; to.elements() as usize];
+pub fn broadcast<T: Copy>(values: &[T], from: Shape, to: Shape, spread: &mut Vec<T>) {
+    spread.clear();
+    spread.reserve(to.elements() as usize);
+    if let [value] = *values {
+        return spread.resize(to.elements() as usize, value);
     }
-    let mut spread = Vec::with_capacity(to.elements() as usize);
     let pixels = (0..to.height)
         .flat_map(|y| (0..to.width).map(move |x| y % from.height * from.width + x % from.width));
     for pixel in pixels {
@@ -48,7 +50,6 @@ fn broadcast(values: Vec<i64>, from: Shape, to: Shape) -> Vec<i64> {
             ref channels => spread.extend(channels),
         }
     }
-    spread
 }
 
 struct Operands(Vec<i64>, Vec<i64>);

@@ -1,8 +1,9 @@
 //! The compute engine: one operation from its inputs to its output, and what it leaves behind.
 
-use super::bus::Bus;
+use super::bus::{Buffers, Bus};
 use super::kernel::{Kernel, KernelCache};
-use super::{convolution, elementwise, output, pool, resize};
+use super::vector::{self, Path, Planned, Scratch};
+use super::{Regions, convolution, elementwise, output, pool, resize};
 use crate::stream::Cause;
 use crate::stream::operation::{Compute, Kind, Pool, Start};
 
@@ -12,6 +13,7 @@ pub struct Engine<'a> {
     accumulators: Vec<i64>,
     /// Whether the last result was other than zero, if it was one element.
     flag: Option<bool>,
+    path: Path,
 }
 
 /// Names the mode of an operation that no reference has confirmed, if it has one.
@@ -35,8 +37,21 @@ pub fn confirm(compute: &Compute) -> Result<(), &'static str> {
 }
 
 impl<'a> Engine<'a> {
-    pub fn new(bus: Bus<'a>) -> Self {
-        Self { bus, accumulators: Vec::new(), flag: None }
+    pub fn new(regions: &'a mut dyn Regions, buffers: Buffers, path: Path) -> Self {
+        Self { bus: Bus::new(regions, buffers), accumulators: Vec::new(), flag: None, path }
+    }
+
+    /// Does an operation by its plan, and says whether it could.
+    pub fn follow(
+        &mut self,
+        planned: &Planned,
+        compute: &Compute,
+        weights: Option<&KernelCache>,
+        scratch: &mut Scratch,
+    ) -> bool {
+        let is_done = planned.run(compute, weights, (self.path, scratch), &mut self.bus).is_some();
+        self.flag = self.flag.filter(|_| !is_done);
+        is_done
     }
 
     /// Gives the elements that it stored. `weights` matters only to a convolution.
@@ -74,13 +89,13 @@ impl<'a> Engine<'a> {
         weights: Option<&KernelCache>,
     ) -> Result<Vec<i64>, Cause> {
         let bus = &self.bus;
+        let convolve = |kernel: &Kernel| {
+            let sums = vector::sums(compute, kernel, self.path, bus);
+            sums.map_or_else(|| convolution::run(compute, kernel, bus), Ok)
+        };
         match (&compute.kind, weights, &compute.ifm2) {
-            (Kind::Convolution(_), Some(cache), _) => {
-                convolution::run(compute, &*cache.get(bus)?, bus)
-            }
-            (Kind::Product, _, Some(matrix)) => {
-                convolution::run(compute, &Kernel::of_matrix(matrix, bus)?, bus)
-            }
+            (Kind::Convolution(_), Some(cache), _) => convolve(&*cache.get(bus)?),
+            (Kind::Product, _, Some(matrix)) => convolve(&Kernel::of_matrix(matrix, bus)?),
             (Kind::Convolution(_) | Kind::Product, ..) => Err(Cause::Weights("are missing")),
             (Kind::Pool(mode), ..) => pool::run(compute, *mode, bus),
             (Kind::Elementwise(elementwise), ..) => elementwise::run(compute, elementwise, bus),

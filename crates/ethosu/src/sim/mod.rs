@@ -3,8 +3,6 @@
 //! It models values, not time: waits and block dependencies have no effect. Its arithmetic is
 //! checked against TensorFlow Lite Micro's reference kernels, not against silicon.
 
-#[cfg(target_arch = "x86_64")]
-mod avx2;
 mod bus;
 mod convolution;
 mod cost;
@@ -17,14 +15,17 @@ mod pool;
 mod resize;
 mod scaling;
 pub(crate) mod sigmoid;
+mod vector;
 
 use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
 
-use bus::Bus;
+use bus::Buffers;
 use cost::Cost;
 use engine::Engine;
 use kernel::{Geometry, KernelCache};
 pub use npu::Npu;
+use vector::{Path, Planned, Scratch};
 
 use crate::Accelerator;
 use crate::stream::operation::Work;
@@ -54,13 +55,16 @@ impl Default for Limits {
     }
 }
 
-/// A decoded stream. Weights are decoded at first use and kept; threads may share one program.
+/// A decoded stream. Weights are decoded and operations planned at first use, and kept; threads may share one program.
 pub struct Program {
     steps: Vec<Step>,
     kernels: Vec<KernelCache>,
     shram_bytes: usize,
     cost: Limits,
     max_work: u64,
+    path: Path,
+    /// What finished runs have left for the next.
+    idle: Mutex<Vec<(Buffers, Scratch)>>,
 }
 
 struct Step {
@@ -69,6 +73,7 @@ struct Step {
     kernel: usize,
     /// The work of all the steps before it.
     work_before: u64,
+    planned: Planned,
 }
 
 impl Program {
@@ -91,10 +96,20 @@ impl Program {
                 }
             }
             cost.add(&operation.work, limits).map_err(fault)?;
-            steps.push(Step { operation, kernel, work_before });
+            steps.push(Step { operation, kernel, work_before, planned: Planned::default() });
         }
         let shram_bytes = npu.shram_bytes() as usize;
-        Ok(Self { steps, kernels, shram_bytes, cost: cost.total(), max_work: limits.work })
+        let (path, idle) =
+            (Path::chosen().map_err(|it| Cause::Unsupported(it).at(0))?, Mutex::default());
+        Ok(Self {
+            steps,
+            kernels,
+            shram_bytes,
+            cost: cost.total(),
+            max_work: limits.work,
+            path,
+            idle,
+        })
     }
 
     /// The memory that it keeps between runs, and the work of one in which nothing is repeated.
@@ -110,7 +125,16 @@ impl Program {
 
     /// Runs the stream once.
     pub fn run(&self, regions: &mut dyn Regions) -> Result<(), Fault> {
-        self.run_traced(regions, |_, _| Ok(()))
+        self.run_watched(regions, || Ok(()))
+    }
+
+    /// Runs the stream once, and calls `watch` after each operation.
+    pub fn run_watched<E: From<Fault>>(
+        &self,
+        regions: &mut dyn Regions,
+        mut watch: impl FnMut() -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.execute(regions, false, |_, _| watch())
     }
 
     /// As [`Program::run_traced`], with the low 32 bits of each element. Only a U85 has more.
@@ -131,16 +155,34 @@ impl Program {
     pub fn run_traced<E: From<Fault>>(
         &self,
         regions: &mut dyn Regions,
+        observe: impl FnMut(usize, &[i64]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.execute(regions, true, observe)
+    }
+
+    /// A planned operation gives no values, so it is used only if none are wanted.
+    fn execute<E: From<Fault>>(
+        &self,
+        regions: &mut dyn Regions,
+        wants_values: bool,
         mut observe: impl FnMut(usize, &[i64]) -> Result<(), E>,
     ) -> Result<(), E> {
-        let mut engine = Engine::new(Bus::new(regions, self.shram_bytes));
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let (buffers, mut scratch) = idle().pop().unwrap_or_default();
+        let mut engine = Engine::new(regions, buffers.cleared(self.shram_bytes), self.path);
         let (mut next, mut work) = (0, self.cost.work);
-        while let Some(Step { operation, kernel, .. }) = self.steps.get(next) {
+        while let Some(Step { operation, kernel, planned, .. }) = self.steps.get(next) {
             let index = next;
             next += 1;
             let result = match &operation.work {
                 Work::Dma(transfer) => engine.bus.transfer(transfer).map(|()| Vec::new()),
-                Work::Compute(compute) => engine.compute(compute, self.kernels.get(*kernel)),
+                Work::Compute(compute) => {
+                    let weights = self.kernels.get(*kernel);
+                    match !wants_values && engine.follow(planned, compute, weights, &mut scratch) {
+                        true => Ok(Vec::new()),
+                        false => engine.compute(compute, weights),
+                    }
+                }
                 &Work::Branch { target, is_conditional } => {
                     engine.takes_branch(is_conditional).and_then(|is_taken| {
                         if is_taken {
@@ -152,6 +194,7 @@ impl Program {
             };
             observe(index, &result.map_err(|cause| cause.at(operation.offset))?)?;
         }
+        idle().push((engine.bus.into_buffers(), scratch));
         Ok(())
     }
 

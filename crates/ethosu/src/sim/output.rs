@@ -13,12 +13,8 @@ pub fn finish(compute: &Compute, mut values: Vec<i64>, bus: &Bus<'_>) -> Result<
     let Compute { shape, output, .. } = compute;
     match &output.scaling {
         Scaling::Global(scale) => rescale(&mut values, *scale, output.rounding)?,
-        Scaling::PerChannel { streams, bias_bytes, multiplier_bytes } => {
-            let records = records(streams, shape.depth, bus)?.into_iter();
-            let channels = Vec::from_iter(records.map(|record| {
-                let (bias, scale) = parse_record(record, *bias_bytes, *multiplier_bytes);
-                (bias, Scaler::new(scale, output.rounding))
-            }));
+        Scaling::PerChannel { .. } => {
+            let channels = channels(compute, bus)?;
             for pixel in values.chunks_exact_mut(shape.depth) {
                 for (value, (bias, scaler)) in pixel.iter_mut().zip(&channels) {
                     *value = scaler.apply(value.wrapping_add(*bias))?;
@@ -28,6 +24,22 @@ pub fn finish(compute: &Compute, mut values: Vec<i64>, bus: &Bus<'_>) -> Result<
     }
     activate(compute, &mut values, bus)?;
     Ok(arrange(values, *shape, compute.arrangement))
+}
+
+/// Each channel's bias and scale.
+pub fn channels(
+    Compute { shape, output, .. }: &Compute,
+    bus: &Bus<'_>,
+) -> Result<Vec<(i64, Scaler)>, Cause> {
+    Ok(match &output.scaling {
+        Scaling::Global(scale) => vec![(0, Scaler::of(*scale, output.rounding)); shape.depth],
+        Scaling::PerChannel { streams, bias_bytes, multiplier_bytes } => {
+            Vec::from_iter(records(streams, shape.depth, bus)?.into_iter().map(|record| {
+                let (bias, scale) = parse_record(record, *bias_bytes, *multiplier_bytes);
+                (bias, Scaler::new(scale, output.rounding))
+            }))
+        }
+    })
 }
 
 fn records(

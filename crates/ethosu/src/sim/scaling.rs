@@ -6,12 +6,12 @@ use crate::stream::operation::{Rounding, Scale};
 /// A scale with its rounding worked out.
 #[derive(Clone, Copy)]
 pub struct Scaler {
-    multiplier: i64,
-    shift: u32,
+    pub multiplier: i64,
+    pub shift: u32,
     /// What is added before the shift: to a positive product, and to a negative one.
-    nudges: [i64; 2],
+    pub nudges: [i64; 2],
     /// Whether a negative value goes down or towards zero: no reference has told them apart.
-    is_ambiguous: bool,
+    pub is_ambiguous: bool,
 }
 
 impl Scaler {
@@ -27,6 +27,15 @@ impl Scaler {
         };
         let is_ambiguous = rounding == Rounding::Truncate;
         Self { multiplier: multiplier.into(), shift, nudges, is_ambiguous }
+    }
+
+    /// Like [`Scaler::new`], but as in [`rescale`] a scale of one does not round.
+    pub fn of(scale: Scale, rounding: Rounding) -> Self {
+        if scale.is_unit() {
+            Self::new(Scale::UNIT, Rounding::Down)
+        } else {
+            Self::new(scale, rounding)
+        }
     }
 
     /// `value * multiplier / 2^shift`, rounded, and saturated to 64 bits.

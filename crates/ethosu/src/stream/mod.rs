@@ -29,7 +29,7 @@ use std::fmt;
 
 pub use bounds::{RegionSpec, prove};
 pub use decode::operations;
-pub(crate) use feature_map::{BRICK, FeatureMap, Storage};
+pub(crate) use feature_map::{BRICK, FeatureMap, Storage, Tiles};
 pub use feature_map::{Element, Shape};
 pub use operation::Operation;
 

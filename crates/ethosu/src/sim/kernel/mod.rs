@@ -4,12 +4,13 @@ mod codec;
 mod fast;
 mod order;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 pub use order::Geometry;
 use order::Run;
 
 use super::bus::Bus;
+use super::vector::Packed;
 use crate::stream::operation::Packing;
 use crate::stream::{Cause, FeatureMap};
 
@@ -21,10 +22,9 @@ pub struct Kernel {
     /// By tap, then input channel, then output channel.
     pub weights: Vec<i16>,
     /// The bytes that this was decoded from.
-    source: Vec<Vec<u8>>,
+    pub source: Vec<Vec<u8>>,
     /// The weights as the vector code wants them.
-    #[cfg(target_arch = "x86_64")]
-    pub pairs: std::sync::OnceLock<Vec<super::avx2::Pair>>,
+    pub packed: OnceLock<Packed>,
 }
 
 impl Kernel {
@@ -93,6 +93,15 @@ pub struct KernelCache {
 impl KernelCache {
     pub fn new(geometry: Geometry) -> Self {
         Self { geometry, seen: Mutex::default() }
+    }
+
+    /// For an operation with no streams of weights.
+    #[cfg(test)]
+    pub fn holding(compute: &crate::stream::operation::Compute, weights: Vec<i16>) -> Self {
+        Self {
+            geometry: Geometry::of(compute).unwrap(),
+            seen: vec![Kernel::new(weights).into()].into(),
+        }
     }
 
     /// Weights may arrive by DMA, so it is the bytes now in memory that identify a kernel.

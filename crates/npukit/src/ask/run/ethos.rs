@@ -134,11 +134,10 @@ impl Simulator {
             model.announce(batch.len());
             let workers = Workers::available().at_most(batch.len());
             let results = match tracer {
-                Some(tracer) => run_items(model, &batch, 0..batch.len(), arena, tracer)?,
-                None if workers == Workers::INLINE || !model.graph.states.is_empty() => {
-                    run_items(model, &batch, 0..batch.len(), arena, &mut |_, _, _| Ok(()))?
+                None if workers != Workers::INLINE && model.graph.states.is_empty() => {
+                    run_in_parallel(model, &batch, workers)?
                 }
-                None => run_in_parallel(model, &batch, workers)?,
+                tracer => run_items(model, &batch, 0..batch.len(), arena, tracer)?,
             };
             let array = |(tensor, data): (&Tensor, _)| {
                 Array::new(&tensor.dtype, batch.shape_of(tensor), data)
@@ -155,7 +154,7 @@ fn run_items(
     batch: &Batch<'_>,
     items: Range<usize>,
     arena: &mut Arena,
-    tracer: Tracer<'_>,
+    mut tracer: Option<Tracer<'_>>,
 ) -> Result<Vec<Vec<u8>>, Error> {
     let Graph { tensors, inputs, outputs, .. } = &model.graph;
     let mut results = vec![Vec::new(); outputs.len()];
@@ -167,7 +166,12 @@ fn run_items(
             })?;
             place.copy_from_slice(&data[item * place.len()..][..place.len()]);
         }
-        model.run(arena, &mut |position, event| tracer(item, position, event))?;
+        match &mut tracer {
+            Some(tracer) => {
+                model.run(arena, Some(&mut |position, event| tracer(item, position, event)))
+            }
+            None => model.run(arena, None),
+        }?;
         for (result, &output) in results.iter_mut().zip(outputs) {
             result.extend(arena.tensor(&tensors[output]).unwrap_or_default());
         }
@@ -183,7 +187,7 @@ fn run_in_parallel(
     let (items, shares) = (batch.len(), workers.count());
     let run_share = |share: usize| {
         let items = items * share / shares..items * (share + 1) / shares;
-        run_items(model, batch, items, &mut Arena::new(&model.graph), &mut |_, _, _| Ok(()))
+        run_items(model, batch, items, &mut Arena::new(&model.graph), None)
     };
     let mut outputs = vec![Vec::new(); model.graph.outputs.len()];
     workers.in_order(0..shares, run_share, |share| {

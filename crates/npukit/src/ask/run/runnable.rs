@@ -90,22 +90,24 @@ impl Runnable {
         self.context.expect_steps((steps.sum::<usize>() as u64).saturating_mul(runs as u64));
     }
 
-    pub fn run(&self, arena: &mut Arena, observe: Observer<'_>) -> Result<(), Error> {
+    pub fn run(&self, arena: &mut Arena, mut observer: Option<Observer<'_>>) -> Result<(), Error> {
         for (position, (step, program)) in self.graph.steps.iter().zip(&self.programs).enumerate() {
             if let (Step::Npu(part), Some(program)) = (step, program) {
+                let bases = &mut Bases { arena, windows: &part.bases };
+                let Some(observe) = &mut observer else {
+                    program.run_watched(bases, || self.context.step())?;
+                    continue;
+                };
                 let mut untold = Vec::from_iter(program.operations().map(Some));
-                program.run_traced(
-                    &mut Bases { arena, windows: &part.bases },
-                    |index, values| {
-                        self.context.step()?;
-                        let event = untold[index].take().map(|operation| Event::Operation {
-                            index,
-                            operation,
-                            values,
-                        });
-                        event.map_or(Ok(()), |event| observe(position, event))
-                    },
-                )?;
+                program.run_traced(bases, |index, values| {
+                    self.context.step()?;
+                    let event = untold[index].take().map(|operation| Event::Operation {
+                        index,
+                        operation,
+                        values,
+                    });
+                    event.map_or(Ok(()), |event| observe(position, event))
+                })?;
             } else if let Step::Cpu(operator) = step {
                 for primitive in operator.primitives() {
                     self.context.step()?;
@@ -116,7 +118,7 @@ impl Runnable {
                         .map_err(|it| proof::in_step(&self.graph, position, finding(it)))?;
                 }
             }
-            observe(position, Event::End(arena))?;
+            observer.iter_mut().try_for_each(|observe| observe(position, Event::End(arena)))?;
         }
         Ok(())
     }

@@ -1,0 +1,131 @@
+//! A filter's sums, as bytes or as they are.
+
+use std::sync::Arc;
+
+use super::filter::{Filter, Packed, Take};
+use super::finish::{Channel, Finish, narrow};
+use super::lanes::{LANES, Lanes};
+use super::plane::Pitch;
+use super::{Path, Scratch, Task, room};
+use crate::sim::bus::Bus;
+use crate::sim::kernel::Kernel;
+use crate::sim::output;
+use crate::stream::Span;
+use crate::stream::operation::{Compute, Scaling};
+
+/// A filter with its output's scales.
+pub struct Convolution {
+    filter: Filter,
+    kernel: Arc<Kernel>,
+    finish: Finish,
+    /// The bytes that the scales were read from.
+    records: Vec<Vec<u8>>,
+}
+
+impl Convolution {
+    pub fn new(compute: &Compute, kernel: Arc<Kernel>, path: Path, bus: &Bus<'_>) -> Option<Self> {
+        let (filter, packed) = (Filter::new(compute, &kernel, path)?, kernel.packed.get()?);
+        let channels = output::channels(compute, bus).ok()?.into_iter().enumerate();
+        let channels = Vec::from_iter(channels.map(|(channel, (bias, scaler))| Channel {
+            bias: bias + filter.correction(packed, channel),
+            scaler,
+            reach: 255 * packed.totals[channel][1],
+        }));
+        let records =
+            scale_streams(compute).iter().map(|&span| Some(bus.read("scales", span).ok()?.into()));
+        let (finish, records) = (Finish::new(compute, &channels)?, records.collect::<Option<_>>()?);
+        Some(Self { filter, kernel, finish, records })
+    }
+
+    /// Whether memory still has the weights and the scales that it was made from.
+    pub fn is_current(&self, compute: &Compute, bus: &Bus<'_>) -> bool {
+        let weights = compute.kind.weights().map_or(&[][..], |weights| &weights.streams);
+        let mut streams = weights
+            .iter()
+            .zip(&self.kernel.source)
+            .chain(scale_streams(compute).iter().zip(&self.records));
+        streams.all(|(&span, known)| bus.read("weights", span).is_ok_and(|now| now == known))
+    }
+
+    #[inline(always)]
+    pub fn run<L: Lanes, const PIXELS: usize, const GROUPS: usize>(
+        &self,
+        lanes: L,
+        compute: &Compute,
+        Scratch { inputs, spare, output }: &mut Scratch,
+        bus: &Bus<'_>,
+    ) -> Option<Pitch> {
+        struct Bytes<'a>(&'a Finish, &'a mut [[u8; LANES]]);
+
+        impl Take for Bytes<'_> {
+            #[inline(always)]
+            fn take(&mut self, lanes: impl Lanes, pixel: usize, group: usize, sums: [i32; LANES]) {
+                let Self(Finish(groups), bytes) = self;
+                bytes[pixel * groups.len() + group] = narrow(lanes.scale(&groups[group], sums));
+            }
+        }
+
+        let (packed, pitch) = (
+            self.kernel.packed.get()?,
+            Pitch::new(self.finish.0.len() * LANES, compute.shape.width),
+        );
+        let field = self.filter.load(compute, packed, inputs, spare, bus)?;
+        let bytes = &mut Bytes(
+            &self.finish,
+            room(output, compute.shape.height * pitch.row).as_chunks_mut().0,
+        );
+        self.filter.apply::<L, PIXELS, GROUPS>(lanes, compute, packed, field, bytes);
+        Some(pitch)
+    }
+}
+
+fn scale_streams(compute: &Compute) -> &[Span] {
+    match &compute.output.scaling {
+        Scaling::PerChannel { streams, .. } => streams,
+        Scaling::Global(_) => &[],
+    }
+}
+
+/// The sums of a convolution or a product whose output has no plan.
+pub fn sums(compute: &Compute, kernel: &Kernel, path: Path, bus: &Bus<'_>) -> Option<Vec<i64>> {
+    let (filter, packed) = (Filter::new(compute, kernel, path)?, kernel.packed.get()?);
+    let corrections = (0..compute.shape.depth).map(|channel| filter.correction(packed, channel));
+    let sums = Sums(
+        Vec::from_iter(corrections).repeat(compute.shape.height * compute.shape.width),
+        compute.shape.depth,
+    );
+    let mut scratch = Scratch::default();
+    let field = filter.load(compute, packed, &mut scratch.inputs, &mut scratch.spare, bus)?;
+    path.run(Summing { filter: &filter, compute, packed, field, sums })
+}
+
+struct Summing<'a> {
+    filter: &'a Filter,
+    compute: &'a Compute,
+    packed: &'a Packed,
+    field: &'a [u8],
+    sums: Sums,
+}
+
+/// With the number of channels.
+struct Sums(Vec<i64>, usize);
+
+impl Task for Summing<'_> {
+    type Output = Vec<i64>;
+
+    #[inline(always)]
+    fn run<L: Lanes, const PIXELS: usize, const GROUPS: usize>(self, lanes: L) -> Vec<i64> {
+        let Self { filter, compute, packed, field, mut sums } = self;
+        filter.apply::<L, PIXELS, GROUPS>(lanes, compute, packed, field, &mut sums);
+        sums.0
+    }
+}
+
+impl Take for Sums {
+    #[inline(always)]
+    fn take(&mut self, _: impl Lanes, pixel: usize, group: usize, sums: [i32; LANES]) {
+        let Self(totals, depth) = self;
+        let totals = &mut totals[pixel * *depth..][group * LANES..*depth];
+        totals.iter_mut().zip(sums).for_each(|(total, sum)| *total += i64::from(sum));
+    }
+}

@@ -1,0 +1,282 @@
+//! The sums of a convolution, a depthwise convolution or a summing pool.
+
+use bytemuck::{Zeroable, cast};
+
+use super::lanes::{LANES, Lanes, Quads, Vector};
+use super::plane::{Pitch, Plane};
+use super::{Path, room};
+use crate::sim::bus::Bus;
+use crate::sim::kernel::Kernel;
+use crate::stream::operation::Compute;
+
+/// The pixels that go through all weights before the next ones do. Their windows stay in the cache.
+const BLOCK_PIXELS: usize = 96;
+
+/// How a 32-bit word holds inputs, and a lane its weights for them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    /// Four bytes. Every weight must fit one.
+    Quads(Quads),
+    /// Two 16-bit values.
+    Pairs,
+    /// One weight for the lane's own channel.
+    Depthwise,
+}
+
+/// A kernel by group of output channels, then tap, then word of input channels.
+pub struct Packed {
+    form: Form,
+    vectors: Vec<Vector>,
+    /// For each output channel, the sum of its weights and that of their magnitudes.
+    pub(super) totals: Vec<[i64; 2]>,
+}
+
+impl Packed {
+    /// The most that one takes.
+    pub fn bytes(taps: u64, inputs: u64, outputs: u64) -> u64 {
+        let vectors =
+            taps.saturating_mul(inputs.div_ceil(2)).saturating_mul(outputs.div_ceil(LANES as u64));
+        vectors.saturating_mul(size_of::<Vector>() as u64)
+    }
+
+    fn new(compute: &Compute, kernel: &Kernel, quads: Quads) -> Self {
+        let (inputs, outputs) = (compute.summed_depth(), compute.shape.depth);
+        let are_bytes = || kernel.weights.iter().all(|&weight| i8::try_from(weight).is_ok());
+        let (form, per_word) = match compute.kind.mixes_channels() {
+            false => (Form::Depthwise, 1),
+            true if quads != Quads::None && are_bytes() => (Form::Quads(quads), 4),
+            true => (Form::Pairs, 2),
+        };
+        let (tap_words, bits) = (inputs.div_ceil(per_word), 32 / per_word);
+        let words = kernel.weights.len() / (inputs * outputs) * tap_words;
+        let mut vectors = vec![Vector::zeroed(); outputs.div_ceil(LANES) * words];
+        let mut totals = vec![[0; 2]; outputs];
+        for (row, weights) in kernel.weights.chunks(outputs).enumerate() {
+            let (word, place) =
+                (row / inputs * tap_words + row % inputs / per_word, row % inputs % per_word);
+            for (vector, group) in
+                vectors[word..].iter_mut().step_by(words).zip(weights.chunks(LANES))
+            {
+                for (lane, &weight) in vector.0.iter_mut().zip(group) {
+                    *lane |= ((i32::from(weight).cast_unsigned() & u32::MAX >> (32 - bits))
+                        << (place * bits))
+                        .cast_signed();
+                }
+            }
+            for ([sum, magnitude], &weight) in totals.iter_mut().zip(weights) {
+                (*sum, *magnitude) =
+                    (*sum + i64::from(weight), *magnitude + i64::from(weight).abs());
+            }
+        }
+        Self { form, vectors, totals }
+    }
+}
+
+/// Slides a kernel over an input. The zero point stays in the inputs, and is taken out of the sums.
+pub struct Filter {
+    input: Plane,
+    /// The zero point as the kernel sees it.
+    zero: i64,
+    /// Of the field as the kernel reads it.
+    pitch: Pitch,
+    /// Where each unbroken stretch of a window starts, from its first byte.
+    stretches: Vec<usize>,
+}
+
+impl Filter {
+    /// Also packs the kernel, unless that has been done.
+    pub fn new(compute: &Compute, kernel: &Kernel, path: Path) -> Option<Self> {
+        let Compute { ifm, shape, window, .. } = compute;
+        let input = Plane::of(ifm).filter(|input| input.fills_window(compute))?;
+        let (zero, quads) = (i64::from(input.zero()?), path.quads()?);
+        let packed = kernel.packed.get_or_init(|| Packed::new(compute, kernel, quads));
+        let (zero, pixel) = match packed.form {
+            Form::Quads(Quads::Signed) => (zero - 128, ifm.shape.depth.next_multiple_of(4)),
+            Form::Quads(_) => (zero, ifm.shape.depth.next_multiple_of(4)),
+            Form::Pairs => (zero, 2 * ifm.shape.depth.next_multiple_of(2)),
+            Form::Depthwise if ifm.shape.depth == shape.depth => {
+                (zero, shape.depth.next_multiple_of(LANES))
+            }
+            Form::Depthwise => return None,
+        };
+        let fits = packed.totals.iter().all(|total| i32::try_from(255 * total[1]).is_ok());
+        let pitch = Pitch::new(pixel, window.field(*shape)[1]);
+        let along = |axis: usize| (0..window.extent[axis]).step_by(window.dilation[axis]);
+        let is_row_unbroken = window.dilation[1] == 1 && packed.form != Form::Depthwise;
+        let columns = || along(1).take(if is_row_unbroken { 1 } else { usize::MAX });
+        let stretches = along(0).flat_map(|y| columns().map(move |x| y * pitch.row + x * pixel));
+        fits.then(|| Self { input, zero, pitch, stretches: stretches.collect() })
+    }
+
+    /// What to add to a channel's sum.
+    pub fn correction(&self, packed: &Packed, channel: usize) -> i64 {
+        -self.zero * packed.totals[channel][0]
+    }
+
+    #[inline(always)]
+    pub fn load<'a>(
+        &self,
+        compute: &Compute,
+        packed: &Packed,
+        [bytes, halves]: &'a mut [Vec<u8>; 2],
+        spare: &'a mut Vec<u8>,
+        bus: &Bus<'_>,
+    ) -> Option<&'a [u8]> {
+        let pixel = self.pitch.pixel / if packed.form == Form::Pairs { 2 } else { 1 };
+        let padding = self.input.zero()? ^ self.input.flip();
+        let field = self.input.load_field(compute, (pixel, padding), [bytes, spare], bus)?;
+        let flip =
+            self.input.flip() ^ if packed.form == Form::Quads(Quads::Signed) { 0x80 } else { 0 };
+        if packed.form == Form::Pairs {
+            let halves = room(halves, 2 * field.len());
+            for (half, byte) in halves.as_chunks_mut().0.iter_mut().zip(&*field) {
+                *half = u16::from(byte ^ flip).to_le_bytes();
+            }
+            return Some(halves);
+        }
+        field.iter_mut().for_each(|byte| *byte ^= flip);
+        Some(field)
+    }
+
+    /// Gives `take` the sums of each pixel and each group of channels.
+    #[inline(always)]
+    pub fn apply<L: Lanes, const PIXELS: usize, const GROUPS: usize>(
+        &self,
+        lanes: L,
+        Compute { shape, window, .. }: &Compute,
+        packed: &Packed,
+        field: &[u8],
+        take: &mut impl Take,
+    ) {
+        let (pixels, groups) = (shape.height * shape.width, shape.depth.div_ceil(LANES));
+        let (words, mut origins) = (packed.vectors.len() / groups, [0; BLOCK_PIXELS]);
+        let weights = |group: usize| &packed.vectors[group * words..][..words];
+        let (mut y, mut x) = (0, 0);
+        for first in (0..pixels).step_by(BLOCK_PIXELS) {
+            let count = BLOCK_PIXELS.min(pixels - first);
+            for origin in &mut origins[..count] {
+                *origin =
+                    y * window.stride[0] * self.pitch.row + x * window.stride[1] * self.pitch.pixel;
+                (y, x) = if x + 1 == shape.width { (y + 1, 0) } else { (y, x + 1) };
+            }
+            let block = Block {
+                lanes,
+                form: packed.form,
+                field,
+                stretches: &self.stretches,
+                origins: &origins[..count],
+                first,
+            };
+            let together =
+                if packed.form == Form::Depthwise { 0 } else { groups - groups % GROUPS };
+            for group in (0..together).step_by(GROUPS) {
+                block.run::<PIXELS, GROUPS>(
+                    group,
+                    std::array::from_fn(|it| weights(group + it)),
+                    take,
+                );
+            }
+            for group in together..groups {
+                block.run::<PIXELS, 1>(group, [weights(group)], take);
+            }
+        }
+    }
+}
+
+/// Takes sums. A closure would not be compiled for the processor's vectors.
+pub trait Take {
+    fn take(&mut self, lanes: impl Lanes, pixel: usize, group: usize, sums: [i32; LANES]);
+}
+
+/// Some pixels of the output.
+struct Block<'a, L> {
+    lanes: L,
+    form: Form,
+    field: &'a [u8],
+    stretches: &'a [usize],
+    /// Where each one's window starts in the field.
+    origins: &'a [usize],
+    first: usize,
+}
+
+impl<L: Lanes> Block<'_, L> {
+    #[inline(always)]
+    fn run<const PIXELS: usize, const GROUPS: usize>(
+        &self,
+        group: usize,
+        weights: [&[Vector]; GROUPS],
+        take: &mut impl Take,
+    ) {
+        for (tile, own) in self.origins.chunks(PIXELS).enumerate() {
+            let origins: [usize; PIXELS] =
+                std::array::from_fn(|pixel| own[pixel.min(own.len() - 1)]);
+            let mut sums = [[L::Register::zeroed(); PIXELS]; GROUPS];
+            match self.form {
+                Form::Depthwise => sums[0] = self.own_channels(origins, group, weights[0]),
+                Form::Quads(_) if L::QUADS != Quads::None => {
+                    sums = self.all_channels::<PIXELS, GROUPS, true>(origins, weights)
+                }
+                _ => sums = self.all_channels::<PIXELS, GROUPS, false>(origins, weights),
+            }
+            for (offset, sums) in sums.iter().enumerate() {
+                for (pixel, &sums) in sums[..own.len()].iter().enumerate() {
+                    take.take(
+                        self.lanes,
+                        self.first + tile * PIXELS + pixel,
+                        group + offset,
+                        cast(sums),
+                    );
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn all_channels<const PIXELS: usize, const GROUPS: usize, const ARE_QUADS: bool>(
+        &self,
+        origins: [usize; PIXELS],
+        weights: [&[Vector]; GROUPS],
+    ) -> [[L::Register; PIXELS]; GROUPS] {
+        let mut sums = [[L::Register::zeroed(); PIXELS]; GROUPS];
+        let words = weights[0].len() / self.stretches.len();
+        for (index, stretch) in self.stretches.iter().enumerate() {
+            let (mut inputs, mut own) = ([&[][..]; PIXELS], weights);
+            for pixel in 0..PIXELS {
+                inputs[pixel] = &self.field[origins[pixel] + stretch..].as_chunks::<4>().0[..words];
+            }
+            for group in 0..GROUPS {
+                own[group] = &weights[group][index * words..][..words];
+            }
+            for word in 0..words {
+                for pixel in 0..PIXELS {
+                    let input = i32::from_le_bytes(inputs[pixel][word]);
+                    for group in 0..GROUPS {
+                        let (sum, weights) = (&mut sums[group][pixel], cast(own[group][word]));
+                        *sum = match ARE_QUADS {
+                            true => self.lanes.dot_quads(*sum, input, weights),
+                            false => self.lanes.dot_pairs(*sum, input, weights),
+                        };
+                    }
+                }
+            }
+        }
+        sums
+    }
+
+    #[inline(always)]
+    fn own_channels<const PIXELS: usize>(
+        &self,
+        origins: [usize; PIXELS],
+        group: usize,
+        weights: &[Vector],
+    ) -> [L::Register; PIXELS] {
+        let (mut sums, field) = ([L::Register::zeroed(); PIXELS], self.field.as_chunks().0);
+        for (tap, &weights) in self.stretches.iter().zip(weights) {
+            let field = &field[tap / LANES + group..];
+            for (sum, origin) in sums.iter_mut().zip(origins) {
+                *sum = self.lanes.multiply_add(*sum, &field[origin / LANES], cast(weights));
+            }
+        }
+        sums
+    }
+}

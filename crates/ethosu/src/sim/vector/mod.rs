@@ -1,0 +1,187 @@
+//! The operations on 8-bit tensors, in the processor's vectors.
+//!
+//! Each is planned when it first runs, and after that only copies its operands into dense planes,
+//! computes and copies the result back. Whatever has no plan, or would fault, is left to the portable
+//! code beside this module, which the tests hold it to.
+
+#[cfg(target_arch = "aarch64")]
+mod arm;
+mod convolution;
+mod filter;
+mod finish;
+mod lanes;
+mod path;
+mod plane;
+mod pointwise;
+#[cfg(test)]
+mod tests;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+use std::sync::OnceLock;
+
+use convolution::Convolution;
+pub use convolution::sums;
+pub use filter::Packed;
+use lanes::Lanes;
+pub use path::Path;
+use plane::{Pitch, Plane};
+use pointwise::{Binary, Mapping};
+
+use super::bus::Bus;
+use super::kernel::{Kernel, KernelCache};
+use crate::stream::operation::{Arrangement, Compute, Function, Kind, Pool, Start, Window};
+
+/// A pool that sums is a depthwise convolution, with up to this many weights of 1.
+const MAX_POOL_WEIGHTS: usize = 1 << 16;
+
+/// Buffers that keep their room from run to run.
+#[derive(Default)]
+pub struct Scratch {
+    inputs: [Vec<u8>; 2],
+    spare: Vec<u8>,
+    output: Vec<u8>,
+}
+
+/// About what the plan of an operation keeps, besides a convolution's weights.
+pub fn plan_bytes(compute: &Compute) -> u64 {
+    let ([rows, columns], depth) = (compute.window.taps(), compute.shape.depth);
+    let scales = depth.div_ceil(lanes::LANES) * size_of::<finish::Scales>();
+    let filter = match compute.kind {
+        Kind::Convolution(_) => scales + 2 * size_of::<u64>() * (depth + rows * columns),
+        Kind::Pool(Pool::Sum) if rows * columns * depth <= MAX_POOL_WEIGHTS => {
+            scales + rows * columns * 2 * size_of::<i32>() * depth.next_multiple_of(lanes::LANES)
+        }
+        _ => 0,
+    };
+    (filter + size_of::<Plan>() + size_of::<Binary>()) as u64
+}
+
+/// How one operation is done, once that is known.
+#[derive(Default)]
+pub struct Planned(OnceLock<Option<Plan>>);
+
+struct Plan {
+    work: Work,
+    output: Plane,
+}
+
+enum Work {
+    Convolution(Convolution),
+    Mapping(Mapping),
+    Binary(Box<Binary>),
+}
+
+/// Something to do with whichever vectors the processor has. `PIXELS` by `GROUPS` vectors of sums
+/// fit its registers.
+trait Task {
+    type Output;
+
+    fn run<L: Lanes, const PIXELS: usize, const GROUPS: usize>(self, lanes: L) -> Self::Output;
+}
+
+impl Planned {
+    /// Does the whole operation. With `None` it has changed nothing.
+    pub fn run(
+        &self,
+        compute: &Compute,
+        weights: Option<&KernelCache>,
+        (path, scratch): (Path, &mut Scratch),
+        bus: &mut Bus<'_>,
+    ) -> Option<()> {
+        let plan = self.0.get_or_init(|| Plan::new(compute, weights, path, bus)).as_ref()?;
+        match &plan.work {
+            // Weights may arrive by DMA, so a loop may bring others.
+            Work::Convolution(it) if !it.is_current(compute, bus) => {
+                Plan::new(compute, weights, path, bus)?.run(compute, path, scratch, bus)
+            }
+            _ => plan.run(compute, path, scratch, bus),
+        }
+    }
+}
+
+impl Plan {
+    fn new(
+        compute: &Compute,
+        weights: Option<&KernelCache>,
+        path: Path,
+        bus: &Bus<'_>,
+    ) -> Option<Self> {
+        let Compute { output, shape, ofm, .. } = compute;
+        // A result of one element also sets the flag that a branch tests.
+        let is_plain = compute.start == Start::Zero
+            && compute.arrangement == Arrangement::PLAIN
+            && matches!(output.function, Function::None | Function::Table(_))
+            && output.index.bytes == 1
+            && ofm.shape == *shape
+            && shape.elements() > 1;
+        let output = Plane::of(ofm).filter(|_| is_plain)?;
+        let work = match &compute.kind {
+            Kind::Convolution(_) => {
+                Work::Convolution(Convolution::new(compute, weights?.get(bus).ok()?, path, bus)?)
+            }
+            Kind::Pool(Pool::Sum) if compute.window != Window::POINT => {
+                let [rows, columns] = compute.window.taps();
+                let count = Some(rows * columns * shape.depth).filter(|&it| it <= MAX_POOL_WEIGHTS);
+                let ones = Kernel::new(vec![1; count?]);
+                Work::Convolution(Convolution::new(compute, ones.into(), path, bus)?)
+            }
+            Kind::Pool(_) | Kind::Elementwise(_) => Mapping::new(compute)
+                .map(Work::Mapping)
+                .or_else(|| Some(Work::Binary(Binary::new(compute)?.into())))?,
+            Kind::Product | Kind::Resize(_) => return None,
+        };
+        Some(Self { work, output })
+    }
+
+    fn run(
+        &self,
+        compute: &Compute,
+        path: Path,
+        scratch: &mut Scratch,
+        bus: &mut Bus<'_>,
+    ) -> Option<()> {
+        let table = finish::table(compute, bus)?;
+        let pitch = path.run(Computing { work: &self.work, table, compute, scratch, bus })??;
+        self.output.store(&scratch.output, pitch, bus)
+    }
+}
+
+/// Leaves the result in the scratch, and gives its pitch.
+struct Computing<'a, 'b> {
+    work: &'a Work,
+    table: Option<[u8; 256]>,
+    compute: &'a Compute,
+    scratch: &'a mut Scratch,
+    bus: &'a Bus<'b>,
+}
+
+impl Task for Computing<'_, '_> {
+    type Output = Option<Pitch>;
+
+    #[inline(always)]
+    fn run<L: Lanes, const PIXELS: usize, const GROUPS: usize>(self, lanes: L) -> Option<Pitch> {
+        let Self { work, mut table, compute, scratch, bus } = self;
+        let pitch = match work {
+            Work::Convolution(it) => it.run::<L, PIXELS, GROUPS>(lanes, compute, scratch, bus)?,
+            Work::Binary(it) => it.run(lanes, compute, scratch, bus)?,
+            Work::Mapping(it) => {
+                table = it.followed_by(table);
+                it.run(compute, scratch, bus)?
+            }
+        };
+        if let Some(table) = &table {
+            lanes.look_up(table, &mut scratch.output[..pitch.row * compute.shape.height]);
+        }
+        Some(pitch)
+    }
+}
+
+/// The first `length` bytes of a buffer, whatever they were.
+#[inline(always)]
+fn room(buffer: &mut Vec<u8>, length: usize) -> &mut [u8] {
+    if buffer.len() < length {
+        buffer.resize(length, 0);
+    }
+    &mut buffer[..length]
+}

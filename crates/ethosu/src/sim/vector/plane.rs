@@ -1,0 +1,189 @@
+//! Copies 8-bit feature maps between the device's layouts and dense ones.
+
+use std::ops::Range;
+
+use super::lanes::LANES;
+use super::room;
+use crate::sim::bus::Bus;
+use crate::stream::operation::{Compute, Upscale};
+use crate::stream::{FeatureMap, Memory, Shape, Storage, Tiles};
+
+/// Bytes from pixel to pixel and from row to row, in a dense plane.
+#[derive(Clone, Copy)]
+pub struct Pitch {
+    pub pixel: usize,
+    pub row: usize,
+}
+
+impl Pitch {
+    pub fn new(pixel: usize, width: usize) -> Self {
+        Self { pixel, row: pixel * width }
+    }
+}
+
+pub struct Plane {
+    pub map: FeatureMap,
+    /// How far it reaches into its region.
+    end: usize,
+}
+
+impl Plane {
+    /// `None` unless it is a tensor of bytes.
+    pub fn of(map: &FeatureMap) -> Option<Self> {
+        let is_tensor = matches!(map.storage, Storage::Tiles(_) | Storage::Chained(_));
+        if !is_tensor || map.element.bytes != 1 || map.shape.elements() == 0 {
+            return None;
+        }
+        let end =
+            map.spans().try_fold(0, |end, span| (span.start >= 0).then_some(span.end.max(end)))?;
+        Some(Self { map: map.clone(), end: end.try_into().ok()? })
+    }
+
+    /// What makes its bytes count up from its lowest value, by exclusive or.
+    pub fn flip(&self) -> u8 {
+        if self.map.element.signed { 0x80 } else { 0 }
+    }
+
+    /// Its zero point as such a count, if it is one of its values.
+    pub fn zero(&self) -> Option<u8> {
+        (i64::from(self.map.zero_point) - self.map.element.range().0).try_into().ok()
+    }
+
+    /// Bytes between the pixels of `dense` stay as they are.
+    #[inline(always)]
+    pub fn load(&self, dense: &mut [u8], pitch: Pitch, bus: &Bus<'_>) -> Option<()> {
+        let shape = self.map.shape;
+        match &self.map.storage {
+            Storage::Tiles(tiles) => {
+                let region = bus.memory(Memory::Region(tiles.region))?.get(..self.end)?;
+                each_run(tiles, shape, pitch, |own, stored, length| {
+                    dense[own..][..length].copy_from_slice(&region[stored..][..length])
+                });
+            }
+            &Storage::Chained(buffer) => {
+                let values =
+                    Some(bus.chained(buffer)).filter(|it| it.len() as u64 == shape.elements())?;
+                for (pixel, values) in pixels(shape, pitch).zip(values.chunks(shape.depth)) {
+                    dense[pixel]
+                        .iter_mut()
+                        .zip(values)
+                        .for_each(|(byte, &value)| *byte = value as u8);
+                }
+            }
+            Storage::Scalar(_) | Storage::Absent => return None,
+        }
+        Some(())
+    }
+
+    pub fn store(&self, dense: &[u8], pitch: Pitch, bus: &mut Bus<'_>) -> Option<()> {
+        let FeatureMap { shape, element, .. } = self.map;
+        match &self.map.storage {
+            Storage::Tiles(tiles) => {
+                let region = bus.region_mut(tiles.region)?.get_mut(..self.end)?;
+                each_run(tiles, shape, pitch, |own, stored, length| {
+                    region[stored..][..length].copy_from_slice(&dense[own..][..length])
+                });
+            }
+            &Storage::Chained(buffer) => {
+                let values = bus.chained_mut(buffer);
+                values.clear();
+                for pixel in pixels(shape, pitch) {
+                    values.extend(dense[pixel].iter().map(|&byte| element.wrap(byte.into())));
+                }
+            }
+            Storage::Scalar(_) | Storage::Absent => return None,
+        }
+        Some(())
+    }
+
+    /// Whether [`Plane::load_field`] gives what the window sees.
+    pub fn fills_window(&self, Compute { window, shape, .. }: &Compute) -> bool {
+        let (field, own) = (window.field(*shape), [self.map.shape.height, self.map.shape.width]);
+        (0..2).all(|axis| {
+            let inner = field[axis].checked_sub(window.pad_before[axis] + window.pad_after[axis]);
+            let scale = if window.upscale == Upscale::None { 1 } else { 2 };
+            inner.is_some_and(|inner| inner.div_ceil(scale) == own[axis])
+        })
+    }
+
+    /// The input as the window sees it, with `pixel` bytes to a pixel and the byte `padding` around it.
+    #[inline(always)]
+    pub fn load_field<'a>(
+        &self,
+        Compute { window, shape, .. }: &Compute,
+        (pixel, padding): (usize, u8),
+        [field, spare]: [&'a mut Vec<u8>; 2],
+        bus: &Bus<'_>,
+    ) -> Option<&'a mut [u8]> {
+        let ([height, width], [top, left]) = (window.field(*shape), window.pad_before);
+        let (pitch, own) = (Pitch::new(pixel, width), self.map.shape);
+        let (field, start) = (room(field, height * pitch.row), top * pitch.row + left * pixel);
+        if window.is_padded() {
+            field.fill(padding);
+        }
+        if window.upscale == Upscale::None {
+            return self.load(&mut field[start..], pitch, bus).map(|()| field);
+        }
+        let plain_pitch = Pitch::new(pixel, own.width);
+        let plain = room(spare, own.height * plain_pitch.row);
+        self.load(plain, plain_pitch, bus)?;
+        for y in 0..height - top - window.pad_after[0] {
+            let row =
+                &mut field[start + y * pitch.row..][..(width - left - window.pad_after[1]) * pixel];
+            for (x, into) in row.chunks_exact_mut(pixel).enumerate() {
+                match window.upscale == Upscale::Zeros && (x | y) % 2 == 1 {
+                    true => into.fill(self.zero()? ^ self.flip()),
+                    false => into.copy_from_slice(
+                        &plain[y / 2 * plain_pitch.row + x / 2 * pixel..][..pixel],
+                    ),
+                }
+            }
+        }
+        Some(field)
+    }
+}
+
+/// Where each pixel's channels are.
+fn pixels(shape: Shape, pitch: Pitch) -> impl Iterator<Item = Range<usize>> {
+    let row = move |y| (0..shape.width).map(move |x| y * pitch.row + x * pitch.pixel);
+    (0..shape.height).flat_map(row).map(move |start| start..start + shape.depth)
+}
+
+/// Gives the start of each run in a dense plane and in the region, and its length. The usual
+/// lengths are constants at their calls, so that copying them takes no call.
+#[inline(always)]
+fn each_run(tiles: &Tiles, shape: Shape, pitch: Pitch, mut copy: impl FnMut(usize, usize, usize)) {
+    let Shape { height, width, depth } = shape;
+    let (brick_step, step) =
+        (if tiles.bricks { tiles.stride_c } else { LANES as i64 }, tiles.stride_x);
+    let is_packed =
+        pitch.pixel == depth && step == depth as i64 && (depth <= LANES || !tiles.bricks);
+    let (bricks, rest) = (depth / LANES, depth % LANES);
+    for y in 0..height {
+        for columns in [0..width.min(tiles.split_x), tiles.split_x..width] {
+            if columns.is_empty() {
+                continue;
+            }
+            let (mut own, mut stored) =
+                (y * pitch.row + columns.start * pitch.pixel, tiles.pixel(y, columns.start));
+            if is_packed {
+                copy(own, stored as usize, columns.len() * depth);
+                continue;
+            }
+            for _ in columns {
+                for brick in 0..bricks {
+                    copy(own + brick * LANES, (stored + brick as i64 * brick_step) as usize, LANES);
+                }
+                let last = (own + bricks * LANES, (stored + bricks as i64 * brick_step) as usize);
+                match rest {
+                    0 => {}
+                    1 => copy(last.0, last.1, 1),
+                    3 => copy(last.0, last.1, 3),
+                    8 => copy(last.0, last.1, 8),
+                    _ => copy(last.0, last.1, rest),
+                }
+                (own, stored) = (own + pitch.pixel, stored + step);
+            }
+        }
+    }
+}

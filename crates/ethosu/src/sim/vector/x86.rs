@@ -1,0 +1,173 @@
+//! AVX2, and the dot products of AVX-VNNI and AVX-512.
+
+// An intrinsic is unsafe where its feature may be missing. Each type here is made only once its
+// features have been detected, which is what "`self` proves it" means.
+#![allow(unsafe_code)]
+
+use std::arch::x86_64::*;
+
+use bytemuck::cast;
+
+use super::Task;
+use super::finish::Scales;
+use super::lanes::{LANES, Lanes, Quads, look_up_each};
+
+macro_rules! proof {
+    ($name:ident: $($feature:tt),*; $pixels:literal by $groups:literal) => {
+        #[derive(Clone, Copy)]
+        pub struct $name(());
+
+        impl $name {
+            pub fn detect() -> Option<Self> {
+                ($(is_x86_feature_detected!($feature))&&*).then_some(Self(()))
+            }
+
+            pub(super) fn run<T: Task>(self, task: T) -> T::Output {
+                $(#[target_feature(enable = $feature)])*
+                fn with_features<T: Task>(lanes: $name, task: T) -> T::Output {
+                    task.run::<_, $pixels, $groups>(lanes)
+                }
+                // SAFETY: `self` proves it.
+                unsafe { with_features(self, task) }
+            }
+        }
+    };
+}
+
+proof!(Avx2: "avx2"; 4 by 1);
+proof!(AvxVnni: "avx2", "avxvnni"; 6 by 1);
+proof!(Avx512: "avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vnni"; 8 by 2);
+
+type Halves = [__m256i; 2];
+
+impl Lanes for Avx2 {
+    type Register = Halves;
+
+    #[inline(always)]
+    fn dot_pairs(self, [low, high]: Halves, inputs: i32, weights: Halves) -> Halves {
+        // SAFETY: `self` proves it.
+        unsafe {
+            let inputs = _mm256_set1_epi32(inputs);
+            [
+                _mm256_add_epi32(low, _mm256_madd_epi16(inputs, weights[0])),
+                _mm256_add_epi32(high, _mm256_madd_epi16(inputs, weights[1])),
+            ]
+        }
+    }
+
+    #[inline(always)]
+    fn multiply_add(self, [low, high]: Halves, inputs: &[u8; LANES], weights: Halves) -> Halves {
+        let inputs: [i64; 2] = cast(*inputs);
+        // SAFETY: `self` proves it.
+        unsafe {
+            let first = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(inputs[0]));
+            let second = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(inputs[1]));
+            [
+                _mm256_add_epi32(low, _mm256_madd_epi16(first, weights[0])),
+                _mm256_add_epi32(high, _mm256_madd_epi16(second, weights[1])),
+            ]
+        }
+    }
+}
+
+impl Lanes for AvxVnni {
+    type Register = Halves;
+
+    const QUADS: Quads = Quads::Unsigned;
+
+    #[inline(always)]
+    fn dot_pairs(self, sums: Halves, inputs: i32, weights: Halves) -> Halves {
+        Avx2(()).dot_pairs(sums, inputs, weights)
+    }
+
+    #[inline(always)]
+    fn dot_quads(self, [low, high]: Halves, inputs: i32, weights: Halves) -> Halves {
+        // SAFETY: `self` proves it.
+        unsafe {
+            let inputs = _mm256_set1_epi32(inputs);
+            [
+                _mm256_dpbusd_avx_epi32(low, inputs, weights[0]),
+                _mm256_dpbusd_avx_epi32(high, inputs, weights[1]),
+            ]
+        }
+    }
+
+    #[inline(always)]
+    fn multiply_add(self, sums: Halves, inputs: &[u8; LANES], weights: Halves) -> Halves {
+        Avx2(()).multiply_add(sums, inputs, weights)
+    }
+}
+
+impl Lanes for Avx512 {
+    type Register = __m512i;
+
+    const QUADS: Quads = Quads::Unsigned;
+
+    #[inline(always)]
+    fn dot_pairs(self, sums: __m512i, inputs: i32, weights: __m512i) -> __m512i {
+        // SAFETY: `self` proves it.
+        unsafe { _mm512_dpwssd_epi32(sums, _mm512_set1_epi32(inputs), weights) }
+    }
+
+    #[inline(always)]
+    fn dot_quads(self, sums: __m512i, inputs: i32, weights: __m512i) -> __m512i {
+        // SAFETY: `self` proves it.
+        unsafe { _mm512_dpbusd_epi32(sums, _mm512_set1_epi32(inputs), weights) }
+    }
+
+    #[inline(always)]
+    fn multiply_add(self, sums: __m512i, inputs: &[u8; LANES], weights: __m512i) -> __m512i {
+        // SAFETY: `self` proves it.
+        unsafe { _mm512_dpwssd_epi32(sums, _mm512_cvtepu8_epi32(cast(*inputs)), weights) }
+    }
+
+    #[inline(always)]
+    fn scale(self, scales: &Scales, values: [i32; LANES]) -> [i32; LANES] {
+        let Scales { bias, multiplier, nudges, shift, limits: [low, high], zero_point } = scales;
+        let halves = cast::<[i64; LANES], [__m512i; 2]>;
+        let mut results: Halves = cast([0; LANES]);
+        // SAFETY: `self` proves it.
+        unsafe {
+            let biased: Halves = cast(_mm512_add_epi32(cast(values), cast(*bias)));
+            for half in 0..2 {
+                let value = _mm512_cvtepi32_epi64(biased[half]);
+                let is_negative = _mm512_movepi64_mask(value);
+                let nudge = _mm512_mask_blend_epi64(
+                    is_negative,
+                    halves(nudges[0])[half],
+                    halves(nudges[1])[half],
+                );
+                let product =
+                    _mm512_add_epi64(_mm512_mul_epi32(value, halves(*multiplier)[half]), nudge);
+                results[half] =
+                    _mm512_cvtsepi64_epi32(_mm512_srav_epi64(product, halves(*shift)[half]));
+            }
+            let clamped = _mm512_min_epi32(
+                _mm512_max_epi32(cast(results), _mm512_set1_epi32(*low)),
+                _mm512_set1_epi32(*high),
+            );
+            cast(_mm512_add_epi32(clamped, _mm512_set1_epi32(*zero_point)))
+        }
+    }
+
+    #[inline(always)]
+    fn look_up(self, table: &[u8; 256], bytes: &mut [u8]) {
+        #[target_feature(enable = "avx512bw,avx512vbmi")]
+        fn permute([a, b, c, d]: [__m512i; 4], vectors: &mut [[u8; 64]]) {
+            for vector in vectors {
+                let index = cast(*vector);
+                let (low, high) =
+                    (_mm512_permutex2var_epi8(a, index, b), _mm512_permutex2var_epi8(c, index, d));
+                *vector = cast(_mm512_mask_blend_epi8(_mm512_movepi8_mask(index), low, high));
+            }
+        }
+
+        if !is_x86_feature_detected!("avx512vbmi") {
+            return look_up_each(table, bytes);
+        }
+        let (vectors, rest) = bytes.as_chunks_mut();
+        // SAFETY: `self` proves the one feature, and the other has just been detected.
+        unsafe { permute(cast(*table), vectors) };
+        look_up_each(table, rest);
+    }
+}
