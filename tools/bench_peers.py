@@ -3,8 +3,10 @@
 import hashlib
 import io
 import json
+import os
 import sys
 import tarfile
+from collections.abc import Callable
 from pathlib import Path
 
 
@@ -39,8 +41,25 @@ def run(model: str, images: str, output: str) -> None:
     np.save(output, np.array(scores))
 
 
+def infer(model: str, images: str, output: str) -> None:
+    """Runs a batch through LiteRT, which hands it to XNNPACK, with a thread for each core."""
+    import numpy as np
+    from ai_edge_litert.interpreter import Interpreter
+
+    interpreter = Interpreter(model, num_threads=os.cpu_count())
+    interpreter.allocate_tensors()
+    source = interpreter.get_input_details()[0]["index"]
+    results: dict[int, list[object]] = {
+        tensor["index"]: [] for tensor in interpreter.get_output_details()
+    }
+    for image in np.load(images):
+        interpreter.set_tensor(source, image)
+        interpreter.invoke()
+        for index, values in results.items():
+            values.append(interpreter.get_tensor(index))
+    np.savez(output, *map(np.array, results.values()))
+
+
 if __name__ == "__main__":
-    if sys.argv[1] == "verify":
-        verify(sys.argv[2])
-    else:
-        run(*sys.argv[2:])
+    jobs: dict[str, Callable[..., None]] = {"verify": verify, "run": run, "infer": infer}
+    jobs[sys.argv[1]](*sys.argv[2:])

@@ -12,13 +12,20 @@ use crate::{tools, viewer, workload};
 const MEGABYTES: u64 = 256;
 /// What the runtime does, with the libraries that it uses.
 const HASH_AND_LIST: &str = "md5sum X.neff && tail -c +1025 X.neff | bsdtar t";
+/// `X.gz` is the NEFF without its header, since rapidgzip must seek.
+const FASTEST_VERIFY: &str = "md5sum X.neff & rapidgzip -d -c --verify X.gz | tar t && wait";
+const FASTEST_UNPACK: &str = "mkdir out && rapidgzip -d -c --verify X.gz | tar x -C out";
+const FASTEST_PACK: &str = "tar c -C X . | igzip -1 -T $(nproc) > out.tgz && md5sum out.tgz";
 /// Each job's name, npukit's arguments and the peer's shell line. `X` stands for the workload.
-const NEFF_JOBS: [(&str, &str, &str); 7] = [
+const NEFF_JOBS: [(&str, &str, &str); 10] = [
     ("verify --hash-only", "verify --hash-only X.neff", "md5sum X.neff"),
     ("verify --container-only", "verify --container-only X.neff", HASH_AND_LIST),
     ("verify", "verify X.neff", HASH_AND_LIST),
     ("unpack", "unpack X.neff -o out", "mkdir out && tail -c +1025 X.neff | tar xz -C out"),
     ("pack", "pack X -o out.neff", "tar c -C X . | pigz -1 > out.tgz && md5sum out.tgz"),
+    ("verify, fastest peer", "verify X.neff", FASTEST_VERIFY),
+    ("unpack, fastest peer", "unpack X.neff -o out", FASTEST_UNPACK),
+    ("pack, fastest peer", "pack X -o out.neff", FASTEST_PACK),
     ("strip", "strip X.neff -o out.neff", ""),
     ("extract", "extract X.neff -o out", ""),
 ];
@@ -49,10 +56,16 @@ struct Bench<'a> {
 
 pub fn run(shell: &Shell, options: Options) -> Result<()> {
     let npukit = tools::npukit(shell)?;
+    tools::enter_python(shell)?;
+    // The environment may have an `npukit` of its own.
     tools::prepend_path(shell, npukit.parent().context("no folder")?.into())?;
-    for (program, package) in
-        [("bsdtar", "libarchive-tools"), ("pigz", "pigz"), ("time", "time"), ("xxd", "xxd")]
-    {
+    for (program, package) in [
+        ("bsdtar", "libarchive-tools"),
+        ("igzip", "isal"),
+        ("pigz", "pigz"),
+        ("time", "time"),
+        ("xxd", "xxd"),
+    ] {
         tools::require(shell, program, package)?;
     }
     let bench = Bench { shell, options };
@@ -107,7 +120,9 @@ impl Bench<'_> {
         self.shell.write_file(folder.join("header"), header)?;
         self.time(
             folder,
-            &format!("cat header body > all && rm header body && mv all {name}.neff"),
+            &format!(
+                "cat header body > all && rm header && mv body {name}.gz && mv all {name}.neff"
+            ),
         )?;
         Ok(name)
     }
@@ -222,9 +237,6 @@ impl Bench<'_> {
 
     fn real_files(&self, folder: &Path, corpus: &Path) -> Result<()> {
         const U85_ROW: &str = "run for a U85";
-        tools::enter_python(self.shell)?;
-        // The environment may have an `npukit` of its own.
-        tools::prepend_path(self.shell, tools::target(self.shell, "release")?)?;
         self.real_networks(folder, corpus)?;
         self.viewer(folder, corpus)?;
         let peers =
@@ -245,12 +257,7 @@ impl Bench<'_> {
         }
         self.row(folder, "verify 1,000 files", "verify copies", &format!("{peers} verify copies"))?;
 
-        let mut images = vec![0; 200 * 96 * 96 * 3];
-        fastrand::Rng::with_seed(3).fill(&mut images);
-        self.shell.write_file(
-            folder.join("images.npy"),
-            [npy::header_bytes("|i1", &[200, 1, 96, 96, 3]), images].concat(),
-        )?;
+        self.images(folder, "images.npy", [200, 1, 96, 96, 3])?;
         let models = corpus.join("ethos-u").display().to_string();
         let (ours, peer) = (
             format!("run '{models}/compiled/u55-256/vww_vela.tflite' -i images.npy"),
@@ -273,7 +280,40 @@ impl Bench<'_> {
         )?;
         let u85 = "run u85/vww_vela.tflite -i images.npy -o out";
         self.row(folder, U85_ROW, u85, &format!("npukit {ours} -o out"))?;
+        self.inference(folder, &models, &peers)
+    }
+
+    /// The simulator on a compiled model, against an inference engine on its source.
+    fn inference(&self, folder: &Path, models: &str, peers: &str) -> Result<()> {
+        let maker = self.shell.current_dir().join("tools/make_detector.py").display().to_string();
+        let jobs = [
+            ("vww", [1000, 1, 96, 96, 3], format!("cp -f '{models}/models/vww.tflite'")),
+            ("detector", [40, 1, 256, 480, 3], format!("python '{maker}'")),
+        ];
+        for (model, shape, make) in jobs {
+            let name = format!("run {model}, fastest peer");
+            if !self.wants(&name) {
+                continue;
+            }
+            self.images(folder, "batch.npy", shape)?;
+            let flags = "--accelerator-config ethos-u55-256 --output-dir .";
+            self.time(folder, &format!("{make} ./{model}.tflite && vela {model}.tflite {flags}"))?;
+            let ours = format!("run {model}_vela.tflite -i batch.npy -o out");
+            self.row(
+                folder,
+                &name,
+                &ours,
+                &format!("{peers} infer {model}.tflite batch.npy out.npz"),
+            )?;
+        }
         Ok(())
+    }
+
+    fn images(&self, folder: &Path, name: &str, shape: [u64; 5]) -> Result<()> {
+        let mut images = vec![0; shape.iter().product::<u64>() as usize];
+        fastrand::Rng::with_seed(3).fill(&mut images);
+        let file = [npy::header_bytes("|i1", &shape), images].concat();
+        Ok(self.shell.write_file(folder.join(name), file)?)
     }
 
     fn row(&self, folder: &Path, name: &str, ours: &str, peer: &str) -> Result<()> {
@@ -298,7 +338,9 @@ impl Bench<'_> {
     /// The seconds that a shell line takes, once earlier output has been removed.
     fn time(&self, folder: &Path, line: &str) -> Result<f64> {
         let _inside = self.shell.push_dir(folder);
-        ["out", "out.neff", "out.tgz"].iter().try_for_each(|name| self.shell.remove_path(name))?;
+        ["out", "out.neff", "out.npz", "out.tgz"]
+            .iter()
+            .try_for_each(|name| self.shell.remove_path(name))?;
         // Or this line would pay for writing back what the one before it wrote.
         cmd!(self.shell, "sync").quiet().run()?;
         let start = Instant::now();

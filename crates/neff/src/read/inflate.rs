@@ -2,13 +2,14 @@
 
 use std::io::{self, BufRead, Read};
 
+use base::Workers;
 use base::gzip::{self, Gunzip, Padding};
 
 use crate::Code;
 
 enum Stream<R> {
     Plain(R),
-    Gzip(Gunzip<R>),
+    Gzip(Box<Gunzip<R>>),
 }
 
 pub struct Inflate<R> {
@@ -20,8 +21,11 @@ pub struct Inflate<R> {
 impl<R: BufRead> Inflate<R> {
     pub fn new(mut source: R, max_expansion: u64) -> io::Result<Self> {
         let is_gzip = source.fill_buf()?.starts_with(&gzip::MAGIC[..1]);
-        let stream =
-            if is_gzip { Stream::Gzip(Gunzip::new(source)) } else { Stream::Plain(source) };
+        let stream = if is_gzip {
+            Stream::Gzip(Gunzip::new(source, Workers::available()).into())
+        } else {
+            Stream::Plain(source)
+        };
         Ok(Self { stream, max_expansion, bytes_out: 0 })
     }
 

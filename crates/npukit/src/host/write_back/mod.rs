@@ -11,6 +11,7 @@ use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use base::Workers;
 use base::gzip::Gunzip;
 use neff::ParallelGzip;
 use tempfile::TempDir;
@@ -145,8 +146,7 @@ impl<'a> Wrapper<'a> {
         out: &mut dyn Write,
     ) -> Result<(), Error> {
         let path = file.path.clone();
-        let mut plain =
-            Opened::new(path, Gunzip::new(BufReader::with_capacity(BUFFER_BYTES, file)))?;
+        let mut plain = Opened::new(path, Gunzip::new(file, Workers::INLINE))?;
         let mut gzip = ParallelGzip::new(out)?;
         self.rewrite(&mut plain, None, edits, &mut gzip)?;
         Ok(gzip.finish().map(drop)?)

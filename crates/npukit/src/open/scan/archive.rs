@@ -1,7 +1,8 @@
 //! Walks gzip and tar wrappers, and judges every kind of archive.
 
-use std::io::{self, BufReader, Read};
+use std::io::{self, Read};
 
+use base::Workers;
 use base::gzip::Gunzip;
 
 use super::layer::{Damage, Layer};
@@ -11,7 +12,6 @@ use crate::open::format::Content;
 use crate::open::source::Opened;
 use crate::{Error, Finding};
 
-const BUFFER_BYTES: usize = 32 << 10;
 /// Each level of nesting takes stack, so no limit may allow more.
 const DEEPEST: u64 = 100;
 
@@ -78,7 +78,7 @@ impl<Q: Question> Walk<'_, Q> {
 
     fn gzip(&mut self, file: &mut Opened<'_>, depth: Depth) -> Result<Option<Damage>, Error> {
         let (path, known) = (file.path.clone(), self.answers.len());
-        let mut gunzip = Gunzip::new(BufReader::with_capacity(BUFFER_BYTES, file));
+        let mut gunzip = Gunzip::new(file, Workers::INLINE);
         let damage = self.inflated(path.clone(), &mut gunzip, depth)?;
         if damage.is_some() {
             // The tar inside has the same name, and has complained of the same damage.

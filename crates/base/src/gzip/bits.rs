@@ -1,0 +1,34 @@
+//! Bytes, read from their lowest bit up.
+
+pub struct Bits<'a> {
+    pub bytes: &'a [u8],
+    /// It may pass the end, after which there are zeros.
+    pub position: usize,
+}
+
+impl Bits<'_> {
+    /// At least the next 57.
+    pub fn peek(&self) -> u64 {
+        let rest = self.rest();
+        let word = rest
+            .first_chunk()
+            .copied()
+            .unwrap_or_else(|| std::array::from_fn(|index| *rest.get(index).unwrap_or(&0)));
+        u64::from_le_bytes(word) >> (self.position % 8)
+    }
+
+    pub fn take(&mut self, count: u32) -> usize {
+        let value = self.peek() & ((1 << count) - 1);
+        self.position += count as usize;
+        value as usize
+    }
+
+    /// From the byte that the position is in.
+    pub fn rest(&self) -> &[u8] {
+        self.bytes.get(self.position / 8..).unwrap_or_default()
+    }
+
+    pub fn is_overrun(&self) -> bool {
+        self.position > 8 * self.bytes.len()
+    }
+}
