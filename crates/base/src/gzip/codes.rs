@@ -1,4 +1,4 @@
-//! Deflate's Huffman codes, and the tables that take several symbols at a step.
+//! Deflate's Huffman codes, and what their symbols stand for.
 
 use super::bits::Bits;
 
@@ -71,134 +71,19 @@ impl Code {
         None
     }
 
-    /// Gives each symbol of up to `most` bits, with its code as the stream has it and its length.
-    fn each(&self, most: u32, mut visit: impl FnMut(usize, usize, u32)) {
+    /// Fills a table, whose length is a power of two, to be indexed by the next bits of a stream.
+    /// `entry` is given a symbol and its code's length. Longer codes are left `absent`.
+    pub fn tabulate<T: Copy>(&self, table: &mut [T], absent: T, entry: impl Fn(usize, u32) -> T) {
         let (mut code, mut symbols) = (0_u32, self.symbols.iter());
-        for length in 1..=most {
+        table[0] = absent;
+        for length in 1..=table.len().ilog2() {
+            // A shorter code is there whichever bit follows it.
+            let half = 1 << (length - 1);
+            table.copy_within(..half, half);
             for &symbol in symbols.by_ref().take(self.counts[length as usize].into()) {
-                visit(symbol.into(), (code.reverse_bits() >> (32 - length)) as usize, length);
-                code += 1;
+                table[code.reverse_bits() as usize] = entry(symbol.into(), length);
+                code = code.wrapping_add(1 << (u32::BITS - length));
             }
-            code *= 2;
         }
     }
-}
-
-/// Up to two literals, or a length with up to one literal before it.
-#[derive(Clone, Copy)]
-pub struct Step(u32);
-
-impl Step {
-    const INDEX_BITS: u32 = 12;
-
-    fn new(bits: u32, literal: Option<u8>, length: u8) -> Self {
-        Self(bits | literal.map_or(0, |it| 1 << 6 | u32::from(it) << 16) | u32::from(length) << 8)
-    }
-
-    /// `self` is one literal.
-    fn then(self, Self(next): Self) -> Self {
-        Self(self.0 + (next & 0xFFFF) + ((next & 0xFF_0000) << 8))
-    }
-
-    /// None if the table does not have what comes next.
-    pub fn bits(self) -> u32 {
-        self.0 & 63
-    }
-
-    pub fn literal_count(self) -> usize {
-        (self.0 >> 6 & 3) as usize
-    }
-
-    pub fn literals(self) -> [u8; 2] {
-        ((self.0 >> 16) as u16).to_le_bytes()
-    }
-
-    /// Zero if there is none.
-    pub fn length(self) -> usize {
-        (self.0 >> 8 & 255) as usize
-    }
-}
-
-/// A distance's code. It is all zero if the table does not have what comes next.
-#[derive(Clone, Copy)]
-pub struct Distance(u32);
-
-impl Distance {
-    const INDEX_BITS: u32 = 10;
-
-    pub const fn new(least: usize, code_bits: u32, extra_bits: u32) -> Self {
-        Self((least as u32) << 16 | code_bits << 8 | (code_bits + extra_bits))
-    }
-
-    pub fn bits(self) -> u32 {
-        self.0 & 63
-    }
-
-    /// `ahead` starts with its code.
-    pub fn value(self, ahead: u64) -> usize {
-        (self.0 >> 16) as usize
-            + ((ahead & ((1 << self.bits()) - 1)) >> (self.0 >> 8 & 63)) as usize
-    }
-}
-
-/// The codes of a block.
-pub struct Codes {
-    pub literals: Code,
-    pub distances: Code,
-    step_table: [Step; 1 << Step::INDEX_BITS],
-    distance_table: [Distance; 1 << Distance::INDEX_BITS],
-}
-
-impl Codes {
-    pub const EMPTY: Self = Self {
-        literals: Code::EMPTY,
-        distances: Code::EMPTY,
-        step_table: [Step(0); _],
-        distance_table: [Distance(0); _],
-    };
-
-    pub fn set(&mut self, [literals, distances]: [Code; 2]) {
-        let steps = &mut self.step_table;
-        steps.fill(Step(0));
-        literals.each(Step::INDEX_BITS, |symbol, code, bits| match length_of(symbol) {
-            Some((least, extra)) if bits + extra <= Step::INDEX_BITS => {
-                for (more, length) in (least..=255).take(1 << extra).enumerate() {
-                    let step = Step::new(bits + extra, None, length as u8);
-                    spread(steps, code | more << bits, bits + extra, step);
-                }
-            }
-            _ if symbol < END_OF_BLOCK => {
-                spread(steps, code, bits, Step::new(bits, Some(symbol as u8), 0))
-            }
-            _ => {}
-        });
-        // What follows a code has a lower index, so it is still one symbol when it is looked at.
-        for index in (0..steps.len()).rev() {
-            let first = steps[index];
-            let both = first.then(steps[index >> first.bits()]);
-            let fits = (first.literal_count() == 1) & (both.bits() <= Step::INDEX_BITS);
-            steps[index] = std::hint::select_unpredictable(fits, both, first);
-        }
-
-        self.distance_table.fill(Distance(0));
-        distances.each(Distance::INDEX_BITS, |symbol, code, bits| {
-            if let Some((least, extra)) = distance_of(symbol) {
-                spread(&mut self.distance_table, code, bits, Distance::new(least, bits, extra));
-            }
-        });
-        (self.literals, self.distances) = (literals, distances);
-    }
-
-    pub fn step(&self, ahead: u64) -> Step {
-        self.step_table[ahead as usize % self.step_table.len()]
-    }
-
-    pub fn distance(&self, ahead: u64) -> Distance {
-        self.distance_table[ahead as usize % self.distance_table.len()]
-    }
-}
-
-/// Puts `entry` at each index that starts with the `bits` of `code`.
-fn spread<T: Copy>(table: &mut [T], code: usize, bits: u32, entry: T) {
-    table[code..].iter_mut().step_by(1 << bits).for_each(|slot| *slot = entry);
 }

@@ -7,7 +7,9 @@
 
 use super::bits::Bits;
 use super::block;
-use super::deflate::{Decoder, Output, SLACK_BYTES, WINDOW_BYTES};
+use super::batch::SLACK_BYTES;
+use super::deflate::Decoder;
+use super::output::{Output, WINDOW_BYTES};
 use super::input::Chunk;
 
 /// Data that expands more is mostly matches, which keep wrong bytes alive.

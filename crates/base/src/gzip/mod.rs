@@ -3,6 +3,7 @@
 //! The bytes and the faults are zlib-rs's, on every input. The decoder is npukit's own for speed on
 //! weights, and so that other threads can start in the middle of a stream.
 
+mod batch;
 mod bits;
 mod block;
 mod codes;
@@ -12,13 +13,17 @@ mod guessers;
 mod input;
 pub mod judge;
 mod member;
+mod output;
+mod steps;
 #[cfg(test)]
 mod tests;
 
 use std::io::{self, Read};
 
 use bits::Bits;
-use deflate::{Decoder, Fault, Next, Output, SLACK_BYTES, WINDOW_BYTES};
+use batch::SLACK_BYTES;
+use deflate::{Decoder, Fault, Next};
+use output::{Output, WINDOW_BYTES};
 use flate2::Crc;
 use guess::Guess;
 use guessers::Pace;
