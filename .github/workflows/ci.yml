@@ -17,7 +17,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: rustup target add thumbv8m.main-none-eabihf wasm32-unknown-unknown
+      - run: rustup target add aarch64-unknown-linux-gnu thumbv8m.main-none-eabihf wasm32-unknown-unknown
       # Chromium's sandbox needs user namespaces, which Ubuntu's AppArmor denies it by default.
       - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run

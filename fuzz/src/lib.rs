@@ -104,6 +104,12 @@ pub fn stream(data: &[u8]) {
     simulate(&source);
 }
 
+/// npukit's inflate against zlib-rs's. The first byte says how often it starts a guess.
+pub fn gzip(data: &[u8]) {
+    let Some((&pace, stream)) = data.split_first() else { return };
+    base::gzip::judge::compare(stream, base::Workers::INLINE, 1 + usize::from(pace).pow(2));
+}
+
 /// The NEFF header, gzip and tar.
 pub fn container(data: &[u8]) {
     let mut file = data.to_vec();

@@ -195,7 +195,7 @@ impl Runtime<'_> {
 fn build_with_cargo(shell: &Shell) -> Result<()> {
     let mut flags = None;
     if !rust::has_target(shell, RUST_TARGET)? {
-        rust::enter_fetched(shell, RUST_TARGET, "rust-src")?;
+        rust::enter_fetched(shell, rust::FETCHED_VERSION, RUST_TARGET, "rust-src")?;
         // That toolchain has no prebuilt `core` for the target, and building one is unstable.
         shell.set_var("RUSTC_BOOTSTRAP", "1");
         flags = Some("-Zbuild-std=core");

@@ -1,5 +1,6 @@
 //! Development tasks: `cargo xtask --help` lists them.
 
+mod arm;
 mod bench;
 mod c_library;
 mod firmware;
@@ -20,6 +21,8 @@ use xshell::{Shell, cmd};
 
 #[derive(Parser)]
 enum Task {
+    /// Test the simulator's NEON path under QEMU
+    Arm(arm::Options),
     /// Time npukit against its peers
     Bench(bench::Options),
     /// Lint the C runtime, compile it strictly, and build a project with no Cargo
@@ -49,6 +52,7 @@ fn main() -> Result<()> {
     let shell = Shell::new()?;
     shell.change_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
     match Task::parse() {
+        Task::Arm(options) => arm::run(&shell, options),
         Task::Bench(options) => bench::run(&shell, options),
         Task::C => c_library::run(&shell),
         Task::Firmware(options) => firmware::run(&shell, options),

@@ -6,7 +6,7 @@ use xshell::{Shell, cmd};
 use crate::tools;
 
 /// The toolchain that is fetched if the installed one cannot build for a target.
-const FETCHED_VERSION: &str = "1.96.0";
+pub const FETCHED_VERSION: &str = "1.96.0";
 
 /// Whether the Rust on the `PATH` has a standard library for `target`.
 pub fn has_target(shell: &Shell, target: &str) -> Result<bool> {
@@ -14,16 +14,16 @@ pub fn has_target(shell: &Shell, target: &str) -> Result<bool> {
 }
 
 /// Puts conda-forge's Rust first on the `PATH`, with the `component` that `target` needs.
-pub fn enter_fetched(shell: &Shell, target: &str, component: &str) -> Result<()> {
-    let prefix = tools::target(shell, "tools/rust")?;
-    let receipt = prefix.join(format!("{component}-{FETCHED_VERSION}.fetched"));
+pub fn enter_fetched(shell: &Shell, version: &str, target: &str, component: &str) -> Result<()> {
+    let prefix = tools::target(shell, &format!("tools/rust-{version}"))?;
+    let receipt = prefix.join(format!("{component}.fetched"));
     if !receipt.exists() {
         ensure!(
             tools::is_on_path(shell, "micromamba"),
             "run `rustup target add {target}`, or install micromamba"
         );
         let action = if prefix.exists() { "install" } else { "create" };
-        let packages = ["rust", component].map(|name| format!("{name}={FETCHED_VERSION}"));
+        let packages = ["rust", component].map(|name| format!("{name}={version}"));
         cmd!(shell, "micromamba {action} --yes --quiet -p {prefix} -c conda-forge {packages...}")
             .run()?;
         shell.write_file(receipt, "")?;

@@ -23,6 +23,7 @@ pub fn of(shell: &Shell, target: &str) -> Result<Vec<Vec<u8>>> {
         }
         "debug" => vec![debug_files(), WAVEGRAPH.into()],
         "firmware" => firmware(shell)?,
+        "gzip" => gzip(shell)?,
         "library" => vec![xtensa_library()],
         "manifests" => vec![members(shell)?],
         "metaneff" => vec![metaneff(shell)?],
@@ -136,6 +137,18 @@ fn wrappers(shell: &Shell) -> Result<Vec<Vec<u8>>> {
     cmd!(shell, "tar -c -b 1 -f model.tar model.pt").output()?;
     cmd!(shell, "gzip --keep model.tar").output()?;
     shell.read_dir(".")?.iter().map(|file| Ok(shell.read_binary_file(file)?)).collect()
+}
+
+/// Fixed, dynamic and stored blocks, two members, and a stream long enough to confirm a guess.
+fn gzip(shell: &Shell) -> Result<Vec<Vec<u8>>> {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut noise = |length, values| Vec::from_iter((0..length).map(|_| random.u8(..=values)));
+    let text = shell.read_binary_file(format!("{FROZEN}/allreduce/sg00/def.json"))?;
+    let member = |content| Ok(cmd!(shell, "gzip -1").stdin(content).output()?.stdout);
+    let members = [b"abcabcabc".into(), text, noise(300, 255), noise(200_000, 100)].map(member);
+    let mut streams = members.into_iter().collect::<Result<Vec<_>>>()?;
+    streams.push([&streams[0][..], &streams[1], &[0; 3]].concat());
+    Ok(streams.iter().map(|stream| [&[250], &stream[..]].concat()).collect())
 }
 
 /// A model as a list of bytes, and as a string.

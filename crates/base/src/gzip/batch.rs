@@ -77,7 +77,8 @@ impl Batch {
     /// Returns the length of a match whose distance has not been read, if it ends with one.
     pub fn write(&self, output: &mut Output) -> Result<Option<usize>, &'static str> {
         let (matches, unfinished) = self.halves[..self.half_count].as_chunks();
-        let (bytes, floor, mut end, mut used) = (&mut output.bytes[..], output.floor, output.end, 0);
+        let (bytes, floor, mut end, mut used) =
+            (&mut output.bytes[..], output.floor, output.end, 0);
         for [length, distance] in matches {
             let count = length.literals_before - used;
             bytes[end..end + COPY_BYTES].copy_from_slice(&self.literals[used..used + COPY_BYTES]);
@@ -87,7 +88,8 @@ impl Batch {
             (end, used) = (end + count, used + count);
             let (length, distance) =
                 (length.step.length(length.ahead), distance.step.distance(distance.ahead));
-            end = output::repeat(bytes, floor..end, distance, length).inspect_err(|_| output.end = end)?;
+            end = output::repeat(bytes, floor..end, distance, length)
+                .inspect_err(|_| output.end = end)?;
         }
         let rest = &self.literals[used..self.literal_count];
         bytes[end..][..rest.len()].copy_from_slice(rest);

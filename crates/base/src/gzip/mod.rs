@@ -20,14 +20,14 @@ mod tests;
 
 use std::io::{self, Read};
 
-use bits::Bits;
 use batch::SLACK_BYTES;
+use bits::Bits;
 use deflate::{Decoder, Fault, Next};
-use output::{Output, WINDOW_BYTES};
 use flate2::Crc;
 use guess::Guess;
 use guessers::Pace;
 use input::Input;
+use output::{Output, WINDOW_BYTES};
 
 use crate::Workers;
 

@@ -34,7 +34,9 @@ pub fn repeat(
             period @ ..COPY_BYTES => to += period,
             _ => (from, to) = (from + COPY_BYTES, to + COPY_BYTES),
         }
-        if to < end { bytes.copy_within(from..from + COPY_BYTES, to); }
+        if to < end {
+            bytes.copy_within(from..from + COPY_BYTES, to);
+        }
     }
     Ok(end)
 }
