@@ -13,7 +13,6 @@ mod seeds;
 mod semver;
 mod tools;
 mod viewer;
-mod workload;
 
 use anyhow::Result;
 use clap::Parser;

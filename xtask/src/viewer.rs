@@ -78,7 +78,12 @@ fn library(shell: &Shell) -> Result<Vec<u8>> {
     // Another compiler is for this build alone.
     let shell = &shell.clone();
     if !rust::has_target(shell, RUST_TARGET)? {
-        rust::enter_fetched(shell, rust::FETCHED_VERSION, RUST_TARGET, &format!("rust-std-{RUST_TARGET}"))?;
+        rust::enter_fetched(
+            shell,
+            rust::FETCHED_VERSION,
+            RUST_TARGET,
+            &format!("rust-std-{RUST_TARGET}"),
+        )?;
     }
     // A folder of its own, since two compilers in one would keep rebuilding each other's macros.
     let build = tools::target(shell, "wasm")?;
