@@ -4,96 +4,135 @@
 //! mispredicted every few bytes. So the first pass writes every step down both as literals and as
 //! half a match, and counts only what it was. The second joins the two lists.
 
-use super::bits::Bits;
+use super::bits::{Bits, PEEK_BITS};
 use super::output::{self, COPY_BYTES, Output};
 use super::steps::{Step, Steps};
 
-const LITERALS: usize = 2048;
-const HALVES: usize = 256;
-/// Two steps take up to 40 bits, which leaves enough of 56 to look the next one up.
-const STEPS_TO_A_REFILL: usize = 2;
+/// The lengths of the lists. A [`Step`] can count exactly so far.
+const LITERALS: usize = 1 << 12;
+const HALVES: usize = 1 << 10;
+const STEPS_TO_A_PEEK: usize = 3;
 const MAX_LENGTH: usize = 258;
 /// The most that a batch writes.
-pub const SLACK_BYTES: usize = LITERALS + HALVES / 2 * MAX_LENGTH + COPY_BYTES;
-
-/// A length or a distance, not yet worked out.
-#[derive(Clone, Copy)]
-struct Half {
-    step: Step,
-    ahead: u32,
-    literals_before: usize,
-}
+pub const MAX_OUTPUT_BYTES: usize = LITERALS + HALVES / 2 * MAX_LENGTH + COPY_BYTES;
 
 pub struct Batch {
     literals: [u8; LITERALS + COPY_BYTES],
-    literal_count: usize,
-    halves: [Half; HALVES],
-    half_count: usize,
+    /// Lengths and distances, not yet worked out: the totals with each, and the bits it starts with.
+    halves: [Step; HALVES],
+    aheads: [u32; HALVES],
+    pub totals: Step,
 }
 
 impl Batch {
-    pub const EMPTY: Self = Self {
-        literals: [0; _],
-        literal_count: 0,
-        halves: [Half { step: Step::ABSENT, ahead: 0, literals_before: 0 }; _],
-        half_count: 0,
-    };
+    pub const EMPTY: Self =
+        Self { literals: [0; _], halves: [Step::NONE; _], aheads: [0; _], totals: Step::NONE };
 
-    /// Takes symbols while the tables have them and the bit `stop` is not near. Says if it is full.
-    pub fn read(&mut self, steps: &Steps, bits: &mut Bits<'_>, stop: usize) -> bool {
-        let input = &bits.bytes[..bits.bytes.len().min(stop / 8)];
-        // The `held` bits of `ahead` come just before the byte `next`.
-        let (mut next, mut held) = (bits.position / 8 + 1, 8 - bits.position as u32 % 8);
-        let mut ahead = bits.peek();
-        let mut step = Step::ABSENT;
-        let (mut literals, mut halves) = (0, 0);
-        let is_full = loop {
-            if literals > LITERALS - 2 * STEPS_TO_A_REFILL || halves > HALVES - STEPS_TO_A_REFILL {
-                break true;
-            }
-            let Some(word) = input.get(next..).and_then(<[u8]>::first_chunk) else { break false };
-            // The first look-up need not wait for the refill.
-            let mut index = ahead;
-            ahead |= u64::from_le_bytes(*word) << held;
-            (next, held) = (next + (63 - held as usize) / 8, held | 56);
-            for _ in 0..STEPS_TO_A_REFILL {
-                step = steps.after(step, index);
-                self.literals[literals..][..2].copy_from_slice(&step.literals());
-                literals += step.literal_count();
-                self.halves[halves] = Half { step, ahead: ahead as u32, literals_before: literals };
-                halves += usize::from(step.is_half_match());
-                (ahead, held) = (ahead >> step.bits(), held - step.bits());
-                index = ahead;
-            }
-            if step.bits() == 0 {
-                break false;
-            }
+    /// Empties it. A literal or a length is at the bit `position`.
+    pub fn start(&mut self, position: usize) {
+        self.totals = Step::skip(position as u16);
+    }
+
+    pub fn position(&self) -> usize {
+        self.totals.bits()
+    }
+
+    /// How many steps are sure to fit the lists.
+    fn room(&self) -> usize {
+        let literals = LITERALS - 1 - self.totals.literal_count();
+        (literals / 2).min(HALVES - 1 - self.totals.half_count())
+    }
+
+    /// Reads into each batch in turn, so that one's look-up runs while another's waits for its
+    /// table. It ends when one is full, is near its stop, or is at the end of a block or at a fault.
+    /// `bytes` go on for a word after every stop.
+    pub fn read<const N: usize>(
+        batches: &mut [Self; N],
+        stops: [usize; N],
+        steps: &Steps,
+        bytes: &[u8],
+    ) {
+        let peeks = |(it, stop): (&Self, usize)| {
+            (it.room() / STEPS_TO_A_PEEK).min(stop.saturating_sub(it.position()) / PEEK_BITS)
         };
-        (self.literal_count, self.half_count) = (literals, halves);
-        bits.position = 8 * next - held as usize;
-        is_full
+        while let Some(peeks @ 1..) = batches.iter().zip(stops).map(peeks).min() {
+            let Some(stuck) = Self::read_from_tables(batches, peeks, steps, bytes) else {
+                continue;
+            };
+            if !batches[stuck].read_symbol(stops[stuck], steps, bytes) {
+                break;
+            }
+        }
+    }
+
+    /// Returns the first batch that comes to something that the tables do not have.
+    #[inline(never)]
+    fn read_from_tables<const N: usize>(
+        batches: &mut [Self; N],
+        peeks: usize,
+        steps: &Steps,
+        bytes: &[u8],
+    ) -> Option<usize> {
+        let mut all = batches.each_ref().map(|batch| batch.totals);
+        let stuck = (0..peeks).find_map(|_| {
+            let mut aheads = all.map(|totals| {
+                let (byte, bit) = (totals.bits() / 8, totals.bits() % 8);
+                bytes[byte..byte + 8].try_into().map_or(0, u64::from_le_bytes) >> bit
+            });
+            let mut found = [Step::NONE; N];
+            for _ in 0..STEPS_TO_A_PEEK {
+                found = std::array::from_fn(|index| steps.look_up(all[index], aheads[index]));
+                for (index, step) in found.into_iter().enumerate() {
+                    all[index] = batches[index].note(step, all[index], aheads[index]);
+                    aheads[index] = aheads[index].wrapping_shr(step.bits() as u32);
+                }
+            }
+            found.iter().position(|&step| step == Step::NONE)
+        });
+        batches.iter_mut().zip(all).for_each(|(batch, totals)| batch.totals = totals);
+        stuck
+    }
+
+    /// Takes one literal, length or distance of any code, if there is one before `stop` and it fits.
+    pub fn read_symbol(&mut self, stop: usize, steps: &Steps, bytes: &[u8]) -> bool {
+        let bits = Bits { bytes, position: self.position() };
+        let (ahead, step) = (bits.peek(), steps.decode(self.totals, bits));
+        let can = step != Step::NONE && self.position() + step.bits() <= stop && self.room() > 0;
+        if can {
+            self.totals = self.note(step, self.totals, ahead);
+        }
+        can
+    }
+
+    /// Returns the new totals.
+    #[inline(always)]
+    fn note(&mut self, step: Step, totals: Step, ahead: u64) -> Step {
+        let (after, half) = (step.after(totals), totals.half_count());
+        self.literals[totals.literal_count()..][..2].copy_from_slice(&step.literals());
+        (self.halves[half], self.aheads[half]) = (after, ahead as u32);
+        after
     }
 
     /// Returns the length of a match whose distance has not been read, if it ends with one.
     pub fn write(&self, output: &mut Output) -> Result<Option<usize>, &'static str> {
-        let (matches, unfinished) = self.halves[..self.half_count].as_chunks();
+        let (matches, unfinished) = self.halves[..self.totals.half_count()].as_chunks();
         let (bytes, floor, mut end, mut used) =
             (&mut output.bytes[..], output.floor, output.end, 0);
-        for [length, distance] in matches {
-            let count = length.literals_before - used;
+        for ([length, distance], &[first, second]) in matches.iter().zip(self.aheads.as_chunks().0)
+        {
+            let count = length.literal_count() - used;
             bytes[end..end + COPY_BYTES].copy_from_slice(&self.literals[used..used + COPY_BYTES]);
             if count > COPY_BYTES {
                 bytes[end..end + count].copy_from_slice(&self.literals[used..used + count]);
             }
-            (end, used) = (end + count, used + count);
-            let (length, distance) =
-                (length.step.length(length.ahead), distance.step.distance(distance.ahead));
-            end = output::repeat(bytes, floor..end, distance, length)
-                .inspect_err(|_| output.end = end)?;
+            (end, used) = (end + count, length.literal_count());
+            end =
+                output::repeat(bytes, floor..end, distance.distance(second), length.length(first))
+                    .inspect_err(|_| output.end = end)?;
         }
-        let rest = &self.literals[used..self.literal_count];
+        let rest = &self.literals[used..self.totals.literal_count()];
         bytes[end..][..rest.len()].copy_from_slice(rest);
         output.end = end + rest.len();
-        Ok(unfinished.first().map(|half| half.step.length(half.ahead)))
+        Ok(unfinished.first().map(|half| half.length(self.aheads[2 * matches.len()])))
     }
 }

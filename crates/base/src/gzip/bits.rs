@@ -1,5 +1,7 @@
 //! Bytes, read from their lowest bit up.
 
+pub const PEEK_BITS: usize = 57;
+
 pub struct Bits<'a> {
     pub bytes: &'a [u8],
     /// It may pass the end, after which there are zeros.
@@ -7,7 +9,7 @@ pub struct Bits<'a> {
 }
 
 impl Bits<'_> {
-    /// At least the next 57.
+    /// At least the next [`PEEK_BITS`].
     pub fn peek(&self) -> u64 {
         let rest = self.rest();
         let word = rest

@@ -2,11 +2,11 @@
 
 use std::io::{self, ErrorKind};
 
-use super::batch::Batch;
 use super::bits::Bits;
 use super::block;
-use super::codes::{Code, END_OF_BLOCK, distance_of, length_of};
+use super::codes::{END_OF_BLOCK, distance_of, length_of};
 use super::output::{self, Output};
+use super::pair::Pair;
 use super::steps::Steps;
 
 #[derive(Clone, Copy, Debug)]
@@ -38,11 +38,9 @@ pub enum Next {
 pub struct Decoder {
     pub next: Next,
     is_last_block: bool,
-    literals: Code,
-    distances: Code,
     are_codes_fixed: bool,
     steps: Box<Steps>,
-    batch: Box<Batch>,
+    pair: Box<Pair>,
 }
 
 impl Decoder {
@@ -50,11 +48,9 @@ impl Decoder {
         Self {
             next: Next::Header,
             is_last_block: false,
-            literals: Code::EMPTY,
-            distances: Code::EMPTY,
             are_codes_fixed: false,
             steps: Box::new(Steps::EMPTY),
-            batch: Box::new(Batch::EMPTY),
+            pair: Box::new(Pair::EMPTY),
         }
     }
 
@@ -68,10 +64,11 @@ impl Decoder {
     ) -> Result<(), Fault> {
         while bits.position < stop && output.end < limit {
             if self.next == Next::Symbol {
-                let is_full = self.batch.read(&self.steps, bits, stop);
-                let length = self.batch.write(output).map_err(Fault::Invalid)?;
+                let start = bits.position;
+                let length =
+                    self.pair.decode(&self.steps, bits, stop, output).map_err(Fault::Invalid)?;
                 self.next = length.map_or(Next::Symbol, Next::Distance);
-                if is_full && length.is_none() || output.end >= limit {
+                if bits.position > start {
                     continue;
                 }
             }
@@ -104,17 +101,12 @@ impl Decoder {
         match kind {
             0 => return Ok(self.stored(block::stored_length(bits)?)),
             1 if self.are_codes_fixed => {}
-            1 => self.set_codes(block::fixed_codes()),
-            2 => self.set_codes(block::dynamic_codes(bits)?),
+            1 => self.steps.set(block::fixed_codes()),
+            2 => self.steps.set(block::dynamic_codes(bits)?),
             _ => return Err("invalid block type"),
         }
         self.are_codes_fixed = kind == 1;
         Ok(Next::Symbol)
-    }
-
-    fn set_codes(&mut self, [literals, distances]: [Code; 2]) {
-        self.steps.set(&literals, &distances);
-        (self.literals, self.distances) = (literals, distances);
     }
 
     fn stored(&self, left: usize) -> Next {
@@ -125,9 +117,9 @@ impl Decoder {
         if self.is_last_block { Next::Nothing } else { Next::Header }
     }
 
-    /// Takes what a batch does not: a long code, the end of a block or of the input, or a fault.
+    /// Takes what a pair does not: the end of a block or of the input, or a fault.
     fn symbol(&self, bits: &mut Bits<'_>, output: &mut Output) -> Result<Next, &'static str> {
-        match self.literals.read(bits) {
+        match self.steps.literals.read(bits) {
             Some(END_OF_BLOCK) => Ok(self.after_block()),
             Some(literal @ ..END_OF_BLOCK) => {
                 output.bytes[output.end] = literal as u8;
@@ -148,7 +140,7 @@ impl Decoder {
         output: &mut Output,
         length: usize,
     ) -> Result<Next, &'static str> {
-        let symbol = self.distances.read(bits);
+        let symbol = self.steps.distances.read(bits);
         let (least, extra) = symbol.and_then(distance_of).ok_or("invalid distance code")?;
         let distance = least + bits.take(extra);
         output.end = output::repeat(&mut output.bytes, output.floor..output.end, distance, length)?;

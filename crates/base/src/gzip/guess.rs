@@ -5,12 +5,12 @@
 //! It must reach a block at that very bit, so the guess has read the right symbols. And it goes on
 //! until a whole window of its output equals the guess's, from where the two cannot differ.
 
-use super::batch::SLACK_BYTES;
 use super::bits::Bits;
 use super::block;
 use super::deflate::Decoder;
 use super::input::Chunk;
 use super::output::{Output, WINDOW_BYTES};
+use super::pair::SLACK_BYTES;
 
 /// Data that expands more is mostly matches, which keep wrong bytes alive.
 pub const MAX_EXPANSION: usize = 3;

@@ -14,13 +14,13 @@ mod input;
 pub mod judge;
 mod member;
 mod output;
+mod pair;
 mod steps;
 #[cfg(test)]
 mod tests;
 
 use std::io::{self, Read};
 
-use batch::SLACK_BYTES;
 use bits::Bits;
 use deflate::{Decoder, Fault, Next};
 use flate2::Crc;
@@ -28,6 +28,7 @@ use guess::Guess;
 use guessers::Pace;
 use input::Input;
 use output::{Output, WINDOW_BYTES};
+use pair::SLACK_BYTES;
 
 use crate::Workers;
 

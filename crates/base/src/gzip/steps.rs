@@ -2,110 +2,172 @@
 
 use std::hint::select_unpredictable;
 
+use super::bits::Bits;
 use super::codes::{Code, END_OF_BLOCK, distance_of, length_of};
 
-/// A wider table takes longer to fill than it saves on a block of 16,000 symbols, as zlib's are.
-const INDEX_BITS: u32 = 12;
+/// Wider tables take longer to fill than they save on a block of 16,000 symbols, as zlib's are.
+const LITERAL_INDEX_BITS: u32 = 11;
+const DISTANCE_INDEX_BITS: u32 = 9;
+const LITERAL_ENTRIES: usize = 1 << LITERAL_INDEX_BITS;
+const DISTANCE_ENTRIES: usize = 1 << DISTANCE_INDEX_BITS;
+/// The longest steps in the tables. A distance, a length and a distance fit one [`Bits::peek`].
+const MAX_LENGTH_BITS: usize = 15;
+const MAX_DISTANCE_BITS: usize = 21;
 const MIN_LENGTH: usize = 3;
 
 /// One or two literals, a length with up to one literal before it, or a distance.
 ///
-/// From the lowest bit up: all its bits (6), its literals' count (2), its codes' bits without the
-/// extra ones (5), flags (3), and two bytes. They are the literals, or a literal and the least
-/// length, or the least distance.
-#[derive(Clone, Copy)]
-pub struct Step(u32);
+/// Its low fields count what it takes and gives, so one addition keeps a reader's totals. A step
+/// that has been [added](Self::after) has those totals in their place.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Step(u64);
 
 impl Step {
-    /// A table's size in bytes, so that finding the next table is one mask and one addition.
-    const DISTANCE_FOLLOWS: u32 = 4 << INDEX_BITS;
-    const IS_HALF_MATCH: u32 = 1 << 15;
+    // Where each field starts, after the count of all bits.
+    const LITERALS: u32 = 16;
+    /// Lengths and distances, so it is odd within a match.
+    const HALVES: u32 = 28;
+    /// The bits of its codes, and then those that follow them.
+    const CODE_BITS: u32 = 38;
+    const EXTRA_BITS: u32 = 44;
+    /// Two bytes: the literals, or a literal and the least length, or the least distance.
+    const VALUE: u32 = 48;
 
-    /// For what a table does not have. It takes no bits, and leads back to itself.
-    pub const ABSENT: Self = Self(0);
-    const ABSENT_DISTANCE: Self = Self(Self::DISTANCE_FOLLOWS);
+    /// For what a table does not have. It takes no bits.
+    pub const NONE: Self = Self(0);
 
-    fn new(code_bits: u32, extra_bits: u32, flags: u32, value: usize) -> Self {
-        Self((code_bits + extra_bits) | code_bits << 8 | flags | (value as u32) << 16)
+    /// Totals of nothing but `bits`.
+    pub fn skip(bits: u16) -> Self {
+        Self(bits.into())
+    }
+
+    fn new(counted: u32, code_bits: u32, extra_bits: u32, value: usize) -> Self {
+        let (code, extra) = (u64::from(code_bits), u64::from(extra_bits));
+        let widths = (code + extra) | code << Self::CODE_BITS | extra << Self::EXTRA_BITS;
+        Self(widths | 1 << counted | (value as u64) << Self::VALUE)
     }
 
     fn of_symbol(symbol: usize, bits: u32) -> Self {
-        const FLAGS: u32 = Step::IS_HALF_MATCH | Step::DISTANCE_FOLLOWS;
         match length_of(symbol) {
-            Some((least, extra)) => Self::new(bits, extra, FLAGS, (least - MIN_LENGTH) << 8),
+            Some((least, extra)) => Self::new(Self::HALVES, bits, extra, (least - MIN_LENGTH) << 8),
             // Twice, for either place in a pair.
-            None if symbol < END_OF_BLOCK => Self::new(bits, 0, 1 << 6, symbol << 8 | symbol),
-            None => Self::ABSENT,
+            None if symbol < END_OF_BLOCK => {
+                Self::new(Self::LITERALS, bits, 0, symbol << 8 | symbol)
+            }
+            None => Self::NONE,
         }
     }
 
     fn of_distance(symbol: usize, bits: u32) -> Self {
-        let step = |(least, extra)| Self::new(bits, extra, Self::IS_HALF_MATCH, least);
-        distance_of(symbol).map_or(Self::ABSENT_DISTANCE, step)
+        let step = |(least, extra)| Self::new(Self::HALVES, bits, extra, least);
+        distance_of(symbol).map_or(Self::NONE, step)
     }
 
     /// `self` is one literal.
     fn then(self, next: Self) -> Self {
-        Self((self.0 & 0x00FF_FFFF) + (next.0 & 0xFF00_FFFF))
+        const FIRST_BYTE: u64 = 0xFF << Step::VALUE;
+        Self((self.0 & !(FIRST_BYTE << 8)) + (next.0 & !FIRST_BYTE))
     }
 
-    pub fn bits(self) -> u32 {
-        self.0 & 63
+    fn at_most(self, bits: usize) -> Self {
+        if self.bits() <= bits { self } else { Self::NONE }
     }
 
-    fn code_bits(self) -> u32 {
-        self.0 >> 8 & 31
+    pub fn after(self, totals: Self) -> Self {
+        Self(self.0 + totals.field(0, Self::CODE_BITS))
+    }
+
+    fn field(self, start: u32, end: u32) -> u64 {
+        self.0 >> start & ((1 << (end - start)) - 1)
+    }
+
+    pub fn bits(self) -> usize {
+        self.field(0, Self::LITERALS) as usize
     }
 
     pub fn literal_count(self) -> usize {
-        (self.0 >> 6 & 3) as usize
+        self.field(Self::LITERALS, Self::HALVES) as usize
+    }
+
+    pub fn half_count(self) -> usize {
+        self.field(Self::HALVES, Self::CODE_BITS) as usize
+    }
+
+    pub fn is_within_match(self) -> bool {
+        self.half_count() % 2 == 1
+    }
+
+    fn code_bits(self) -> u64 {
+        self.field(Self::CODE_BITS, Self::EXTRA_BITS)
+    }
+
+    fn value(self) -> u16 {
+        (self.0 >> Self::VALUE) as u16
     }
 
     pub fn literals(self) -> [u8; 2] {
-        ((self.0 >> 16) as u16).to_le_bytes()
-    }
-
-    /// Whether it is a length or a distance.
-    pub fn is_half_match(self) -> bool {
-        self.0 & Self::IS_HALF_MATCH != 0
+        self.value().to_le_bytes()
     }
 
     /// `ahead` starts with the step's bits, here and below.
     pub fn length(self, ahead: u32) -> usize {
-        MIN_LENGTH + (self.0 >> 24) as usize + self.extra(ahead)
+        MIN_LENGTH + usize::from(self.value() >> 8) + self.extra(ahead)
     }
 
     pub fn distance(self, ahead: u32) -> usize {
-        (self.0 >> 16) as usize + self.extra(ahead)
+        usize::from(self.value()) + self.extra(ahead)
     }
 
     fn extra(self, ahead: u32) -> usize {
-        ((u64::from(ahead) & ((1 << self.bits()) - 1)) >> self.code_bits()) as usize
+        let count = self.field(Self::EXTRA_BITS, Self::VALUE);
+        (u64::from(ahead) >> self.code_bits() & ((1 << count) - 1)) as usize
     }
 }
 
-/// For literals and lengths, and for distances.
-pub struct Steps([[Step; 1 << INDEX_BITS]; 2]);
+pub struct Steps {
+    /// For literals and lengths, and then for distances.
+    table: [Step; LITERAL_ENTRIES + DISTANCE_ENTRIES],
+    pub literals: Code,
+    pub distances: Code,
+}
 
 impl Steps {
-    pub const EMPTY: Self = Self([[Step::ABSENT; _]; 2]);
+    pub const EMPTY: Self =
+        Self { table: [Step::NONE; _], literals: Code::EMPTY, distances: Code::EMPTY };
 
-    pub fn set(&mut self, literals: &Code, distances: &Code) {
-        let [table, distance_table] = &mut self.0;
-        distances.tabulate(distance_table, Step::ABSENT_DISTANCE, Step::of_distance);
-        literals.tabulate(table, Step::ABSENT, Step::of_symbol);
+    pub fn set(&mut self, [literals, distances]: [Code; 2]) {
+        let (table, distance_table) = self.table.split_at_mut(LITERAL_ENTRIES);
+        let distance = |symbol, bits| Step::of_distance(symbol, bits).at_most(MAX_DISTANCE_BITS);
+        distances.tabulate(distance_table, Step::NONE, distance);
+        let symbol = |symbol, bits| Step::of_symbol(symbol, bits).at_most(MAX_LENGTH_BITS);
+        literals.tabulate(table, Step::NONE, symbol);
         // What follows a code has a lower index, so it is still one symbol when it is looked at.
         for index in (0..table.len()).rev() {
             let first = table[index];
             let both = first.then(table[index >> first.bits()]);
-            let fits = (first.literal_count() == 1) & (both.code_bits() <= INDEX_BITS);
+            let fits = (first.literal_count() == 1)
+                & (both.code_bits() <= LITERAL_INDEX_BITS.into())
+                & (both.bits() <= MAX_LENGTH_BITS);
             table[index] = select_unpredictable(fits, both, first);
         }
+        (self.literals, self.distances) = (literals, distances);
     }
 
-    /// What the bits `ahead` start with, when they follow `last`.
-    pub fn after(&self, last: Step, ahead: u64) -> Step {
-        let table = &self.0[usize::from(last.0 & Step::DISTANCE_FOLLOWS != 0)];
-        table[ahead as usize % table.len()]
+    /// What the bits `ahead` start with, for a reader that has these `totals`.
+    pub fn look_up(&self, totals: Step, ahead: u64) -> Step {
+        let ahead = ahead as usize;
+        let (literal, distance) =
+            (ahead % LITERAL_ENTRIES, LITERAL_ENTRIES + ahead % DISTANCE_ENTRIES);
+        self.table[select_unpredictable(totals.is_within_match(), distance, literal)]
+    }
+
+    /// The same for exactly one symbol, whose code may be too long for the tables.
+    pub fn decode(&self, totals: Step, mut bits: Bits<'_>) -> Step {
+        let (code, step): (_, fn(_, _) -> _) = match totals.is_within_match() {
+            true => (&self.distances, Step::of_distance),
+            false => (&self.literals, Step::of_symbol),
+        };
+        let start = bits.position;
+        code.read(&mut bits).map_or(Step::NONE, |it| step(it, (bits.position - start) as u32))
     }
 }
