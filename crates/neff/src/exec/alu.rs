@@ -1,10 +1,11 @@
 //! The operators of the vector instructions and of the sequencer.
 
+use super::bulk;
 use crate::executable::step::{Lowered, unsupported};
 use crate::isa::enums::Alu;
 
-/// Reduces one or more values.
-pub type Fold<T> = fn(&[T]) -> T;
+/// Reduces each group of so many values.
+pub type Fold<T> = fn(&[T], usize) -> Vec<T>;
 
 /// An operator as loops of its own, so that they vectorise.
 pub struct Operator<T> {
@@ -47,10 +48,10 @@ macro_rules! operators {
                 }
                 Ok(Operator {
                     op: $op,
-                    each: |left, right| left.iter_mut().zip(right).for_each(|(a, b)| *a = apply(*a, *b)),
-                    scalar_first: |right, a| right.iter_mut().for_each(|b| *b = apply(a, *b)),
-                    scalar_second: |left, b| left.iter_mut().for_each(|a| *a = apply(*a, b)),
-                    fold: |values| values[1..].iter().copied().fold(values[0], apply),
+                    each: |left, right| bulk::join(left, right, apply),
+                    scalar_first: |right, a| bulk::update(right, move |b| apply(a, b)),
+                    scalar_second: |left, b| bulk::update(left, move |a| apply(a, b)),
+                    fold: |values, group| bulk::fold(values, group, apply),
                 })
             })*
             op => unsupported!("the operator {op} on {}", $kind),

@@ -28,23 +28,37 @@ impl Fresh {
             .for_each(|it| it[bank * BANK_LIMBS..][..BANK_LIMBS].fill(!0));
     }
 
-    /// Clears the marks of what is written, and the `sums` of those elements that had one.
-    pub fn settle<T: Default>(&mut self, written: &Operand, sums: &mut [T]) {
-        let (mut words, mut mask) = (Vec::new(), [0; _]);
-        walk(written.offset, &written.dimensions, &mut |at| words.push((at / WORD_BYTES) as usize));
+    pub fn unmark(&mut self, written: &Operand) {
+        self.settle::<()>(written, []);
+    }
+
+    /// Clears the marks of what is written, and the sums of those elements that had one.
+    pub fn settle<'a, T: Default + 'a>(
+        &mut self,
+        written: &Operand,
+        rows: impl IntoIterator<Item = &'a mut [T]>,
+    ) {
+        let (mut words, mut mask) = (Vec::with_capacity(written.count() as usize), [0; _]);
+        let used = Vec::from_iter(written.dimensions.into_iter().filter(|it| it.count > 1));
+        walk(written.offset, &used, &mut |at| words.push((at / WORD_BYTES) as usize));
         words.iter().for_each(|word| set(&mut mask, *word));
 
-        let mut rows = sums.chunks_mut(words.len());
+        // Nearly always a part of one bank.
+        let hull = written.row().hull();
+        let limb = |byte: i64| (byte / WORD_BYTES) as usize / 64;
+        let limbs = limb(hull.start)..limb(hull.end - 1) + 1;
+
+        let mut rows = rows.into_iter();
         for fresh in self.of(written) {
-            let (row, mut found) = (rows.next().unwrap_or_default(), mask);
-            found.iter_mut().zip(&*fresh).for_each(|(found, fresh)| *found &= fresh);
-            fresh.iter_mut().zip(&mask).for_each(|(fresh, mask)| *fresh &= !mask);
-            if found == mask {
+            let row = rows.next().unwrap_or_default();
+            let pairs = || fresh[limbs.clone()].iter().zip(&mask[limbs.clone()]);
+            if pairs().all(|(fresh, mask)| fresh & mask == *mask) {
                 row.fill_with(T::default);
-            } else if found != [0; _] {
-                let marked = row.iter_mut().zip(&words).filter(|it| is_set(&found, *it.1));
+            } else if pairs().any(|(fresh, mask)| fresh & mask != 0) {
+                let marked = row.iter_mut().zip(&words).filter(|it| is_set(fresh, *it.1));
                 marked.for_each(|(sum, _)| *sum = T::default());
             }
+            limbs.clone().for_each(|limb| fresh[limb] &= !mask[limb]);
         }
     }
 

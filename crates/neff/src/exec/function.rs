@@ -4,6 +4,7 @@ use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LOG2_E};
 
 use libm::{atanf, erff, log1pf, logf, sinf, tanhf};
 
+use super::bulk;
 use crate::executable::step::{Lowered, unsupported};
 use crate::isa::enums::Func;
 
@@ -16,12 +17,7 @@ pub fn named(function: Func) -> Lowered<fn(&mut [f32])> {
             match function {
                 Func::identity | Func::copy => Ok(|_| ()),
                 Func::memset_zero => Ok(|values| values.fill(0.0)),
-                $(Func::$name => Ok(|values| {
-                    for value in values {
-                        let $x = *value;
-                        *value = $result;
-                    }
-                }),)*
+                $(Func::$name => Ok(|values| bulk::update(values, #[inline(always)] |$x: f32| $result)),)*
                 _ => unsupported!("the function {function}"),
             }
         };
@@ -56,7 +52,7 @@ pub fn named(function: Func) -> Lowered<fn(&mut [f32])> {
 }
 
 /// With no branch, so that its loops vectorise: `libm`'s took a sixth of a YOLOX network's run.
-#[inline]
+#[inline(always)]
 fn exp(x: f32) -> f32 {
     /// Adding it rounds to an integer, which is then in the low bits.
     const ROUNDER: f32 = (3 << 22) as f32;
@@ -74,7 +70,7 @@ fn exp(x: f32) -> f32 {
     series * two_to(power >> 1) * two_to(power - (power >> 1))
 }
 
-#[inline]
+#[inline(always)]
 fn sigmoid(x: f32) -> f32 {
     (1.0 + exp(-x)).recip()
 }

@@ -7,9 +7,9 @@ use base::DType;
 use super::memory::{Budget, Memory};
 use super::tensor::TensorEngine;
 use super::watch::Watch;
-use super::{Error, Written, alu, number};
+use super::{Error, Written, alu, band, number};
 use crate::executable::operand::{Operand, PARTITIONS};
-use crate::executable::step::{Action, Assignment, Compute, Position, Source, Word};
+use crate::executable::step::{Action, Assignment, Compute, Kernel, Position, Source, Word};
 use crate::executable::strided::Strided;
 use crate::executable::variables::Content;
 use crate::isa::enums::Dt;
@@ -104,6 +104,9 @@ impl<'a> Machine<'a> {
             Action::Compute(Compute { sources, destination, kernel }) => {
                 match (kernel?, destination) {
                     (kernel, None) => self.load(at.engine, &kernel, &sources),
+                    (kernel, Some(destination)) if !is_traced && self.watch.is_none() => {
+                        self.compute_unseen(at.engine, &kernel, &sources, &destination)?;
+                    }
                     (kernel, Some(destination)) => {
                         let data = self.compute(at.engine, &kernel, &sources, &destination)?;
                         self.check_finite(&kernel, &sources, &destination, &data);
@@ -114,6 +117,30 @@ impl<'a> Machine<'a> {
             }
         }
         Ok(trace)
+    }
+
+    /// Where nobody looks at the result, it need never be in one piece.
+    fn compute_unseen(
+        &mut self,
+        engine: Engine,
+        kernel: &Kernel,
+        sources: &[Source],
+        destination: &Operand,
+    ) -> Result<(), Error> {
+        if self.multiply_in_place(kernel, sources, destination)? {
+            return Ok(());
+        }
+        let count = band::channels(kernel, sources, destination);
+        if count >= destination.channels {
+            let data = self.compute(engine, kernel, sources, destination)?;
+            return self.write(destination, &data);
+        }
+        (0..destination.channels).step_by(count).try_for_each(|first| {
+            let sources = Vec::from_iter(sources.iter().map(|it| band::of_source(it, first, count)));
+            let destination = band::of_operand(destination, first, count);
+            let data = self.compute(engine, kernel, &sources, &destination)?;
+            self.write(&destination, &data)
+        })
     }
 
     pub fn read(&self, operand: &Operand) -> Vec<u8> {

@@ -2,10 +2,10 @@
 
 use std::cell::Cell;
 
-use super::Error;
+use super::{Error, bulk};
 use crate::executable::strided::{Dimension, Strided, walk};
 
-const PAGE_BYTES: usize = 32 << 10;
+pub const PAGE_BYTES: usize = 32 << 10;
 /// Every float type reads this as NaN, so a result that depends on unwritten memory shows.
 pub const UNWRITTEN: u8 = 0xFF;
 static BLANK: [u8; PAGE_BYTES] = [UNWRITTEN; PAGE_BYTES];
@@ -78,6 +78,18 @@ impl<'a> Memory<'a> {
         Ok(&mut page[offset..])
     }
 
+    /// The same `length` bytes of `count` pages in a row.
+    pub fn across_pages(
+        &mut self,
+        address: usize,
+        [length, count]: [usize; 2],
+        budget: &Budget,
+    ) -> Result<Vec<&mut [u8]>, Error> {
+        (0..count).try_for_each(|page| self.rest_mut(address + page * PAGE_BYTES, budget).map(drop))?;
+        let pages = self.pages[address / PAGE_BYTES..][..count].iter_mut().flatten();
+        Ok(pages.map(|page| &mut page[address % PAGE_BYTES..][..length]).collect())
+    }
+
     fn read_run(&self, mut address: usize, mut length: usize, stream: &mut Vec<u8>) {
         while length > 0 {
             let rest = self.rest(address);
@@ -107,13 +119,9 @@ impl<'a> Memory<'a> {
         let (bytes, mut gathered) = (bytes.merged(), Vec::new());
         let (row, outer) = Row::split(&bytes);
         walk(bytes.start, outer, &mut |start| {
-            gathered.clear();
             match self.rest(row.lowest(start)).get(..row.extent) {
                 Some(window) if row.count == 1 => take(window),
-                Some(window) => {
-                    row.gather(window, &mut gathered);
-                    take(&gathered);
-                }
+                Some(window) => take(row.gather(window, &mut gathered)),
                 None => row.addresses(start).for_each(|address| {
                     take(self.rest(address).get(..row.run).unwrap_or_else(|| {
                         gathered.clear();
@@ -216,18 +224,31 @@ impl Row {
         self.addresses(self.first as i64)
     }
 
-    fn gather(self, window: &[u8], stream: &mut Vec<u8>) {
+    fn gather<'s>(self, window: &[u8], stream: &'s mut Vec<u8>) -> &'s [u8] {
+        stream.resize(self.run * self.count, 0);
+        let runs = self.places().zip(stream.chunks_mut(self.run));
         by_width!(
             self.gather_elements(window, stream),
-            self.places().for_each(|at| stream.extend_from_slice(&window[at..][..self.run]))
+            runs.for_each(|(at, run)| run.copy_from_slice(&window[at..][..run.len()]))
         );
+        stream
     }
 
-    fn gather_elements<const N: usize>(self, window: &[u8], stream: &mut Vec<u8>) {
-        let start = stream.len();
-        stream.resize(start + N * self.count, 0);
-        for (element, at) in stream[start..].as_chunks_mut::<N>().0.iter_mut().zip(self.places()) {
-            element.copy_from_slice(&window[at..at + N]);
+    /// The usual steps have loops of their own, so that they vectorise.
+    fn gather_elements<const N: usize>(self, window: &[u8], stream: &mut [u8]) {
+        let (elements, from) = (stream.as_chunks_mut::<N>().0, window.as_chunks::<N>().0);
+        match (self.step / N as isize, self.step % N as isize) {
+            (0, 0) => elements.fill(from[0]),
+            (-1, 0) => bulk::reverse(elements, from),
+            (2, 0) => {
+                bulk::fill(elements, from.as_chunks().0.iter().map(|&[first, _]| first));
+                elements[self.count - 1] = from[from.len() - 1];
+            }
+            _ => {
+                for (element, at) in elements.iter_mut().zip(self.places()) {
+                    element.copy_from_slice(&window[at..at + N]);
+                }
+            }
         }
     }
 

@@ -2,6 +2,8 @@
 
 mod admit;
 mod alu;
+mod band;
+mod bulk;
 mod dma;
 mod fresh;
 mod function;

@@ -4,6 +4,7 @@ use base::DType;
 use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 
+use super::bulk;
 use crate::executable::step::{Lowered, unsupported};
 use crate::isa::enums::Dt;
 
@@ -35,15 +36,14 @@ macro_rules! as_integer {
     };
 }
 
-fn decode<T, const N: usize>(
-    bytes: &[u8],
-    element: impl Fn([u8; N]) -> T,
-) -> impl Iterator<Item = T> {
-    bytes.as_chunks().0.iter().copied().map(element)
+fn decode<T, const N: usize>(bytes: &[u8], values: &mut Vec<T>, element: impl Fn([u8; N]) -> T) {
+    bulk::append(values, bytes.as_chunks().0.iter().map(|&it| element(it)));
 }
 
 fn encode<T: Copy, const N: usize>(values: &[T], element: impl Fn(T) -> [u8; N]) -> Vec<u8> {
-    Vec::from_iter(values.iter().copied().map(element)).into_flattened()
+    let mut elements = Vec::new();
+    bulk::append(&mut elements, values.iter().map(|&it| element(it)));
+    elements.into_flattened()
 }
 
 pub fn floats(dtype: Dt, bytes: &[u8]) -> Vec<f32> {
@@ -54,16 +54,18 @@ pub fn floats(dtype: Dt, bytes: &[u8]) -> Vec<f32> {
 
 pub fn extend_floats(dtype: Dt, bytes: &[u8], values: &mut Vec<f32>) {
     match dtype {
-        Dt::fp32 => values.extend(decode(bytes, f32::from_le_bytes)),
-        Dt::bfloat16 => values
-            .extend(decode(bytes, |it| f32::from_bits(u32::from(u16::from_le_bytes(it)) << 16))),
+        Dt::fp32 => decode(bytes, values, f32::from_le_bytes),
+        Dt::bfloat16 => {
+            decode(bytes, values, |it| f32::from_bits(u32::from(u16::from_le_bytes(it)) << 16));
+        }
         Dt::fp16 => {
-            let (halves, start) = (Vec::from_iter(decode(bytes, f16::from_le_bytes)), values.len());
+            let (mut halves, start) = (Vec::new(), values.len());
+            decode(bytes, &mut halves, f16::from_le_bytes);
             values.resize(start + halves.len(), 0.0);
             halves.convert_to_f32_slice(&mut values[start..]);
         }
         _ => as_integer!(dtype, Integer => {
-            values.extend(decode(bytes, |it| Integer::from_le_bytes(it) as f32))
+            decode(bytes, values, |it| Integer::from_le_bytes(it) as f32);
         }),
     }
 }
@@ -93,7 +95,9 @@ pub fn floats_as(dtype: DType, values: &[f32]) -> Option<Vec<u8>> {
 /// A float gives its bits.
 #[allow(clippy::unnecessary_cast, reason = "the macro casts each integer type, i64 among them")]
 pub fn integers(dtype: Dt, bytes: &[u8]) -> Vec<i64> {
-    as_integer!(dtype, Integer => decode(bytes, |it| Integer::from_le_bytes(it) as i64).collect())
+    let mut values = Vec::new();
+    as_integer!(dtype, Integer => decode(bytes, &mut values, |it| Integer::from_le_bytes(it) as i64));
+    values
 }
 
 /// Keeps the low bits.

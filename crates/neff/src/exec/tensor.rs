@@ -2,9 +2,10 @@
 
 use super::fresh::Fresh;
 use super::machine::Machine;
-use super::number;
-use crate::executable::operand::{Operand, PARTITIONS};
-use crate::executable::step::Tile;
+use super::memory::PAGE_BYTES;
+use super::{Error, bulk, number};
+use crate::executable::operand::{OnChip, Operand, PARTITIONS};
+use crate::executable::step::{Kernel, Source, Tile};
 use crate::isa::enums::{Dt, Fp32};
 
 const SIDE: usize = PARTITIONS;
@@ -14,13 +15,15 @@ pub struct TensorEngine {
     weights: Vec<f32>,
     /// The same as they are stored, for a transpose.
     stored: Vec<i64>,
+    /// It starts with the last product, by column.
+    products: Vec<f32>,
     pub fresh: Fresh,
 }
 
 impl Default for TensorEngine {
     fn default() -> Self {
         let (weights, stored) = (vec![f32::NAN; SIDE * SIDE], vec![-1; SIDE * SIDE]);
-        Self { weights, stored, fresh: Fresh::default() }
+        Self { weights, stored, products: Vec::new(), fresh: Fresh::default() }
     }
 }
 
@@ -30,10 +33,7 @@ impl TensorEngine {
         fn place<T: Copy>(array: &mut [T], values: &[T], source: &Operand, first_column: usize) {
             let rows = array.chunks_mut(SIDE).skip(source.partition);
             for (row, values) in rows.zip(values.chunks(source.count() as usize)) {
-                row[first_column..]
-                    .iter_mut()
-                    .zip(values.iter().rev())
-                    .for_each(|(to, from)| *to = *from);
+                bulk::reverse(&mut row[first_column..][..values.len()], values);
             }
         }
         if tile.transposes {
@@ -57,33 +57,19 @@ impl TensorEngine {
         rows.map(move |row| row[tile.first_column + channel])
     }
 
-    /// `sums += weights' * moving`
-    fn multiply(&self, tile: Tile, moving: &Operand, values: &[f32], sums: &mut [f32]) {
+    /// Sets `products` to `weights' * moving`.
+    fn multiply(&mut self, tile: Tile, moving: &Operand, mut values: Vec<f32>) {
+        keep_part(&mut values, moving.dtype, tile.part);
         let (rows, count) = (moving.channels, moving.count() as usize);
         let weights = &self.weights[moving.partition * SIDE + tile.first_column..];
-        assert!(weights.len() >= (rows - 1) * SIDE + tile.columns);
-        assert!(values.len() == rows * count && sums.len() == tile.columns * count);
+        self.products.resize(self.products.len().max(tile.columns * count), 0.0);
+        assert!(weights.len() >= (rows - 1) * SIDE + tile.columns && values.len() == rows * count);
+        let (a, b, c) = (weights.as_ptr(), values.as_ptr(), self.products.as_mut_ptr());
+        let (m, side, width) = (tile.columns, SIDE as isize, count as isize);
         #[allow(unsafe_code, reason = "the crate takes pointers and strides")]
-        // SAFETY: the assertions hold each matrix within its slice, and `sums` is borrowed alone.
+        // SAFETY: each matrix has just been held within its slice, and `products` is borrowed alone.
         unsafe {
-            let (a, b, c) = (weights.as_ptr(), values.as_ptr(), sums.as_mut_ptr());
-            let (side, width) = (SIDE as isize, count as isize);
-            matrixmultiply::sgemm(
-                tile.columns,
-                rows,
-                count,
-                1.0,
-                a,
-                1,
-                side,
-                b,
-                width,
-                1,
-                1.0,
-                c,
-                width,
-                1,
-            );
+            matrixmultiply::sgemm(m, rows, count, 1.0, a, 1, side, b, width, 1, 0.0, c, width, 1);
         }
     }
 }
@@ -102,8 +88,41 @@ impl Machine<'_> {
         if !tile.transposes {
             return self.product(tile, moving, destination);
         }
-        self.tensor.fresh.settle::<()>(destination, &mut []);
+        self.tensor.fresh.unmark(destination);
         self.transposed_weights(tile, moving, destination)
+    }
+
+    /// Adds the usual product straight to PSUM. Says whether this was one.
+    pub fn multiply_in_place(
+        &mut self,
+        kernel: &Kernel,
+        sources: &[Source],
+        destination: &Operand,
+    ) -> Result<bool, Error> {
+        let (&Kernel::Matmul { tile, starts }, [Source::Tensor(moving), ..]) = (kernel, sources)
+        else {
+            return Ok(false);
+        };
+        let row = destination.row().merged();
+        let is_psum = (destination.memory, destination.dtype) == (OnChip::Psum, Dt::fp32);
+        if tile.transposes || !is_psum || !row.dimensions.is_empty() {
+            return Ok(false);
+        }
+        if starts {
+            self.tensor.fresh.start_group(destination);
+        }
+        self.tensor.multiply(tile, moving, self.read_floats(moving));
+
+        const { assert!(OnChip::Psum.stride() == PAGE_BYTES as i64) };
+        let (start, shape) = (destination.bytes().start, [row.run as usize, destination.channels]);
+        let psum = &mut self.memories[OnChip::Psum.buffer()];
+        let mut rows = psum.across_pages(start as usize, shape, self.budget)?;
+        self.tensor.fresh.settle(destination, rows.iter_mut().map(|row| row.as_chunks_mut::<4>().0));
+        let add = |sum, product: f32| (f32::from_le_bytes(sum) + product).to_le_bytes();
+        for (row, products) in rows.into_iter().zip(self.tensor.products.chunks(shape[0] / 4)) {
+            bulk::join(row.as_chunks_mut().0, products, add);
+        }
+        Ok(true)
     }
 
     /// The moving operand is an identity, and is not read.
@@ -118,24 +137,21 @@ impl Machine<'_> {
     }
 
     fn product(&mut self, tile: Tile, moving: &Operand, destination: &Operand) -> Vec<u8> {
-        let mut values = self.read_floats(moving);
-        keep_part(&mut values, moving.dtype, tile.part);
-
+        let count = destination.count() as usize;
+        self.tensor.multiply(tile, moving, self.read_floats(moving));
         if destination.dtype == Dt::int32 {
             // A float holds the sum of 128 products of bytes exactly, but not a running total.
             let mut totals = number::integers(Dt::int32, &self.read(destination));
-            self.tensor.fresh.settle(destination, &mut totals);
-            let mut sums = vec![0.0; totals.len()];
-            self.tensor.multiply(tile, moving, &values, &mut sums);
-            totals.iter_mut().zip(sums).for_each(|(total, sum)| *total += i64::from(sum as i32));
+            self.tensor.fresh.settle(destination, totals.chunks_mut(count));
+            bulk::join(&mut totals, &self.tensor.products, |total, it| total + i64::from(it as i32));
             return number::from_integers(Dt::int32, &totals);
         }
         let mut sums = self.read_floats(destination);
-        self.tensor.fresh.settle(destination, &mut sums);
+        self.tensor.fresh.settle(destination, sums.chunks_mut(count));
         if let Some(watch) = &mut self.watch {
             watch.carried.clone_from(&sums);
         }
-        self.tensor.multiply(tile, moving, &values, &mut sums);
+        bulk::join(&mut sums, &self.tensor.products, |sum, product| sum + product);
         number::from_floats(Dt::fp32, &sums)
     }
 }

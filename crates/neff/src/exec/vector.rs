@@ -3,7 +3,7 @@
 use super::machine::{Machine, Table};
 use super::memory::UNWRITTEN;
 use super::number::{self, converted, from_floats, from_integers};
-use super::{Error, alu, function, search, statistics};
+use super::{Error, alu, bulk, function, search, statistics};
 use crate::Engine;
 use crate::executable::operand::{OnChip, Operand};
 use crate::executable::step::{Kept, Kernel, Lowered, Ramp, Source, Stage, unsupported};
@@ -73,7 +73,7 @@ impl Machine<'_> {
                 if let Some(name) = *function {
                     function::named(name)?(&mut values);
                 }
-                self.accumulate(engine, values.chunks(count), *zeroes, *accumulates);
+                self.accumulate(engine, &values, count, *zeroes, *accumulates);
                 rounded(values)
             }
             Kernel::ReadAccumulator { negates } => rounded(
@@ -97,14 +97,14 @@ impl Machine<'_> {
             }
             &Kernel::ReduceFloats { op, group, scale } => {
                 let fold = alu::on_floats(op)?.folding()?;
-                rounded(floats(0).chunks(group as usize).map(|group| scale * fold(group)).collect())
+                rounded(fold(&floats(0), group as usize).into_iter().map(|it| scale * it).collect())
             }
             &Kernel::ReduceIntegers { op, group } => {
                 let (fold, values) = (
                     alu::on_integers(op)?.folding()?,
                     self.values(&sources[0], shape, number::integers),
                 );
-                from_integers(dtype, &Vec::from_iter(values.chunks(group as usize).map(fold)))
+                from_integers(dtype, &fold(&values, group as usize))
             }
             &Kernel::ReduceChannels(op) => {
                 let (mut first, each) = (floats(0), alu::on_floats(op)?.each);
@@ -116,7 +116,7 @@ impl Machine<'_> {
                 let data = self.stored(&sources[0], shape);
                 // A group of matrix products may start from a MEMSET.
                 if let (Source::Constant { .. }, OnChip::Psum) = (sources[0], destination.memory) {
-                    self.tensor.fresh.settle::<()>(destination, &mut []);
+                    self.tensor.fresh.unmark(destination);
                 }
                 data
             }
@@ -183,19 +183,18 @@ impl Machine<'_> {
         })
     }
 
-    fn accumulate<'v>(
-        &mut self,
-        engine: Engine,
-        rows: impl Iterator<Item = &'v [f32]>,
-        zeroes: bool,
-        adds: bool,
-    ) {
-        for (channel, (sum, row)) in
-            self.engines[engine as usize].sums.iter_mut().zip(rows).enumerate()
-        {
-            let before = if zeroes { 0.0 } else { *sum };
-            *sum = if adds { before + row.iter().sum::<f32>() } else { before };
-            if let Some(watch) = self.watch.as_mut().filter(|_| adds) {
+    fn accumulate(&mut self, engine: Engine, values: &[f32], count: usize, zeroes: bool, adds: bool) {
+        let sums = &mut self.engines[engine as usize].sums[..values.len() / count];
+        if zeroes {
+            sums.fill(0.0);
+        }
+        if !adds {
+            return;
+        }
+        let totals = bulk::fold(values, count, |sum, value| sum + value);
+        for (channel, (sum, row)) in sums.iter_mut().zip(values.chunks(count)).enumerate() {
+            let before = std::mem::replace(sum, *sum + totals[channel]);
+            if let Some(watch) = &mut self.watch {
                 watch.check_sum(channel, before, row, *sum);
             }
         }

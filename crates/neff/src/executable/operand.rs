@@ -28,7 +28,7 @@ impl OnChip {
     }
 
     /// The distance between partitions, of which only the start is memory.
-    pub fn stride(self) -> i64 {
+    pub const fn stride(self) -> i64 {
         match self {
             Self::Sbuf => 256 << 10,
             Self::Psum => 32 << 10,

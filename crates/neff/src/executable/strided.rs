@@ -82,6 +82,9 @@ impl Strided {
 pub fn walk(start: i64, dimensions: &[Dimension], visit: &mut impl FnMut(i64)) {
     match dimensions.split_last() {
         None => visit(start),
+        Some((only, [])) => {
+            (0..only.count.cast_signed()).for_each(|index| visit(start + index * only.step));
+        }
         Some((outer, inner)) => (0..outer.count.cast_signed())
             .for_each(|index| walk(start + index * outer.step, inner, visit)),
     }

@@ -93,6 +93,8 @@ impl<'a> SkimmedBlock<'a> {
 
 impl<'a> SkimmedDescriptor<'a> {
     fn skim_list(json: &mut Skimmer<'a>, list: &mut Vec<Self>) -> Option<()> {
+        // Most have one, and so small an allocation is the quick kind.
+        list.reserve_exact(1);
         json.items(|json| {
             list.push(Self::default());
             list.last_mut()?.skim(json)

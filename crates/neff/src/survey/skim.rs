@@ -6,6 +6,8 @@
 
 use std::borrow::Cow;
 
+use smallvec::SmallVec;
+
 const MAX_DEPTH: u8 = 16;
 /// So many always fit an `i64`.
 const MAX_DIGITS: usize = 18;
@@ -37,7 +39,8 @@ impl<'a> Skimmer<'a> {
             value(json, key)?;
             if json.skipped_to != json.rest.len() {
                 // Two keys that share a bit pass for a repeat, which costs only time.
-                let bit = 1 << (key.iter().fold(0, |sum, &byte| byte.wrapping_add(sum)) % 128);
+                let [before, last] = key.last_chunk().copied().unwrap_or_default().map(usize::from);
+                let bit = 1 << ((3 * key.len() + before + last) % 128);
                 (keys_read & bit == 0).then(|| keys_read |= bit)?;
             }
             Some(())
@@ -49,9 +52,14 @@ impl<'a> Skimmer<'a> {
         self.list(*b"[]", item)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn text(&mut self, into: &mut Cow<'a, str>) -> Option<()> {
-        *into = str::from_utf8(self.string()?).ok()?.into();
+        let ascii = self.string()?;
+        debug_assert!(ascii.is_ascii());
+        #[allow(unsafe_code, reason = "checking again took a tenth of a DMA list's time")]
+        // SAFETY: `string` gives up at any byte that is not ASCII.
+        let text = unsafe { str::from_utf8_unchecked(ascii) };
+        *into = text.into();
         Some(())
     }
 
@@ -69,10 +77,13 @@ impl<'a> Skimmer<'a> {
     }
 
     #[inline]
-    pub fn integers<T: Default + TryFrom<i64>>(&mut self, into: &mut impl Extend<T>) -> Option<()> {
+    pub fn integers<T: Default + TryFrom<i64>>(
+        &mut self,
+        into: &mut SmallVec<[T; 4]>,
+    ) -> Option<()> {
         self.items(|json| {
             let mut number = T::default();
-            json.integer(&mut number).map(|()| into.extend([number]))
+            json.integer(&mut number).map(|()| into.push(number))
         })
     }
 
@@ -98,18 +109,17 @@ impl<'a> Skimmer<'a> {
         Some(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn list(
         &mut self,
         [open, close]: [u8; 2],
         mut item: impl FnMut(&mut Self) -> Option<()>,
     ) -> Option<()> {
         (self.depth < MAX_DEPTH && self.eat(open)).then(|| self.depth += 1)?;
-        if self.peek()? != close {
+        let mut has_more = self.peek()? != close;
+        while has_more {
             item(self)?;
-            while self.eat(b',') {
-                item(self)?;
-            }
+            has_more = self.eat(b',');
         }
         self.eat(close).then(|| self.depth -= 1)
     }
@@ -134,7 +144,7 @@ impl<'a> Skimmer<'a> {
     }
 
     /// The value of one or more digits, and their count.
-    #[inline]
+    #[inline(always)]
     fn digits(&mut self) -> Option<(i64, usize)> {
         let (mut value, mut count) = (0_i64, 0);
         while let [digit @ b'0'..=b'9', rest @ ..] = self.rest {
@@ -153,7 +163,7 @@ impl<'a> Skimmer<'a> {
         self.rest.first().copied()
     }
 
-    #[inline]
+    #[inline(always)]
     fn eat(&mut self, token: u8) -> bool {
         let found = self.rest.first() == Some(&token) || self.peek() == Some(token);
         if found {

@@ -1,0 +1,43 @@
+//! Cuts an instruction into a few partitions at a time, so that its values stay in the first cache.
+
+use crate::executable::operand::Operand;
+use crate::executable::step::{Kernel, Source};
+
+const ELEMENTS: u64 = 4096;
+
+/// The channels of a band. It is all of them unless each depends only on itself.
+pub fn channels(kernel: &Kernel, sources: &[Source], destination: &Operand) -> usize {
+    let operands = || sources.iter().filter_map(Source::operand);
+    // One band must not replace what a later one reads.
+    let is_aligned = |source: &Operand| {
+        let distance = source.partition.abs_diff(destination.partition);
+        source.channels == destination.channels
+            && (source.memory != destination.memory || !(1..source.channels).contains(&distance))
+    };
+    let keeps_channels_apart = matches!(
+        kernel,
+        Kernel::Floats { zeroes: false, accumulates: false, .. }
+            | Kernel::ReduceFloats { .. }
+            | Kernel::Copy
+    );
+    if !keeps_channels_apart || !operands().all(is_aligned) {
+        return destination.channels;
+    }
+    let longest = operands().map(Operand::count).fold(destination.count(), u64::max);
+    ELEMENTS.div_ceil(longest) as usize
+}
+
+/// At most `count` of an operand's channels.
+pub fn of_operand(whole: &Operand, first: usize, count: usize) -> Operand {
+    let channels = count.min(whole.channels - first);
+    let live = whole.live >> first & u128::MAX >> (u128::BITS as usize - channels);
+    Operand { partition: whole.partition + first, channels, live, ..*whole }
+}
+
+pub fn of_source(whole: &Source, first: usize, count: usize) -> Source {
+    match whole {
+        Source::Tensor(operand) => Source::Tensor(of_operand(operand, first, count)),
+        Source::Scalars(operand) => Source::Scalars(of_operand(operand, first, count)),
+        Source::Constant { .. } => *whole,
+    }
+}

@@ -1,0 +1,80 @@
+//! Loops over elements, compiled once for each width of vector and chosen at run time.
+//!
+//! Each element gets the same arithmetic in the same order, so no result depends on the processor.
+
+use multiversion::multiversion;
+
+macro_rules! in_the_widest_vectors {
+    ($($function:item)*) => {$(
+        #[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
+        $function
+    )*};
+}
+
+in_the_widest_vectors! {
+    pub fn update<T: Copy, F: Fn(T) -> T>(values: &mut [T], function: F) {
+        for value in values {
+            *value = function(*value);
+        }
+    }
+
+    pub fn join<T: Copy, U: Copy, F: Fn(T, U) -> T>(left: &mut [T], right: &[U], function: F) {
+        for (left, &right) in left.iter_mut().zip(right) {
+            *left = function(*left, right);
+        }
+    }
+
+    pub fn fill<T, I: Iterator<Item = T>>(places: &mut [T], items: I) {
+        for (place, item) in places.iter_mut().zip(items) {
+            *place = item;
+        }
+    }
+
+    /// A reversed iterator does not vectorise.
+    pub fn reverse<T: Copy>(places: &mut [T], items: &[T]) {
+        let items = &items[..places.len()];
+        for index in 0..items.len() {
+            places[index] = items[items.len() - 1 - index];
+        }
+    }
+
+    /// `Vec::extend` would not be inlined here, and so would keep to the narrowest vectors.
+    pub fn append<T, I: ExactSizeIterator<Item = T>>(list: &mut Vec<T>, items: I) {
+        list.reserve(items.len());
+        let mut count = 0;
+        for (place, item) in list.spare_capacity_mut().iter_mut().zip(items) {
+            place.write(item);
+            count += 1;
+        }
+        #[allow(unsafe_code, reason = "clearing the places first takes as long as filling them")]
+        // SAFETY: that many places after the end have just been written.
+        unsafe {
+            list.set_len(list.len() + count);
+        }
+    }
+}
+
+/// Reduces each group from its first value to its last. One such chain would wait for each step, so
+/// several are taken in turn.
+pub fn fold<T: Copy>(values: &[T], group: usize, function: impl Fn(T, T) -> T) -> Vec<T> {
+    const CHAINS: usize = 8;
+    let (mut results, mut blocks) = (Vec::new(), values.chunks_exact(CHAINS * group));
+    for block in &mut blocks {
+        let groups: [_; CHAINS] = std::array::from_fn(|chain| &block[chain * group..][..group]);
+        let mut chains = groups.map(|group| group[0]);
+        for index in 1..group {
+            chains = std::array::from_fn(|chain| function(chains[chain], groups[chain][index]));
+        }
+        results.extend(chains);
+    }
+    let rest = blocks.remainder().chunks(group);
+    results.extend(rest.filter_map(|group| group.iter().copied().reduce(&function)));
+    results
+}
+
+#[test]
+fn a_fold_keeps_the_order_within_each_group() {
+    let digits = Vec::from_iter((0..19 * 3).map(|index| index % 10));
+    let numbers = digits.chunks(3).map(|it| 100 * it[0] + 10 * it[1] + it[2]);
+    assert_eq!(fold(&digits, 3, |left, right| 10 * left + right), Vec::from_iter(numbers));
+}
