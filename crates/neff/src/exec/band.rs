@@ -1,5 +1,6 @@
 //! Cuts an instruction into a few partitions at a time, so that its values stay in the first cache.
 
+use super::bulk;
 use crate::executable::operand::Operand;
 use crate::executable::step::{Kernel, Source};
 
@@ -24,7 +25,8 @@ pub fn channels(kernel: &Kernel, sources: &[Source], destination: &Operand) -> u
         return destination.channels;
     }
     let longest = operands().map(Operand::count).fold(destination.count(), u64::max);
-    ELEMENTS.div_ceil(longest) as usize
+    let fewest = if matches!(kernel, Kernel::ReduceFloats { .. }) { bulk::CHAINS } else { 1 };
+    (ELEMENTS.div_ceil(longest) as usize).next_multiple_of(fewest)
 }
 
 /// At most `count` of an operand's channels.

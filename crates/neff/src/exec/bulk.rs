@@ -4,6 +4,9 @@
 
 use multiversion::multiversion;
 
+/// The groups that [`fold`] takes at once.
+pub const CHAINS: usize = 8;
+
 macro_rules! in_the_widest_vectors {
     ($($function:item)*) => {$(
         #[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
@@ -30,14 +33,6 @@ in_the_widest_vectors! {
         }
     }
 
-    /// A reversed iterator does not vectorise.
-    pub fn reverse<T: Copy>(places: &mut [T], items: &[T]) {
-        let items = &items[..places.len()];
-        for index in 0..items.len() {
-            places[index] = items[items.len() - 1 - index];
-        }
-    }
-
     /// `Vec::extend` would not be inlined here, and so would keep to the narrowest vectors.
     pub fn append<T, I: ExactSizeIterator<Item = T>>(list: &mut Vec<T>, items: I) {
         list.reserve(items.len());
@@ -57,7 +52,6 @@ in_the_widest_vectors! {
 /// Reduces each group from its first value to its last. One such chain would wait for each step, so
 /// several are taken in turn.
 pub fn fold<T: Copy>(values: &[T], group: usize, function: impl Fn(T, T) -> T) -> Vec<T> {
-    const CHAINS: usize = 8;
     let (mut results, mut blocks) = (Vec::new(), values.chunks_exact(CHAINS * group));
     for block in &mut blocks {
         let groups: [_; CHAINS] = std::array::from_fn(|chain| &block[chain * group..][..group]);

@@ -38,10 +38,13 @@ impl Fresh {
         written: &Operand,
         rows: impl IntoIterator<Item = &'a mut [T]>,
     ) {
-        let (mut words, mut mask) = (Vec::with_capacity(written.count() as usize), [0; _]);
+        let mut words = Vec::with_capacity(written.count() as usize);
+        let mut mask: Words = [0; _];
         let used = Vec::from_iter(written.dimensions.into_iter().filter(|it| it.count > 1));
         walk(written.offset, &used, &mut |at| words.push((at / WORD_BYTES) as usize));
-        words.iter().for_each(|word| set(&mut mask, *word));
+        for limb in words.chunk_by(|a, b| a / 64 == b / 64) {
+            mask[limb[0] / 64] |= limb.iter().fold(0, |bits, word| bits | 1 << (word % 64));
+        }
 
         // Nearly always a part of one bank.
         let hull = written.row().hull();
@@ -65,10 +68,6 @@ impl Fresh {
     fn of(&mut self, operand: &Operand) -> &mut [Words] {
         &mut self.0[operand.partition..][..operand.channels]
     }
-}
-
-fn set(words: &mut Words, word: usize) {
-    words[word / 64] |= 1 << (word % 64);
 }
 
 fn is_set(words: &Words, word: usize) -> bool {

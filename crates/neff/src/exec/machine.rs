@@ -136,7 +136,8 @@ impl<'a> Machine<'a> {
             return self.write(destination, &data);
         }
         (0..destination.channels).step_by(count).try_for_each(|first| {
-            let sources = Vec::from_iter(sources.iter().map(|it| band::of_source(it, first, count)));
+            let sources =
+                Vec::from_iter(sources.iter().map(|it| band::of_source(it, first, count)));
             let destination = band::of_operand(destination, first, count);
             let data = self.compute(engine, kernel, &sources, &destination)?;
             self.write(&destination, &data)

@@ -6,6 +6,8 @@ use super::{Error, bulk};
 use crate::executable::strided::{Dimension, Strided, walk};
 
 pub const PAGE_BYTES: usize = 32 << 10;
+/// Such runs are not worth joining.
+const LONG_RUN_BYTES: usize = 128;
 /// Every float type reads this as NaN, so a result that depends on unwritten memory shows.
 pub const UNWRITTEN: u8 = 0xFF;
 static BLANK: [u8; PAGE_BYTES] = [UNWRITTEN; PAGE_BYTES];
@@ -67,12 +69,10 @@ impl<'a> Memory<'a> {
             Some(page) => page,
             absent => {
                 budget.take(PAGE_BYTES)?;
-                let (mut page, initial) =
-                    (Box::new(BLANK), self.initial.chunks(PAGE_BYTES).nth(index));
-                initial
-                    .into_iter()
-                    .for_each(|initial| page[..initial.len()].copy_from_slice(initial));
-                absent.insert(page)
+                let initial = self.initial.chunks(PAGE_BYTES).nth(index).unwrap_or_default();
+                let page = absent.insert(Box::new(BLANK));
+                page[..initial.len()].copy_from_slice(initial);
+                page
             }
         };
         Ok(&mut page[offset..])
@@ -85,7 +85,8 @@ impl<'a> Memory<'a> {
         [length, count]: [usize; 2],
         budget: &Budget,
     ) -> Result<Vec<&mut [u8]>, Error> {
-        (0..count).try_for_each(|page| self.rest_mut(address + page * PAGE_BYTES, budget).map(drop))?;
+        (0..count)
+            .try_for_each(|page| self.rest_mut(address + page * PAGE_BYTES, budget).map(drop))?;
         let pages = self.pages[address / PAGE_BYTES..][..count].iter_mut().flatten();
         Ok(pages.map(|page| &mut page[address % PAGE_BYTES..][..length]).collect())
     }
@@ -118,9 +119,14 @@ impl<'a> Memory<'a> {
     pub fn rows(&self, bytes: &Strided, mut take: impl FnMut(&[u8])) {
         let (bytes, mut gathered) = (bytes.merged(), Vec::new());
         let (row, outer) = Row::split(&bytes);
-        walk(bytes.start, outer, &mut |start| {
-            match self.rest(row.lowest(start)).get(..row.extent) {
+        walk(
+            bytes.start,
+            outer,
+            &mut |start| match self.rest(row.lowest(start)).get(..row.extent) {
                 Some(window) if row.count == 1 => take(window),
+                Some(window) if row.run >= LONG_RUN_BYTES => {
+                    row.places().for_each(|at| take(&window[at..][..row.run]));
+                }
                 Some(window) => take(row.gather(window, &mut gathered)),
                 None => row.addresses(start).for_each(|address| {
                     take(self.rest(address).get(..row.run).unwrap_or_else(|| {
@@ -129,8 +135,8 @@ impl<'a> Memory<'a> {
                         &gathered
                     }))
                 }),
-            }
-        });
+            },
+        );
     }
 
     /// Appends the bytes to `stream`.
@@ -239,11 +245,8 @@ impl Row {
         let (elements, from) = (stream.as_chunks_mut::<N>().0, window.as_chunks::<N>().0);
         match (self.step / N as isize, self.step % N as isize) {
             (0, 0) => elements.fill(from[0]),
-            (-1, 0) => bulk::reverse(elements, from),
-            (2, 0) => {
-                bulk::fill(elements, from.as_chunks().0.iter().map(|&[first, _]| first));
-                elements[self.count - 1] = from[from.len() - 1];
-            }
+            (2, 0) => every::<_, 2>(elements, from),
+            (4, 0) => every::<_, 4>(elements, from),
             _ => {
                 for (element, at) in elements.iter_mut().zip(self.places()) {
                     element.copy_from_slice(&window[at..at + N]);
@@ -265,6 +268,12 @@ impl Row {
             window[at..at + N].copy_from_slice(element);
         }
     }
+}
+
+/// The last of `from` is the last that is wanted.
+fn every<T: Copy, const STEP: usize>(elements: &mut [T], from: &[T]) {
+    bulk::fill(elements, from.as_chunks::<STEP>().0.iter().map(|group| group[0]));
+    elements[elements.len() - 1] = from[from.len() - 1];
 }
 
 #[test]

@@ -28,24 +28,6 @@ impl Default for TensorEngine {
 }
 
 impl TensorEngine {
-    /// Columns stream in backwards.
-    pub fn load(&mut self, tile: Tile, source: &Operand, data: &[u8]) {
-        fn place<T: Copy>(array: &mut [T], values: &[T], source: &Operand, first_column: usize) {
-            let rows = array.chunks_mut(SIDE).skip(source.partition);
-            for (row, values) in rows.zip(values.chunks(source.count() as usize)) {
-                bulk::reverse(&mut row[first_column..][..values.len()], values);
-            }
-        }
-        if tile.transposes {
-            let stored = number::integers(source.dtype, data);
-            place(&mut self.stored, &stored, source, tile.first_column);
-        } else {
-            let mut weights = number::floats(source.dtype, data);
-            keep_part(&mut weights, source.dtype, tile.part);
-            place(&mut self.weights, &weights, source, tile.first_column);
-        }
-    }
-
     /// The weights that meet in one of a product's channels.
     pub fn column(
         &self,
@@ -75,6 +57,25 @@ impl TensorEngine {
 }
 
 impl Machine<'_> {
+    pub fn load_weights(&mut self, tile: Tile, source: &Operand) {
+        fn place<T: Copy>(array: &mut [T], values: &[T], source: &Operand, first_column: usize) {
+            let rows = array.chunks_mut(SIDE).skip(source.partition);
+            for (row, values) in rows.zip(values.chunks(source.count() as usize)) {
+                row[first_column..][..values.len()].copy_from_slice(values);
+            }
+        }
+        // Columns stream in backwards, and so compilers read them backwards.
+        let source = &source.reversed();
+        if tile.transposes {
+            let stored = number::integers(source.dtype, &self.read(source));
+            place(&mut self.tensor.stored, &stored, source, tile.first_column);
+        } else {
+            let mut weights = self.read_floats(source);
+            keep_part(&mut weights, source.dtype, tile.part);
+            place(&mut self.tensor.weights, &weights, source, tile.first_column);
+        }
+    }
+
     pub fn matmul(
         &mut self,
         tile: Tile,
@@ -117,7 +118,9 @@ impl Machine<'_> {
         let (start, shape) = (destination.bytes().start, [row.run as usize, destination.channels]);
         let psum = &mut self.memories[OnChip::Psum.buffer()];
         let mut rows = psum.across_pages(start as usize, shape, self.budget)?;
-        self.tensor.fresh.settle(destination, rows.iter_mut().map(|row| row.as_chunks_mut::<4>().0));
+        self.tensor
+            .fresh
+            .settle(destination, rows.iter_mut().map(|row| row.as_chunks_mut::<4>().0));
         let add = |sum, product: f32| (f32::from_le_bytes(sum) + product).to_le_bytes();
         for (row, products) in rows.into_iter().zip(self.tensor.products.chunks(shape[0] / 4)) {
             bulk::join(row.as_chunks_mut().0, products, add);
@@ -143,7 +146,9 @@ impl Machine<'_> {
             // A float holds the sum of 128 products of bytes exactly, but not a running total.
             let mut totals = number::integers(Dt::int32, &self.read(destination));
             self.tensor.fresh.settle(destination, totals.chunks_mut(count));
-            bulk::join(&mut totals, &self.tensor.products, |total, it| total + i64::from(it as i32));
+            bulk::join(&mut totals, &self.tensor.products, |total, it| {
+                total + i64::from(it as i32)
+            });
             return number::from_integers(Dt::int32, &totals);
         }
         let mut sums = self.read_floats(destination);

@@ -17,10 +17,9 @@ impl Machine<'_> {
     /// For the instructions that only fill an engine's own state.
     pub fn load(&mut self, engine: Engine, kernel: &Kernel, sources: &[Source]) {
         let Some(source) = sources[0].operand() else { return };
-        let (data, shape) = (self.read(source), (source.channels, 1));
-        let values = || number::floats(source.dtype, &data);
+        let (values, shape) = (|| self.read_floats(source), (source.channels, 1));
         match kernel {
-            Kernel::LoadWeights(tile) => self.tensor.load(*tile, source, &data),
+            Kernel::LoadWeights(tile) => self.load_weights(*tile, source),
             Kernel::Keep(Kept::Matches) => {
                 let mut matches = values().as_chunks().0.to_vec();
                 matches.iter_mut().for_each(|it| it.reverse());
@@ -37,7 +36,8 @@ impl Machine<'_> {
                     all.map(|(&[k, a, b], (mean, count))| [k, a, b, mean, count]).collect();
             }
             &Kernel::Keep(Kept::Table { first_index }) => {
-                let (dtype, channels) = (Some(source.dtype), source.channels);
+                let (dtype, channels, data) =
+                    (Some(source.dtype), source.channels, self.read(source));
                 self.engines[engine as usize].table = Table { first_index, dtype, channels, data };
             }
             _ => {}
@@ -183,7 +183,14 @@ impl Machine<'_> {
         })
     }
 
-    fn accumulate(&mut self, engine: Engine, values: &[f32], count: usize, zeroes: bool, adds: bool) {
+    fn accumulate(
+        &mut self,
+        engine: Engine,
+        values: &[f32],
+        count: usize,
+        zeroes: bool,
+        adds: bool,
+    ) {
         let sums = &mut self.engines[engine as usize].sums[..values.len() / count];
         if zeroes {
             sums.fill(0.0);

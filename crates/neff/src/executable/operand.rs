@@ -103,6 +103,15 @@ impl Operand {
         self.dimensions.iter().map(|dimension| dimension.count).product()
     }
 
+    /// The same elements, from the last to the first.
+    pub fn reversed(&self) -> Self {
+        Self {
+            offset: self.offset + self.dimensions.iter().map(|it| it.reach()).sum::<i64>(),
+            dimensions: self.dimensions.map(|it| Dimension { step: -it.step, ..it }),
+            ..*self
+        }
+    }
+
     /// Its bytes in one partition.
     pub fn row(&self) -> Strided {
         Strided::new(self.offset, self.width as u64, self.dimensions)
