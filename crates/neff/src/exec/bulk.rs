@@ -55,11 +55,9 @@ pub fn fold<T: Copy>(values: &[T], group: usize, function: impl Fn(T, T) -> T) -
     let (mut results, mut blocks) = (Vec::new(), values.chunks_exact(CHAINS * group));
     for block in &mut blocks {
         let groups: [_; CHAINS] = std::array::from_fn(|chain| &block[chain * group..][..group]);
-        let mut chains = groups.map(|group| group[0]);
-        for index in 1..group {
-            chains = std::array::from_fn(|chain| function(chains[chain], groups[chain][index]));
-        }
-        results.extend(chains);
+        results.extend((1..group).fold(groups.map(|group| group[0]), |chains, index| {
+            std::array::from_fn(|chain| function(chains[chain], groups[chain][index]))
+        }));
     }
     let rest = blocks.remainder().chunks(group);
     results.extend(rest.filter_map(|group| group.iter().copied().reduce(&function)));

@@ -95,8 +95,12 @@ impl Kernel {
     }
 
     pub fn run_by(&self, simulation: &Simulation<'_>) -> Result<State, exec::Error> {
-        let Outcome { outputs: mut others, first_non_finite } =
-            simulation.run(&[("before", &self.memory)], &mut Watching)?;
+        let run = |watches| simulation.run(&[("before", &self.memory)], &mut Watching(watches));
+        let Outcome { outputs: mut others, first_non_finite } = run(true)?;
+        assert!(
+            run(false)?.outputs == others,
+            "a run that is not watched takes shortcuts that differ"
+        );
         Ok(State { memory: others.remove("after").unwrap(), others, first_non_finite })
     }
 
@@ -155,13 +159,13 @@ pub fn assert_near<const N: usize>(found: [f32; N], expected: [f64; N]) {
     assert!(found.iter().zip(&expected).all(is_near), "{found:?} is not {expected:?}");
 }
 
-struct Watching;
+struct Watching(bool);
 
 impl Observer for Watching {
     type Error = exec::Error;
 
     fn seeks_non_finite(&self) -> bool {
-        true
+        self.0
     }
 
     fn traces(&self, _: &Core<'_>, _: Position) -> bool {

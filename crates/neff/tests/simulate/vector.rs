@@ -364,3 +364,16 @@ fn the_first_nan_is_the_one_made_of_finite_data_that_was_written() {
     assert_has(&found(0.0).unwrap(), "dve slot 4 (RECIPROCAL) makes inf in element 1 of channel 1");
     assert_eq!(found(4.0), None);
 }
+
+#[test]
+fn every_partition_is_read_before_any_is_written() {
+    let rows = Vec::from_iter((0..64_u8).map(|partition| [f32::from(partition); 256]));
+    for first in [0, 32] {
+        let double = format!(
+            "TENSOR_TENSOR_ARITH_OP op=ADD {BOTH_F32} channels=64 \
+             src0=sb0+0x0[256*1] src1=sb0+0x0[256*1] dst=sb{first}+0x0[256*1]"
+        );
+        let state = Kernel::new().floats(0, &rows).on(Dve, double).run();
+        assert!((0..64).all(|row| state.get::<f32, 1>(first + row, 0x3FC) == [2.0 * row as f32]));
+    }
+}
