@@ -96,10 +96,8 @@ pub struct System {
 impl System {
     pub fn new(product: Product, mut hardware: Hardware, mut placement: Placement) -> Self {
         // With everything in SRAM, Vela has the constants come through the other port, as fast.
-        if let [port, ..] = placement
-            && placement == [port; 3]
-            && hardware.banks[port].name == "Sram"
-        {
+        let port = placement[0];
+        if placement == [port; 3] && hardware.banks[port].name == "Sram" {
             placement[0] = 1 - port;
             hardware.banks[1 - port] =
                 Bank { name: "OnChipFlash".into(), ..hardware.banks[port].clone() };

@@ -16,6 +16,7 @@ pub struct Vector(pub [i32; LANES]);
 pub enum Quads {
     /// There is no such instruction.
     None,
+    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
     Unsigned,
     Signed,
 }
