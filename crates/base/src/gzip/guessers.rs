@@ -5,6 +5,7 @@ use std::io;
 
 use super::guess::{Guess, MAX_EXPANSION};
 use super::input::Chunk;
+use super::output::WINDOW_BYTES;
 use crate::{Lane, Workers};
 
 /// With more, the thread that confirms their guesses is the slowest.
@@ -23,7 +24,7 @@ pub struct Pace {
 impl Pace {
     pub fn usual(workers: Workers) -> Self {
         let workers = workers.at_most(MAX_THREADS);
-        Self { workers, serial_bytes: 128 << 10, guess_bytes: 3 << 20, is_eager: false }
+        Self { workers, serial_bytes: 128 << 10, guess_bytes: 2 << 20, is_eager: false }
     }
 }
 
@@ -59,9 +60,10 @@ impl Guessers {
     }
 
     /// Whether they want another chunk, now that `taken` bytes up to `offset` have given `made`.
-    /// Stored blocks are copied faster than a guess is found.
+    /// Stored blocks are copied faster than a guess is found, and a short piece says little.
     pub fn want_more(&self, offset: u64, taken: usize, made: usize) -> bool {
         let pays = offset >= self.resumes_at
+            && made >= WINDOW_BYTES
             && (taken + taken / 64..MAX_EXPANSION * taken).contains(&made);
         let Pace { workers, is_eager, .. } = self.pace;
         (pays && workers != Workers::INLINE || is_eager) && self.ahead.len() <= workers.count()

@@ -7,7 +7,9 @@ use crate::host::header_file::{self, Digests, HeaderFile};
 use crate::host::output::OutputFolder;
 use crate::{Context, Error};
 
-const BUFFER_BYTES: u64 = 256 << 10;
+/// Linux caches longer writes in large blocks of memory, which a virtual machine must first fetch
+/// from its host. With 256 KiB, unpacking weights took a quarter longer.
+const BUFFER_BYTES: u64 = 32 << 10;
 
 pub fn unpack(
     file: impl Read,
