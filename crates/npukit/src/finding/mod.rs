@@ -168,7 +168,7 @@ impl From<neff::Code> for CodeInfo {
 
 /// Every code that a finding can have.
 pub fn finding_codes() -> impl Iterator<Item = CodeInfo> {
-    code::ALL.iter().copied().chain(neff::Code::ALL.iter().map(|&code| code.into()))
+    code::all().chain(neff::Code::ALL.iter().map(|&code| code.into()))
 }
 
 pub(crate) mod code;

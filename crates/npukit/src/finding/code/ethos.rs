@@ -1,0 +1,142 @@
+//! Ethos-U models, their blobs and their command streams.
+
+codes! {
+    PTE_DAMAGED "pte.damaged" Error [DAMAGE]
+        "The ExecuTorch program is damaged, or is not what the Ethos-U backend writes."
+        "Copy or export it again.";
+    PTE_MISSING_DATA "pte.missing-data" Error
+        "The program keeps commands or weights in a .ptd that is not beside it."
+        "Put the .ptd from the same export in the same folder, outside any archive.";
+    PTE_NO_DELEGATE "pte.no-delegate" Error
+        "The ExecuTorch method does not use an Ethos-U."
+        "Export it quantised, with EthosUPartitioner.";
+    PTE_CONTROL_FLOW "pte.control-flow" Warning
+        "The method branches on the CPU, so it can be checked, but not run or packed whole."
+        "Take one delegate at a time, as FILE#delegate0.";
+    PAYLOAD_DAMAGED "payload.damaged" Error [DAMAGE]
+        "A driver payload, or the generated C beside it, is damaged."
+        "Copy or compile it again.";
+    PAYLOAD_ALONE "payload.alone" Warning
+        "A driver payload has no weights and no tensors, so it can be listed, but not proved, run or packed."
+        "Keep Renesas's _command_stream.c, _model_data.c and _tensors.c in one folder.";
+    PAYLOAD_ONE_PART "payload.one-part" Warning
+        "Renesas's generated C has parts for the CPU too, so this is one NPU part and not the model."
+        "Give it the inputs of that part.";
+    STREAM_UNREAD_INPUT "stream.unread-input" Warning
+        "A delegate's commands never read some of an input. Unless the model crops it, the compiler has gone wrong."
+        "Compare `npukit run` with a reference, and export with a newer Vela: 5.1.0 does this to int16 linear layers.";
+    BLOB_LENGTH "npu1.length" Error [DAMAGE]
+        "The blob's length is not the one in its header."
+        "Copy it again. Cut a flash dump down to the header's total_bytes.";
+    BLOB_VERSION "npu1.version" Error
+        "The blob's container version is not 1 or 2."
+        "Use a newer npukit, or pack the model again.";
+    BLOB_REGION_TABLE "npu1.region-table" Error
+        "The region table has more than 8 rows, or runs past the end."
+        "Pack the model again.";
+    BLOB_STREAM "npu1.stream" Error
+        "The command stream is empty, or runs past the end."
+        "Pack the model again.";
+    BLOB_STEPS "npu1.steps" Error
+        "The step table is malformed, or places something outside its region."
+        "Pack the model again.";
+    BLOB_CHECKSUM "npu1.checksum" Error [DAMAGE]
+        "The payload does not have the checksum in the header."
+        "The blob changed after it was written: copy or pack it again.";
+    BLOB_HEADER "npu1.header" Error [DAMAGE]
+        "A header word differs from its copy in the manifest."
+        "The blob changed after it was written: copy or pack it again.";
+    BLOB_REGION "npu1.region" Error
+        "A baked region runs past the end."
+        "Pack the model again.";
+    BLOB_MANIFEST "npu1.manifest" Error
+        "The tensor manifest is malformed, or places a tensor outside its region."
+        "Pack the model again.";
+    BLOB_MANIFEST_VERSION "npu1.manifest-version" Warning
+        "The tensor manifest is newer than this npukit."
+        "The blob loads. Use a newer npukit to see its tensors.";
+    BLOB_NO_MANIFEST "npu1.no-manifest" Note
+        "The blob has no tensor manifest, so its tensors and exact target are unknown."
+        "Pack it from Vela's output with npukit to get one.";
+    BLOB_MISALIGNED "npu1.misaligned" Warning
+        "The stream or a baked region is not at a multiple of 16, which the NPU's driver refuses."
+        "`npukit unpack`, then `npukit pack`, aligns it.";
+    TARGET "ethosu.target" Error
+        "The model was compiled for another NPU."
+        "Compile it again with that --target.";
+    ARENA "ethosu.arena" Error
+        "The arena, or the part of it that must be in SRAM, is larger than the given SRAM."
+        "Compile with `-- --optimise Size` or `-- --arena-cache-size N`, or shrink the model.";
+    STREAM_UNDEFINED "stream.undefined" Error
+        "A command, or a register value that an operation uses, is not defined."
+        "The stream is damaged, a stand-in, or still has its driver header. --container-only skips it.";
+    STREAM_NO_STOP "stream.no-stop" Error
+        "The last command is not STOP, so the NPU would run past the stream."
+        "The stream is cut off or a stand-in. --container-only skips it.";
+    STREAM_BOUNDS "stream.bounds" Error
+        "An operation or DMA transfer leaves its region, or SHRAM."
+        "Make the regions as large as Vela says; `npukit disasm` shows each range.";
+    STREAM_READ_ONLY "stream.read-only" Error
+        "An operation or DMA transfer writes to the weights or to another baked region."
+        "Keep the regions in Vela's order; `npukit disasm` shows each range.";
+    STREAM_WEIGHTS "stream.weights" Error
+        "The compressed weights do not fit their operation."
+        "Pack the stream and the weights from one compile.";
+    STREAM_UNSUPPORTED "stream.unsupported" Error
+        "The stream uses a mode whose behaviour has not been confirmed, or is for an unknown NPU."
+        "The message names the mode. Another target or compiler version may not use it.";
+    STREAM_UNCHECKED "stream.unchecked" Note
+        "The proofs do not cover NPU parts outside the main subgraph, or hazards in a stream that is too large to compare byte for byte."
+        "The container has been checked, and loads.";
+    STREAM_HAZARD "stream.hazard" Error
+        "Two operations can be under way together, though one needs what the other does. On a board that gives wrong answers now and then."
+        "Add the wait, or lower the BLOCKDEP. The simulator cannot show this fault.";
+    VELA_DAMAGED "vela.damaged" Error [DAMAGE]
+        "The .tflite or .npz is damaged, or is not what Vela writes."
+        "Copy or compile it again.";
+    VELA_NOT_COMPILED "vela.not-compiled" Error
+        "The .tflite has not been through Vela."
+        "`npukit pack` compiles it.";
+    VELA_FAILED "vela.failed" Error
+        "Vela did not compile the model."
+        "Run vela on it yourself for the full report.";
+    VELA_CPU_OPERATORS "vela.cpu-operators" Error
+        "Some operators were left to the CPU, so the model is not one job for the NPU."
+        "Give `verify` and `pack` --allow-cpu, for a blob of version 2. Vela's --show-cpu-operations says why they were left.";
+    VELA_SEPARATE_IO_STEPS "vela.separate-io-steps" Error
+        "A model of several steps was compiled with separate I/O regions."
+        "Compile it without --separate-io-regions.";
+    CPU_APPLICATION "cpu.application-step" Warning
+        "An operator has no primitives, so firmware must supply it and `npukit run` cannot run it."
+        "Supply it, or replace it in the model. The manual lists the operators that are lowered.";
+    CPU_UNDEFINED "cpu.undefined" Error
+        "A CPU step has a primitive that is not defined."
+        "Use a newer npukit, or pack the model again.";
+    CPU_BOUNDS "cpu.bounds" Error
+        "A CPU step reaches outside a region, or writes to a baked one."
+        "Make the regions as large as they were; `npukit disasm` shows each range.";
+    VELA_SEPARATE_IO_STATE "vela.separate-io-state" Error
+        "A model with state was compiled with separate I/O regions, whose sizes are then unknown."
+        "Compile it without --separate-io-regions.";
+    VELA_CONSTANT_OUTPUT "vela.constant-output" Error
+        "An output of the model is a constant that the NPU never writes."
+        "Remove that output from the model.";
+    VELA_STALE_OFFSETS "vela.stale-offsets" Error
+        "The model went through Vela twice, and its tensors' offsets are those of the first pass."
+        "Compile the original model, once.";
+    VELA_MISSING_PARTS "vela.missing-parts" Error
+        "The raw output of Vela's Python core holds only the first of several NPU operators."
+        "Use Vela's .tflite output, which holds the whole model.";
+    VELA_ONE_OPERATOR "vela.one-operator" Warning
+        "The raw output of Vela's Python core describes an NPU operator, which may not be the model."
+        "Use Vela's .tflite output, or give `npukit pack` the uncompiled model, which checks.";
+    VELA_RAW_REPLACED "vela.raw-replaced" Note
+        "Vela's raw output was not the model, so its .tflite output was packed."
+        "Leave out `--output-format raw`.";
+    VELA_FLOAT_BOUNDARY "vela.float-boundary" Note
+        "The model takes or gives floats; the blob has the integer tensors behind them."
+        "Convert in firmware: real = scale * (stored - zero_point).";
+    VELA_RAW "vela.raw" Note
+        "An .npz does not give names, signedness, quantisation or leading 1s of shapes."
+        "Pack Vela's .tflite output to keep them.";
+}

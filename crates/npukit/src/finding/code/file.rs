@@ -1,0 +1,97 @@
+//! Files, archives and firmware, and what is packed or written back.
+
+codes! {
+    EMPTY "file.empty" Error [DAMAGE]
+        "The file has no bytes."
+        "Whatever wrote it failed or was stopped; build or copy it again.";
+    LFS_POINTER "file.lfs-pointer" Error [DAMAGE]
+        "The file is a Git LFS pointer, not the content that it points to."
+        "Run `git lfs pull`.";
+    WEB_PAGE "file.web-page" Error [DAMAGE]
+        "The file is an HTML or XML page, as a failed download leaves."
+        "Download it again from its raw URL, with credentials if it needs them.";
+    FAILED_COMPILE "file.failed-compile" Error
+        "The file is the placeholder that a failed Neuron compile leaves in a cache."
+        "Read model.log beside it; delete the module's folder, or pass --retry_failed_compilation.";
+    NO_NEFF "cache.no-neff" Warning
+        "A MODULE_ folder of a compile cache has no NEFF. An error with --require-neff."
+        "Wait for its compile, or delete the folder so that the next run compiles it again.";
+    UNKNOWN_FORMAT "file.unknown-format" Error [DAMAGE]
+        "The content is none of the formats that npukit reads."
+        "Check the path, and that the file is a compiled model or a file that holds one.";
+    WRONG_FORMAT "file.wrong-format" Error
+        "The file is of a format that this command does not take."
+        "See the command's --help.";
+    NO_MODEL "file.no-model" Error
+        "A folder or archive holds no compiled model."
+        "Check the path. A folder of loose members needs `npukit pack` first.";
+    ARCHIVE "file.archive" Error [DAMAGE]
+        "A framework's file or an archive is truncated or damaged."
+        "Copy or download it again.";
+    ARCHIVE_SKIPPED "file.archive-skipped" Warning
+        "An archive inside the archive is empty or cut off, and was passed over."
+        "Usually it is a partial copy of the outer one, made by packing a folder into itself.";
+    COPIED "file.copied-unchanged" Warning
+        "An entry of an archive cannot be opened, so it was copied as it is, with any NEFF in it."
+        "`npukit verify` says more of it.";
+    UNWRITABLE "file.unwritable" Error
+        "A NEFF lies in a file whose other lengths or offsets npukit cannot put right."
+        "Name the output .neff to get the NEFF alone, and save the model again with its framework.";
+    INTERFACE "insert.interface" Error
+        "The new NEFF has other inputs or outputs than the one that it would replace."
+        "Trace and save the model again: the framework's file describes the old ones.";
+    LIMIT_PAGE "limit.page" Error
+        "The files are more than the viewer can hold."
+        "Close the other files, or use the command, which streams.";
+    LIMIT_NESTING "limit.nesting" Error
+        "Archives are nested deeper than the limit."
+        "If you trust the file, raise --max-nesting.";
+    SOURCE_ARRAY "source.array" Error
+        "An array in C source starts like a model, but cannot be read to its end."
+        "Correct it, or give npukit the compiled object or program.";
+    IMAGE_RECORD "image.record" Error [DAMAGE]
+        "A line of Intel HEX or S-records is damaged, or an address is given twice."
+        "Make or copy the file again.";
+    IMAGE_CUT_SHORT "image.cut-short" Error [DAMAGE]
+        "A model in firmware needs more bytes than its symbol, its section or the image has."
+        "Check the size of its array and of its partition, and that the whole image was read.";
+    IMAGE_OVERLAP "image.overlap" Error
+        "A model in firmware runs into the next one."
+        "Move the next one to a later address.";
+    IMAGE_MISALIGNED "image.misaligned" Error
+        "A model in firmware is not aligned to 16 bytes, as the NPU needs. Only a warning in a raw image, whose address is unknown."
+        "Give its array __attribute__((aligned(16))).";
+    DESCRIPTION "pack.description" Error
+        "The description in an unpacked folder is missing or wrong."
+        "Correct it; `npukit unpack` writes an example.";
+    ASSEMBLY "asm.syntax" Error
+        "A line of assembly text cannot be assembled."
+        "Correct it at the line and column given.";
+    SLOT_INDEX "asm.slot-index" Error
+        "An edit moved slots that an instruction refers to by position."
+        "Keep the slots that belong together, or update the count or index that names them.";
+    DEBUG_DROPPED "asm.debug-dropped" Note
+        "A program's length changed, so its per-slot debug data was left out."
+        "Source lines are no longer shown for that engine.";
+    ASSEMBLY_CONFLICT "asm.conflict" Error
+        "A folder has a program both as X and as X.asm, and the two disagree."
+        "Delete X to pack the text, or X.asm to pack the bytes.";
+    LEFT_OUT "pack.left-out" Note
+        "A file is no part of the NEFF, such as an editor's backup or .git, and was not packed."
+        "To pack it all the same, add its name to `members` in neff-header.json.";
+    WEIGHT_NAME "weights.name" Error
+        "A replacement names no constant of the NEFF."
+        "`npukit weights list` shows the names.";
+    WEIGHT_LAYOUT "weights.layout" Error
+        "A replacement has another dtype, shape or size than its constant."
+        "Convert it first; `npukit weights list` shows what each must be.";
+    WEIGHT_FILE "weights.file" Error
+        "The replacements are not a readable safetensors or .npy file."
+        "Save them with safetensors.numpy.save_file or numpy.save.";
+    STALE "pack.stale" Error
+        "With --check: the output is not what the input gives."
+        "Run the same command without --check.";
+    PROFILE_NO_NPU "profile.no-npu" Error
+        "The model has nothing that runs on an NPU, so there is nothing to time."
+        "Compile it first: `npukit pack MODEL.tflite --target TARGET -o MODEL.npub`.";
+}

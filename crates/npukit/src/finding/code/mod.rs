@@ -1,0 +1,34 @@
+//! Name, severity, meaning and advice of each finding code. A name never changes.
+
+use super::CodeInfo;
+
+/// Marks the rows for which [`CodeInfo::is_damage`] holds.
+const DAMAGE: bool = true;
+
+macro_rules! codes {
+    ($($constant:ident $code:literal $severity:ident $([$mark:ident])? $meaning:literal $advice:literal;)*) => {
+        $(pub const $constant: crate::CodeInfo = crate::CodeInfo {
+            code: $code,
+            severity: crate::Severity::$severity,
+            status: None,
+            is_damage: false $(| super::$mark)?,
+            meaning: $meaning,
+            advice: $advice,
+        };)*
+        pub(super) const ROWS: &[crate::CodeInfo] = &[$($constant,)*];
+    };
+}
+
+mod ethos;
+mod file;
+mod option;
+mod run;
+
+pub use ethos::*;
+pub use file::*;
+pub use option::*;
+pub use run::*;
+
+pub fn all() -> impl Iterator<Item = CodeInfo> {
+    [file::ROWS, option::ROWS, ethos::ROWS, run::ROWS].into_iter().flatten().copied()
+}
