@@ -1,8 +1,11 @@
+use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::{Error, Limits};
+use crate::read_log::ReadLog;
+use crate::{Error, Limits, Source};
 
 /// The limits of a piece of work, and the means to watch and stop it from another thread.
 #[derive(Clone, Debug, Default)]
@@ -14,6 +17,8 @@ pub struct Context {
     pub cancel: Arc<AtomicBool>,
     /// Counts the input bytes read so far.
     pub bytes_read: Arc<AtomicU64>,
+    /// The files that no output may replace.
+    pub(crate) reads: ReadLog,
     watch: Arc<Watch>,
     /// Called at each check for cancellation, where no other thread can watch the work.
     observer: Option<fn(&Self)>,
@@ -62,7 +67,30 @@ impl Context {
 
     /// The same, with nothing done yet.
     pub(crate) fn afresh(&self) -> Self {
-        Self { watch: Arc::default(), ..self.quiet() }
+        Self { watch: Arc::default(), ..self.quiet().for_command() }
+    }
+
+    /// The same, with no file read yet. Each public function that writes starts with this, since a
+    /// caller may use one context to read a file and later to write it.
+    pub(crate) fn for_command(&self) -> Self {
+        Self { reads: ReadLog::default(), ..self.clone() }
+    }
+
+    /// Opens a file, which the command's output then cannot replace.
+    pub(crate) fn open_file(&self, path: &Path) -> Result<File, Error> {
+        self.reads.open(path).map_err(Error::reading(path))
+    }
+
+    /// Reads a file, which the command's output then cannot replace.
+    pub(crate) fn read_file(&self, path: &Path) -> Result<Vec<u8>, Error> {
+        self.reads.read(path).map_err(Error::reading(path))
+    }
+
+    /// Keeps the command's output from replacing the file of `source`, even if it is never read.
+    pub(crate) fn protect(&self, source: &Source) {
+        if let Some(path) = source.home() {
+            self.reads.note(path);
+        }
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {

@@ -41,11 +41,13 @@ mod board;
 mod context;
 mod device;
 mod error;
+mod file_name;
 mod finding;
 #[cfg(feature = "host")]
 mod host;
 mod limits;
 mod open;
+mod read_log;
 mod render;
 #[doc(hidden)]
 pub mod viewer;

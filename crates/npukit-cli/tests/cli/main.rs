@@ -13,6 +13,7 @@ mod hostile;
 mod interface;
 mod neff_container;
 mod neff_rules;
+mod nothing_lost;
 mod prelink;
 mod profile;
 mod report;

@@ -76,7 +76,7 @@ impl Assembler<'_> {
         let Some(text) = self.position(&name) else { return Ok(None) };
         let assembled = Isa::of(subgraph.target)
             .assemble(
-                &description::decode(&self.entries[text].read()?),
+                &description::decode(&self.entries[text].read(self.context)?),
                 &declared_names(self.model, subgraph, engine),
             )
             .map_err(|error| code::ASSEMBLY.found(format!("{name}:{error}")));
@@ -117,7 +117,7 @@ impl Assembler<'_> {
         assembled: Result<Vec<u8>, Finding>,
     ) -> Result<Option<Finding>, Error> {
         let [name, member] = [text, binary].map(|index| self.entries[index].name.clone());
-        let stored = self.entries[binary].read()?;
+        let stored = self.entries[binary].read(self.context)?;
         let conflict = code::ASSEMBLY_CONFLICT
             .found(format!("it does not assemble to {member}, which is beside it"))
             .in_member(&name);
@@ -145,7 +145,7 @@ impl Assembler<'_> {
         let mut names: HashSet<_> = subgraph.slot_debug_members(engine).into_iter().collect();
         let present = entries.iter().filter(|entry| names.contains(&entry.name));
         let members: HashMap<_, _> = present
-            .map(|entry| Ok((entry.name.clone(), entry.read()?)))
+            .map(|entry| Ok((entry.name.clone(), entry.read(self.context)?)))
             .collect::<Result<_, Error>>()?;
         let described = SourceMap::new(subgraph, engine, &members).slot_count();
         if !has_moved && (described == 0 || described == slots) {
@@ -161,7 +161,7 @@ impl Assembler<'_> {
         if let Some(entry) =
             entries.iter_mut().find(|entry| entry.name == subgraph.member && !dropped.is_empty())
         {
-            let text = entry.read()?;
+            let text = entry.read(self.context)?;
             self.context.limits.neff().check_json(&entry.name, &text).map_err(Finding::from)?;
             let mut definition: serde_json::Map<_, _> =
                 serde_json::from_str(&description::decode(&text)).map_err(io::Error::from)?;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::finding::code;
 use crate::host::output::OutputFolder;
-use crate::{Error, Finding};
+use crate::{Context, Error, Finding};
 
 /// The version of the folder layout.
 pub const VERSION: u32 = 1;
@@ -23,7 +23,12 @@ pub fn write(folder: &OutputFolder, name: &str, description: &impl Serialize) ->
     folder.add_bytes(name, (text + "\n").as_bytes())
 }
 
-pub fn read<T: DeserializeOwned>(folder: &Path, name: &str, newest: u32) -> Result<T, Error> {
+pub fn read<T: DeserializeOwned>(
+    folder: &Path,
+    name: &str,
+    newest: u32,
+    context: &Context,
+) -> Result<T, Error> {
     #[derive(Deserialize)]
     #[serde(expecting = "an object")]
     struct Versioned {
@@ -31,8 +36,7 @@ pub fn read<T: DeserializeOwned>(folder: &Path, name: &str, newest: u32) -> Resu
         version: u32,
     }
 
-    let path = folder.join(name);
-    let text = decode(&std::fs::read(&path).map_err(Error::reading(&path))?);
+    let text = decode(&context.read_file(&folder.join(name))?);
     // The version first: a newer file would otherwise be refused for its new keys.
     match parse::<Versioned>(&text, name)?.version {
         known if (VERSION..=newest).contains(&known) => parse(&text, name),

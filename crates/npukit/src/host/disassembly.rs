@@ -23,6 +23,7 @@ pub fn disassemble_into(
     short_sp: bool,
     context: &Context,
 ) -> Result<Written, Error> {
+    let context = &context.for_command();
     let one = scan::one_model(source, context)?;
     if one.format != Format::Neff {
         return Err(one
@@ -30,7 +31,7 @@ pub fn disassemble_into(
             .open(context)?
             .unwanted("a NEFF, the only kind that can be assembled again"));
     }
-    let output = OutputFolder::create(folder, force, [source])?;
+    let output = OutputFolder::create(folder, force, context)?;
     fill(&one.source, &output, short_sp, context)
         .map_err(|error| error.about(source.name(), one.format))?;
     output.commit(one.format)

@@ -1,4 +1,3 @@
-use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
@@ -6,9 +5,13 @@ use serde::Serialize;
 use tempfile::TempPath;
 
 use crate::host::output::OutputFolder;
+use crate::open::format::Content;
 use crate::open::scan::{self, Question};
 use crate::open::source::Opened;
+use crate::read_log::is_same_file;
 use crate::{Context, Error, Finding, Format, Source, Verdict};
+
+const NEFF: Content = Content::Model(Format::Neff);
 
 /// One model that [`extract`] wrote.
 #[derive(Clone, Debug, Serialize)]
@@ -40,7 +43,8 @@ pub fn extract(
     force: bool,
     context: &Context,
 ) -> Result<Vec<Extracted>, Error> {
-    let output = OutputFolder::create(folder, force, [source])?;
+    let context = &context.for_command();
+    let output = OutputFolder::create(folder, force, context)?;
     let answers =
         scan::each_model(source, context, &mut Copy { output: &output, source, context })?;
     let (mut copies, mut left_out) = (Vec::new(), Vec::new());
@@ -58,6 +62,12 @@ pub fn extract(
         first.findings.extend(findings.into_iter().map(|finding| finding.in_member(&path)));
     }
     let first_format = first.format;
+    let bare_file = match source.as_path() {
+        Some(path) if path.is_file() && source.open(&context.quiet())?.content == NEFF => {
+            Some(path)
+        }
+        _ => None,
+    };
 
     let outer = source.outer();
     let name = Path::new(outer.as_ref().unwrap_or(source).name());
@@ -77,8 +87,13 @@ pub fn extract(
             Ok::<_, Error>(folder.join(name).display().to_string())
         };
         let bytes = model.metadata()?.len();
-        let (path, metaneff) =
-            (place(model, extension)?, metaneff.map(|file| place(file, "metaneff")).transpose()?);
+        let destination = folder.join(format!("{stem}.{extension}"));
+        let path = match &bare_file {
+            // A NEFF that is extracted beside itself is there already.
+            Some(own) if is_same_file(own, &destination) => destination.display().to_string(),
+            _ => place(model, extension)?,
+        };
+        let metaneff = metaneff.map(|file| place(file, "metaneff")).transpose()?;
         written.push(Extracted {
             schema: crate::SCHEMA,
             path,
@@ -117,7 +132,7 @@ impl Copy<'_> {
         name: &str,
         is_bare: bool,
     ) -> Result<Option<TempPath>, Error> {
-        let copy = self.context.watch_quietly(name, File::open(copy)?);
+        let copy = self.context.watch_quietly(name, self.context.open_file(copy)?);
         if !is_bare {
             neff::read::hash_only(copy)?.check()?;
             return Ok(None);

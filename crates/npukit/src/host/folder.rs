@@ -1,11 +1,13 @@
 //! Lists the files below a folder.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use crate::host::output::is_staged;
 use crate::open::name::Promise;
 use crate::text::natural_key;
 use crate::{Error, Source};
@@ -57,7 +59,8 @@ pub fn list(path: &Path) -> Listing {
     }
     let (mut sources, mut modules) = (Vec::new(), BTreeSet::new());
     let entries = WalkDir::new(path).sort_by_file_name().into_iter();
-    for entry in entries.filter_entry(|entry| entry.depth() == 0 || entry.file_name() != ".git") {
+    for entry in entries.filter_entry(|entry| entry.depth() == 0 || is_searched(entry.file_name()))
+    {
         match entry {
             Ok(entry) if entry.file_type().is_dir() => {
                 if entry.file_name().as_encoded_bytes().starts_with(b"MODULE_") {
@@ -82,6 +85,11 @@ pub fn list(path: &Path) -> Listing {
         }
     }
     Listing { sources, empty_modules: modules.into_iter().collect() }
+}
+
+/// What a killed command left half-written is no model, and neither is what Git keeps.
+fn is_searched(name: &OsStr) -> bool {
+    name != ".git" && !is_staged(name)
 }
 
 /// macOS's `._model.neff` outlives the file that it describes.

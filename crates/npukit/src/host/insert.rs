@@ -22,6 +22,7 @@ pub fn insert(
     output: &Path,
     context: &Context,
 ) -> Result<Written, Error> {
+    let context = &context.for_command();
     let source = source.rereadable(context)?;
     let wrapper = Wrapper::open(&source, output, context)?.ok_or_else(|| {
         Error::Usage(format!(
@@ -50,7 +51,7 @@ pub fn insert(
     File::create(&old.replacement)
         .and_then(|mut copy| io::copy(&mut new.open(&quiet)?, &mut copy))
         .map_err(Error::writing(output))?;
-    wrapper.write([neff])
+    wrapper.write()
 }
 
 /// Such as `input x: float32[4]`.

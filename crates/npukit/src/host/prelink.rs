@@ -14,8 +14,9 @@ pub fn prelink(
     target: Device,
     context: &Context,
 ) -> Result<Written, Error> {
+    let context = &context.for_command();
     let image = library::image(source, target, context)?;
-    let mut file = OutputFile::create(output, [source])?;
+    let mut file = OutputFile::create(output, context)?;
     file.write_all(&image.to_bytes())?;
     file.commit(Format::Ucpl)
 }

@@ -13,8 +13,12 @@ pub fn profile_with_timeline(
     timeline: &Path,
     context: &Context,
 ) -> Result<Profile, Error> {
+    let context = &context.for_command();
     let others = [&options.measured, &options.config, &options.debug_database];
-    let mut file = OutputFile::create(timeline, others.into_iter().flatten().chain([source]))?;
+    for given in others.into_iter().flatten().chain([source]) {
+        context.protect(given);
+    }
+    let mut file = OutputFile::create(timeline, context)?;
     let profile = profile(source, options, context)?;
     profile.write_timeline(&mut file)?;
     file.commit(profile.format)?;

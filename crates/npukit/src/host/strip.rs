@@ -6,7 +6,7 @@ use neff::{Neff, Role};
 use serde_json::{Map, Value};
 
 use crate::host::description;
-use crate::host::output::OutputFile;
+use crate::host::output::{OutputFile, Rewrite};
 use crate::host::rewrite::{copy, rewrite};
 use crate::host::write_back::Wrapper;
 use crate::open::ethos::EthosModel;
@@ -27,6 +27,7 @@ pub fn strip(
     compress: bool,
     context: &Context,
 ) -> Result<Written, Error> {
+    let context = &context.for_command();
     let source = &source.rereadable(context)?;
     let Some(wrapper) = Wrapper::open(source, output, context)? else {
         return strip_one(source, output, compress, context);
@@ -34,7 +35,7 @@ pub fn strip(
     for held in &wrapper.neffs {
         strip_one(&held.source, &held.replacement, compress, &context.quiet())?;
     }
-    wrapper.write([])
+    wrapper.write()
 }
 
 fn strip_one(
@@ -50,7 +51,7 @@ fn strip_one(
             .map_err(Error::from)
             .and_then(|neff| strip_neff(&one.source, whole(neff)?, output, compress, context)),
         Format::Npu1 => EthosModel::read(&mut file).and_then(EthosModel::sound).and_then(|blob| {
-            let mut copy = OutputFile::create(output, [source])?;
+            let mut copy = OutputFile::rewriting(output, source, Rewrite::Model, context)?;
             copy.write_all(&blob.file)?;
             let unused =
                 (!compress).then(|| Finding::unused("leaving it uncompressed", one.format));
@@ -78,7 +79,7 @@ fn strip_neff(
         .collect();
     let compress = compress && header.package_version == 2;
 
-    let output = OutputFile::create(output, [source])?;
+    let output = OutputFile::rewriting(output, source, Rewrite::Model, context)?;
     rewrite(source, (header, compress), output, context, |member, writer| {
         let edit: fn(&mut Map<String, Value>) = match member.name.as_str() {
             name if debug.contains(name) => return Ok(()),

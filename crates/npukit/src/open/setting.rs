@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::open::name::extension;
+use crate::read_log::ReadLog;
 
 /// How Renesas's compiler ends the name of the file with an NPU part's commands.
 pub const STREAM_FILE: &str = "command_stream.c";
@@ -21,6 +22,8 @@ pub struct Setting {
     pub part: Option<String>,
     /// Where that file and its neighbours are, unless they are on disk.
     pub folder: Option<Folder>,
+    /// Where the neighbours that are opened are noted.
+    pub reads: ReadLog,
 }
 
 impl Setting {
@@ -40,7 +43,7 @@ impl Setting {
     pub fn open(&self, path: &Path) -> Option<io::Result<Box<dyn Read>>> {
         match &self.folder {
             Some(folder) => Some(Ok(Box::new(Cursor::new(Arc::clone(folder.get(path)?))))),
-            None => path.is_file().then(|| Ok(Box::new(std::fs::File::open(path)?) as _)),
+            None => path.is_file().then(|| Ok(Box::new(self.reads.open(path)?) as _)),
         }
     }
 

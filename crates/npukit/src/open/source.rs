@@ -1,5 +1,4 @@
 use std::fmt;
-use std::fs::File;
 use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -58,8 +57,8 @@ impl Source {
         Self::new(name.into(), Origin::Stream(Arc::new(Mutex::new(Some(Box::new(reader))))))
     }
 
-    /// Says which file a stream or bytes were read from, so that no output of another kind
-    /// replaces it.
+    /// Says which file a stream or bytes were read from, so that output replaces it only with a
+    /// new version of itself.
     #[must_use]
     pub fn coming_from(self, path: impl AsRef<Path>) -> Self {
         // The working directory may change while a source is kept.
@@ -82,7 +81,7 @@ impl Source {
 
     /// Itself, or a copy if it can be read only once.
     pub(crate) fn rereadable(&self, context: &Context) -> Result<Self, Error> {
-        match self.outer().as_ref().unwrap_or(self).seekable() {
+        match self.outer().as_ref().unwrap_or(self).seekable(context) {
             None if !self.is_empty_module => {
                 let copy = self.spooled(&mut self.open(context)?, Life::Brief)?;
                 Ok(Self { incidental: self.incidental, ..copy })
@@ -94,7 +93,7 @@ impl Source {
     /// Makes the files of `folder` its neighbours.
     pub(crate) fn among(self, folder: &Folder) -> Self {
         let (file, folder) = (Some(PathBuf::from(&self.name)), Some(Arc::clone(folder)));
-        Self { setting: Setting { file, folder, part: None }, ..self }
+        Self { setting: Setting { file, folder, ..Setting::default() }, ..self }
     }
 
     /// The same bytes, for reports to call `name`.
@@ -155,17 +154,20 @@ impl Source {
     }
 
     /// The same bytes for reading in any order, unless they can be read only once.
-    pub(crate) fn seekable(&self) -> Option<Box<dyn ReadSeek>> {
+    pub(crate) fn seekable(&self, context: &Context) -> Option<Box<dyn ReadSeek>> {
         match &self.origin {
-            Origin::Path(path) if path.is_file() => Some(Box::new(File::open(path).ok()?)),
+            Origin::Path(path) if path.is_file() => Some(Box::new(context.open_file(path).ok()?)),
             Origin::Spool(spool) => spool.open().ok(),
             _ => None,
         }
     }
 
     pub(crate) fn open(&self, context: &Context) -> Result<Opened<'static>, Error> {
+        if let Some(home) = &self.home {
+            context.reads.note(home);
+        }
         let reader: Box<dyn Read> = match &self.origin {
-            Origin::Path(path) => Box::new(File::open(path).map_err(Error::reading(path))?),
+            Origin::Path(path) => Box::new(context.open_file(path)?),
             Origin::Inside(_) => return scan::one_model(self, context)?.source.open(context),
             Origin::Spool(spool) => spool.open()?,
             Origin::Stream(stream) => {
@@ -174,7 +176,8 @@ impl Source {
             }
         };
         let file = Opened::new(self.name.clone(), context.watch(&self.name, reader))?;
-        Ok(Opened { setting: self.setting.clone(), ..file })
+        let setting = Setting { reads: context.reads.clone(), ..self.setting.clone() };
+        Ok(Opened { setting, ..file })
     }
 }
 

@@ -4,14 +4,16 @@ use std::borrow::Cow;
 
 /// Escapes what a terminal would obey: control characters, and marks that reorder text.
 pub fn clean(text: &str) -> Cow<'_, str> {
-    let is_active =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(is_active) {
+    if !text.contains(is_obeyed) {
         return text.into();
     }
     text.chars()
-        .map(|c| if is_active(c) { c.escape_default().to_string() } else { c.into() })
+        .map(|c| if is_obeyed(c) { c.escape_default().to_string() } else { c.into() })
         .collect()
+}
+
+pub(crate) fn is_obeyed(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Bytes, exact below 10 KiB and to one decimal above.

@@ -51,8 +51,6 @@ fn an_input_is_replaced_only_by_its_own_kind() {
     sandbox.ok("weights replace m.neff w.safetensors -o m.neff");
     sandbox.ok("strip m.neff -o m.neff");
     sandbox.ok("extract m.neff -o . --force");
-    sandbox.write("out/output0.npy", sandbox.read("shapes/images.npy"));
-    sandbox.ok("run m.npub -i out/output0.npy -o out --force");
 }
 
 #[cfg(unix)]

@@ -155,7 +155,7 @@ fn a_timeline_has_named_lanes_whose_slices_do_not_overlap() {
         for pair in work.windows(2).filter(|pair| pair[0]["tid"] == pair[1]["tid"]) {
             assert!(number(pair[0], "ts") + number(pair[0], "dur") <= number(pair[1], "ts") + 1e-9);
         }
-        sandbox.fails(&format!("profile {model} --timeline {model}"), 2).says("another kind");
+        sandbox.fails(&format!("profile {model} --timeline {model}"), 2).says("would replace");
     }
     sandbox.ok("report k.neff -o page.html");
     for part in ["When dve works", "When dma works", "Up to "] {

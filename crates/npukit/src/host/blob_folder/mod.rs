@@ -12,7 +12,7 @@ use steps::StepEntry;
 use crate::host::description::{self, Hex};
 use crate::host::output::{OutputFolder, is_inside};
 use crate::open::ethos::{BlobModel, EthosModel, role_code};
-use crate::{Error, Format, Tensor};
+use crate::{Context, Error, Format, Tensor};
 
 const DESCRIPTION: &str = "npub.json";
 const STREAM: &str = "stream.bin";
@@ -110,15 +110,15 @@ pub fn unpack(model: &EthosModel, folder: OutputFolder) -> Result<OutputFolder, 
     Ok(folder)
 }
 
-pub fn pack(folder: &Path) -> Result<Vec<u8>, Error> {
+pub fn pack(folder: &Path, context: &Context) -> Result<Vec<u8>, Error> {
     if !folder.join(DESCRIPTION).exists() {
         return Err(fault(".", "the folder has no such file, so it is not an unpacked blob"));
     }
     let description: Description =
-        description::read(folder, DESCRIPTION, description::STEPS_VERSION)?;
+        description::read(folder, DESCRIPTION, description::STEPS_VERSION, context)?;
     let read = |name: &str, key: &str| match folder.join(name) {
         path if is_inside(name) && path.is_file() && is_below(&path, folder) => {
-            std::fs::read(&path).map_err(Error::reading(&path))
+            context.read_file(&path)
         }
         _ => Err(fault(key, format!("{name} is not a file inside the folder"))),
     };

@@ -1,74 +1,96 @@
 //! One file, staged beside its destination.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, BufRead, BufReader, ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use super::inputs::Inputs;
-use super::{Written, folder_of, staging, with_mode};
+use super::guard::{InPlace, Rewrite, spare_inputs};
+use super::staging::{self, Readers};
+use super::{Written, access, folder_of};
 use crate::finding::code;
-use crate::{Error, Format, Source};
+use crate::read_log::is_same_file;
+use crate::{Context, Error, Format, Source};
+
+/// The lengths of a SHA-1 and of a SHA-256 in hexadecimal.
+const HASH_DIGITS: [usize; 2] = [40, 64];
 
 pub struct OutputFile {
     file: NamedTempFile,
     path: PathBuf,
-    inputs: Inputs,
-    /// Compare with what is at `path` instead of replacing it.
-    check_only: bool,
+    purpose: Purpose,
+    context: Context,
+}
+
+enum Purpose {
+    /// To take the place of nothing that the command reads.
+    Write,
+    Rewrite(InPlace),
+    /// To be compared with what is at the path.
+    Check,
 }
 
 impl OutputFile {
-    /// `inputs` are all that the file is made from.
-    pub fn create<'a>(
+    /// It never replaces a file that is read through `context`, before or after this call.
+    pub fn create(path: &Path, context: &Context) -> Result<Self, Error> {
+        spare_inputs(path, &context.reads)?;
+        Self::stage(path, Purpose::Write, context)
+    }
+
+    /// Like [`OutputFile::create`], for a new version of `source`, whose file it may replace.
+    pub fn rewriting(
         path: &Path,
-        inputs: impl IntoIterator<Item = &'a Source>,
+        source: &Source,
+        rewrite: Rewrite,
+        context: &Context,
     ) -> Result<Self, Error> {
-        // Write through a link rather than replace it.
-        let path = if path.is_symlink() {
-            path.canonicalize().unwrap_or(path.into())
-        } else {
-            path.into()
+        match source.home() {
+            Some(original) if is_same_file(original, path) => {
+                let in_place = InPlace { original: original.into(), rewrite };
+                Self::stage(path, Purpose::Rewrite(in_place), context)
+            }
+            _ => Self::create(path, context),
+        }
+    }
+
+    pub fn checking(path: &Path, context: &Context) -> Result<Self, Error> {
+        let file = NamedTempFile::new()?;
+        Ok(Self { file, path: path.into(), purpose: Purpose::Check, context: context.clone() })
+    }
+
+    fn stage(path: &Path, purpose: Purpose, context: &Context) -> Result<Self, Error> {
+        let path = follow_link(path).map_err(Error::writing(path))?;
+        let file = match path.metadata() {
+            Ok(existing) => stage_like(&existing, &path, &purpose),
+            Err(_) => staging::file_in(folder_of(&path), Readers::Usual),
         };
-        let existing = path.metadata().ok();
-        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-            return Err(Error::writing(&path)(io::Error::other(
-                "it exists and is not a regular file",
-            )));
-        }
-        let file = with_mode(staging(), 0o666).tempfile_in(folder_of(&path));
-        let file = file.map_err(|error| Error::writing(&path)(error.kind().into()))?;
-        if let Some(existing) = existing {
-            file.as_file()
-                .set_permissions(existing.permissions())
-                .map_err(Error::writing(&path))?;
-        }
-        Ok(Self { file, path, inputs: Inputs::of(inputs), check_only: false })
+        let file = file.map_err(Error::writing(&path))?;
+        Ok(Self { file, path, purpose, context: context.clone() })
     }
 
-    pub fn checking(path: &Path) -> Result<Self, Error> {
-        Ok(Self {
-            file: NamedTempFile::new()?,
-            path: path.into(),
-            inputs: Inputs::default(),
-            check_only: true,
-        })
-    }
-
-    pub fn commit(mut self, format: Format) -> Result<Written, Error> {
+    pub fn commit(self, format: Format) -> Result<Written, Error> {
         let written = Written::new(&self.path, format, self.file.as_file().metadata()?.len());
-        if !self.check_only {
-            self.inputs.spare(self.file.path(), &self.path)?;
-            self.file.persist(&self.path).map_err(|e| Error::writing(&self.path)(e.error))?;
-            return Ok(written);
+        match &self.purpose {
+            Purpose::Check => return self.compare().map(|()| written),
+            Purpose::Write => spare_inputs(&self.path, &self.context.reads)?,
+            Purpose::Rewrite(in_place) => {
+                // The only other copy is about to go.
+                self.file.as_file().sync_all().map_err(Error::writing(&self.path))?;
+                in_place.check(self.file.path(), &self.path, &self.context)?;
+            }
         }
+        self.file.persist(&self.path).map_err(|failed| Error::writing(&self.path)(failed.error))?;
+        Ok(written)
+    }
+
+    fn compare(mut self) -> Result<(), Error> {
         self.file.rewind()?;
-        let fault = match File::open(&self.path) {
+        let fault = match self.context.reads.open(&self.path) {
             Err(error) if error.kind() == ErrorKind::NotFound => "does not exist",
             existing => {
                 match existing.and_then(|existing| same_bytes(existing, self.file.as_file())) {
-                    Ok(true) => return Ok(written),
+                    Ok(true) => return Ok(()),
                     Ok(false) => "is stale: packing now gives other bytes",
                     Err(error) => return Err(Error::reading(&self.path)(error)),
                 }
@@ -92,6 +114,50 @@ impl Seek for OutputFile {
     fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
         self.file.seek(position)
     }
+}
+
+/// Output goes through a link rather than replace it, unless the link leads into a store of files
+/// that others share.
+fn follow_link(path: &Path) -> io::Result<PathBuf> {
+    let target = match path.canonicalize() {
+        Ok(target) if path.is_symlink() => target,
+        _ => return Ok(path.into()),
+    };
+    // The mode decides, since root may write anything and a rename asks only the folder.
+    let fault = if target.metadata()?.permissions().readonly() {
+        "is read-only"
+    } else if is_cache_blob(&target) {
+        "a cache has named after its content"
+    } else {
+        return Ok(target);
+    };
+    let cause = format!("it is a link to {}, which {fault}; give another output", target.display());
+    Err(io::Error::new(ErrorKind::PermissionDenied, cause))
+}
+
+/// Hugging Face's cache keeps each file as `blobs/HASH`, and does not always make it read-only.
+fn is_cache_blob(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    let is_hash = HASH_DIGITS.contains(&name.len()) && name.iter().all(u8::is_ascii_hexdigit);
+    is_hash && folder_of(path).ends_with("blobs")
+}
+
+/// An empty file with the owner and the mode of the one at `path`.
+fn stage_like(existing: &Metadata, path: &Path, purpose: &Purpose) -> io::Result<NamedTempFile> {
+    if !existing.is_file() {
+        return Err(io::Error::other("it exists and is not a regular file"));
+    }
+    // Whoever opened it before it had that mode could read all that follows.
+    let file = staging::file_in(folder_of(path), Readers::Owner)?;
+    // Any other output is a new file, and may belong to the user who made it.
+    if let Err(error) = access::copy_owner(existing, file.path())
+        && matches!(purpose, Purpose::Rewrite(_))
+    {
+        let cause = format!("its owner and group cannot be kept ({error}); give another output");
+        return Err(io::Error::new(error.kind(), cause));
+    }
+    access::copy_mode(existing, file.path())?;
+    Ok(file)
 }
 
 fn same_bytes(left: File, right: &File) -> io::Result<bool> {

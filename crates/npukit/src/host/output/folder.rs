@@ -6,26 +6,30 @@ use std::path::{Component, Path, PathBuf};
 
 use tempfile::{TempDir, TempPath};
 
-use super::inputs::Inputs;
-use super::{Written, folder_of, staging, with_mode};
-use crate::{CodeInfo, Error, Format, Source};
+use super::guard::spare_inputs;
+use super::staging::{self, Readers};
+use super::{Written, access, folder_of};
+use crate::read_log::ReadLog;
+use crate::{CodeInfo, Context, Error, Format};
 
 pub struct OutputFolder {
     staged: TempDir,
     path: PathBuf,
-    inputs: Inputs,
+    reads: ReadLog,
+}
+
+/// One of the renames that put the staged files in place.
+struct Move {
+    from: PathBuf,
+    to: PathBuf,
 }
 
 impl OutputFolder {
-    /// With `force`, files of the same name are replaced and all others stay.
-    /// `inputs` are all that the folder is made from.
-    pub fn create<'a>(
-        path: &Path,
-        force: bool,
-        inputs: impl IntoIterator<Item = &'a Source>,
-    ) -> Result<Self, Error> {
+    /// With `force`, files of the same name are replaced and all others stay. It never replaces a
+    /// file that is read through `context`, before or after this call.
+    pub fn create(path: &Path, force: bool, context: &Context) -> Result<Self, Error> {
         let occupied = match fs::read_dir(path) {
-            Ok(mut entries) => entries.next().is_some(),
+            Ok(entries) => entries.flatten().any(|entry| !staging::is_staged(&entry.file_name())),
             Err(error) if error.kind() == ErrorKind::NotFound => false,
             Err(error) => return Err(Error::writing(path)(error)),
         };
@@ -36,9 +40,8 @@ impl OutputFolder {
             )));
         }
         let nearest = path.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new("."));
-        let staged = with_mode(staging(), 0o777).tempdir_in(nearest);
-        let staged = staged.map_err(|error| Error::writing(path)(error.kind().into()))?;
-        Ok(Self { staged, path: path.into(), inputs: Inputs::of(inputs) })
+        let staged = staging::folder_in(nearest, Readers::Usual).map_err(Error::writing(path))?;
+        Ok(Self { staged, path: path.into(), reads: context.reads.clone() })
     }
 
     /// Where the files are until [`OutputFolder::commit`].
@@ -73,9 +76,8 @@ impl OutputFolder {
         &self,
         fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<T>,
     ) -> Result<TempPath, Error> {
-        let file = with_mode(staging(), 0o666)
-            .tempfile_in(self.staged())
-            .map_err(Error::writing(&self.path))?;
+        let file = staging::file_in(self.staged(), Readers::Usual);
+        let file = file.map_err(Error::writing(&self.path))?;
         let mut writer = BufWriter::with_capacity(256 << 10, file.as_file());
         fill(&mut writer).and_then(|_| writer.flush()).map_err(Error::writing(&self.path))?;
         drop(writer);
@@ -90,14 +92,26 @@ impl OutputFolder {
         let files = walkdir::WalkDir::new(self.staged()).into_iter().flatten();
         let files = files.filter_map(|entry| entry.metadata().ok()).filter(|file| file.is_file());
         let written = Written::new(&self.path, format, files.map(|file| file.len()).sum());
+        for Move { from, to } in self.plan()? {
+            replace(&from, &to).map_err(Error::writing(&self.path))?;
+        }
+        Ok(written)
+    }
+
+    /// Fails if [`OutputFolder::commit`] would refuse. A command with two folders asks this of both
+    /// before it commits either.
+    pub fn check(&self) -> Result<(), Error> {
+        self.plan().map(drop)
+    }
+
+    fn plan(&self) -> Result<Vec<Move>, Error> {
         let mut moves = Vec::new();
         let into = self.path.canonicalize().unwrap_or(self.path.clone());
         plan_moves(self.staged(), &into, &mut moves).map_err(Error::writing(&self.path))?;
-        moves.iter().try_for_each(|(from, to)| self.inputs.spare(from, to))?;
-        fs::create_dir_all(folder_of(&into))
-            .and_then(|()| moves.iter().try_for_each(|(from, to)| replace(from, to)))
-            .map_err(Error::writing(&self.path))?;
-        Ok(written)
+        for planned in &moves {
+            spare_inputs(&planned.to, &self.reads)?;
+        }
+        Ok(moves)
     }
 }
 
@@ -109,9 +123,9 @@ pub fn is_inside(name: &str) -> bool {
 }
 
 /// Lists the renames that merge `from` into `to`, so that a clash is found before the first one.
-fn plan_moves(from: &Path, to: &Path, moves: &mut Vec<(PathBuf, PathBuf)>) -> io::Result<()> {
+fn plan_moves(from: &Path, to: &Path, moves: &mut Vec<Move>) -> io::Result<()> {
     if !to.symlink_metadata().is_ok_and(|existing| existing.is_dir()) {
-        moves.push((from.into(), to.into()));
+        moves.push(Move { from: from.into(), to: to.into() });
     } else if from.is_dir() {
         for entry in fs::read_dir(from)? {
             let entry = entry?;
@@ -125,8 +139,15 @@ fn plan_moves(from: &Path, to: &Path, moves: &mut Vec<(PathBuf, PathBuf)>) -> io
 
 /// A link in the way is replaced, never followed: it could lead out of the folder.
 fn replace(from: &Path, to: &Path) -> io::Result<()> {
-    if from.is_dir() && to.symlink_metadata().is_ok() {
-        fs::remove_file(to)?;
+    match to.symlink_metadata() {
+        Ok(_) if from.is_dir() => fs::remove_file(to)?,
+        Ok(existing) if existing.is_file() => {
+            // It is a new file, and may belong to the user who made it.
+            _ = access::copy_owner(&existing, from);
+            access::copy_mode(&existing, from)?;
+        }
+        Ok(_) => {}
+        Err(_) => fs::create_dir_all(folder_of(to))?,
     }
     fs::rename(from, to)
 }

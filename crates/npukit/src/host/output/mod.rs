@@ -1,16 +1,21 @@
-//! Output that appears whole or not at all, and never takes the place of an input of another kind.
+//! Output that appears whole or not at all, and never takes the place of a file that the command
+//! read. The one exception is [`OutputFile::rewriting`].
 //!
 //! Dropping an [`OutputFile`] or an [`OutputFolder`] removes what it wrote.
 
+mod access;
 mod file;
 mod folder;
-mod inputs;
+mod guard;
+mod staging;
 
 use std::path::Path;
 
 pub use file::OutputFile;
 pub use folder::{OutputFolder, is_inside};
-use tempfile::{Builder, TempDir};
+pub use guard::Rewrite;
+pub use staging::is_staged;
+use tempfile::TempDir;
 
 use crate::{Error, Finding, Format};
 
@@ -48,25 +53,9 @@ impl Written {
     }
 }
 
-/// Hidden, and on the destination's file system so that a rename can finish the job.
-fn staging() -> Builder<'static, 'static> {
-    let mut builder = Builder::new();
-    builder.prefix(".npukit-");
-    builder
-}
-
-/// A folder for work in progress, where there is room for the output.
+/// A private folder for work in progress, where there is room for the output.
 pub fn scratch_beside(output: &Path) -> Result<TempDir, Error> {
-    let folder = staging().tempdir_in(folder_of(output));
-    folder.map_err(|error| Error::writing(output)(error.kind().into()))
-}
-
-/// Temporary files are private by default; output gets what the umask allows.
-#[cfg_attr(not(unix), allow(unused_variables, unused_mut))]
-fn with_mode(mut builder: Builder<'static, 'static>, mode: u32) -> Builder<'static, 'static> {
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
-    builder
+    staging::folder_in(folder_of(output), staging::Readers::Owner).map_err(Error::writing(output))
 }
 
 pub fn folder_of(path: &Path) -> &Path {

@@ -1,6 +1,5 @@
 //! The files of a folder that become a NEFF's members.
 
-use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -25,17 +24,15 @@ impl Entry {
         (self.size, self.replacement) = (bytes.len() as u64, Some(bytes));
     }
 
-    pub fn read(&self) -> Result<Vec<u8>, Error> {
-        self.replacement
-            .clone()
-            .map_or_else(|| std::fs::read(&self.path).map_err(Error::reading(&self.path)), Ok)
+    pub fn read(&self, context: &Context) -> Result<Vec<u8>, Error> {
+        self.replacement.clone().map_or_else(|| context.read_file(&self.path), Ok)
     }
 
     pub fn open(&self, context: &Context) -> Result<Box<dyn Read + '_>, Error> {
         if let Some(bytes) = &self.replacement {
             return Ok(Box::new(&bytes[..]));
         }
-        let file = File::open(&self.path).map_err(Error::reading(&self.path))?;
+        let file = context.open_file(&self.path)?;
         Ok(Box::new(context.watch(&self.path.display().to_string(), file)))
     }
 }

@@ -6,7 +6,7 @@ mod neuron;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::host::output::OutputFile;
+use crate::host::output::{OutputFile, Rewrite};
 use crate::open::name::extension;
 use crate::{Context, Device, Error, Format, Info, Source, Written};
 
@@ -53,8 +53,26 @@ impl PackOptions {
         versions || self.name.is_some() || self.num_nc.is_some() || self.enable_features != 0
     }
 
-    pub(crate) fn open(&self, output: &Path, source: &Source) -> Result<OutputFile, Error> {
-        if self.check { OutputFile::checking(output) } else { OutputFile::create(output, [source]) }
+    pub(crate) fn open(
+        &self,
+        output: &Path,
+        source: &Source,
+        context: &Context,
+    ) -> Result<OutputFile, Error> {
+        if self.check {
+            return OutputFile::checking(output, context);
+        }
+        OutputFile::rewriting(output, source, Rewrite::Model, context)
+    }
+
+    /// Keeps the output from replacing a file that Vela reads, such as its `--config`.
+    fn protect_vela_files(&self, context: &Context) {
+        for argument in &self.vela_arguments {
+            context.reads.note(argument.as_ref());
+            if let Some((_flag, value)) = argument.to_str().and_then(|text| text.split_once('=')) {
+                context.reads.note(value.as_ref());
+            }
+        }
     }
 }
 
@@ -80,6 +98,8 @@ pub fn pack(
     options: &PackOptions,
     context: &Context,
 ) -> Result<Packed, Error> {
+    let context = &context.for_command();
+    options.protect_vela_files(context);
     let name = output.display().to_string();
     let usage = |message: &str| Error::Usage(format!("{name}: {message}"));
     let encoding = Encoding::of(&name, options).map_err(|fault| usage(&fault))?;

@@ -27,7 +27,7 @@ pub fn pack(
         return Err(file.unwanted("a folder or a tarball"));
     }
     let spool = scratch_beside(output)?;
-    let folder = OutputFolder::create(spool.path(), false, [])?;
+    let folder = OutputFolder::create(spool.path(), false, context)?;
     let mut order = Vec::new();
     let findings = neff::read::archive(&mut file, &context.limits.neff(), |member| {
         order.push(member.name.clone());
@@ -50,7 +50,7 @@ fn pack_folder(
 ) -> Result<Written, Error> {
     let has_header = folder.join(header_file::NAME).exists();
     let unpacked: Option<HeaderFile> = has_header
-        .then(|| description::read(folder, header_file::NAME, description::VERSION))
+        .then(|| description::read(folder, header_file::NAME, description::VERSION, context))
         .transpose()?;
     let mut litter = Litter::new(unpacked.as_ref().map_or(&[], |header| &header.members));
     let mut entries = entry::list(folder, output, &mut litter)?;
@@ -75,7 +75,8 @@ fn pack_folder(
 
     let header = with_options(stored.header()?, options)?;
     let compress = options.header_version.map_or(stored.compressed, |version| version == 2);
-    let mut writer = Writer::new(options.open(output, source)?, header.package_version, compress)?;
+    let mut writer =
+        Writer::new(options.open(output, source, context)?, header.package_version, compress)?;
     let mut digests = Digests::default();
     for entry in &entries {
         digests.record(&entry.name, entry.open(context)?, |data| {

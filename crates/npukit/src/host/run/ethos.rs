@@ -55,7 +55,7 @@ pub fn run(
     let references =
         options.reference.as_ref().map(|it| trace::read_references(it, context)).transpose()?;
 
-    let folders = Folders::create(model, options)?;
+    let folders = Folders::create(options, context)?;
     let trace_folder = folders.trace();
     let (runnable, is_traced) =
         (simulator.model.clone(), trace_folder.is_some() || references.is_some());

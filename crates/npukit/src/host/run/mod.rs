@@ -104,10 +104,11 @@ pub struct Run {
 
 /// Simulates a model on the given files.
 pub fn run(model: &Source, options: &RunOptions, context: &Context) -> Result<Run, Error> {
+    let context = &context.for_command();
     let load = if options.on_cpu { Simulator::on_cpu } else { Simulator::new };
     match load(model, context)?.0 {
         Loaded::Ethos(simulator) => ethos::run(*simulator, model, options, context),
-        Loaded::Neuron(simulator) => neuron::run(*simulator, model, options, context),
+        Loaded::Neuron(simulator) => neuron::run(*simulator, options, context),
     }
 }
 
@@ -171,12 +172,8 @@ struct Folders {
 }
 
 impl Folders {
-    fn create(model: &Source, options: &RunOptions) -> Result<Self, Error> {
-        let create = |folder: &PathBuf| {
-            let named = options.named_inputs.iter().chain(&options.named_expected).map(|it| &it.1);
-            let files = options.inputs.iter().chain(&options.expected).chain(named);
-            OutputFolder::create(folder, options.force, files.chain([model]))
-        };
+    fn create(options: &RunOptions, context: &Context) -> Result<Self, Error> {
+        let create = |folder: &PathBuf| OutputFolder::create(folder, options.force, context);
         let own_trace = options.trace.as_ref().filter(|_| options.trace != options.output);
         Ok(Self {
             output: options.output.as_ref().map(create).transpose()?,
@@ -190,6 +187,7 @@ impl Folders {
     }
 
     fn commit(self, format: Format) -> Result<(), Error> {
+        self.output.iter().chain(&self.own_trace).try_for_each(OutputFolder::check)?;
         let mut folders = [self.output, self.own_trace].into_iter().flatten();
         folders.try_for_each(|folder| folder.commit(format).map(drop))
     }

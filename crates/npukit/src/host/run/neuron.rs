@@ -10,13 +10,13 @@ use crate::ask::run::binding::listed;
 use crate::ask::run::neuron::{Simulator, Trace, binding};
 use crate::ask::run::summary::summarise;
 use crate::ask::run::{arrange, random};
+use crate::file_name::file_names;
 use crate::finding::code;
 use crate::host::output::OutputFolder;
 use crate::{Array, Context, Error, Finding, Format, Source, Tensor};
 
 pub fn run(
     mut simulator: Simulator,
-    model: &Source,
     options: &RunOptions,
     context: &Context,
 ) -> Result<Run, Error> {
@@ -34,15 +34,16 @@ pub fn run(
     let expected = read_each(&simulator.outputs, &expected, context)?;
     let inputs = inputs(&simulator.inputs, options, context)?;
 
-    let folders = Folders::create(model, options)?;
+    let folders = Folders::create(options, context)?;
     let mut trace = folders.trace().map(|folder| Files { folder, selectors });
     let trace = trace.as_mut().map(|trace| trace as &mut dyn Trace);
     let (arrays, not_finite) = simulator.run(&inputs, trace, options.find_nan)?;
     let results = || simulator.outputs.iter().zip(&arrays);
     if let Some(folder) = &folders.output {
-        results().try_for_each(|(tensor, array)| {
-            folder.add_bytes(&arrange::file_name(&tensor.name), &array.to_npy())
-        })?;
+        let names = file_names(simulator.outputs.iter().map(|tensor| &*tensor.name), ".npy");
+        for (name, array) in names.iter().zip(&arrays) {
+            folder.add_bytes(name, &array.to_npy())?;
+        }
     }
     folders.commit(Format::Neff)?;
 

@@ -18,7 +18,8 @@ pub fn unpack(
     force: bool,
     context: &Context,
 ) -> Result<Written, Error> {
-    let output = || OutputFolder::create(folder, force, [source]);
+    let context = &context.for_command();
+    let output = || OutputFolder::create(folder, force, context);
     let stage = |file: &mut Opened<'_>| {
         let format = file.format();
         let staged = match format {

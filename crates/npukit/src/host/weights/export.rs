@@ -13,6 +13,7 @@ use crate::{Context, Error, Format, Source, Written};
 
 /// Streams every constant into one safetensors file.
 pub fn export_weights(source: &Source, output: &Path, context: &Context) -> Result<Written, Error> {
+    let context = &context.for_command();
     with_weights(source, context, |source, _, mut weights| {
         // The widest first, so that every tensor is aligned.
         weights.sort_by_key(|weight| std::cmp::Reverse(neff::dtype_width(&weight.dtype)));
@@ -33,7 +34,7 @@ pub fn export_weights(source: &Source, output: &Path, context: &Context) -> Resu
         let mut header = serde_json::to_vec(&metadata).map_err(io::Error::from)?;
         header.resize(header.len().next_multiple_of(8), b' ');
 
-        let mut file = OutputFile::create(output, [source])?;
+        let mut file = OutputFile::create(output, context)?;
         file.write_all(&[&(header.len() as u64).to_le_bytes(), &header[..]].concat())?;
         let mut buffer = Vec::new();
         let container =

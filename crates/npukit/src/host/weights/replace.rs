@@ -7,7 +7,7 @@ use neff::Neff;
 use super::replacement::Replacement;
 use crate::ask::weights::with_weights;
 use crate::finding::code;
-use crate::host::output::OutputFile;
+use crate::host::output::{OutputFile, Rewrite};
 use crate::host::rewrite::{copy, rewrite};
 use crate::host::write_back::Wrapper;
 use crate::{Context, Error, Format, Source, Weight, Written};
@@ -26,6 +26,7 @@ pub fn replace_weights(
     output: &Path,
     context: &Context,
 ) -> Result<Written, Error> {
+    let context = &context.for_command();
     let mut tensors = Vec::new();
     for (name, file) in replacements {
         tensors.extend(
@@ -33,14 +34,14 @@ pub fn replace_weights(
                 .map_err(|error| error.about(file.name(), Format::Unknown))?,
         );
     }
-    let (source, files) = (&source.rereadable(context)?, replacements.iter().map(|it| &it.1));
+    let source = &source.rereadable(context)?;
     let mut matches = Matches { tensors: &tensors, first: vec![None; tensors.len()] };
     let Some(wrapper) = Wrapper::open(source, output, context)? else {
-        let inputs = files.chain([source]);
         return with_weights(source, context, |source, neff, weights| {
             let chosen = matches.choose(source, &neff, &weights, context)?;
             matches.check_all_found()?;
-            write(source, &neff, &chosen, OutputFile::create(output, inputs)?, context)
+            let file = OutputFile::rewriting(output, source, Rewrite::Model, context)?;
+            write(source, &neff, &chosen, file, context)
         });
     };
     let quiet = &context.quiet();
@@ -48,13 +49,19 @@ pub fn replace_weights(
         with_weights(&held.source, quiet, |source, neff, weights| {
             let chosen = matches.choose(source, &neff, &weights, quiet)?;
             if !chosen.is_empty() {
-                write(source, &neff, &chosen, OutputFile::create(&held.replacement, [])?, quiet)?;
+                write(
+                    source,
+                    &neff,
+                    &chosen,
+                    OutputFile::create(&held.replacement, quiet)?,
+                    quiet,
+                )?;
             }
             Ok(())
         })?;
     }
     matches.check_all_found().map_err(|error| error.about(source.name(), Format::Neff))?;
-    wrapper.write(files)
+    wrapper.write()
 }
 
 /// For each member that changes, a constant that it holds and the last tensor that names that one.

@@ -18,7 +18,7 @@ use tempfile::TempDir;
 
 use crate::context::Watched;
 use crate::finding::code;
-use crate::host::output::{OutputFile, scratch_beside};
+use crate::host::output::{OutputFile, Rewrite, scratch_beside};
 use crate::open::format::Content;
 use crate::open::name::extension;
 use crate::open::scan::{self, Question};
@@ -92,16 +92,17 @@ impl<'a> Wrapper<'a> {
         Ok(Some(Self { neffs, file, output, scratch, warnings, context }))
     }
 
-    /// `inputs` are the other files that the replacements were made from.
-    pub fn write<'s>(self, inputs: impl IntoIterator<Item = &'s Source>) -> Result<Written, Error> {
+    pub fn write(self) -> Result<Written, Error> {
         let changed = Vec::from_iter(self.neffs.iter().filter(|held| held.replacement.exists()));
         let edits = changed.iter().map(|held| Edit { route: &held.route, neff: &held.replacement });
         let mut edits = Vec::from_iter(edits);
         edits.sort_by_key(|edit| edit.route);
 
-        let mut output = OutputFile::create(self.output, inputs)?;
+        let mut output =
+            OutputFile::rewriting(self.output, &self.file, Rewrite::Wrapper, self.context)?;
         let mut buffered = BufWriter::with_capacity(BUFFER_BYTES, &mut output);
-        let whole = self.file.seekable().map(|it| self.context.watch(self.file.name(), it));
+        let whole =
+            self.file.seekable(self.context).map(|it| self.context.watch(self.file.name(), it));
         let whole = whole.map(|it| Box::new(it) as Box<dyn ReadSeek>);
         self.rewrite(&mut self.file.open(self.context)?, whole, &edits, &mut buffered)?;
         buffered.into_inner().map_err(io::Error::from)?;
@@ -178,7 +179,7 @@ impl<'a> Wrapper<'a> {
     }
 
     fn copy_file(&self, path: &Path, out: &mut dyn Write) -> Result<(), Error> {
-        let mut file = self.context.watch_quietly(self.file.name(), File::open(path)?);
+        let mut file = self.context.watch_quietly(self.file.name(), self.context.open_file(path)?);
         Ok(io::copy(&mut file, out).map(drop)?)
     }
 }

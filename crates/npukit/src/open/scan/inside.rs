@@ -37,7 +37,7 @@ impl<Q: Question> Walk<'_, Q> {
     pub(super) fn search(&mut self, file: &mut Opened<'_>, depth: Depth) -> Result<bool, Error> {
         let mut outer = Outer::new(file, depth);
         if file.start().starts_with(b"\x7FELF") {
-            let own = self.source.seekable().filter(|_| depth.archives == 0);
+            let own = self.source.seekable(self.context).filter(|_| depth.archives == 0);
             let mut data = own.map_or_else(|| Spool::copy(file, Life::Brief)?.open(), Ok)?;
             self.neffs(
                 &mut Haystack::new(self.context.watch(&outer.file.path, &mut data)),

@@ -25,7 +25,7 @@ impl<Q: Question> Walk<'_, Q> {
         depth: Depth,
     ) -> Result<Option<Damage>, Error> {
         let is_source = depth.archives == 1;
-        let stored = match is_source.then(|| self.source.seekable()).flatten() {
+        let stored = match is_source.then(|| self.source.seekable(self.context)).flatten() {
             Some(stored) => {
                 self.expansion.add_stored(self.source.size().unwrap_or(0));
                 stored

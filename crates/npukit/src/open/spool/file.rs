@@ -29,6 +29,7 @@ impl Temporary {
         })
     }
 
+    #[expect(clippy::disallowed_methods, reason = "a copy is no file of the user's")]
     pub fn open(&self) -> Result<Box<dyn ReadSeek>, Error> {
         Ok(match self {
             Self::Open(file) => Box::new(SharedFile { file: Arc::clone(file), position: 0 }),

@@ -40,7 +40,7 @@ impl Vela<'_> {
         context: &Context,
     ) -> Result<(EthosModel, Products), Error> {
         let parse = |Products { model: path, .. }: &Products| {
-            EthosModel::parse(fs::read(path).map_err(Error::reading(path))?.into(), &model.path)
+            EthosModel::parse(context.read_file(path)?.into(), &model.path)
         };
         let products = self.run(&model.file, &[], |text| context.add_compiler_output(text))?;
         let mut asked_for = parse(&products)?;
@@ -61,11 +61,15 @@ impl Vela<'_> {
 
     /// Puts all that Vela wrote in its `--output-dir`. With none, the files that a flag asked for
     /// go beside the output.
-    pub fn keep(&self, Products { model, others, .. }: &Products) -> Result<(), Error> {
-        let read = |path: &PathBuf| fs::read(path).map_err(Error::reading(path));
+    pub fn keep(
+        &self,
+        Products { model, others, .. }: &Products,
+        context: &Context,
+    ) -> Result<(), Error> {
+        let read = |path: &PathBuf| context.read_file(path);
         let name = |path: &PathBuf| path.file_name().unwrap_or_default().to_owned();
         if let Some(folder) = self.output_folder() {
-            let folder = OutputFolder::create(folder, true, [self.source])?;
+            let folder = OutputFolder::create(folder, true, context)?;
             for path in others.iter().chain([model]) {
                 folder.add_bytes(&name(path).to_string_lossy(), &read(path)?)?;
             }
@@ -75,8 +79,7 @@ impl Vela<'_> {
         let summary = format!("{}_summary_", self.stem().display());
         for path in others.iter().filter(|path| !name(path).to_string_lossy().starts_with(&summary))
         {
-            let mut file =
-                OutputFile::create(&folder_of(self.output).join(name(path)), [self.source])?;
+            let mut file = OutputFile::create(&folder_of(self.output).join(name(path)), context)?;
             file.write_all(&read(path)?)?;
             file.commit(Format::Unknown)?;
         }

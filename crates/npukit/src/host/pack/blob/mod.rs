@@ -59,17 +59,20 @@ pub fn pack(
             Error::Usage(format!("{} bytes at {address:#x} would pass 4 GiB", blob.file.len()))
         })?),
     };
-    let mut file = options.open(output, source)?;
+    let mut file = options.open(output, source, context)?;
     file.write_all(text.as_ref().map_or(&blob.file, |text| text.as_bytes()))?;
     context.check()?;
-    products.iter().filter(|_| !options.check).try_for_each(|products| vela.keep(products))?;
+    products
+        .iter()
+        .filter(|_| !options.check)
+        .try_for_each(|products| vela.keep(products, context))?;
     let written = Written { findings: notes, ..file.commit(Format::Npu1)? };
     Ok(Packed { written, info: Some(info) })
 }
 
 fn read(source: &Source, context: &Context) -> Result<EthosModel, Error> {
     if let Some(path) = source.as_path().filter(|path| path.is_dir()) {
-        return EthosModel::parse(blob_folder::pack(path)?.into(), source.name());
+        return EthosModel::parse(blob_folder::pack(path, context)?.into(), source.name());
     }
     let read = |file: &mut Opened<'_>| match file.format().is_ethos() {
         true => EthosModel::read(file),
