@@ -8,6 +8,7 @@ from typing import Literal
 
 from npukit import _native
 from npukit._model import Source, native_source, verdicts_on
+from npukit._policy import Codes, policy
 from npukit._results import Size, Sizes, Verdict, findings_of
 
 
@@ -21,6 +22,9 @@ def verify(
     metaneff: Source | None = None,
     depth: Literal["hash", "container", "full"] = "full",
     prove: bool = False,
+    load_only: bool = False,
+    allow: Codes = (),
+    deny: Codes = (),
     ranks: bool = False,
     require_neff: bool = False,
     limits: Mapping[str, int] | None = None,
@@ -29,7 +33,7 @@ def verify(
 
     A cache's module with no NEFF has a verdict too, which fails with `require_neff`. With `ranks`
     the files are ranks 0, 1, ... of one model, and their collectives are compared. The other
-    arguments are as for `Model.verify` and `scan`.
+    arguments are as for `Model.verify` and `scan`; a check must apply to at least one file.
     """
     return verdicts_on(
         [native_source(each, limits) for each in sources],
@@ -41,6 +45,8 @@ def verify(
         metaneff=metaneff,
         depth=depth,
         prove=prove,
+        load_only=load_only,
+        policy=policy(allow, deny),
         ranks=ranks,
         require_neff=require_neff,
     )

@@ -15,6 +15,7 @@ from npukit import _native
 from npukit._arrays import to_array
 from npukit._errors import Error, ModelError, UsageError
 from npukit._listing import Instruction, Statistics, instructions_of, statistics_of
+from npukit._policy import Codes, policy
 from npukit._results import (
     Fault,
     Finding,
@@ -96,14 +97,22 @@ class Model:
         metaneff: Source | None = None,
         depth: Literal["hash", "container", "full"] = "full",
         prove: bool = False,
+        load_only: bool = False,
+        allow: Codes = (),
+        deny: Codes = (),
     ) -> Verdict:
-        """Checks that the model will load. A fault is a finding, not an exception.
+        """Checks that the model will load and run. A fault is a finding, not an exception.
 
         `target` is the hardware, such as `ethos-u55-256` or `trn2.48xlarge`. `sram` is the bytes
         that an Ethos-U arena may take, and `allow_cpu` accepts CPU operators and several NPU parts.
         `runtime_features` (a mask or a version), `allow_legacy` and `metaneff` are what a NEFF's
-        runtime supports, forgives and is given. `prove` also looks for a NEFF's deadlocks, races
-        and operands outside the chip's memory.
+        runtime supports, forgives and is given.
+
+        A NEFF is also proved free of deadlock, races and operands outside the chip's memory. With
+        `prove` it fails if that cannot be decided, and `load_only` leaves the proof out.
+
+        `allow` makes the errors with those codes warnings. `deny` makes findings errors, and takes
+        `"warnings"` for all of those. A check that is not for this format raises `UsageError`.
         """
         if self._found is None:
             return Verdict._from_json(self.to_dict(), findings=self.findings)
@@ -117,6 +126,8 @@ class Model:
             metaneff=metaneff,
             depth=depth,
             prove=prove,
+            load_only=load_only,
+            policy=policy(allow, deny),
             ranks=False,
             require_neff=False,
         )[0]

@@ -26,7 +26,10 @@ class Result:
 
 @dataclass(frozen=True, kw_only=True)
 class Finding(Result):
-    """One thing that is wrong with a file. `code` is stable; only an error fails a check."""
+    """One thing that is wrong with a file. `code` is stable; only an error fails a check.
+
+    `allowed` marks an error that `allow` has made a warning.
+    """
 
     code: str
     severity: Literal["note", "warning", "error"]
@@ -36,6 +39,7 @@ class Finding(Result):
     json_path: str | None = field(default=None, repr=False)
     offset: int | None = field(default=None, repr=False)
     status: int | None = field(default=None, repr=False)
+    allowed: bool = field(default=False, repr=False)
 
 
 def findings_of(report: dict[str, Any]) -> list[Finding]:
@@ -84,17 +88,20 @@ def steps_of(steps: list[dict[str, Any]]) -> list[Step]:
 
 @dataclass(frozen=True, kw_only=True)
 class Run(Result):
-    """What `run` gave. It is true if nothing that was compared differs.
+    """What `run` gave. It is true if no finding is an error.
 
+    Each of `inputs` says `how` it was read. `passed_over` has a folder's files that were not run.
     `accuracy` has `correct` and `total`. Each of `pictures` has `path`, `class` and `expected`.
     """
 
     path: str
     ok: bool
+    inputs: list[dict[str, Any]] = field(repr=False)
     outputs: list[dict[str, Any]] = field(repr=False)
     findings: list[Finding]
     labels: list[str] = field(default_factory=list, repr=False)
     pictures: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    passed_over: list[str] = field(default_factory=list, repr=False)
     accuracy: dict[str, int] | None = None
     layers_compared: int | None = None
     cases_checked: int | None = None
@@ -107,13 +114,19 @@ class Run(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class Verdict(Result):
-    """Whether a model will load. It is true if `ok` is. `proved` answers `prove`."""
+    """Whether a model will load and run. It is true if `ok` is.
+
+    `proved` is whether a NEFF is free of deadlock, races and stray operands, and `not_proved` why
+    that could not be decided. `not_checked` lists what else `ok` does not cover.
+    """
 
     path: str
     format: str
     ok: bool
     findings: list[Finding]
     proved: bool | None = None
+    not_proved: str | None = None
+    not_checked: list[str] = field(default_factory=list)
 
     def __bool__(self) -> bool:
         return self.ok

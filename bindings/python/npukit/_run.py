@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from npukit import _native
 from npukit._model import PathLike, Source, native_source
+from npukit._policy import Codes, policy
 from npukit._results import Run, findings_of
 
 
@@ -20,7 +21,10 @@ def run(
     dequantize: bool = False,
     expect: Sequence[Source] | Mapping[str, Source] = (),
     tolerance: float | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
     labels: Source | None = None,
+    pixels: bool = False,
     pixel_range: tuple[float, float] | None = None,
     trace: PathLike | None = None,
     reference: PathLike | None = None,
@@ -29,12 +33,14 @@ def run(
     trace_at: Sequence[str] = (),
     find_nan: bool = False,
     metaneff: Source | None = None,
+    allow: Codes = (),
+    deny: Codes = (),
 ) -> Run:
-    """Simulates a model on `.npy`, raw or C files, pictures, or folders of pictures.
+    """Simulates a model on `.npy`, `.npz`, raw or C files, pictures, or folders of pictures.
 
     The arguments are the flags of `npukit run`, with a dict in place of `NAME=FILE`. An output or
-    a layer that differs is a finding, not an exception. A `.bpte` needs no inputs. For arrays in
-    memory, use `Simulator`.
+    a layer that differs, a race and unwritten memory are findings, not exceptions. A `.bpte` needs
+    no inputs. For arrays in memory, use `Simulator`.
     """
     unnamed_inputs, named_inputs = _by_name(inputs)
     unnamed_expect, named_expect = _by_name([expect] if isinstance(expect, Mapping) else expect)
@@ -51,6 +57,10 @@ def run(
         "force": force,
         "dequantize": dequantize,
         "tolerance": tolerance,
+        "rtol": rtol,
+        "atol": atol,
+        "pixels": pixels,
+        "policy": policy(allow, deny),
         "pixel_range": None if pixel_range is None else tuple(pixel_range),
         "on_cpu": on_cpu,
         **{name: None if each is None else os.fspath(each) for name, each in folders.items()},

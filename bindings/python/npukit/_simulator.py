@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import threading
 import warnings
+import weakref
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ from npukit import _native
 from npukit._arrays import from_array, to_array
 from npukit._errors import UsageError
 from npukit._model import Source, native_source
+from npukit._policy import Codes, policy
 from npukit._results import Tensor, tensors_of
 
 if TYPE_CHECKING:
@@ -21,15 +23,33 @@ if TYPE_CHECKING:
 class Simulator:
     """An Ethos-U or a NeuronCore in software, with one model loaded.
 
-    It computes values, not timing, and has never been compared with a real NPU. With `on_cpu`
-    it takes a `.tflite` that is not compiled, and runs all of it as CPU operators.
+    It computes values, not timing. Some Ethos-U results have been compared with a chip's, and none
+    of a NEFF. With `on_cpu` it takes a `.tflite` that is not compiled, and runs all of it as CPU
+    operators. With `pixels`, uint8 arrays are pixel values and are converted as a picture's are, to
+    `pixel_range` if that is given. `allow` and `deny` are as for `Model.verify`.
     """
 
     inputs: list[Tensor]
     outputs: list[Tensor]
 
-    def __init__(self, model: Source, *, on_cpu: bool = False) -> None:
-        self._native = _native.Simulator(native_source(model), on_cpu)
+    def __init__(
+        self,
+        model: Source,
+        *,
+        on_cpu: bool = False,
+        pixels: bool = False,
+        pixel_range: tuple[float, float] | None = None,
+        allow: Codes = (),
+        deny: Codes = (),
+    ) -> None:
+        if pixel_range is not None and not pixels:
+            raise UsageError("pixel_range applies only with pixels=True")
+        self._native = _native.Simulator(
+            native_source(model), on_cpu, policy(allow, deny), pixels, pixel_range
+        )
+        # Each array of `random_inputs` by its position and identity: its place is no guess.
+        self._made: weakref.WeakValueDictionary[tuple[int, int], NDArray[Any]]
+        self._made = weakref.WeakValueDictionary()
         # There is one arena, so calls from several threads take turns.
         self._turn = threading.Lock()
         self.inputs, self.outputs = map(tensors_of, json.loads(self._native.tensors()))
@@ -40,12 +60,14 @@ class Simulator:
         """Runs the model on one array for each input, and returns one for each output.
 
         An input may be given by its name, or by a metaneff's key; the others then come in order.
+        A NEFF's inputs of one shape must be named, unless they are numbered like `input0`.
 
         On Ethos-U, floats are quantised. An extra leading axis is a batch, through which a model's
         state carries on, as it does from call to call. `dequantize` gives real values as float32.
-        An input that fits but looks wrong, such as floats that saturate, gives a warning.
+        Floats that mostly saturate raise `ModelError`, and a smaller share gives a warning.
 
         For a NEFF, floats are rounded to the input's type, and bfloat16 comes out as float32.
+        An overflow there, a race, and unwritten memory in an output raise `ModelError`.
         """
         flat = [from_array(each) for each in self._in_order(inputs, named)]
         with self._turn:
@@ -61,6 +83,11 @@ class Simulator:
             placed = {self._native.input_position(name): each for name, each in named.items()}
         if len(placed) < len(named):
             raise UsageError("an input is given both by its name and by its key")
+        free = [position for position in range(len(self.inputs)) if position not in placed]
+        pairs = zip(free, unnamed, strict=False)
+        if not all((position, id(array)) in self._made for position, array in pairs):
+            with self._turn:
+                self._native.check_order(free, len(unnamed))
         ordered = list(unnamed)
         for position in sorted(placed):
             ordered.insert(position, placed[position])
@@ -70,10 +97,12 @@ class Simulator:
         """An array for each input, for a quick look: those of `npukit run --random`."""
         with self._turn:
             made = self._native.random_inputs(seed)
-        return [
+        arrays = [
             to_array(tensor.dtype if dtype == "uint16" else dtype, shape, data)
             for tensor, (dtype, shape, data) in zip(self.inputs, made, strict=True)
         ]
+        self._made.update({(position, id(each)): each for position, each in enumerate(arrays)})
+        return arrays
 
     def reset(self) -> None:
         """Returns a stateful model to its first state."""

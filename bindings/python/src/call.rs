@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-use npukit::{Context, Error};
+use npukit::{Context, Error, Policy};
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 
@@ -37,6 +37,13 @@ pub fn interruptible<T: Send>(
             signals.and(result.map_err(raise))
         })
     })
+}
+
+/// The codes to allow, and those to deny.
+pub type Codes = (Vec<String>, Vec<String>);
+
+pub fn policy((allow, deny): &Codes) -> PyResult<Policy> {
+    Policy::new(allow, deny).map_err(raise)
 }
 
 pub fn json(report: &impl serde::Serialize) -> Result<String, Error> {

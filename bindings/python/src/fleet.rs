@@ -3,7 +3,7 @@
 use npukit::{Context, Depth, Error, Listing, SizeTotal, Verdict, VerifyOptions};
 use pyo3::prelude::*;
 
-use crate::call::{interruptible, json, raise, usage};
+use crate::call::{Codes, interruptible, json, policy, raise, usage};
 use crate::source::Source;
 
 #[derive(FromPyObject)]
@@ -17,6 +17,8 @@ pub struct VerifyArguments {
     allow_cpu: bool,
     metaneff: Option<Vec<u8>>,
     prove: bool,
+    load_only: bool,
+    policy: Codes,
     ranks: bool,
     require_neff: bool,
 }
@@ -42,30 +44,48 @@ pub fn verify(
     options.allow_cpu = arguments.allow_cpu;
     options.metaneff = arguments.metaneff;
     options.prove = arguments.prove;
+    options.load_only = arguments.load_only;
+    options.policy = policy(&arguments.policy)?;
     options.require_neff = arguments.require_neff;
 
     let (sources, context) = unwrap(&sources)?;
     interruptible(py, &context, || {
-        if arguments.ranks {
-            let ranks = sources.iter().map(|source| match folder(source) {
-                Some(listing) => listing.in_natural_order(),
-                None => Ok(vec![source.clone()]),
-            });
-            let ranks = ranks.collect::<Result<Vec<_>, _>>()?.concat();
-            return json(&npukit::verify_ranks(&ranks, &options, &context)?);
-        }
-        let mut verdicts = Vec::new();
-        for source in &sources {
-            let known = verdicts.len();
-            for file in files(source, Listing::with_empty_modules) {
-                verdicts.extend(npukit::verify(&file?, &options, &context)?);
-            }
-            if folder(source).is_some() && verdicts[known..].iter().all(Verdict::is_empty_module) {
-                verdicts.push(Verdict::no_model(source.name()));
-            }
-        }
+        let check = if arguments.ranks { verify_ranks } else { verify_each };
+        let verdicts = check(&sources, &options, &context)?;
+        options.require_use(&Vec::from_iter(verdicts.iter().map(|verdict| verdict.format)))?;
         json(&verdicts)
     })
+}
+
+fn verify_ranks(
+    sources: &[npukit::Source],
+    options: &VerifyOptions,
+    context: &Context,
+) -> Result<Vec<Verdict>, Error> {
+    let ranks = sources.iter().map(|source| match folder(source) {
+        Some(listing) => listing.in_natural_order(),
+        None => Ok(vec![source.clone()]),
+    });
+    let ranks = ranks.collect::<Result<Vec<_>, _>>()?.concat();
+    npukit::verify_ranks(&ranks, options, context)
+}
+
+fn verify_each(
+    sources: &[npukit::Source],
+    options: &VerifyOptions,
+    context: &Context,
+) -> Result<Vec<Verdict>, Error> {
+    let mut verdicts = Vec::new();
+    for source in sources {
+        let known = verdicts.len();
+        for file in files(source, Listing::with_empty_modules) {
+            verdicts.extend(npukit::verify(&file?, options, context)?);
+        }
+        if folder(source).is_some() && verdicts[known..].iter().all(Verdict::is_empty_module) {
+            verdicts.push(Verdict::no_model(source.name()));
+        }
+    }
+    Ok(verdicts)
 }
 
 /// Each model's size, the verdicts on those that have none, and the total.

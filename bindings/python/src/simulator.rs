@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use npukit::{Array, Context, RunOptions};
+use npukit::{Array, Context, RunOptions, SimulatorOptions};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
-use crate::call::{interruptible, json, raise};
+use crate::call::{Codes, interruptible, json, policy, raise};
 use crate::source::Source;
 
 type Flat<Data> = (String, Vec<u64>, Data);
@@ -19,18 +19,32 @@ fn flatten(array: &Array) -> Flat<Vec<u8>> {
 pub struct Simulator {
     simulator: npukit::Simulator,
     context: Context,
+    /// If uint8 arrays are pixel values: the real values of black and white, if those are given.
+    pixels: Option<Option<(f64, f64)>>,
 }
 
 #[pymethods]
 impl Simulator {
     #[new]
-    fn new(py: Python<'_>, source: &Source, on_cpu: bool) -> PyResult<Self> {
+    fn new(
+        py: Python<'_>,
+        source: &Source,
+        on_cpu: bool,
+        codes: Codes,
+        pixels: bool,
+        pixel_range: Option<(f64, f64)>,
+    ) -> PyResult<Self> {
+        let mut options = SimulatorOptions::default();
+        options.on_cpu = on_cpu;
+        options.policy = policy(&codes)?;
         let context = source.context();
-        let load = || match on_cpu {
-            true => npukit::Simulator::on_cpu(&source.source, &context),
-            false => npukit::Simulator::new(&source.source, &context),
-        };
-        Ok(Self { simulator: interruptible(py, &context, load)?, context })
+        let load = || npukit::Simulator::with_options(&source.source, options, &context);
+        let simulator = interruptible(py, &context, load)?;
+        Ok(Self { simulator, context, pixels: pixels.then_some(pixel_range) })
+    }
+
+    fn check_order(&self, free: Vec<usize>, count: usize) -> PyResult<()> {
+        self.simulator.check_order(&free, count).map_err(raise)
     }
 
     fn tensors(&self) -> PyResult<String> {
@@ -42,7 +56,7 @@ impl Simulator {
     }
 
     fn random_inputs(&mut self, py: Python<'_>, seed: u64) -> PyResult<Vec<Flat<Vec<u8>>>> {
-        let Self { simulator, context } = self;
+        let Self { simulator, context, .. } = self;
         let make = || Ok(simulator.random_inputs(seed, context)?.iter().map(flatten).collect());
         interruptible(py, context, make)
     }
@@ -54,11 +68,15 @@ impl Simulator {
         inputs: Vec<Flat<PyBackedBytes>>,
         dequantize: bool,
     ) -> PyResult<(Vec<Flat<Vec<u8>>>, String)> {
-        let Self { simulator, context } = self;
+        let Self { simulator, context, pixels } = self;
         interruptible(py, context, || {
-            let inputs = inputs
-                .into_iter()
-                .map(|(dtype, shape, data)| Array::new(&dtype, shape, data.to_vec()));
+            let inputs = inputs.into_iter().enumerate().map(|(position, (dtype, shape, data))| {
+                let array = Array::new(&dtype, shape, data.to_vec())?;
+                match *pixels {
+                    Some(range) => simulator.from_pixels(position, array, range),
+                    None => Ok(array),
+                }
+            });
             let inputs = inputs.collect::<Result<Vec<_>, _>>()?;
             let mut outputs = simulator.run(&inputs)?;
             if dequantize {
@@ -82,6 +100,10 @@ pub struct RunArguments<'py> {
     expect: Vec<Bound<'py, Source>>,
     named_expect: Vec<(String, Bound<'py, Source>)>,
     tolerance: Option<f64>,
+    rtol: Option<f64>,
+    atol: Option<f64>,
+    pixels: bool,
+    policy: Codes,
     output: Option<PathBuf>,
     force: bool,
     dequantize: bool,
@@ -108,6 +130,10 @@ pub fn run_files(py: Python<'_>, model: &Source, arguments: RunArguments<'_>) ->
     options.named_expected = arguments.named_expect.iter().map(named).collect();
     options.random = arguments.random;
     options.tolerance = arguments.tolerance;
+    options.rtol = arguments.rtol;
+    options.atol = arguments.atol;
+    options.pixels = arguments.pixels;
+    options.policy = policy(&arguments.policy)?;
     options.output = arguments.output;
     options.force = arguments.force;
     options.dequantize = arguments.dequantize;

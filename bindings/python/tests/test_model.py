@@ -173,7 +173,7 @@ def test_a_damaged_blob_is_described_with_its_damage(blob):
 
 
 def test_an_argument_for_another_format_is_remarked_on(blob, neff):
-    verdict = npukit.open(neff).verify(sram=1)
+    verdict = npukit.open(neff).verify(allow_cpu=True)
     assert verdict.ok
     assert [finding.code for finding in verdict.findings] == ["option.unused"]
     with pytest.warns(UserWarning, match="option.unused"):

@@ -58,7 +58,7 @@ def test_files_are_run_compared_and_traced(softmax_neff, examples, tmp_path):
 
 def test_a_collective_is_proved_but_not_run(neff):
     model = npukit.open(neff)
-    assert (model.verify().proved, model.verify(prove=True).proved) == (None, True)
+    assert (model.verify(load_only=True).proved, model.verify().proved) == (None, True)
     with pytest.raises(npukit.ModelError, match="a collective"):
         npukit.Simulator(model)
 

@@ -5,7 +5,7 @@ import { resetListing } from "./listing.js";
 import { resetTimeline } from "./timeline.js";
 
 /** With a model on the page, a file so named is input for it. */
-const INPUT_NAME = /\.(png|jpe?g|npy)$/i;
+const INPUT_NAME = /\.(png|jpe?g|bmp|webp|tiff?|npy)$/i;
 const MAX_LISTED_MODELS = 6;
 
 /** What the last run gave. @type {File[]} */
@@ -65,7 +65,8 @@ async function open(files) {
 /** @param {File[]} files */
 async function run(files) {
   byId("outputs").replaceChildren();
-  outputs = (await ask({ ask: "run", model: model() }, "outputs", files))?.files ?? [];
+  const request = { ask: "run", model: model(), pixels: control("pixels").checked };
+  outputs = (await ask(request, "outputs", files))?.files ?? [];
   byId("run").scrollIntoView({ block: "nearest" });
 }
 

@@ -140,11 +140,74 @@ inPage("the verdict follows the target and the SRAM", async (page) => {
   assert.match(await text(page, "#packed"), /--allow-cpu/);
 
   await drop(page, "softmax.neff");
-  await page.check("#prove");
-  await idle(page);
   assert.equal(await text(page, "#state"), "No errors, and proved");
+  await page.check("#prove");
   await page.selectOption("#target", "trn1.2xlarge");
   await assertSameFindings(page, npukit("verify softmax.neff --prove --target trn1.2xlarge")[0]);
+});
+
+/** Packs the softmax example as `NAME.neff`, once `edit` has changed the text of one of its files. */
+function editedSoftmax(name, file, edit) {
+  fs.cpSync(path("softmax"), path(name), { recursive: true });
+  fs.writeFileSync(path(`${name}/${file}`), edit(read(`${name}/${file}`).toString()));
+  npukit(`pack ${name} -o ${name}.neff`);
+  return `${name}.neff`;
+}
+
+inPage("a race fails, and what is not proved says why", async (page) => {
+  const racing = editedSoftmax("racing", "sg00/act.bin.asm", (asm) => asm.replace("$S[5]>=1", ""));
+  await drop(page, racing, "softmax/logits.npy");
+  assert.equal(await text(page, "#state"), "Has errors");
+  assert.match(await text(page, "#outputs"), /error neff\.race/);
+
+  await drop(
+    page,
+    editedSoftmax("unknown", "sg00/act.bin.asm", (asm) => asm.replace("]>=1", "]==1")),
+  );
+  assert.match(await text(page, "#state"), /^No errors\s+not proved: .* the wait mode/);
+  await page.check("#prove");
+  await idle(page);
+  assert.equal(await text(page, "#state"), "Has errors");
+});
+
+inPage("a tensor that is larger than the page's memory changes no answer", async (page) => {
+  const far = 5 * 2 ** 30;
+  const large = editedSoftmax("large", "sg00/def.json", (json) => {
+    const definition = JSON.parse(json);
+    definition.var.spill = { type: "tmp-buf", var_id: 3, size: far + 512 };
+    return JSON.stringify(definition);
+  });
+  // The result passes through the far end of it, and the logits then go to where that would wrap to.
+  const engine = JSON.parse(read("large/sg00/sp.json"));
+  const [store] = engine.dma[1].desc;
+  const back = { from: "spill", from_off: far, from_steps: store.to_steps };
+  engine.dma[1].desc = [
+    { ...store, to: "spill", to_off: far },
+    { ...store, from_off: 0, to: "spill", to_off: far % 2 ** 32 },
+    { ...store, ...back },
+  ];
+  fs.writeFileSync(path("large/sg00/sp.json"), JSON.stringify(engine));
+  npukit(`pack large -o ${large}`);
+
+  await drop(page, large, "softmax/logits.npy");
+  assert.equal(await text(page, "#state"), "No errors, and proved");
+  const [{ microseconds }] = npukit(`profile ${large}`);
+  assert.ok((await text(page, "#time")).includes(`${microseconds.toFixed(1)} µs`));
+  npukit(`run ${large} -i softmax/logits.npy -o out --force`);
+  const [name, bytes] = await download(page, "Download .npy");
+  assert.ok(bytes.equals(read(`out/${name}`)), name);
+});
+
+inPage("the page says how it read an input, and takes pixel values", async (page) => {
+  fs.writeFileSync(path("frame.bin"), Buffer.alloc(256, 200));
+  await drop(page, "shapes/shapes_vela.tflite");
+  for (const flag of ["", " --pixels"]) {
+    await page.setChecked("#pixels", flag !== "");
+    await page.setInputFiles("#pick-inputs", path("frame.bin"));
+    await idle(page);
+    const [{ inputs }] = npukit(`run shapes/shapes_vela.tflite -i frame.bin${flag}`);
+    assert.ok((await text(page, "#outputs")).includes(inputs[0].how), inputs[0].how);
+  }
 });
 
 inPage("a run and a blob have the command's bytes", async (page) => {

@@ -164,8 +164,8 @@ codes! {
     Npy "neff.npy" Error INVALID
         "A constant named .npy is not a NumPy file."
         "Save it with numpy.save, or give raw bytes another extension.";
-    NpyVersion "neff.npy-version" Warning None
-        "A constant is .npy version 2 or 3, and the runtime reads only version 1."
+    NpyVersion "neff.npy-version" Error None
+        "A constant is .npy version 2 or 3, and the runtime reads it as version 1, from the wrong place."
         "Save it with numpy.lib.format.write_array and version=(1, 0).";
     ConstantSize "neff.constant-size" Error None
         "A constant's data does not have its declared size."
@@ -305,17 +305,17 @@ codes! {
     Deadlock "neff.deadlock" Error None
         "An engine waits for a count that its semaphore never reaches, so a run would hang."
         "Correct the first wait that is listed, or restore the update that it needs.";
-    Race "neff.race" Warning None
-        "Two instructions or transfers use the same bytes, one of them writes, and no wait orders them."
+    Race "neff.race" Error None
+        "Two instructions or transfers use the same bytes, one of them writes, and no wait orders them. Bytes that are only moved, and never computed with or given out, do not count."
         "Make one wait for the other's semaphore. The rules are the compiler's, and were not measured on a chip.";
     MemoryBounds "neff.memory-bounds" Error None
         "An operand lies outside the chip's SBUF or PSUM."
         "Correct its address, steps, counts or channels.";
     Unproved "neff.unproved" Warning None
-        "With --prove or --ranks: deadlock, races, bounds or the order of collectives could not be decided."
+        "Deadlock, races, bounds or the order of collectives could not be decided. An error where --prove or --ranks asked for it. For Inf1 only the verdict's line says so."
         "Take the file as not proved. `npukit disasm` shows the instruction.";
     Unchecked "neff.unchecked" Note None
-        "With --prove: some accesses are left out, since only a run or another rank can tell where they go."
+        "The race check leaves out some accesses, since only a run or another rank can tell where they go. The verdict's line names them, and --prove lists their places."
         "`npukit run` checks computed addresses for the inputs that it is given.";
     Untimed "neff.untimed" Error None
         "No costs are known for this chip, or the order of its instructions cannot be followed."
@@ -341,6 +341,9 @@ codes! {
     Layout "neff.layout" Error None
         "With --target: the model's cores or ranks cannot be laid out on the instance. Only a warning if several instances would do, or if its links suit other counts."
         "Use a larger instance, or compile it with another degree of parallelism.";
+    GroupCount "neff.group-count" Warning None
+        "A subgraph has more replica groups than AWS's nec.h allows: 12, or 16 from runtime 2.34."
+        "Use fewer process groups in one graph, or a newer runtime.";
     ReplicaGroup "neff.replica-group" Warning None
         "With --target: a replica group leaves a rank out, or lists one twice."
         "Make sure that a rank which is left out does not run this NEFF.";

@@ -28,7 +28,7 @@ pub(crate) enum Links {
 
 pub(crate) const TORUS_CHIPS: [u64; 4] = [1, 4, 8, 16];
 
-const INSTANCES: [(&str, Target, u64, Links); 15] = [
+const INSTANCES: [(&str, Target, u64, Links); 16] = [
     ("inf1.xlarge", Target::Inf1, 1, Links::Local),
     ("inf1.2xlarge", Target::Inf1, 1, Links::Local),
     ("inf1.6xlarge", Target::Inf1, 4, Links::Local),
@@ -42,6 +42,7 @@ const INSTANCES: [(&str, Target, u64, Links); 15] = [
     ("trn1n.32xlarge", Target::Sunda, 16, Links::Torus),
     ("trn2.3xlarge", Target::Cayman, 1, Links::Local),
     ("trn2.48xlarge", Target::Cayman, 16, Links::Fabric),
+    ("trn2n.48xlarge", Target::Cayman, 16, Links::Fabric),
     ("trn2u.48xlarge", Target::Cayman, 16, Links::Fabric),
     ("trn3.48xlarge", Target::Mariana, 16, Links::Fabric),
 ];

@@ -3,6 +3,7 @@
 mod command;
 mod inputs;
 mod limits;
+mod policy;
 mod progress;
 mod render;
 mod session;

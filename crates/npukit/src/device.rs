@@ -1,6 +1,9 @@
 use std::fmt;
 use std::str::FromStr;
 
+use neff::Instance;
+
+use crate::text::nearest;
 use crate::{Board, Error};
 
 /// The hardware that a file is meant to load on.
@@ -26,10 +29,30 @@ impl Device {
     }
 }
 
+/// `None` for a name that does not look like an instance type's, such as `trn1.2xlarge`.
+pub(crate) fn instance(name: &str) -> Result<Option<Instance>, Error> {
+    let typed = name.trim().to_ascii_lowercase();
+    let typed = typed.strip_prefix("ml.").unwrap_or(&typed);
+    if !typed.contains('.') || Board::from_name(name).is_some() {
+        return Ok(None);
+    }
+    Instance::from_name(typed).map(Some).ok_or_else(|| {
+        let known = Instance::all().map(|instance| instance.to_string());
+        let guess = nearest(typed, known).unwrap_or_default();
+        Error::Usage(format!(
+            "unknown instance type {name:?}; the nearest is {guess}. A chip's name, such as trn2, \
+             checks all but cores and ranks"
+        ))
+    })
+}
+
 impl FromStr for Device {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
+        if let Some(instance) = instance(name)? {
+            return Ok(Self::Neuron(instance.chip()));
+        }
         let ethos = ethosu::Target::from_name(name).map(Self::Ethos);
         let board = Board::from_name(name).map(|board| match board.npus()[..] {
             [only] => Self::Ethos(only),

@@ -4,7 +4,7 @@
 //! | Function | Answers |
 //! |---|---|
 //! | [`info`] | What is this, and what goes in and out? |
-//! | [`verify`], [`verify_ranks`] | Will it load? Do its ranks agree? |
+//! | [`verify`], [`verify_ranks`] | Will it load, and can it hang or race? Do its ranks agree? |
 //! | [`size`] | Where do its bytes go? |
 //! | [`report`] | All of that and more, as one HTML page |
 //! | [`pack`], [`unpack`] | Build it, or take it apart |
@@ -75,8 +75,8 @@ pub use ask::profile::ethos::system::{SystemInfo, SystemMemory};
 pub use ask::profile::ethos::{EthosProfile, OperationTime, StepTime};
 pub use ask::profile::neuron::{CoreProfile, NeffProfile, Occupancy, TimeShare};
 pub use ask::profile::{Advice, Profile, ProfileDetails, ProfileOptions, profile};
-pub use ask::run::Simulator;
-pub use ask::run::summary::OutputSummary;
+pub use ask::run::summary::{InputForm, InputSummary, OutputSummary};
+pub use ask::run::{Simulator, SimulatorOptions};
 pub use ask::size::total::{Duplicates, SizeTotal, TargetTotal};
 pub use ask::size::{Breakdown, Part, Size, size};
 pub use ask::verify::features::{feature_mask, runtime_features};
@@ -88,7 +88,7 @@ pub use board::Board;
 pub use context::Context;
 pub use device::Device;
 pub use error::Error;
-pub use finding::{CodeInfo, Finding, Severity, finding_codes};
+pub use finding::{CodeInfo, Finding, Policy, Severity, finding_codes};
 #[cfg(feature = "host")]
 pub use host::{
     disassembly::disassemble_into,

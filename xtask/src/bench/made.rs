@@ -16,13 +16,14 @@ const FASTEST_VERIFY: &str = "md5sum X.neff & rapidgzip -d -c --verify X.gz | ta
 const FASTEST_UNPACK: &str = "mkdir out && rapidgzip -d -c --verify X.gz | tar x -C out";
 const FASTEST_PACK: &str = "tar c -C X . | igzip -1 -T $(nproc) > out.tgz && md5sum out.tgz";
 /// Each job's name, npukit's arguments and the peer's shell line. `X` stands for the workload.
-const NEFF_JOBS: [(&str, &str, &str); 10] = [
+const NEFF_JOBS: [(&str, &str, &str); 11] = [
     ("verify --hash-only", "verify --hash-only X.neff", "md5sum X.neff"),
     ("verify --container-only", "verify --container-only X.neff", HASH_AND_LIST),
-    ("verify", "verify X.neff", HASH_AND_LIST),
+    ("verify --load-only", "verify --load-only X.neff", HASH_AND_LIST),
+    ("verify, with the proof", "verify X.neff", "npukit verify --load-only X.neff"),
     ("unpack", "unpack X.neff -o out", "mkdir out && tail -c +1025 X.neff | tar xz -C out"),
     ("pack", "pack X -o out.neff", "tar c -C X . | pigz -1 > out.tgz && md5sum out.tgz"),
-    ("verify, fastest peer", "verify X.neff", FASTEST_VERIFY),
+    ("verify --load-only, fastest peer", "verify --load-only X.neff", FASTEST_VERIFY),
     ("unpack, fastest peer", "unpack X.neff -o out", FASTEST_UNPACK),
     ("pack, fastest peer", "pack X -o out.neff", FASTEST_PACK),
     ("strip", "strip X.neff -o out.neff", ""),

@@ -74,7 +74,13 @@ impl Bench<'_> {
                 self.shell.read_binary_file(neff)?,
             )?;
         }
-        self.row(folder, "verify 1,000 files", "verify copies", &format!("{peers} verify copies"))?;
+        let loading = "verify --load-only copies";
+        self.row(folder, "load 1,000 files", loading, &format!("{peers} verify copies"))?;
+        self.row(folder, "prove 1,000 files", "verify copies", &format!("npukit {loading}"))?;
+        // Larger programs, and no Inf1 among them, as in a cache of XLA's.
+        let cache = format!("'{}'", corpus.join("neff/xla").display());
+        let loading = format!("npukit verify --load-only {cache}");
+        self.row(folder, "prove a cache", &format!("verify {cache}"), &loading)?;
 
         self.images(folder, "images.npy", [200, 1, 96, 96, 3])?;
         let models = corpus.join("ethos-u").display().to_string();

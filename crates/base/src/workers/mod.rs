@@ -45,6 +45,22 @@ impl Workers {
         Self::new(self.0.min(count))
     }
 
+    /// Does `other` while the caller's thread does `own`, and gives both results.
+    pub fn beside<A: Send, B>(
+        self,
+        other: impl FnOnce() -> A + Send,
+        own: impl FnOnce() -> B,
+    ) -> (A, B) {
+        if self == Self::INLINE {
+            return (other(), own());
+        }
+        thread::scope(|scope| {
+            let other = scope.spawn(other);
+            let own = own();
+            (joined(other.join()), own)
+        })
+    }
+
     /// At least one.
     pub fn count(self) -> usize {
         self.0

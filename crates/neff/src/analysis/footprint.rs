@@ -4,13 +4,17 @@ use super::span::Span;
 use crate::Core;
 use crate::executable::movement::{Base, Movement};
 use crate::executable::operand::{OnChip, Operand};
-use crate::executable::step::{Action, Lowered, Source, Word, unsupported};
+use crate::executable::step::{Action, Foreign, Kernel, Lowered, Source, Word, unsupported};
 use crate::executable::strided::Strided;
 
 /// Who touches the bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Actor {
     Engine,
+    /// An engine, in an instruction that only moves them.
+    Mover,
+    /// An engine, to keep them for a later instruction. That one starts only when it has them.
+    Loader,
     Transfer,
     /// The indices or addresses of a transfer, which are free once it or its instruction is done.
     Either,
@@ -22,11 +26,20 @@ pub struct Access {
     pub actor: Actor,
 }
 
+impl Access {
+    /// Whether the bytes are only carried from one place to another.
+    pub fn only_moves(&self) -> bool {
+        matches!(self.actor, Actor::Mover | Actor::Transfer)
+    }
+}
+
 #[derive(Default)]
 pub struct Footprint {
     pub accesses: Vec<Access>,
     /// What else it touches, in places that only a run can tell.
     pub left_out: Option<&'static str>,
+    /// Whether it works on what its engine has loaded.
+    pub uses_loaded: bool,
 }
 
 impl Footprint {
@@ -34,12 +47,22 @@ impl Footprint {
         let mut this = Self::default();
         match action {
             Action::Nothing => {}
-            Action::Foreign(what) => this.left_out = Some(what),
+            Action::Foreign(Foreign::CustomCode) => this.left_out = Some("custom GPSIMD code"),
+            Action::Foreign(Foreign::Collective { .. }) => this.left_out = Some("collectives"),
             Action::Compute(compute) => {
+                let actor = match &compute.kernel {
+                    Ok(Kernel::Keep(_)) => Actor::Loader,
+                    Ok(kernel) if kernel.only_moves() => Actor::Mover,
+                    _ => Actor::Engine,
+                };
                 for source in compute.sources.iter().filter_map(Source::operand) {
-                    this.add(source, false, Actor::Engine);
+                    this.add(source, false, actor);
                 }
-                compute.destination.iter().for_each(|it| this.add(it, true, Actor::Engine));
+                if let Some(destination) = &compute.destination {
+                    this.add(destination, true, actor);
+                }
+                this.uses_loaded =
+                    compute.kernel.as_ref().is_ok_and(|kernel| kernel.uses_kept().is_some());
             }
             Action::Registers(assignments) => {
                 for assignment in assignments {
@@ -56,7 +79,7 @@ impl Footprint {
                         Base::Variable(variable) => {
                             this.add_variable(core, variable, &side.bytes, writes, Actor::Transfer)?
                         }
-                        _ => this.left_out = Some("the side of a transfer that its data chooses"),
+                        _ => this.left_out = Some("addresses that data chooses"),
                     }
                 }
             }

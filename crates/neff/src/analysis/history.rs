@@ -51,28 +51,28 @@ impl History {
         hull.start >> bits..=(hull.end - 1) >> bits
     }
 
-    /// A past access that conflicts with a new one, and bytes that they share. `is_over` says whether
-    /// a lane's reads or writes are over, up to a slot; `excuse` has the last word.
-    pub fn conflict(
-        &mut self,
-        access: &Access,
-        is_over: impl Fn(Event, bool) -> bool,
-        excuse: impl Fn(&Past) -> bool,
-    ) -> Option<(Rc<Past>, Range<i64>)> {
-        let cells =
-            self.cells_of(access).filter_map(|cell| self.cells.get(&(access.span.buffer, cell)));
+    /// The past accesses that conflict with a new one, each with bytes that they share. One may come
+    /// more than once. `is_over` says whether a lane's reads or writes are over, up to a slot.
+    pub fn conflicts<'a>(
+        &'a mut self,
+        access: &'a Access,
+        is_over: &'a impl Fn(Event, bool) -> bool,
+    ) -> impl Iterator<Item = (&'a Rc<Past>, Range<i64>)> {
+        let near = self.cells_of(access);
+        let Self { cells, budget, .. } = self;
+        let cells = near.filter_map(|cell| cells.get(&(access.span.buffer, cell)));
         let trails = cells.flatten().filter(|trail| trail.writes || access.writes);
-        let mut open = trails.flat_map(|trail| {
+        let open = trails.flat_map(|trail| {
             trail.accesses.iter().rev().take_while(|past| !is_over(past.event, trail.writes))
         });
-        open.find_map(|past| {
-            let bytes = past.access.span.shared(&access.span, &mut self.budget)?;
-            (!excuse(past)).then(|| (past.clone(), bytes))
-        })
+        open.filter_map(|past| Some((past, past.access.span.shared(&access.span, budget)?)))
     }
 
-    pub fn add(&mut self, past: Past) {
-        let (lane, writes, past) = (past.event.lane, past.access.writes, Rc::new(past));
+    pub fn add(&mut self, past: Rc<Past>) {
+        let lane = past.event.lane;
+        let writes = past.access.writes;
+        // Each copy of the same bytes goes its own way, so a later one cannot stand for it.
+        let stands_for_equals = writes || !past.access.only_moves();
         for cell in self.cells_of(&past.access) {
             let trails = self.cells.entry((past.access.span.buffer, cell)).or_default();
             let index = trails.iter().position(|it| (it.lane, it.writes) == (lane, writes));
@@ -82,7 +82,10 @@ impl History {
             });
             let accesses = &mut trails[index].accesses;
             let mut recent = accesses.iter().rev().take(RECENT);
-            if let Some(back) = recent.position(|it| it.access.span == past.access.span) {
+            let is_replaced = |earlier: &Rc<Past>| {
+                earlier.access.span == past.access.span && earlier.access.actor == past.access.actor
+            };
+            if stands_for_equals && let Some(back) = recent.position(is_replaced) {
                 accesses.remove(accesses.len() - 1 - back);
             }
             accesses.push(past.clone());

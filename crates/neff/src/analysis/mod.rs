@@ -1,17 +1,22 @@
 //! What holds for every run of a program: whether it ends, races or leaves the chip's memory.
 
 pub(crate) mod bounds;
+mod flow;
 pub(crate) mod footprint;
+mod harm;
 mod history;
 pub(crate) mod order;
 mod race;
 mod ranks;
 mod signals;
 mod span;
+pub(crate) mod unwritten;
 
-use indexmap::IndexMap;
+use foldhash::HashSet;
+use indexmap::{IndexMap, IndexSet};
 
 use self::footprint::Footprint;
+use self::race::{Race, Stake};
 pub use self::ranks::Rank;
 pub use self::signals::{Awaited, Signals};
 use crate::check::Findings;
@@ -19,92 +24,183 @@ use crate::executable::step::{Position, Unsupported};
 use crate::{Code, Core, Executable, Finding, Target};
 
 /// What [`prove`] found.
+#[derive(Clone)]
 pub struct Proof {
     /// Whether all three were decided, and none was found.
     pub holds: bool,
-    /// Faults, and what could not be decided.
+    /// The first reason why something could not be decided.
+    pub obstacle: Option<String>,
+    /// The kinds of access that the race check leaves out.
+    pub left_out: Vec<&'static str>,
+    /// Faults, and the places of the two above.
     pub findings: Vec<Finding>,
 }
 
 /// Looks for deadlocks, races and operands outside SBUF or PSUM. `device` decides how large those are
 /// for a file that does not name its chip.
 pub fn prove(executable: &Executable, device: Option<Target>) -> Proof {
-    let mut findings = Findings::default();
-    match executable.programs(false) {
-        Err(error) => findings.push(Code::Unproved.found(format!("nothing was proved: {error}"))),
-        Ok(_) => {
-            for subgraph in &executable.neff.model.subgraphs {
-                match Core::new(executable, subgraph) {
-                    Ok(core) => prove_core(&core, core.chip(device), &mut findings),
-                    Err(Unsupported(what)) => {
-                        let message = format!("nothing was proved: npukit cannot follow {what}");
-                        findings.push(Code::Unproved.found(message).in_member(&subgraph.member));
-                    }
-                }
+    let mut prover = Prover::default();
+    if let Err(error) = executable.programs(false) {
+        let finding = prover.undecided("everything is", error.to_string());
+        prover.findings.push(finding);
+        return prover.finish();
+    }
+    for subgraph in &executable.neff.model.subgraphs {
+        match Core::new(executable, subgraph) {
+            Ok(core) => prover.core(&core, core.chip(device)),
+            Err(Unsupported(what)) => {
+                let finding =
+                    prover.undecided("everything is", format!("npukit cannot follow {what}"));
+                prover.findings.push(finding.in_member(&subgraph.member));
             }
         }
     }
-    let findings = findings.into_list();
-    Proof { holds: findings.iter().all(|finding| finding.code == Code::Unchecked), findings }
+    prover.finish()
 }
 
-fn prove_core(core: &Core<'_>, chip: Target, findings: &mut Findings) {
-    let undecided = |subject: &str, at: Position, what: &str| {
-        let message = format!(
-            "{subject} undecided: npukit cannot follow {what}, at {} {}",
-            core.name(),
-            core.describe(at)
-        );
-        core.locate(at, Code::Unproved.found(message))
-    };
-    let signals = Signals::new(core).map_err(|(at, Unsupported(what))| {
-        findings.push(undecided("deadlock and races are", at, &what));
-    });
-    let order = signals.as_ref().ok().and_then(|signals| {
-        order::find(core, signals, order::in_turn()).map_err(|stuck| findings.extend(stuck)).ok()
-    });
-    if chip == Target::Mariana {
-        let message = "races and bounds are undecided: the operands of Trn3 are not known";
-        return findings.push(Code::Unproved.found(message).in_member(&core.subgraph.member));
+/// The same for cores that are loaded already.
+pub(crate) fn prove_cores<'a>(cores: impl Iterator<Item = &'a Core<'a>>) -> Proof {
+    let mut prover = Prover::default();
+    cores.for_each(|core| prover.core(core, core.chip(None)));
+    prover.finish()
+}
+
+#[derive(Default)]
+struct Prover {
+    findings: Findings,
+    obstacle: Option<String>,
+    left_out: IndexSet<&'static str>,
+}
+
+impl Prover {
+    fn finish(self) -> Proof {
+        let findings = self.findings.into_list();
+        Proof {
+            holds: findings.iter().all(|finding| finding.code == Code::Unchecked),
+            obstacle: self.obstacle,
+            left_out: self.left_out.into_iter().collect(),
+            findings,
+        }
     }
 
-    let mut races =
-        signals.as_ref().ok().filter(|_| order.is_some()).map(|it| race::Check::new(core, it));
-    let (mut unknown, mut unchecked) = (IndexMap::new(), IndexMap::<_, (Position, u64)>::new());
-    for at in order.unwrap_or_else(|| core.positions().collect()) {
-        let action = core.action(at);
-        let footprint = action.and_then(|action| Footprint::of(core, &action));
+    fn undecided(&mut self, subject: &str, reason: String) -> Finding {
+        let finding = Code::Unproved.found(format!("{subject} undecided: {reason}"));
+        self.obstacle.get_or_insert(reason);
+        finding
+    }
+
+    fn cannot_follow(&mut self, core: &Core<'_>, subject: &str, at: Position, what: &str) {
+        let mut finding = self.undecided(subject, format!("npukit cannot follow {what}"));
+        finding.message += &format!(", at {} {}", core.name(), core.describe(at));
+        self.findings.push(core.locate(at, finding));
+    }
+
+    fn core(&mut self, core: &Core<'_>, chip: Target) {
+        let mut named = None;
+        let signals = Signals::new(core).map_err(|(at, Unsupported(what))| {
+            self.cannot_follow(core, "deadlock and races are", at, &what);
+            named = Some(at);
+        });
+        let schedule = signals.ok().and_then(|signals| {
+            let order = order::find(core, &signals, order::in_turn());
+            let order = order.map_err(|stuck| self.findings.extend(stuck)).ok()?;
+            Some((signals, order))
+        });
+        if chip == Target::Mariana {
+            let reason = "the operands of Trn3 are not known".into();
+            let finding = self.undecided("races and bounds are", reason);
+            return self.findings.push(finding.in_member(&core.subgraph.member));
+        }
+
+        let mut gaps = Gaps::default();
+        match &schedule {
+            Some((signals, order)) => self.races_and_bounds(core, chip, signals, order, &mut gaps),
+            None => core.positions().for_each(|at| _ = self.footprint(core, chip, at, &mut gaps)),
+        }
+        for (at, what) in gaps.unknown.into_values().filter(|(at, _)| named != Some(*at)) {
+            self.cannot_follow(core, "races and bounds are", at, &what);
+        }
+        for (what, (at, count)) in gaps.left_out {
+            let message = format!(
+                "the race check leaves out {what}: {count} in {}, the first at {}",
+                core.name(),
+                core.describe(at)
+            );
+            self.findings.push(core.locate(at, Code::Unchecked.found(message)));
+            self.left_out.insert(what);
+        }
+    }
+
+    fn races_and_bounds(
+        &mut self,
+        core: &Core<'_>,
+        chip: Target,
+        signals: &Signals,
+        order: &[Position],
+        gaps: &mut Gaps,
+    ) {
+        let mut check = race::Check::new(core, signals);
+        let mut has_given_up = false;
+        for &at in order {
+            let footprint = self.footprint(core, chip, at, gaps);
+            if !has_given_up && let Err(Unsupported(what)) = check.step(at, footprint) {
+                self.cannot_follow(core, "races are", at, &what);
+                has_given_up = true;
+            }
+        }
+        self.harmful_races(core, order, &check.races);
+        if !has_given_up {
+            self.findings.extend(check.late_outputs());
+        }
+    }
+
+    /// Reports at most one for each slot.
+    fn harmful_races(&mut self, core: &Core<'_>, order: &[Position], races: &[Race]) {
+        let verdicts = harm::is_harmful(core, order, races).unwrap_or_else(|Unsupported(what)| {
+            self.cannot_follow(core, "races are", races[0].position(core), &what);
+            races.iter().map(|race| race.stake(core) == Stake::Certain).collect()
+        });
+        let mut reported = HashSet::default();
+        for (race, is_harmful) in races.iter().zip(verdicts) {
+            if is_harmful && reported.insert(race.position(core)) {
+                self.findings.push(race.finding(core));
+            }
+        }
+    }
+
+    /// Empty for a slot that is not understood, or that has an operand out of bounds: where that
+    /// lands is not known.
+    fn footprint(
+        &mut self,
+        core: &Core<'_>,
+        chip: Target,
+        at: Position,
+        gaps: &mut Gaps,
+    ) -> Footprint {
+        let footprint = core.action(at).and_then(|action| Footprint::of(core, &action));
         let footprint = footprint.unwrap_or_else(|Unsupported(what)| {
-            unknown.entry(core.mnemonic(at)).or_insert((at, what));
+            gaps.unknown.entry(core.mnemonic(at)).or_insert((at, what));
             Footprint::default()
         });
         if let Some(what) = footprint.left_out {
-            unchecked.entry(what).or_insert((at, 0)).1 += 1;
+            let (_, count) = gaps.left_out.entry(what).or_insert((at, 0));
+            *count += 1;
         }
-        let outside = bounds::fault(core, chip, at, &footprint);
-        // Where such an operand lands is not known.
-        let footprint = if outside.is_some() { Footprint::default() } else { footprint };
-        findings.extend(outside);
-        if let Some(check) = &mut races {
-            match check.step(at, footprint) {
-                Ok(race) => findings.extend(race),
-                Err(Unsupported(what)) => {
-                    findings.push(undecided("races are", at, &what));
-                    races = None;
-                }
+        match bounds::fault(core, chip, at, &footprint) {
+            Some(outside) => {
+                self.findings.push(outside);
+                Footprint::default()
             }
+            None => footprint,
         }
     }
-    findings.extend(races.into_iter().flat_map(race::Check::end));
-    for (at, what) in unknown.into_values() {
-        findings.push(undecided("races and bounds are", at, &what));
-    }
-    for (what, (at, count)) in unchecked {
-        let message = format!(
-            "the race check leaves out {what}: {count} in {}, the first at {}",
-            core.name(),
-            core.describe(at)
-        );
-        findings.push(core.locate(at, Code::Unchecked.found(message)));
-    }
+}
+
+/// What one core's proof could not take in, each kind with its first slot.
+#[derive(Default)]
+struct Gaps {
+    /// By mnemonic, with the reason.
+    unknown: IndexMap<&'static str, (Position, String)>,
+    /// With how many there are.
+    left_out: IndexMap<&'static str, (Position, u64)>,
 }

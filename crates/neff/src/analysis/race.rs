@@ -2,13 +2,16 @@
 //!
 //! The rules are those that the compiler keeps to, and were not measured on a chip.
 
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
+use std::rc::Rc;
 
 use foldhash::{HashMap, HashMapExt};
+use smallvec::SmallVec;
 
-use super::footprint::{Access, Actor, Footprint};
+use super::footprint::{Actor, Footprint};
 use super::history::{History, Past};
 use super::signals::{Event, Signals};
+use super::span::Span;
 use crate::executable::core::ENGINES;
 use crate::executable::operand::OnChip;
 use crate::executable::step::{Lane, Lowered, Position, unsupported};
@@ -22,6 +25,74 @@ const MAX_LANES: usize = 64;
 /// Real files need under a tenth of these comparisons.
 const BUDGET: u64 = 1 << 24;
 const BUDGET_PER_SLOT: u64 = 1 << 10;
+/// Real files have a few, all harmless.
+const MAX_RACES: usize = 1 << 16;
+
+/// Two accesses that nothing orders, as they came in the order that was walked.
+pub struct Race {
+    earlier: Rc<Past>,
+    later: Rc<Past>,
+    /// Some that they share.
+    bytes: Range<i64>,
+}
+
+/// When a race can change a result.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stake {
+    /// The bytes are computed with.
+    Certain,
+    /// This slot moves them while they are written.
+    IfCopyIsUsed(Position),
+    /// Both write them, and this slot is the later.
+    IfResultIsUsed(Position),
+}
+
+impl Race {
+    pub fn stake(&self, core: &Core<'_>) -> Stake {
+        let both = [&self.earlier, &self.later];
+        match both.into_iter().find(|past| !past.access.writes) {
+            Some(reader) if reader.access.only_moves() => {
+                Stake::IfCopyIsUsed(reader.event.position(core))
+            }
+            None if both.iter().any(|writer| writer.access.only_moves()) => {
+                Stake::IfResultIsUsed(self.position(core))
+            }
+            _ => Stake::Certain,
+        }
+    }
+
+    /// That of the later access.
+    pub fn position(&self, core: &Core<'_>) -> Position {
+        self.later.event.position(core)
+    }
+
+    /// The earlier one first.
+    pub fn spans(&self) -> [&Span; 2] {
+        [&self.earlier.access.span, &self.later.access.span]
+    }
+
+    /// That of an access that writes.
+    pub fn written(&self) -> &Span {
+        let writer = if self.earlier.access.writes { &self.earlier } else { &self.later };
+        &writer.access.span
+    }
+
+    pub fn finding(&self, core: &Core<'_>) -> Finding {
+        let describe = |past: &Past| {
+            let verb = if past.access.writes { "writes" } else { "reads" };
+            format!("{} {verb}", past.event.describe(core))
+        };
+        let [earlier, later] = self.spans();
+        let message = format!(
+            "in {}, {} and {} {}, and no wait orders them",
+            core.name(),
+            describe(&self.earlier),
+            describe(&self.later),
+            place(core, later.buffer, earlier.partitions & later.partitions, self.bytes.clone()),
+        );
+        core.locate(self.position(core), Code::Race.found(message))
+    }
+}
 
 /// For each lane, the first slot that is not known to be done.
 type Clock = Vec<usize>;
@@ -35,6 +106,10 @@ pub struct Check<'a> {
     history: History,
     /// For each queue: its last transfer to an output, and that buffer.
     last_outputs: Vec<Option<(Event, usize)>>,
+    /// For each engine: its last slot that worked on what it had loaded.
+    last_users: [usize; ENGINES],
+    /// Those found so far, harmless ones among them.
+    pub races: Vec<Race>,
 }
 
 impl<'a> Check<'a> {
@@ -46,13 +121,22 @@ impl<'a> Check<'a> {
         }
         let lanes = core.lanes().min(MAX_LANES);
         let (clocks, history) = (vec![vec![0; lanes]; lanes], History::new(core, budget));
-        Self { core, signals, clocks, awaited, history, last_outputs: vec![None; lanes] }
+        Self {
+            core,
+            signals,
+            clocks,
+            awaited,
+            history,
+            last_outputs: vec![None; lanes],
+            last_users: [0; _],
+            races: Vec::new(),
+        }
     }
 
-    /// Takes the slots in an order in which they can run, and gives a slot's first race.
-    pub fn step(&mut self, at: Position, footprint: Footprint) -> Lowered<Option<Finding>> {
+    /// Takes the slots in an order in which they can run.
+    pub fn step(&mut self, at: Position, footprint: Footprint) -> Lowered<()> {
         let (engine, slot) = (at.engine as Lane, at.slot);
-        let Some(sync) = self.signals.sync(at) else { return Ok(None) };
+        let Some(sync) = self.signals.sync(at) else { return Ok(()) };
         if self.core.lanes() > MAX_LANES {
             return unsupported!("more than {MAX_LANES} engines and queues");
         }
@@ -72,20 +156,29 @@ impl<'a> Check<'a> {
             join(clock, known);
         }
 
-        let event_of = |access: &Access| match access.actor {
-            Actor::Engine => Event { lane: engine, slot },
-            Actor::Transfer | Actor::Either => Event { lane: queue.unwrap_or(engine), slot },
-        };
-        let race = footprint.accesses.iter().find_map(|it| self.race(it, event_of(it)));
-        for access in footprint.accesses {
-            let (event, buffer) = (event_of(&access), access.span.buffer);
-            if access.writes && matches!(self.core.variables.buffers[buffer].content, Content::Host)
-            {
-                self.last_outputs[event.lane] = Some((event, buffer));
-            }
-            self.history.add(Past { event, access });
+        if footprint.uses_loaded {
+            self.last_users[engine] = slot;
         }
-        if self.history.budget == 0 {
+
+        let accesses = footprint.accesses.into_iter().map(|access| {
+            let lane = match access.actor {
+                Actor::Engine | Actor::Mover | Actor::Loader => engine,
+                Actor::Transfer | Actor::Either => queue.unwrap_or(engine),
+            };
+            Rc::new(Past { event: Event { lane, slot }, access })
+        });
+        let accesses: SmallVec<[_; 4]> = accesses.collect();
+        // One race that is certain says all that there is to say of a slot.
+        _ = accesses.iter().try_for_each(|now| self.find_races(now));
+        for past in accesses {
+            let buffer = past.access.span.buffer;
+            let is_host = matches!(self.core.variables.buffers[buffer].content, Content::Host);
+            if past.access.writes && is_host {
+                self.last_outputs[past.event.lane] = Some((past.event, buffer));
+            }
+            self.history.add(past);
+        }
+        if self.history.budget == 0 || self.races.len() >= MAX_RACES {
             return unsupported!("this many accesses that are close together and not ordered");
         }
 
@@ -94,15 +187,15 @@ impl<'a> Check<'a> {
         if sync.blocks {
             self.clocks[engine][engine] = slot + 1;
         }
-        Ok(race)
+        Ok(())
     }
 
     /// The host reads the outputs once every engine has ended.
-    pub fn end(self) -> impl Iterator<Item = Finding> {
+    pub fn late_outputs(&self) -> impl Iterator<Item = Finding> {
         let Self { core, clocks, last_outputs, .. } = self;
         let is_awaited =
             move |event: Event| clocks[..ENGINES].iter().any(|it| event.slot < it[event.lane]);
-        let late = last_outputs.into_iter().flatten().filter(move |it| !is_awaited(it.0));
+        let late = last_outputs.iter().copied().flatten().filter(move |it| !is_awaited(it.0));
         late.map(|(event, buffer)| {
             let message = format!(
                 "in {}, {} writes {} and the host reads it, and no wait keeps the run from ending first",
@@ -122,35 +215,39 @@ impl<'a> Check<'a> {
         }
     }
 
-    fn race(&mut self, access: &Access, now: Event) -> Option<Finding> {
-        let (core, known) = (self.core, &self.clocks[now.lane]);
-        let is_in_order =
-            now.lane == Engine::Pe as Lane || core.engine_of(now.lane) as Lane != now.lane;
+    /// Breaks at the first race that is certain.
+    fn find_races(&mut self, now: &Rc<Past>) -> ControlFlow<()> {
+        let core = self.core;
+        let Event { lane, slot } = now.event;
+        let known = &self.clocks[lane];
+        let is_in_order = lane == Engine::Pe as Lane || core.engine_of(lane) as Lane != lane;
         let is_over = |past: Event, wrote: bool| {
             past.slot < known[past.lane]
-                || past.lane == now.lane
+                || past.lane == lane
                     && (is_in_order
-                        || wrote && access.writes
-                        || now.slot - past.slot >= SAFE_DISTANCE)
+                        || wrote && now.access.writes
+                        || slot - past.slot >= SAFE_DISTANCE)
         };
-        let excuse = |past: &Past| {
+        let is_over_early = |past: &Past| {
             let engine = core.engine_of(past.event.lane) as Lane;
-            past.access.actor == Actor::Either && past.event.slot < known[engine]
+            match past.access.actor {
+                Actor::Either => past.event.slot < known[engine],
+                Actor::Loader => engine == lane && past.event.slot < self.last_users[engine],
+                Actor::Engine | Actor::Mover | Actor::Transfer => false,
+            }
         };
-        let (past, bytes) = self.history.conflict(access, is_over, excuse)?;
-
-        let verb = |access: &Access| if access.writes { "writes" } else { "reads" };
-        let partitions = access.span.partitions & past.access.span.partitions;
-        let message = format!(
-            "in {}, {} {} and {} {} {}, and no wait orders them",
-            core.name(),
-            past.event.describe(core),
-            verb(&past.access),
-            now.describe(core),
-            verb(access),
-            place(core, access.span.buffer, partitions, bytes),
-        );
-        Some(core.locate(now.position(core), Code::Race.found(message)))
+        for (past, bytes) in self.history.conflicts(&now.access, &is_over) {
+            if is_over_early(past) {
+                continue;
+            }
+            let race = Race { earlier: past.clone(), later: now.clone(), bytes };
+            let stake = race.stake(core);
+            self.races.push(race);
+            if stake == Stake::Certain || self.races.len() >= MAX_RACES {
+                return ControlFlow::Break(());
+            }
+        }
+        ControlFlow::Continue(())
     }
 }
 

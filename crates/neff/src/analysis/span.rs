@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::flow::Byte;
 use crate::executable::operand::{OnChip, Operand, PARTITIONS};
 use crate::executable::step::{Lowered, unsupported};
 use crate::executable::strided::{Dimension, Strided, walk};
@@ -70,6 +71,27 @@ impl Span {
             Self::new(memory.buffer(), partitions, &Strided { start, ..bytes.clone() })
         };
         Ok(rows.into_iter().map(row).collect())
+    }
+
+    pub fn of_byte(Byte { buffer, partition, offset }: Byte) -> Self {
+        Self::new(buffer, 1 << partition, &Strided::new(offset, 1, []))
+    }
+
+    /// Within a partition.
+    pub fn bytes(&self) -> &Strided {
+        &self.bytes
+    }
+
+    /// Whether it keeps to the addresses that its memory has, which are more than any chip fills.
+    pub fn is_addressable(&self) -> bool {
+        let Some(memory) = OnChip::ALL.get(self.buffer) else { return true };
+        let hull = self.hull();
+        self.stray.is_none() && hull.start >= 0 && hull.end <= memory.stride()
+    }
+
+    /// The steps that visiting it takes: one for each byte on the chip, or for each run off it.
+    pub fn work(&self) -> u64 {
+        if self.buffer < OnChip::ALL.len() { self.bytes.bytes() } else { self.bytes.pieces() }
     }
 
     /// Within a partition.

@@ -13,7 +13,11 @@ use std::collections::HashMap;
 
 pub(crate) use self::findings::{Findings, MAX_LISTED};
 use crate::manifest::Reservation;
-use crate::{Code, Engine, Finding, Instance, Model, Neff, Severity, Subgraph, Target};
+use crate::{Code, Engine, Finding, Instance, Model, Neff, Severity, Subgraph, Target, feature};
+
+/// `NEC_MAX_COMM_N` in AWS's `nec.h`.
+const MAX_GROUPS: usize = 16;
+const MAX_GROUPS_BEFORE_2_34: usize = 12;
 
 /// The runtime and the device that a file must load on.
 #[derive(Clone, Copy, Debug, Default)]
@@ -60,6 +64,7 @@ impl Neff {
             checker.queues();
             checker.libraries();
             checker.reservation(runtime);
+            checker.group_count(runtime);
             Engine::ALL.into_iter().for_each(|engine| checker.engine(engine));
         }
         if let Some(chip) = chip {
@@ -114,6 +119,19 @@ impl Checker<'_> {
                 }
                 Some(_) => {}
             }
+        }
+    }
+
+    fn group_count(&mut self, runtime: &Runtime) {
+        let is_old = runtime.features.is_some_and(|mask| mask & !feature::RUNTIME_2_31 == 0);
+        let (limit, runtimes) = match is_old {
+            true => (MAX_GROUPS_BEFORE_2_34, "runtimes before 2.34 allow"),
+            false => (MAX_GROUPS, "runtime 2.34 allows"),
+        };
+        let count = self.subgraph.definition.replica_groups.as_ref().map_or(0, Vec::len);
+        if count > limit {
+            let message = format!("it has {count} replica groups, and {runtimes} {limit}");
+            self.report(Code::GroupCount, "replica_groups", message);
         }
     }
 

@@ -90,7 +90,7 @@ struct Cost {
 fn cost(action: &Action<'_>) -> Lowered<Cost> {
     match action {
         Action::Nothing => Ok(Cost::default()),
-        Action::Foreign(what) => unsupported!("{what}"),
+        Action::Foreign(foreign) => unsupported!("{}", foreign.name()),
         Action::Registers(assignments) => {
             let mut operators = assignments.iter().filter_map(|it| it.right);
             operators.try_for_each(|(op, _)| alu::on_integers(op).map(drop))?;

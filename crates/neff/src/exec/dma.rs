@@ -27,15 +27,14 @@ impl Machine<'_> {
                 transposed(&self.gather(engine, &sources[0])?, shape)
             }
             Operation::Sum { terms, dtype } => {
-                let (mut sums, mut are_finite) = (Vec::<f32>::new(), Vec::new());
+                let (mut sums, mut are_sound) = (Vec::<f32>::new(), Vec::new());
                 for (source, &(dtype, scale)) in sources.iter().zip(terms) {
                     let mut term = number::floats(dtype, &self.gather(engine, source)?);
-                    if self.watch.is_some() {
-                        are_finite.resize(term.len(), true);
-                        are_finite
-                            .iter_mut()
-                            .zip(&term)
-                            .for_each(|(all, it)| *all &= it.is_finite());
+                    if let Some(watch) = &self.watch {
+                        are_sound.resize(term.len(), true);
+                        for (all, &value) in are_sound.iter_mut().zip(&term) {
+                            *all &= watch.is_sound(value);
+                        }
                     }
                     term.iter_mut().for_each(|it| *it *= scale);
                     term.iter_mut().zip(sums).for_each(|(it, sum)| *it += sum);
@@ -43,7 +42,7 @@ impl Machine<'_> {
                 }
                 let stream = number::from_floats(*dtype, &sums);
                 if let Some(watch) = &mut self.watch {
-                    watch.check_stream(*dtype, &stream, &are_finite);
+                    watch.check_stream(*dtype, &stream, &are_sound);
                 }
                 stream
             }
@@ -116,7 +115,7 @@ impl Machine<'_> {
                 let addresses = number::integers(addresses.dtype, &self.read(addresses));
                 let row = |(row, address): (usize, i64)| {
                     let variable = (address.cast_unsigned() >> VARIABLE_BIT).checked_sub(1);
-                    let placed = variable.and_then(|it| variables.get(it as usize));
+                    let placed = variable.and_then(|number| variables.get(number.try_into().ok()?));
                     let cause = format!("the index of row {row} is out of range: ");
                     let placed = placed.ok_or_else(|| {
                         Error::Fault(format!("{cause}its address is in no variable"))

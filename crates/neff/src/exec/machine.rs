@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use base::DType;
 
-use super::memory::{Budget, Memory};
+use super::memory::{Blank, Budget, Memory};
 use super::tensor::TensorEngine;
-use super::watch::Watch;
+use super::watch::{Sought, Watch};
 use super::{Error, Written, alu, band, number};
 use crate::executable::operand::{Operand, PARTITIONS};
 use crate::executable::step::{Action, Assignment, Compute, Kernel, Position, Source, Word};
@@ -23,6 +23,7 @@ pub struct Machine<'a> {
     /// For each of the core's buffers.
     pub memories: Vec<Memory<'a>>,
     pub budget: &'a Budget,
+    pub blank: Blank,
     pub tensor: TensorEngine,
     pub engines: [EngineState; Engine::ALL.len()],
     /// While the first NaN or infinity is sought.
@@ -53,12 +54,13 @@ impl<'a> Machine<'a> {
         core: &'a Core<'a>,
         shared: &mut HashMap<&str, Memory<'a>>,
         budget: &'a Budget,
-        seeks_non_finite: bool,
+        blank: Blank,
+        sought: Option<Sought>,
     ) -> Result<Self, Error> {
         let memories = core.variables.buffers.iter().map(|buffer| match buffer.content {
-            Content::Blank => Ok(Memory::default()),
-            Content::Host => Ok(shared.remove(buffer.name).unwrap_or_default()),
-            Content::Constant(data) => Ok(Memory::holding(data.unwrap_or_default())),
+            Content::Blank => Ok(Memory::new(&[], blank)),
+            Content::Host => Ok(shared.remove(buffer.name).unwrap_or(Memory::new(&[], blank))),
+            Content::Constant(data) => Ok(Memory::new(data.unwrap_or_default(), blank)),
             Content::AddressOf(variable) => {
                 let (mut memory, address) =
                     (Memory::default(), (variable as u64 + 1) << VARIABLE_BIT);
@@ -66,14 +68,15 @@ impl<'a> Machine<'a> {
                 Ok(memory)
             }
         });
-        let sums = || vec![f32::NAN; PARTITIONS];
+        let sums = || vec![blank.float(); PARTITIONS];
         Ok(Self {
             core,
             memories: memories.collect::<Result<_, Error>>()?,
             budget,
-            tensor: TensorEngine::default(),
+            blank,
+            tensor: TensorEngine::new(blank),
             engines: Engine::ALL.map(|_| EngineState { sums: sums(), ..EngineState::default() }),
-            watch: seeks_non_finite.then(Watch::default),
+            watch: sought.map(Watch::new),
         })
     }
 

@@ -8,11 +8,43 @@ use crate::executable::strided::{Dimension, Strided, walk};
 pub const PAGE_BYTES: usize = 32 << 10;
 /// Such runs are not worth joining.
 const LONG_RUN_BYTES: usize = 128;
-/// Every float type reads this as NaN, so a result that depends on unwritten memory shows.
-pub const UNWRITTEN: u8 = 0xFF;
-static BLANK: [u8; PAGE_BYTES] = [UNWRITTEN; PAGE_BYTES];
+
+/// What memory holds until it is written.
+#[derive(Clone, Copy, Default)]
+pub enum Blank {
+    /// Every float type reads this as NaN.
+    #[default]
+    Ones,
+    Zeros,
+    /// A small positive number in every float type, and a large one in every integer type.
+    Pattern,
+}
+
+impl Blank {
+    pub const fn byte(self) -> u8 {
+        match self {
+            Self::Ones => 0xFF,
+            Self::Zeros => 0,
+            Self::Pattern => 0x41,
+        }
+    }
+
+    pub fn float(self) -> f32 {
+        f32::from_le_bytes([self.byte(); 4])
+    }
+
+    fn page(self) -> &'static [u8; PAGE_BYTES] {
+        match self {
+            Self::Ones => const { &[Self::Ones.byte(); _] },
+            Self::Zeros => const { &[Self::Zeros.byte(); _] },
+            Self::Pattern => const { &[Self::Pattern.byte(); _] },
+        }
+    }
+}
 
 type Page = Option<Box<[u8; PAGE_BYTES]>>;
+/// What the list of pages takes for each, on the widest host.
+const ENTRY_BYTES: u64 = 8;
 
 /// What all memories of a run may still take.
 pub struct Budget {
@@ -25,8 +57,8 @@ impl Budget {
         Self { limit, used: Cell::new(0) }
     }
 
-    pub fn take(&self, bytes: usize) -> Result<(), Error> {
-        self.used.set(self.used.get().saturating_add(bytes as u64));
+    pub fn take(&self, bytes: u64) -> Result<(), Error> {
+        self.used.set(self.used.get().saturating_add(bytes));
         match self.limit {
             limit if self.used.get() <= limit => Ok(()),
             limit => Err(Error::Memory(format!(
@@ -41,36 +73,49 @@ impl Budget {
 pub struct Memory<'a> {
     /// What it holds where it has no page.
     initial: &'a [u8],
+    /// What it holds after that.
+    blank: Blank,
     pages: Vec<Page>,
 }
 
+/// A page's index, and the offset in it. A buffer can be larger than a 32-bit host's addresses; an
+/// index that such a host cannot hold is that of no page.
+fn split(address: u64) -> (usize, usize) {
+    (narrow(address / PAGE_BYTES as u64), (address % PAGE_BYTES as u64) as usize)
+}
+
+fn narrow(value: u64) -> usize {
+    usize::try_from(value).unwrap_or(usize::MAX)
+}
+
 impl<'a> Memory<'a> {
-    pub fn holding(initial: &'a [u8]) -> Self {
-        Self { initial, pages: Vec::new() }
+    pub fn new(initial: &'a [u8], blank: Blank) -> Self {
+        Self { initial, blank, pages: Vec::new() }
     }
 
     /// From `address` to the end of its page, or of the initial data.
-    fn rest(&self, address: usize) -> &[u8] {
-        let (index, offset) = (address / PAGE_BYTES, address % PAGE_BYTES);
-        match (self.pages.get(index), self.initial.get(address..)) {
+    fn rest(&self, address: u64) -> &[u8] {
+        let (index, offset) = split(address);
+        match (self.pages.get(index), self.initial.get(narrow(address)..)) {
             (Some(Some(page)), _) => &page[offset..],
             (_, Some(rest @ [_, ..])) => &rest[..rest.len().min(PAGE_BYTES - offset)],
-            _ => &BLANK[offset..],
+            _ => &self.blank.page()[offset..],
         }
     }
 
-    fn rest_mut(&mut self, address: usize, budget: &Budget) -> Result<&mut [u8], Error> {
-        let (index, offset) = (address / PAGE_BYTES, address % PAGE_BYTES);
+    fn rest_mut(&mut self, address: u64, budget: &Budget) -> Result<&mut [u8], Error> {
+        let (index, offset) = split(address);
         if index >= self.pages.len() {
-            budget.take((index + 1 - self.pages.len()) * size_of::<Page>())?;
+            let entries = address / PAGE_BYTES as u64 + 1 - self.pages.len() as u64;
+            budget.take(entries * ENTRY_BYTES)?;
             self.pages.resize(index + 1, None);
         }
         let page = match &mut self.pages[index] {
             Some(page) => page,
             absent => {
-                budget.take(PAGE_BYTES)?;
+                budget.take(PAGE_BYTES as u64)?;
                 let initial = self.initial.chunks(PAGE_BYTES).nth(index).unwrap_or_default();
-                let page = absent.insert(Box::new(BLANK));
+                let page = absent.insert(Box::new([self.blank.byte(); _]));
                 page[..initial.len()].copy_from_slice(initial);
                 page
             }
@@ -85,24 +130,25 @@ impl<'a> Memory<'a> {
         [length, count]: [usize; 2],
         budget: &Budget,
     ) -> Result<Vec<&mut [u8]>, Error> {
-        (0..count)
-            .try_for_each(|page| self.rest_mut(address + page * PAGE_BYTES, budget).map(drop))?;
+        (0..count).try_for_each(|page| {
+            self.rest_mut((address + page * PAGE_BYTES) as u64, budget).map(drop)
+        })?;
         let pages = self.pages[address / PAGE_BYTES..][..count].iter_mut().flatten();
         Ok(pages.map(|page| &mut page[address % PAGE_BYTES..][..length]).collect())
     }
 
-    fn read_run(&self, mut address: usize, mut length: usize, stream: &mut Vec<u8>) {
+    fn read_run(&self, mut address: u64, mut length: usize, stream: &mut Vec<u8>) {
         while length > 0 {
             let rest = self.rest(address);
             let count = length.min(rest.len());
             stream.extend_from_slice(&rest[..count]);
-            (address, length) = (address + count, length - count);
+            (address, length) = (address + count as u64, length - count);
         }
     }
 
     fn write_run(
         &mut self,
-        mut address: usize,
+        mut address: u64,
         mut data: &[u8],
         budget: &Budget,
     ) -> Result<(), Error> {
@@ -110,7 +156,7 @@ impl<'a> Memory<'a> {
             let rest = self.rest_mut(address, budget)?;
             let (now, later) = data.split_at(data.len().min(rest.len()));
             rest[..now.len()].copy_from_slice(now);
-            (address, data) = (address + now.len(), later);
+            (address, data) = (address + now.len() as u64, later);
         }
         Ok(())
     }
@@ -181,8 +227,8 @@ impl<'a> Memory<'a> {
     }
 
     pub fn release(self, budget: &Budget) {
-        let pages = self.pages.iter().flatten().count() * PAGE_BYTES;
-        budget.used.update(|used| used - (pages + size_of_val(&self.pages[..])) as u64);
+        let pages = self.pages.iter().flatten().count() as u64 * PAGE_BYTES as u64;
+        budget.used.update(|used| used - pages - self.pages.len() as u64 * ENTRY_BYTES);
     }
 }
 
@@ -191,9 +237,9 @@ impl<'a> Memory<'a> {
 struct Row {
     run: usize,
     count: usize,
-    step: isize,
+    step: i64,
     /// From its lowest byte to its first, and to past its highest.
-    first: usize,
+    first: u64,
     extent: usize,
 }
 
@@ -212,22 +258,28 @@ macro_rules! by_width {
 impl Row {
     fn split(bytes: &Strided) -> (Self, &[Dimension]) {
         let (inner, outer) = bytes.dimensions.split_first().unwrap_or((&Dimension::ONE, &[]));
-        let (run, reach) = (bytes.run as usize, inner.reach());
-        let (first, extent) =
-            (reach.min(0).unsigned_abs() as usize, reach.unsigned_abs() as usize + run);
-        (Self { run, count: inner.count as usize, step: inner.step as isize, first, extent }, outer)
+        let reach = inner.reach();
+        let row = Self {
+            run: bytes.run as usize,
+            count: inner.count as usize,
+            step: inner.step,
+            first: reach.min(0).unsigned_abs(),
+            extent: narrow(reach.unsigned_abs() + bytes.run),
+        };
+        (row, outer)
     }
 
-    fn lowest(self, start: i64) -> usize {
-        start as usize - self.first
+    fn lowest(self, start: i64) -> u64 {
+        start as u64 - self.first
     }
 
-    fn addresses(self, start: i64) -> impl Iterator<Item = usize> {
-        (0..self.count as isize).map(move |index| (start as isize + index * self.step) as usize)
+    fn addresses(self, start: i64) -> impl Iterator<Item = u64> {
+        (0..self.count as i64).map(move |index| (start + index * self.step) as u64)
     }
 
+    /// In a window of one page.
     fn places(self) -> impl Iterator<Item = usize> {
-        self.addresses(self.first as i64)
+        self.addresses(self.first as i64).map(|place| place as usize)
     }
 
     fn gather<'s>(self, window: &[u8], stream: &'s mut Vec<u8>) -> &'s [u8] {
@@ -243,7 +295,7 @@ impl Row {
     /// The usual steps have loops of their own, so that they vectorise.
     fn gather_elements<const N: usize>(self, window: &[u8], stream: &mut [u8]) {
         let (elements, from) = (stream.as_chunks_mut::<N>().0, window.as_chunks::<N>().0);
-        match (self.step / N as isize, self.step % N as isize) {
+        match (self.step / N as i64, self.step % N as i64) {
             (0, 0) => elements.fill(from[0]),
             (2, 0) => every::<_, 2>(elements, from),
             (4, 0) => every::<_, 4>(elements, from),
@@ -281,8 +333,8 @@ fn paging_agrees_with_a_flat_array() {
     let mut random = fastrand::Rng::with_seed(1);
     let initial = Vec::from_iter((0..3 * PAGE_BYTES + 100).map(|_| random.u8(..)));
     let mut flat = initial.clone();
-    flat.resize(8 * PAGE_BYTES, UNWRITTEN);
-    let (mut memory, budget) = (Memory::holding(&initial), Budget::new(u64::MAX));
+    flat.resize(8 * PAGE_BYTES, Blank::Ones.byte());
+    let (mut memory, budget) = (Memory::new(&initial, Blank::Ones), Budget::new(u64::MAX));
     for round in 0..3000 {
         let (start, run) = (random.i64(2 << 15..6 << 15), random.u64(1..7));
         let mut dimension = |reach: i64| (random.u8(1..6), random.i64(-reach..reach)).into();

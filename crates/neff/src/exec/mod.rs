@@ -13,20 +13,27 @@ mod number;
 mod search;
 mod statistics;
 mod tensor;
+mod unwritten;
 mod vector;
 mod watch;
 
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
-use base::DType;
+use base::{DType, Workers};
 
 use self::machine::Machine;
-use self::memory::{Budget, Memory};
+use self::memory::{Blank, Budget, Memory};
 pub use self::number::floats_as;
-use crate::analysis::{Signals, order};
+use self::watch::Sought;
+use crate::analysis::unwritten::OrderedCore;
+use crate::analysis::{Signals, order, prove_cores};
 use crate::executable::step::{Position, Unsupported};
 use crate::executable::variables::Content;
-use crate::{Core, Engine, Executable, Finding, Runtime, Target};
+use crate::{Code, Core, Engine, Executable, Finding, Target};
+
+/// A shorter program is examined sooner than a thread starts.
+const SLOTS_WORTH_A_THREAD: u64 = 1000;
 
 /// What a run may take.
 #[derive(Clone, Copy, Debug)]
@@ -40,7 +47,7 @@ pub struct Limits {
 /// Why a run did not start, or did not end.
 #[derive(Clone, Debug)]
 pub enum Error {
-    /// It would not load, would hang, or has an operand outside the chip's memory.
+    /// It cannot be read, would hang, or has an operand outside the chip's memory.
     Invalid(Vec<Finding>),
     /// It has things whose meaning is not known: the first of each kind.
     Unsupported(Vec<String>),
@@ -103,20 +110,47 @@ pub trait Observer {
 /// The end of a run.
 pub struct Outcome {
     /// The bytes of each output, by name.
-    pub outputs: HashMap<String, Vec<u8>>,
+    pub outputs: Outputs,
+    /// Its races, and why any could not be ruled out. With one, a chip may give other outputs.
+    pub races: Vec<Finding>,
+    /// Says how memory that nothing has written reaches an output.
+    pub unwritten: Option<String>,
     /// Describes the first instruction that made a NaN or an infinity out of finite data.
     pub first_non_finite: Option<String>,
+}
+
+/// The bytes of each output, by name.
+pub type Outputs = HashMap<String, Vec<u8>>;
+
+/// The bytes of each input, by name.
+pub type Inputs<'a> = [(&'a str, &'a [u8])];
+
+/// What holds for every run.
+struct Examined {
+    races: Vec<Finding>,
+    may_give_out_unwritten: bool,
+}
+
+/// One pass through the program.
+#[derive(Clone, Copy, Default)]
+struct Pass {
+    blank: Blank,
+    sought: Option<Sought>,
+    is_traced: bool,
 }
 
 /// A file whose every instruction is understood, with an order in which they can run.
 pub struct Simulation<'a> {
     executable: &'a Executable,
-    cores: Vec<(Core<'a>, Vec<Position>)>,
+    cores: Vec<OrderedCore<'a>>,
     limits: Limits,
+    /// Worked out beside the first run.
+    examined: OnceLock<Examined>,
 }
 
 impl<'a> Simulation<'a> {
-    /// The file must have been read with its constants.
+    /// The file must have been read with its constants. Whether it would load is for
+    /// [`Neff::check`](crate::Neff::check) to say.
     pub fn new(executable: &'a Executable, limits: Limits) -> Result<Self, Error> {
         Self::ordered(executable, limits, order::in_turn())
     }
@@ -131,11 +165,6 @@ impl<'a> Simulation<'a> {
             crate::Error::Invalid(finding) => Error::Invalid(vec![*finding]),
             other => Error::Fault(other.to_string()),
         })?;
-        let mut faults = executable.neff.check(&Runtime::default());
-        faults.retain(Finding::is_error);
-        if !faults.is_empty() {
-            return Err(Error::Invalid(faults));
-        }
         admit::model(&executable.neff.model, limits)?;
 
         let (mut cores, mut work) = (Vec::new(), 0_u64);
@@ -156,7 +185,7 @@ impl<'a> Simulation<'a> {
                 "one run takes {work} steps, past the limit of {limit}"
             )));
         }
-        Ok(Self { executable, cores, limits })
+        Ok(Self { executable, cores, limits, examined: OnceLock::new() })
     }
 
     /// Its cores, in the order in which they run.
@@ -169,30 +198,70 @@ impl<'a> Simulation<'a> {
         self.cores.iter().map(|(_, order)| order.len() as u64).sum()
     }
 
-    /// Runs each core in turn. `inputs` has the bytes of each input, by name.
+    /// Runs each core in turn.
     pub fn run<O: Observer>(
         &self,
-        inputs: &[(&str, &[u8])],
+        inputs: &Inputs<'_>,
         observer: &mut O,
     ) -> Result<Outcome, O::Error> {
+        let sought = observer.seeks_non_finite().then_some(Sought::NanOrInfinity);
+        let pass = Pass { sought, is_traced: true, ..Pass::default() };
+        let is_long = self.examined.get().is_none() && self.slots() >= SLOTS_WORTH_A_THREAD;
+        let workers = if is_long { Workers::available() } else { Workers::INLINE };
+        let (examined, result) = workers.beside(
+            || self.examined.get_or_init(|| self.examine()),
+            || self.pass(inputs, pass, observer),
+        );
+        let (outputs, first_non_finite) = result?;
+        let unwritten = match examined.may_give_out_unwritten {
+            true => self.trace_unwritten(inputs, &outputs, observer)?,
+            false => None,
+        };
+        Ok(Outcome { outputs, races: examined.races.clone(), unwritten, first_non_finite })
+    }
+
+    /// Runs again, to describe the first instruction that makes a NaN out of data that has none.
+    pub fn first_nan<O: Observer>(
+        &self,
+        inputs: &Inputs<'_>,
+        observer: &mut O,
+    ) -> Result<Option<String>, O::Error> {
+        let pass = Pass { sought: Some(Sought::Nan), ..Pass::default() };
+        let (_, maker) = self.pass(inputs, pass, observer)?;
+        Ok(maker)
+    }
+
+    fn examine(&self) -> Examined {
+        let mut races = prove_cores(self.cores()).findings;
+        // A run itself checks the addresses that data chooses.
+        races.retain(|finding| finding.code != Code::Unchecked);
+        Examined { races, may_give_out_unwritten: self.may_give_out_unwritten() }
+    }
+
+    /// The outputs, and the first instruction that made what is sought.
+    fn pass<O: Observer>(
+        &self,
+        inputs: &Inputs<'_>,
+        Pass { blank, mut sought, is_traced }: Pass,
+        observer: &mut O,
+    ) -> Result<(Outputs, Option<String>), O::Error> {
         let model = &self.executable.neff.model;
         let aliases: HashMap<_, _> = model.alias_pairs().collect();
         let budget = Budget::new(self.limits.memory_bytes);
         let mut shared = HashMap::new();
         for (name, data) in inputs {
-            shared.insert(aliases.get(name).copied().unwrap_or(name), Memory::holding(data));
+            shared.insert(aliases.get(name).copied().unwrap_or(name), Memory::new(data, blank));
         }
 
-        let mut first_non_finite = None;
+        let mut maker = None;
         for (core, order) in &self.cores {
-            let seeks = observer.seeks_non_finite() && first_non_finite.is_none();
-            let mut machine = Machine::new(core, &mut shared, &budget, seeks)?;
+            let mut machine = Machine::new(core, &mut shared, &budget, blank, sought)?;
             for &at in order {
-                let written =
-                    machine.step(at, observer.traces(core, at)).map_err(|it| it.at(core, at))?;
+                let written = machine.step(at, is_traced && observer.traces(core, at));
+                let written = written.map_err(|error| error.at(core, at))?;
                 if let Some(what) = machine.take_non_finite() {
-                    first_non_finite =
-                        Some(format!("{} {} {what}", core.name(), core.describe(at)));
+                    maker = Some(format!("{} {} {what}", core.name(), core.describe(at)));
+                    sought = None;
                 }
                 observer.done(core, at, written)?;
             }
@@ -205,9 +274,9 @@ impl<'a> Simulation<'a> {
         }
 
         let outputs = model.outputs().into_iter().map(|output| {
-            let memory = shared.remove(output.name.as_str()).unwrap_or_default();
+            let memory = shared.remove(output.name.as_str()).unwrap_or(Memory::new(&[], blank));
             (output.name, memory.into_bytes(output.bytes as usize))
         });
-        Ok(Outcome { outputs: outputs.collect(), first_non_finite })
+        Ok((outputs.collect(), maker))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::fresh::Fresh;
 use super::machine::Machine;
-use super::memory::PAGE_BYTES;
+use super::memory::{Blank, PAGE_BYTES};
 use super::{Error, bulk, number};
 use crate::executable::operand::{OnChip, Operand, PARTITIONS};
 use crate::executable::step::{Kernel, Source, Tile};
@@ -20,14 +20,16 @@ pub struct TensorEngine {
     pub fresh: Fresh,
 }
 
-impl Default for TensorEngine {
-    fn default() -> Self {
-        let (weights, stored) = (vec![f32::NAN; SIDE * SIDE], vec![-1; SIDE * SIDE]);
-        Self { weights, stored, products: Vec::new(), fresh: Fresh::default() }
-    }
-}
-
 impl TensorEngine {
+    pub fn new(blank: Blank) -> Self {
+        Self {
+            weights: vec![blank.float(); SIDE * SIDE],
+            stored: vec![i64::from_le_bytes([blank.byte(); 8]); SIDE * SIDE],
+            products: Vec::new(),
+            fresh: Fresh::default(),
+        }
+    }
+
     /// The weights that meet in one of a product's channels.
     pub fn column(
         &self,

@@ -1,7 +1,7 @@
 //! What each compute instruction writes. Every source is read before anything is written.
 
 use super::machine::{Machine, Table};
-use super::memory::UNWRITTEN;
+use super::memory::Blank;
 use super::number::{self, converted, from_floats, from_integers};
 use super::{Error, alu, bulk, function, search, statistics};
 use crate::Engine;
@@ -140,7 +140,7 @@ impl Machine<'_> {
                 blend(fill, &moved(&sources[0]), destination.width, kept)
             }
             Kernel::Shuffle(mask) => shuffled(&moved(&sources[0]), count * destination.width, mask),
-            Kernel::Transpose => transposed(&moved(&sources[0]), destination),
+            Kernel::Transpose => transposed(&moved(&sources[0]), destination, self.blank),
 
             Kernel::Largest8 => rounded(search::largest(&floats(0), channels)),
             Kernel::FindMatches => {
@@ -265,7 +265,7 @@ fn positions(ramp: &Ramp, channels: usize) -> Vec<i64> {
 }
 
 fn shuffled(data: &[u8], row_bytes: usize, mask: &[u8; GROUP]) -> Vec<u8> {
-    let mut result = vec![UNWRITTEN; data.len()];
+    let mut result = vec![Blank::Ones.byte(); data.len()];
     for (result, group) in result.chunks_mut(GROUP * row_bytes).zip(data.chunks(GROUP * row_bytes))
     {
         for (to, &from) in result.chunks_mut(row_bytes).zip(mask) {
@@ -280,11 +280,11 @@ fn shuffled(data: &[u8], row_bytes: usize, mask: &[u8; GROUP]) -> Vec<u8> {
 }
 
 /// Each square of 32 partitions by 32 elements in its place. Either side may hold only a part of the last.
-fn transposed(data: &[u8], destination: &Operand) -> Vec<u8> {
+fn transposed(data: &[u8], destination: &Operand, blank: Blank) -> Vec<u8> {
     let (Operand { channels, width, .. }, count) = (*destination, destination.count() as usize);
     let (rows, mut result) = (
         Vec::from_iter(data.chunks(data.len() / channels)),
-        vec![UNWRITTEN; channels * count * width],
+        vec![blank.byte(); channels * count * width],
     );
     for (channel, row) in result.chunks_mut(count * width).enumerate() {
         for (index, to) in row.chunks_mut(width).enumerate() {

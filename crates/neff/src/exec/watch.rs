@@ -1,18 +1,26 @@
-//! Finds the first NaN or infinity that is made of finite data.
+//! Finds the first instruction that makes a NaN or an infinity.
 //!
 //! Programs compute on padding that nothing has written, and mask with infinities on purpose. So an
-//! element counts only if everything that it depends on is finite and has been written.
+//! element counts only if everything that it depends on is sound and has been written.
 
 use super::machine::Machine;
-use super::memory::{Budget, Memory, UNWRITTEN};
+use super::memory::{Blank, Budget, Memory};
 use super::{Error, number};
 use crate::executable::operand::{OnChip, Operand};
 use crate::executable::step::{Kernel, Source};
 use crate::executable::strided::Strided;
 use crate::isa::enums::Dt;
 
-#[derive(Default)]
+/// The values whose first maker is sought. Any other is sound.
+#[derive(Clone, Copy)]
+pub enum Sought {
+    NanOrInfinity,
+    /// Infinities are then sound, so this finds the instruction that takes one from another.
+    Nan,
+}
+
 pub struct Watch {
+    sought: Sought,
     /// Zero where the chip's memory has been written. An unwritten integer would look finite.
     written: [Memory<'static>; OnChip::ALL.len()],
     /// What the current instruction takes from its engine: sums so far, or parameters.
@@ -21,23 +29,38 @@ pub struct Watch {
 }
 
 impl Watch {
+    pub fn new(sought: Sought) -> Self {
+        Self { sought, written: Default::default(), carried: Vec::new(), found: None }
+    }
+
+    pub fn is_sound(&self, value: f32) -> bool {
+        match self.sought {
+            Sought::NanOrInfinity => value.is_finite(),
+            Sought::Nan => !value.is_nan(),
+        }
+    }
+
     pub fn mark_written(&mut self, buffer: usize, bytes: &Strided) -> Result<(), Error> {
         let Some(memory) = self.written.get_mut(buffer) else { return Ok(()) };
         // The chip's memories are small enough not to count twice.
         memory.scatter(bytes, &vec![0; bytes.bytes() as usize], &Budget::new(u64::MAX))
     }
 
-    /// `are_finite` says so of each element's sources.
-    pub fn check_stream(&mut self, dtype: Dt, stream: &[u8], are_finite: &[bool]) {
+    /// `are_sound` says so of each element's sources.
+    pub fn check_stream(&mut self, dtype: Dt, stream: &[u8], are_sound: &[bool]) {
         let values = number::floats(dtype, stream);
-        if let Some(index) = (0..values.len()).find(|&at| are_finite[at] && !values[at].is_finite())
+        if let Some(index) =
+            (0..values.len()).find(|&at| are_sound[at] && !self.is_sound(values[at]))
         {
             self.report(format!("makes {} in element {index} of its transfer", values[index]));
         }
     }
 
     pub fn check_sum(&mut self, channel: usize, before: f32, terms: &[f32], sum: f32) {
-        if !sum.is_finite() && before.is_finite() && terms.iter().all(|it| it.is_finite()) {
+        if !self.is_sound(sum)
+            && self.is_sound(before)
+            && terms.iter().all(|&term| self.is_sound(term))
+        {
             self.report(format!("makes {sum} in the accumulator of channel {channel}"));
         }
     }
@@ -79,16 +102,17 @@ impl Machine<'_> {
         result: &[u8],
     ) -> Option<String> {
         let results = number::floats(destination.dtype, result);
-        results.iter().find(|it| !it.is_finite())?;
+        results.iter().find(|&&result| !watch.is_sound(result))?;
         let (channels, count) = (destination.channels, destination.count() as usize);
         let inputs: Vec<_> =
             sources.iter().map(|it| self.written_floats(watch, it, (channels, count))).collect();
-        let are_finite = |values: &[f32]| values.iter().all(|it| it.is_finite());
+        let are_sound = |values: &[f32]| values.iter().all(|&value| watch.is_sound(value));
         let share = |values: &[f32], part: usize, parts: usize| {
-            are_finite(&values[part * (values.len() / parts)..][..values.len() / parts])
+            are_sound(&values[part * (values.len() / parts)..][..values.len() / parts])
         };
-        let across =
-            |index: usize| inputs[0].iter().skip(index).step_by(count).all(|it| it.is_finite());
+        let across = |index: usize| {
+            inputs[0].iter().skip(index).step_by(count).all(|&value| watch.is_sound(value))
+        };
         let columns = matches!(kernel, Kernel::Matmul { .. } | Kernel::ReduceChannels(_))
             .then(|| Vec::from_iter((0..count).map(across)))
             .unwrap_or_default();
@@ -107,14 +131,17 @@ impl Machine<'_> {
                 }
                 (Kernel::Matmul { tile, .. }, Some(Source::Tensor(moving))) if !tile.transposes => {
                     columns[index]
-                        && watch.carried[at].is_finite()
-                        && self.tensor.column(*tile, moving, channel).all(f32::is_finite)
+                        && watch.is_sound(watch.carried[at])
+                        && self
+                            .tensor
+                            .column(*tile, moving, channel)
+                            .all(|weight| watch.is_sound(weight))
                 }
                 // The others only move values, or write one that the program gives.
                 _ => false,
             }
         };
-        let at = (0..results.len()).find(|&at| !results[at].is_finite() && is_made_here(at))?;
+        let at = (0..results.len()).find(|&at| !watch.is_sound(results[at]) && is_made_here(at))?;
         let from = match kernel {
             Kernel::Floats { .. } => {
                 let values = inputs.iter().map(|values| format!("{:?}", values[at]));
@@ -138,7 +165,7 @@ impl Machine<'_> {
             watch.written[operand.memory.buffer()].gather(&operand.bytes(), &mut marks);
             let pairs = values.iter_mut().zip(marks.chunks(operand.width));
             pairs
-                .filter(|(_, marks)| marks.contains(&UNWRITTEN))
+                .filter(|(_, marks)| marks.contains(&Blank::default().byte()))
                 .for_each(|(value, _)| *value = f32::NAN);
         }
         values

@@ -30,6 +30,11 @@ impl Held {
         Self { members: HashMap::new(), room, doubtful_room: room / DOUBTFUL_SHARE, constant_room }
     }
 
+    /// Whether it has room left for any.
+    pub fn keeps_constants(&self) -> bool {
+        self.constant_room > 0
+    }
+
     /// The buffer for a member's bytes, if it is to be kept.
     pub fn admit(&mut self, name: &str, size: u64, sample: &[u8]) -> Option<&mut Vec<u8>> {
         let is_array = name.ends_with(".npy") && sample.starts_with(npy::MAGIC);

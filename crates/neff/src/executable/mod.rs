@@ -65,8 +65,23 @@ impl Executable {
         limits: &Limits,
         constant_bytes: u64,
     ) -> Result<Self, Error> {
-        let (mut survey, mut held) = (Survey::new(limits), Held::new(limits, constant_bytes));
+        let mut survey = Survey::new(limits);
         survey.digests = true;
+        Self::read_into(source, limits, survey, Held::new(limits, constant_bytes))
+    }
+
+    /// Quicker, since its members are not hashed. It then has no fingerprint.
+    pub fn read_for_checks(source: impl Read, limits: &Limits) -> Result<Self, Error> {
+        Self::read_into(source, limits, Survey::new(limits), Held::new(limits, 0))
+    }
+
+    fn read_into(
+        source: impl Read,
+        limits: &Limits,
+        mut survey: Survey,
+        mut held: Held,
+    ) -> Result<Self, Error> {
+        let keeps_constants = held.keeps_constants();
         let container = read::members(source, limits, |member| {
             let (name, size, mut sample) = (member.name.clone(), member.size, Vec::new());
             member.take(Held::SAMPLE_BYTES).read_to_end(&mut sample)?;
@@ -83,7 +98,7 @@ impl Executable {
             let is_needed = matches!(role, Role::Code(_) | Role::Dma(_) | Role::Debug);
             match held.members.remove_entry(name) {
                 Some(member) if is_needed || role == Role::Metadata => members.extend([member]),
-                Some(member) if role == Role::Constant && constant_bytes > 0 => {
+                Some(member) if role == Role::Constant && keeps_constants => {
                     constants.extend([member]);
                 }
                 None if is_needed => _ = left_out.get_or_insert_with(|| name.to_owned()),

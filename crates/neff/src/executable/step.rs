@@ -73,8 +73,26 @@ pub enum Action<'a> {
     Compute(Compute),
     Move(Cow<'a, [Movement]>),
     Registers(SmallVec<[Assignment; 1]>),
-    /// It needs other ranks or runs custom code. It finishes, and what it touches is not known.
-    Foreign(&'static str),
+    Foreign(Foreign),
+}
+
+/// An instruction that finishes, and whose accesses are not followed.
+#[derive(Clone, Copy)]
+pub enum Foreign {
+    CustomCode,
+    /// With the variable that it sends, if that is known.
+    Collective {
+        source: Option<usize>,
+    },
+}
+
+impl Foreign {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::CustomCode => "custom GPSIMD code",
+            Self::Collective { .. } => "a collective",
+        }
+    }
 }
 
 /// `register = left op right`, on 32 bits.
@@ -225,4 +243,29 @@ pub enum Kernel {
     BackPropagate,
     /// From addresses, the lowest that is allowed, and the size of the range.
     RangeCheck,
+}
+
+impl Kernel {
+    /// What an earlier instruction must have loaded for it.
+    pub fn uses_kept(&self) -> Option<Kept> {
+        match self {
+            Self::FindMatches | Self::ReplaceMatches(_) => Some(Kept::Matches),
+            Self::BackPropagate => Some(Kept::Parameters),
+            Self::Gather { .. } => Some(Kept::Table { first_index: 0 }),
+            _ => None,
+        }
+    }
+
+    /// Whether each element of its result is an element of its source, at most in another type.
+    pub fn only_moves(&self) -> bool {
+        match self {
+            Self::Copy | Self::Shuffle(_) | Self::Transpose => true,
+            Self::LoadWeights(tile) => tile.transposes,
+            Self::Floats { stages, function, accumulates, .. } => {
+                let is_plain = matches!(*function, None | Some(Func::copy | Func::identity));
+                stages.is_empty() && is_plain && !accumulates
+            }
+            _ => false,
+        }
+    }
 }

@@ -11,6 +11,8 @@ use crate::{Executable, Subgraph};
 
 /// The buffer in which `virtual` variables overlap. It follows those on the chip.
 const SCRATCHPAD: usize = OnChip::ALL.len();
+/// Far above any device's memory, and low enough that a sum of offsets fits an `i64`.
+const MAX_BUFFER_BYTES: u64 = 1 << 61;
 
 /// Memory that overlaps no other.
 pub struct Buffer<'a> {
@@ -122,8 +124,7 @@ impl<'a> Variables<'a> {
             VariableKind::List | VariableKind::DgeTable | VariableKind::Remote => return None,
         };
         let bytes = model.variable_bytes(self.subgraph, variable)?;
-        // So that offsets in a buffer are an `isize` with room to spare.
-        let end = offset.checked_add(bytes).filter(|&end| end < usize::MAX as u64 >> 2)?;
+        let end = offset.checked_add(bytes).filter(|&end| end <= MAX_BUFFER_BYTES)?;
         self.buffers[buffer].bytes = self.buffers[buffer].bytes.max(end);
         Some(Placed { name, buffer, offset, bytes })
     }

@@ -18,6 +18,10 @@ const MAX_ENTRY_HEADER_BYTES: u64 = 1 << 20;
 const MAX_NAME_BYTES: usize = 4096;
 /// A long name counts as one member for each this many bytes, so the limit bounds memory too.
 const NAME_BYTES_PER_MEMBER: usize = 128;
+/// A mask or a tensor of zeros shrinks as far as DEFLATE goes, like a bomb. Constants are never held
+/// unasked, so this many bytes of them do not count as expansion: a float32 mask for 16,384 tokens,
+/// twice over.
+const EXEMPT_CONSTANT_BYTES: u64 = 2 << 30;
 
 /// An archive that was read to its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -150,7 +154,9 @@ fn try_walk<E>(
     findings: &mut Vec<Finding>,
     mut visit: impl FnMut(&mut Member<'_>) -> Result<(), E>,
 ) -> Result<Archive, Stop<E>> {
-    let mut plain = BufReader::with_capacity(BUFFER_BYTES, Inflate::new(stored, limits.expansion)?);
+    let exempt_bytes = Cell::new(0);
+    let inflate = Inflate::new(stored, limits.expansion, &exempt_bytes)?;
+    let mut plain = BufReader::with_capacity(BUFFER_BYTES, inflate);
     let allowance = Cell::new(0);
     let mut tar = tar::Archive::new(Rationed { source: &mut plain, allowance: &allowance });
     let mut entries = tar.entries()?;
@@ -182,12 +188,19 @@ fn try_walk<E>(
             }
         };
         let (is_sparse, position) = (kind.is_gnu_sparse(), entry.raw_header_position());
+        let mut start = Vec::new();
+        if name.ends_with(".npy") {
+            entry.by_ref().take(npy::MAGIC.len() as u64).read_to_end(&mut start)?;
+        }
+        if start == npy::MAGIC {
+            exempt_bytes.update(|bytes| bytes.saturating_add(size).min(EXEMPT_CONSTANT_BYTES));
+        }
         let mut member = Member {
             name,
             size,
             position,
             is_sparse,
-            data: &mut entry,
+            data: &mut start.as_slice().chain(&mut entry),
             remaining: size,
             fault: None,
         };

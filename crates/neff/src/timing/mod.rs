@@ -149,7 +149,9 @@ impl<'a> Timeline<'a> {
                         is_queued,
                     }));
                 }
-                Some(Action::Foreign(what)) => *unmodelled.entry(*what).or_default() += 1,
+                Some(Action::Foreign(foreign)) => {
+                    *unmodelled.entry(foreign.name()).or_default() += 1
+                }
                 None => *unmodelled.entry(core.mnemonic(at)).or_default() += 1,
                 Some(Action::Nothing | Action::Registers(_)) => {}
             }

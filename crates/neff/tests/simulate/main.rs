@@ -8,4 +8,5 @@ mod prove;
 mod refusals;
 mod support;
 mod transfers;
+mod unwritten;
 mod vector;

@@ -95,6 +95,79 @@ fn a_transfer_does_not_wait_for_its_engines_earlier_work() {
     assert_eq!((spill(""), spill("$S[1]>=1")), (vec![Code::Race], vec![]));
 }
 
+/// ACT writes beside DVE's data, while DVE's first instruction moves both to 0x600, which the
+/// harness does not store. `then` follows on DVE.
+fn beside_a_neighbour(mover: &str, neighbour: &str, then: &str) -> Vec<Code> {
+    let program = format!("{mover}\nDRAIN\n{then}");
+    let neighbour = format!("MEMSET dtype=fp32 {neighbour}");
+    codes(&Kernel::new().on(Act, neighbour).on(Dve, program))
+}
+
+#[test]
+fn moved_bytes_race_only_if_they_are_used() {
+    let spill = "PSEUDO_DMA_DIRECT2D semaphore=2 sem_increment=1 src=var0+0x0 dst=var0+0x600 \
+        src_num=128,1 dst_num=128,1 src_step=262144,1 dst_step=262144,1 src_elem_size=16 dst_elem_size=16
+        EVENT_SEMAPHORE $S[2]>=1";
+    let copy = format!("COPY {F32} channels=128 src=sb0+0x0[4*1] dst=sb0+0x600[4*1]");
+    let upper_half = "channels=64 dst=sb64+0x0[4*1]";
+    for mover in [spill, &copy] {
+        let take = |what: &str, channels: u8, to: &str| {
+            let then =
+                format!("{what} {F32} channels={channels} src=sb0+0x600[4*1] dst=sb0+{to}[4*1]");
+            beside_a_neighbour(mover, upper_half, &then)
+        };
+        assert_eq!(take("RECIPROCAL", 64, "0x200"), [], "{mover}");
+        assert_eq!(take("RECIPROCAL", 65, "0x200"), [Code::Race], "{mover}");
+        assert_eq!(take("COPY", 128, "0x200"), [Code::Race], "{mover}");
+        assert_eq!(take("COPY", 128, "0x700"), [], "{mover}");
+    }
+    let computed = format!("RECIPROCAL {F32} channels=128 src=sb0+0x0[4*1] dst=sb0+0x600[4*1]");
+    assert_eq!(beside_a_neighbour(&computed, upper_half, ""), [Code::Race]);
+}
+
+#[test]
+fn a_transpose_may_take_its_neighbours_columns_along() {
+    let transpose =
+        format!("STREAM_TRANSPOSE {F32} channels=32 src=sb0+0x0[32*1] dst=sb0+0x600[32*1]");
+    let take = |rows: u8| {
+        let then =
+            format!("RECIPROCAL {F32} channels={rows} src=sb0+0x600[32*1] dst=sb0+0x200[32*1]");
+        beside_a_neighbour(&transpose, "channels=32 dst=sb0+0x18[26*1]", &then)
+    };
+    assert_eq!(take(6), []);
+    assert_eq!(take(7), [Code::Race]);
+}
+
+#[test]
+fn each_of_two_equal_copies_is_followed() {
+    let copy = |to: &str| format!("COPY {F32} channels=2 src=sb0+0x0[4*1] dst=sb0+{to}[4*1]\n");
+    let kernel = |first: &str| {
+        let copies = copy(first) + &copy("0x700");
+        Kernel::new().on(Act, copies).on(Dve, write("", "sb0+0x0[4*1]"))
+    };
+    assert_eq!(codes(&kernel("0x600")), []);
+    assert_eq!(codes(&kernel("0x200")), [Code::Race]);
+}
+
+#[test]
+fn two_writes_race_if_what_they_leave_is_used() {
+    let both = |tile| Kernel::new().on(Act, write("", tile)).on(Dve, write("", tile));
+    assert_eq!(codes(&both("sb0+0x600[4*1]")), []);
+    assert_eq!(codes(&both("sb0+0x200[4*1]")), [Code::Race]);
+}
+
+#[test]
+fn a_gather_starts_once_its_table_is_loaded() {
+    let after_the_load = |next: &str| {
+        let load = "POOL_BUFFER_LOAD in_dtype=fp32 channels=2 src=sb0+0x0[4*1]";
+        codes(&Kernel::new().on(Pool, format!("{load}\n{next}")))
+    };
+    let gather =
+        "GATHER in_dtype=uint32 out_dtype=fp32 channels=2 src=sb0+0x100[4*1] dst=sb0+0x0[4*1]";
+    assert_eq!(after_the_load(gather), []);
+    assert_eq!(after_the_load(&write("", "sb0+0x0[4*1]")), [Code::Race]);
+}
+
 #[test]
 fn bounds_are_those_of_the_chip() {
     let table = [

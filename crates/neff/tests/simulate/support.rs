@@ -28,6 +28,7 @@ pub struct State {
     memory: Vec<u8>,
     pub others: HashMap<String, Vec<u8>>,
     pub first_non_finite: Option<String>,
+    pub unwritten: Option<String>,
 }
 
 impl Kernel {
@@ -96,12 +97,12 @@ impl Kernel {
 
     pub fn run_by(&self, simulation: &Simulation<'_>) -> Result<State, exec::Error> {
         let run = |watches| simulation.run(&[("before", &self.memory)], &mut Watching(watches));
-        let Outcome { outputs: mut others, first_non_finite } = run(true)?;
+        let Outcome { outputs: mut others, first_non_finite, unwritten, .. } = run(true)?;
         assert!(
             run(false)?.outputs == others,
             "a run that is not watched takes shortcuts that differ"
         );
-        Ok(State { memory: others.remove("after").unwrap(), others, first_non_finite })
+        Ok(State { memory: others.remove("after").unwrap(), others, first_non_finite, unwritten })
     }
 
     pub fn try_run(&self) -> Result<State, exec::Error> {

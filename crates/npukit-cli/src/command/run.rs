@@ -1,8 +1,9 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use npukit::{Error, Format, RunOptions, Source};
+use npukit::{Error, RunOptions, Source};
 
+use crate::policy::PolicyFlags;
 use crate::session::Session;
 use crate::{inputs, render, values};
 
@@ -25,11 +26,11 @@ pub struct Arguments {
     /// A .npub, .tflite, .npz, .pte, .bpte or .neff, or a file or path with one inside
     file: PathBuf,
 
-    /// Each input in the model's order, as .npy, raw bytes, a C array, PNG or JPEG; an extra leading axis, or a folder of pictures, is a batch. A NEFF takes .npy, raw bytes, or a folder with NAME.npy for each
+    /// Each input, as .npy, .npz, raw bytes, a C array or a picture. A file that is called after an input goes to that one, and the rest go in order. An extra leading axis, or a folder of pictures, is a batch. A NEFF takes .npy, .npz, raw bytes, or a folder with NAME.npy for each
     #[arg(short, long = "input", value_name = "[NAME=]IN.npy", num_args = 1..)]
     inputs: Vec<PathBuf>,
 
-    /// Make up the inputs; for a NEFF, those that are not given
+    /// Make up the inputs; for a NEFF, those that are not given. With -o they are saved
     #[arg(long, value_name = "SEED")]
     random: Option<u64>,
 
@@ -45,6 +46,14 @@ pub struct Arguments {
     #[arg(long, value_name = "X")]
     tolerance: Option<f64>,
 
+    /// The same for each element, as in numpy.allclose: this share of its own expected value [default with --atol: 1e-5]
+    #[arg(long, value_name = "X")]
+    rtol: Option<f64>,
+
+    /// What each element may be off by beyond that [default with --rtol: 1e-8]
+    #[arg(long, value_name = "Y")]
+    atol: Option<f64>,
+
     /// Give real values, as float32
     #[arg(long)]
     dequantize: bool,
@@ -56,6 +65,10 @@ pub struct Arguments {
     /// The name of each class, one to a line
     #[arg(long, value_name = "FILE", help_heading = "Pictures")]
     labels: Option<PathBuf>,
+
+    /// Bytes and uint8 arrays are pixel values from 0 to 255: convert them as a picture's are
+    #[arg(long, help_heading = "Pictures")]
+    pixels: bool,
 
     /// The real values of black and white, such as -1,1 [default: an 8-bit input's range, else 0,1]
     #[arg(long, value_name = "LOW,HIGH", value_parser = values::pixel_range, allow_hyphen_values = true, help_heading = "Pictures")]
@@ -81,7 +94,7 @@ pub struct Arguments {
     #[arg(long, value_name = "WHERE", requires = "trace", help_heading = "NEFF")]
     trace_at: Vec<String>,
 
-    /// Fail with the first instruction that makes a NaN or an infinity out of finite data
+    /// Fail with the first instruction that makes a NaN or an infinity out of finite data, and on any NaN in an output
     #[arg(long, help_heading = "NEFF")]
     find_nan: bool,
 
@@ -92,6 +105,9 @@ pub struct Arguments {
     /// Has no effect: CPU operators run without it
     #[arg(long, hide = true)]
     allow_cpu: bool,
+
+    #[command(flatten)]
+    policy: PolicyFlags,
 }
 
 impl Arguments {
@@ -108,6 +124,10 @@ impl Arguments {
         options.force = self.force;
         options.dequantize = self.dequantize;
         options.tolerance = self.tolerance;
+        options.rtol = self.rtol;
+        options.atol = self.atol;
+        options.pixels = self.pixels;
+        options.policy = self.policy.policy()?;
         options.labels = self.labels.as_deref().map(inputs::source);
         options.pixel_range = self.pixel_range;
         options.reference = self.reference;
@@ -120,22 +140,27 @@ impl Arguments {
         session.emit(&run, |screen| {
             let is_compared = !self.expect.is_empty() || run.cases_checked.is_some();
             render::run(screen, &run, !is_compared)?;
-            if run.ok && is_compared {
-                let within = options.tolerance.map(|share| format!(", within {share}"));
+            if run.ok && is_compared && !run.has_mismatch() {
                 let is_partial = run.outputs_compared.is_some_and(|it| it < run.outputs.len());
                 let which = if is_partial { " that was compared" } else { "" };
-                writeln!(
-                    screen,
-                    "  every output{which} is as expected{}",
-                    within.unwrap_or_default()
-                )?;
+                writeln!(screen, "  every output{which} is as expected{}", within(&options))?;
             }
-            if run.ok && options.find_nan && run.format == Format::Neff {
-                writeln!(screen, "  no instruction made a NaN or an infinity out of finite data")?;
+            if run.ok && options.find_nan && !run.has_non_finite() {
+                writeln!(screen, "  no instruction made a NaN or an infinity out of finite data, and no output has a NaN")?;
             }
             Ok(())
         })?;
         Ok(session.note(&run.path, &run.findings)?)
+    }
+}
+
+/// The tolerances that were given, to end a sentence.
+fn within(options: &RunOptions) -> String {
+    let bounds = [("", options.tolerance), ("rtol ", options.rtol), ("atol ", options.atol)];
+    let given = bounds.into_iter().filter_map(|(name, bound)| Some(format!("{name}{}", bound?)));
+    match Vec::from_iter(given).join(" and ") {
+        none if none.is_empty() => none,
+        bounds => format!(", within {bounds}"),
     }
 }
 

@@ -2,19 +2,20 @@ use std::path::PathBuf;
 
 use npukit::{Context, Depth, Device, Error, Listing, Severity, Verdict, VerifyOptions};
 
+use crate::policy::PolicyFlags;
 use crate::progress::Progress;
 use crate::session::Session;
 use crate::{inputs, render, values};
 
-/// Check that models will load, and say why not
+/// Check that models will load and cannot hang or race, and say why not
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   npukit verify model.npub --target ethos-u55-256 --sram 256K
   npukit verify model.neff --target trn2 --runtime-features 0x7ffffff
-  npukit verify model.neff --prove
+  npukit verify model.neff --prove --deny warnings
   npukit verify --ranks --target trn1.32xlarge traced/
-  npukit verify --quiet --hash-only /var/tmp/neuron-compile-cache")]
+  npukit verify --quiet --load-only /var/tmp/neuron-compile-cache")]
 pub struct Arguments {
     /// Files, folders (searched to any depth), or - for standard input
     #[arg(required = true, value_name = "PATH")]
@@ -46,9 +47,13 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["hash_only", "container_only"])]
     metaneff: Option<PathBuf>,
 
-    /// NEFF: also prove that it has no deadlock, no race and no operand outside SBUF or PSUM
+    /// NEFF: fail, rather than warn, if deadlocks, races or stray operands cannot be ruled out
     #[arg(long, conflicts_with_all = ["hash_only", "container_only"])]
     prove: bool,
+
+    /// NEFF: check only that it loads, in one streaming pass with no proof
+    #[arg(long, conflicts_with_all = ["prove", "hash_only", "container_only"])]
+    load_only: bool,
 
     /// NEFF: take the files as ranks 0, 1, ... of one model, and compare their collectives
     #[arg(long, conflicts_with_all = ["hash_only", "container_only", "require_neff"])]
@@ -69,6 +74,9 @@ pub struct Arguments {
     /// Stop once the whole archive or region table has been read
     #[arg(long)]
     container_only: bool,
+
+    #[command(flatten)]
+    policy: PolicyFlags,
 }
 
 impl Arguments {
@@ -83,6 +91,8 @@ impl Arguments {
         options.require_neff = self.require_neff;
         options.allow_cpu = self.allow_cpu;
         options.prove = self.prove;
+        options.load_only = self.load_only;
+        options.policy = self.policy.policy()?;
         options.sram = self.sram;
         options.runtime_features = self.runtime_features;
         options.allow_legacy = self.allow_legacy;
@@ -91,9 +101,13 @@ impl Arguments {
         options.metaneff = self.metaneff.as_deref().map(inputs::read).transpose()?;
 
         let mut summary = render::Summary::default();
+        let mut formats = Vec::new();
         let mut show = |session: &mut Session, mut verdict: Verdict| {
             session.fail_if(!verdict.ok);
             summary.add(&verdict);
+            if !formats.contains(&verdict.format) {
+                formats.push(verdict.format);
+            }
             if self.quiet {
                 verdict.findings.retain(|finding| finding.severity > Severity::Note);
                 if verdict.findings.is_empty() {
@@ -110,10 +124,11 @@ impl Arguments {
             inputs::ask_each(&self.paths, Listing::with_empty_modules, session, ask, show)?;
         }
         match (self.quiet, session.json) {
-            (true, _) => Ok(()),
-            (_, true) => Ok(summary.print(&mut session.err)?),
-            _ => Ok(summary.print(&mut session.out)?),
+            (true, _) => {}
+            (_, true) => summary.print(&mut session.err)?,
+            _ => summary.print(&mut session.out)?,
         }
+        options.require_use(&formats)
     }
 }
 

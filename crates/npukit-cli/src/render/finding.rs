@@ -25,7 +25,9 @@ pub fn verdict(screen: &mut Screen, verdict: &Verdict) -> io::Result<()> {
         0 => screen.paint(GREEN, "ok"),
         _ => screen.paint(RED, &format!("failed, {}", count(errors, "error"))),
     };
-    writeln!(screen, "{}: {outcome}{}", screen.paint(BOLD, &verdict.path), place(&verdict.place))?;
+    let path = screen.paint(BOLD, &verdict.path);
+    let caveats = if verdict.ok { verdict.caveats() } else { String::new() };
+    writeln!(screen, "{path}: {outcome}{}{}", place(&verdict.place), clean(&caveats))?;
     list(screen, &verdict.findings, "  ", "")
 }
 

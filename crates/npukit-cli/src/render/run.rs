@@ -1,6 +1,6 @@
 use std::io;
 
-use npukit::{Accuracy, Format, OutputSummary, Run};
+use npukit::{Accuracy, Format, InputSummary, OutputSummary, Run};
 
 use super::Screen;
 use super::table::Table;
@@ -10,12 +10,15 @@ use super::text::count;
 const ITEMS: usize = 5;
 /// How many pictures with the wrong class are named.
 const MISSES: usize = 10;
+/// How many inputs get a row, and how many of those that are made up are named.
+const INPUTS: usize = 12;
 
 pub fn run(screen: &mut Screen, run: &Run, with_top: bool) -> io::Result<()> {
     let instructions =
         run.instructions.map(|it| format!(", {}", count(it as usize, "instruction")));
     screen.title(&run.path, &format!("simulated{}", instructions.unwrap_or_default()))?;
     let mut table = Table::default();
+    inputs(&mut table, run);
     for (index, output) in run.outputs.iter().enumerate() {
         let OutputSummary { name, dtype, shape, .. } = output;
         let text = format!("{dtype}{shape:?}, {}", values(output));
@@ -34,10 +37,33 @@ pub fn run(screen: &mut Screen, run: &Run, with_top: bool) -> io::Result<()> {
         table.row(["cases", &format!("{cases}, from the file itself")]);
     }
     if let Some(compared) = run.layers_compared {
-        let verdict = if run.ok && compared > 0 { ", and none differs" } else { "" };
+        let verdict = if !run.has_mismatch() && compared > 0 { ", and none differs" } else { "" };
         table.row(["layers", &format!("{} compared{verdict}", count(compared, "reference"))]);
     }
     table.print(screen)
+}
+
+fn inputs(table: &mut Table, run: &Run) {
+    let (read, made_up): (Vec<_>, Vec<_>) =
+        run.inputs.iter().partition(|input| input.path.is_some());
+    for InputSummary { name, path, how, may_be_pixels, .. } in read.iter().take(INPUTS) {
+        let hint = if *may_be_pixels { "; --pixels converts pixel values" } else { "" };
+        table.row([
+            "input",
+            &format!("{name} from {}: {how}{hint}", path.as_deref().unwrap_or_default()),
+        ]);
+    }
+    if read.len() > INPUTS {
+        table.row(["input", &format!("... {} more; --json lists them", read.len() - INPUTS)]);
+    }
+    if let Some(first) = made_up.first() {
+        let mut names =
+            Vec::from_iter(made_up.iter().take(INPUTS).map(|input| &*input.name)).join(", ");
+        if made_up.len() > INPUTS {
+            names += &format!(" and {} more", made_up.len() - INPUTS);
+        }
+        table.row(["input", &format!("{names}: {}", first.how)]);
+    }
 }
 
 fn values(output: &OutputSummary) -> String {
@@ -66,7 +92,11 @@ fn top_classes(table: &mut Table, run: &Run, output: &OutputSummary) {
 
 fn accuracy(table: &mut Table, run: &Run, Accuracy { correct, total, .. }: Accuracy) {
     let share = 100.0 * correct as f64 / total as f64;
-    table.row(["accuracy", &format!("{share:.1}%, {correct} of {}", count(total, "picture"))]);
+    let mut text = format!("{share:.1}%, {correct} of {}", count(total, "picture"));
+    if let left_out @ 1.. = run.pictures.len() - total + run.passed_over.len() {
+        text += &format!("; {} not scored", count(left_out, "file"));
+    }
+    table.row(["accuracy", &text]);
     let judged = run.pictures.iter().filter_map(|it| Some((&it.path, it.class?, it.expected?)));
     for (path, found, _) in judged.filter(|(_, found, expected)| found != expected).take(MISSES) {
         table.row(["  wrong", &format!("{path} gave {}", class(run, &run.outputs[0], found))]);

@@ -17,6 +17,8 @@ pub struct Summary {
     /// Not a model by content or by name.
     unknown: usize,
     empty_modules: usize,
+    /// Among the intact ones.
+    not_proved: usize,
 }
 
 impl Summary {
@@ -24,18 +26,24 @@ impl Summary {
         let has = |kind: fn(&Finding) -> bool| verdict.findings.iter().any(kind);
         *match () {
             () if verdict.is_empty_module() => &mut self.empty_modules,
-            () if verdict.ok => &mut self.intact,
             () if has(Finding::is_failed_compile) => &mut self.failed_compiles,
             () if verdict.format == Format::Unknown && has(Finding::is_unknown_format) => {
                 &mut self.unknown
             }
-            () if has(Finding::is_damage) => &mut self.damaged,
+            () if has(|finding| finding.is_damage() && (finding.is_error() || finding.allowed)) => {
+                &mut self.damaged
+            }
+            () if verdict.ok => {
+                self.not_proved += usize::from(verdict.not_proved.is_some());
+                &mut self.intact
+            }
             () => &mut self.unloadable,
         } += 1;
     }
 
     pub fn print(&self, screen: &mut Screen) -> io::Result<()> {
-        let Self { intact, damaged, failed_compiles, unloadable, unknown, empty_modules } = *self;
+        let Self { intact, damaged, failed_compiles, unloadable, unknown, empty_modules, .. } =
+            *self;
         if intact + damaged + failed_compiles + unloadable + unknown + empty_modules < 2 {
             return Ok(());
         }
@@ -44,9 +52,13 @@ impl Summary {
         let rare = [(unloadable, "whole but refused"), (unknown, "of unknown format")];
         let rare = rare.iter().filter(|(files, _)| *files > 0);
         let rare: String = rare.map(|(files, kind)| format!(", {files} {kind}")).collect();
+        let not_proved = match self.not_proved {
+            0 => String::new(),
+            count => format!(" ({count} not proved)"),
+        };
         writeln!(
             screen,
-            "\n{intact} intact, {damaged} damaged{rare}, {failed}, {empty} with no NEFF"
+            "\n{intact} intact{not_proved}, {damaged} damaged{rare}, {failed}, {empty} with no NEFF"
         )
     }
 }

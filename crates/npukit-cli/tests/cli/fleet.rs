@@ -39,7 +39,6 @@ fn only_a_certain_excess_of_memory_is_an_error() {
         (30 * GIB, 0, "trn3pre", ""),
         (16 * GIB - 4096, 0, "inf2.xlarge", "warning neff.capacity-estimate"),
         (15 * GIB, 0, "inf2.xlarge", ""),
-        (15 * GIB, 0, "inf2.7xlarge", "warning option.unknown-instance"),
     ] {
         assert_eq!(findings(&scratch(bytes, offset), "", target), expected, "{bytes} on {target}");
     }
@@ -100,7 +99,8 @@ fn ranks_are_compared_within_their_sets() {
     let call = "PSEUDO_TRIGGER_COLLECTIVE ctype=ALL_GATHER dtype=fp32 input_tensor_id=3";
     let pack = |rank: usize, calls: &[&str]| {
         let lines = String::from_iter(calls.iter().map(|it| format!("{call} {it}\n")));
-        sandbox.write("allreduce/sg00/pe.bin.asm", lines);
+        let done = "NOP $S[22]++@complete";
+        sandbox.write("allreduce/sg00/pe.bin.asm", lines + done);
         sandbox.write("model/notes.txt", "no rank");
         sandbox.ok(&format!("pack allreduce -o model/tp_{rank}.neff"));
     };

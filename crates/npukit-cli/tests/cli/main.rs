@@ -25,6 +25,7 @@ mod size;
 mod stopped;
 mod support;
 mod u85;
+mod verdicts;
 mod whole_models;
 mod wrappers;
 mod write_back;

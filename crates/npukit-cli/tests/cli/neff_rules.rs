@@ -84,7 +84,7 @@ pub fn set(sandbox: &Sandbox, name: &str, pointer: &str, value: Value) {
 
 pub fn codes(sandbox: &Sandbox) -> Vec<String> {
     sandbox.ok("pack allreduce -o m.neff");
-    sandbox.codes("verify m.neff")
+    sandbox.codes("verify m.neff --load-only")
 }
 
 #[test]
@@ -183,7 +183,7 @@ fn faults_in_members() {
             .concat();
     for (name, bytes, code, status) in [
         ("w.npy", vec![0; 136], "neff.npy", 1),
-        ("w.npy", version_2, "neff.npy-version", 0),
+        ("w.npy", version_2, "neff.npy-version", 1),
         ("pe.bin", vec![0x10; 72], "neff.program-size", 1),
         ("sp.bin", vec![0x10; 70], "neff.program-size", 1),
         ("sp.bin", [0x20, 0, 0, 0, 0, 0, 0, 0].repeat(3), "neff.program-sp-slots", 0),
@@ -205,7 +205,7 @@ fn every_finding_is_reported_in_load_order_with_its_place() {
     set(&sandbox, "sg00/def.json", "/var/w/alignment", json!(3));
     sandbox.ok("pack allreduce -o m.neff --enable-feature dge");
     let verdict = sandbox
-        .run("--json verify m.neff --target inf2 --runtime-features 0x1f")
+        .run("--json verify m.neff --load-only --target inf2 --runtime-features 0x1f")
         .exits(1)
         .lines()
         .remove(0);

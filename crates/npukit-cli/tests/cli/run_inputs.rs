@@ -1,4 +1,4 @@
-//! What `run` takes besides exact arrays, what it doubts, and how it finds a wrong layer.
+//! What `run` takes besides exact arrays, and how it finds a wrong layer.
 
 use image::{GrayImage, ImageFormat};
 use npukit::Array;
@@ -18,7 +18,7 @@ fn save(sandbox: &Sandbox, name: &str, picture: &GrayImage) {
 }
 
 /// The example's pictures, each with its class.
-fn pictures(sandbox: &Sandbox) -> Vec<(GrayImage, usize)> {
+pub fn pictures(sandbox: &Sandbox) -> Vec<(GrayImage, usize)> {
     let (images, labels) =
         (array(sandbox, "shapes/images.npy"), array(sandbox, "shapes/labels.npy"));
     let picture =
@@ -39,7 +39,7 @@ fn a_picture_gives_what_its_array_does() {
     save(&sandbox, "a.png", picture);
     sandbox.ok("run m.npub -i a.png --expect scores");
     sandbox.ok("run m.npub -i a.png --pixel-range 0,1 --expect scores");
-    sandbox.ok("run m.npub -i a.png --pixel-range 0,255").says("run.suspect-input");
+    sandbox.fails("run m.npub -i a.png --pixel-range 0,255 -o new", 1).says("run.input-range");
 
     sandbox.write("grey", [200 ^ 0x80; 256]);
     sandbox.ok("run m.npub -i grey --trace grey.d");
@@ -98,26 +98,6 @@ fn raw_floats_fill_a_float_input() {
     sandbox.write("in", [1.0_f32, -2.5, 0.0, 7.0].map(f32::to_le_bytes).concat());
     sandbox.ok("run m.tflite -i in --dequantize -o out");
     assert!(array(&sandbox, "out/output0.npy").values().eq([2.0, -5.0, 0.0, 14.0]));
-}
-
-#[test]
-fn inputs_that_were_prepared_wrongly_get_a_warning() {
-    let sandbox = Sandbox::packed();
-    // Smooth, and crossing mid-grey in every row.
-    let camera = Vec::from_iter((0..256).map(|at| 70 + 8 * (at % 16) as u8));
-    let floats = |step: f32| {
-        Vec::from_iter(camera.iter().flat_map(|&it| (f32::from(it) * step).to_le_bytes()))
-    };
-    for (file, doubts) in [
-        (camera.clone(), 1),
-        (camera.iter().map(|byte| byte ^ 0x80).collect(), 0),
-        (npy("<f4", &[16, 16, 1], &floats(1.0)), 1),
-        (npy("<f4", &[16, 16, 1], &floats(1.0 / 255.0)), 0),
-    ] {
-        sandbox.write("in", file);
-        assert_eq!(sandbox.codes("run m.npub -i in"), vec!["run.suspect-input"; doubts]);
-    }
-    assert!(sandbox.codes("run m.npub -i shapes/images.npy").is_empty());
 }
 
 #[test]

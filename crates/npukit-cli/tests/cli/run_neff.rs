@@ -1,4 +1,4 @@
-//! `run` and `verify --prove` on NEFFs.
+//! `run` and the proof, on NEFFs.
 
 use std::path::Path;
 
@@ -12,7 +12,7 @@ use crate::wrappers::zip;
 const CHECK: &str = "--expect softmax/probabilities.npy --tolerance 1e-6";
 
 /// With the example as `s.neff`, once `from` has become `to` in an engine's program.
-fn edited(engine: &str, from: &str, to: &str) -> Sandbox {
+pub fn edited(engine: &str, from: &str, to: &str) -> Sandbox {
     let (sandbox, program) = (Sandbox::new(), format!("softmax/sg00/{engine}.bin.asm"));
     sandbox.copy(&Path::new(ROOT).join("examples/softmax"), "softmax");
     assert!(sandbox.text(&program).contains(from));
@@ -21,11 +21,11 @@ fn edited(engine: &str, from: &str, to: &str) -> Sandbox {
     sandbox
 }
 
-fn softmax() -> Sandbox {
+pub fn softmax() -> Sandbox {
     edited("sp", "", "")
 }
 
-fn array(sandbox: &Sandbox, name: &str) -> Array {
+pub fn array(sandbox: &Sandbox, name: &str) -> Array {
     Array::from_npy(&sandbox.read(name)).unwrap()
 }
 
@@ -123,27 +123,6 @@ fn a_neff_runs_inside_a_wrapper_by_its_metaneffs_names() {
     }
     let input = &sandbox.json("info s.pt")["inputs"][0];
     assert_eq!([&input["name"], &input["key"]], ["logits", "hidden.states"]);
-}
-
-#[test]
-fn only_a_proof_finds_a_deadlock_a_race_or_an_operand_out_of_bounds() {
-    let table = [
-        ("sp", "$S[11]>=1", "$S[11]>=999", "neff.deadlock", 1),
-        ("act", "$S[5]>=1", "", "neff.race", 0),
-        ("sp", "$S[11]>=1", "", "neff.race", 0),
-        ("dve", "dst=sb0+0x80", "dst=sb0+0x3fff0", "neff.memory-bounds", 1),
-        ("act", "$S[5]>=1", "$S[5]==1", "neff.unproved", 0),
-    ];
-    for (engine, from, to, code, status) in table {
-        let sandbox = edited(engine, from, to);
-        assert!(sandbox.codes("verify s.neff").is_empty());
-        let verdict = sandbox.run("verify --prove --json s.neff").exits(status).lines().remove(0);
-        assert!(verdict["findings"][0]["code"] == code && verdict["proved"] == false, "{verdict}");
-        if status == 1 {
-            sandbox.fails("run s.neff --random 1 -o out", 1).says(code);
-        }
-    }
-    assert_eq!(softmax().json("verify --prove s.neff")["proved"], true);
 }
 
 #[test]

@@ -57,7 +57,7 @@ fn wrong_inputs_and_outputs_say_what_was_expected() {
         sandbox.write("wrong", input);
         sandbox.fails("run m.npub -i wrong -o out", 1).says("int8[1, 16, 16, 1]");
     }
-    sandbox.fails("run m.npub -i one.npy one.npy", 2).says("the model has 1");
+    sandbox.fails("run m.npub -i one.npy one.npy", 2).says("no input is left for one.npy");
     sandbox.write("zeros", [0; 4]);
     sandbox.fails("run m.npub -i one.npy --expect zeros", 1).says("4 of 4 values differ");
     sandbox.fails("run m.neff -i one.npy", 1).says("cannot run a collective");

@@ -40,6 +40,9 @@ pub struct Finding {
     pub code: &'static str,
     /// How much it matters.
     pub severity: Severity,
+    /// Whether it is an error that a [`Policy`] has made a warning.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub allowed: bool,
     /// What was found and what was expected.
     pub message: String,
     /// The archive member that it is in.
@@ -143,6 +146,7 @@ impl CodeInfo {
         Finding {
             code,
             severity,
+            allowed: false,
             message,
             member: None,
             json_path: None,
@@ -173,6 +177,9 @@ pub fn finding_codes() -> impl Iterator<Item = CodeInfo> {
 
 pub(crate) mod code;
 mod ethos;
+mod policy;
+
+pub use policy::Policy;
 
 #[test]
 fn no_two_codes_share_a_name() {

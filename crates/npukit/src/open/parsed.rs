@@ -46,6 +46,11 @@ impl Parsed<Executable> {
     pub fn read_with_programs(file: &mut Opened<'_>, context: &Context) -> Result<Self, Error> {
         Self::read_with(file, |file| Executable::read(file, &context.limits.neff()))
     }
+
+    /// Quicker, since a NEFF's members are not hashed. It then has no fingerprint.
+    pub fn read_for_proof(file: &mut Opened<'_>, context: &Context) -> Result<Self, Error> {
+        Self::read_with(file, |file| Executable::read_for_checks(file, &context.limits.neff()))
+    }
 }
 
 impl<N> Parsed<N> {

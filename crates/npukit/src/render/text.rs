@@ -46,6 +46,11 @@ pub fn natural_key(name: &str) -> Vec<(Option<u64>, Vec<u8>)> {
         .collect()
 }
 
+/// The known name that the fewest edits make of a mistyped one.
+pub(crate) fn nearest<T: AsRef<str>>(name: &str, known: impl Iterator<Item = T>) -> Option<T> {
+    known.min_by_key(|candidate| strsim::damerau_levenshtein(name, candidate.as_ref()))
+}
+
 /// Like [`clean`], for text with lines and tabs of its own.
 pub fn clean_lines(text: &str) -> String {
     text.lines().map(|line| clean(&line.replace('\t', "    ")).into_owned() + "\n").collect()

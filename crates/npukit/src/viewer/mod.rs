@@ -66,6 +66,8 @@ enum Request {
     /// On the request's files, or with none on random input.
     Run {
         model: usize,
+        /// Whether bytes and uint8 arrays are pixel values.
+        pixels: bool,
     },
     Diff {
         model: usize,
@@ -166,7 +168,7 @@ impl Viewer {
             Request::Lanes { model, window } => self.shown(model)?.lanes(window),
             Request::Locate { model, lane, at } => self.shown(model)?.locate(lane, at, context),
             Request::Rows { model, view } => Ok(self.shown(model)?.listing(context)?.rows(view)),
-            Request::Run { model } => run::run(self.source(model)?, files, context),
+            Request::Run { model, pixels } => run::run(self.source(model)?, files, pixels, context),
             Request::Diff { model, other } => {
                 let options = DiffOptions { all: false, max_lines: Some(MAX_DIFF_LINES) };
                 let found =

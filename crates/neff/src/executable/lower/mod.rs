@@ -7,7 +7,8 @@ mod sync;
 mod transfer;
 
 use super::core::Core;
-use super::step::{Action, Lowered, Position, unsupported};
+use super::step::{Action, Foreign, Lowered, Position, unsupported};
+use crate::isa::Reference;
 use crate::isa::Typed::*;
 
 impl Core<'_> {
@@ -31,11 +32,17 @@ impl Core<'_> {
             ALU_OP(it) => Action::Registers([sequencer::arithmetic(&it)?].into()),
             PSEUDO_TENSOR_LOAD(it) => Action::Registers([sequencer::load(self, &it)?].into()),
 
-            CUSTOM_OP_HEADER(_) | CUSTOM_OP_PAYLOAD(_) => Action::Foreign("custom GPSIMD code"),
-            PSEUDO_TRIGGER_ALL_REDUCE(_)
-            | PSEUDO_TRIGGER_COLLECTIVE(_)
-            | PSEUDO_TRIGGER_COLLECTIVE2(_)
-            | PSEUDO_SEND_RECV(_) => Action::Foreign("a collective"),
+            CUSTOM_OP_HEADER(_) | CUSTOM_OP_PAYLOAD(_) => Action::Foreign(Foreign::CustomCode),
+            PSEUDO_TRIGGER_ALL_REDUCE(it) => {
+                self.collective(Some(Reference::Variable(it.input_tensor_id)))
+            }
+            PSEUDO_TRIGGER_COLLECTIVE(it) => {
+                self.collective(Some(Reference::Variable(it.input_tensor_id)))
+            }
+            PSEUDO_TRIGGER_COLLECTIVE2(it) => {
+                self.collective(it.src0.variable().map(|(reference, _)| reference))
+            }
+            PSEUDO_SEND_RECV(it) => self.collective(Some(Reference::Variable(it.tensor_id))),
 
             STREAM_SHUFFLE(it) => Action::Compute(stream::shuffle(&it, self.mask(at)?)?),
             STREAM_TRANSPOSE(it) => {
@@ -44,6 +51,11 @@ impl Core<'_> {
             }
             other => Action::Compute(compute::lower(other)?),
         })
+    }
+
+    fn collective(&self, source: Option<Reference>) -> Action<'_> {
+        let source = source.and_then(|reference| self.variables.referenced(reference).ok());
+        Action::Foreign(Foreign::Collective { source })
     }
 
     /// The last that the engine loaded before a slot.

@@ -80,7 +80,7 @@ impl<'a> Core<'a> {
             | COMPACT_CONTROL_INST(_)
             | EXTENDED_INST(_)
             | INVALID(_) => {
-                return unsupported!("what this instruction does to semaphores");
+                return unsupported!("{}, which is not supported", self.mnemonic(at));
             }
             Unknown(byte) => return unsupported!("the opcode {byte:#04x}"),
             _ => {}

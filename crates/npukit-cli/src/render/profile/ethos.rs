@@ -13,10 +13,7 @@ pub fn print(
     verbose: bool,
 ) -> io::Result<()> {
     let SystemInfo { system_config, memory_mode, origin, megahertz, memories, .. } = &ethos.system;
-    summary.row([
-        "cycles",
-        &format!("{} at {megahertz} MHz. Against silicon, good to a factor of 2", ethos.cycles),
-    ]);
+    summary.row(["cycles", &format!("{} at {megahertz} MHz", ethos.cycles)]);
     summary.row([
         "MACs",
         &format!("{}; the multipliers are {} used", ethos.macs, percent(ethos.utilisation, 1.0)),

@@ -122,12 +122,12 @@ fn an_empty_batch_is_not_as_expected() {
 fn a_flag_for_another_format_gets_a_note() {
     let sandbox = Sandbox::packed();
     for line in [
-        "verify m.neff --sram 1",
-        "verify m.neff --container-only --target inf1",
+        "verify m.neff m.npub --sram 1M",
+        "verify m.neff m.npub --container-only --target ra8p1",
         "verify m.neff --hash-only --allow-legacy",
-        "verify m.npub --runtime-features 0",
+        "verify m.npub m.neff --runtime-features 0",
         "verify m.npub --allow-legacy",
-        "verify m.npub --metaneff m.neff",
+        "verify m.npub m.neff --metaneff m.neff",
         "disasm m.neff --operations",
         "disasm m.npub --engine pe",
         "disasm m.npub --stats",

@@ -199,6 +199,12 @@ impl Steps {
         ((real as f32 / self.scale).round() as i64).saturating_add(self.zero)
     }
 
+    /// One step past an end does not count: a softmax gives 1, and its tensor ends at 255/256.
+    pub fn saturates(self, real: f64) -> bool {
+        let (low, high) = self.range;
+        !(low.saturating_sub(1)..=high.saturating_add(1)).contains(&self.unclamped(real))
+    }
+
     pub fn real(self, stored: f64) -> f64 {
         f64::from(self.scale) * (stored - self.zero as f64)
     }

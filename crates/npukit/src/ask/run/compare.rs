@@ -1,28 +1,77 @@
 //! An output beside what it should be.
 
-use super::binding;
+use super::binding::{self, Steps};
 use crate::finding::code;
 use crate::{Array, Finding, Tensor};
 
-/// Without a tolerance, floats are first stored as the model would store them. With one, they are
-/// compared with real values, and the largest difference may be that share of the largest of them.
+/// Those of `numpy.allclose`.
+const DEFAULT_RELATIVE: f64 = 1e-5;
+const DEFAULT_ABSOLUTE: f64 = 1e-8;
+
+const ETHOS_ADVICE: &str =
+    "--trace saves each operation's result. Make references with TensorFlow Lite Micro.";
+
+/// How far an element may be from the one that is expected. Each bound that is given must hold.
+#[derive(Clone, Copy, Default)]
+pub struct Tolerance {
+    /// Of the largest expected value.
+    pub share: Option<f64>,
+    /// Of the element's own expected value; `absolute` is added to that.
+    pub relative: Option<f64>,
+    pub absolute: Option<f64>,
+}
+
+impl Tolerance {
+    pub fn is_exact(self) -> bool {
+        self.share.is_none() && self.by_element().is_none()
+    }
+
+    /// The relative and the absolute part, if either is given.
+    fn by_element(self) -> Option<(f64, f64)> {
+        self.relative.or(self.absolute)?;
+        Some((self.relative.unwrap_or(DEFAULT_RELATIVE), self.absolute.unwrap_or(DEFAULT_ABSOLUTE)))
+    }
+}
+
+/// For an Ethos-U. With no tolerance, floats are first stored as the model would store them. With
+/// one, they are compared with real values.
 pub fn output(
     tensor: &Tensor,
     found: &Array,
     expected: &Array,
-    tolerance: Option<f64>,
+    tolerance: Tolerance,
 ) -> Option<Finding> {
     let significant =
         |array: &Array| Vec::from_iter(array.shape().iter().copied().filter(|&size| size != 1));
-    let pair = comparable(tensor, found, expected, tolerance.is_some());
-    let how = match pair.filter(|_| significant(found) == significant(expected)) {
+    let pair = match significant(found) == significant(expected) {
+        true => comparable(tensor, found, expected, !tolerance.is_exact()),
+        false => None,
+    };
+    let how = match pair {
         None => format!("the model gives {found}, but {expected} is expected"),
         Some(_) if found.data().is_empty() && tensor.bytes > 0 => {
             "the batch is empty, so nothing was compared".into()
         }
+        Some((found, stored)) if tolerance.is_exact() => {
+            out_of_range(tensor, expected).or_else(|| difference(&found, &stored, tolerance))?
+        }
         Some((found, expected)) => difference(&found, &expected, tolerance)?,
     };
-    Some(code::RUN_MISMATCH.found(format!("{}: {how}", tensor.name)))
+    let finding = code::RUN_MISMATCH.found(format!("{}: {how}", tensor.name));
+    Some(Finding { advice: ETHOS_ADVICE, ..finding })
+}
+
+/// Storing would clamp such values, and so make them equal ones that they are far from.
+fn out_of_range(tensor: &Tensor, expected: &Array) -> Option<String> {
+    let steps = Steps::of(tensor).filter(|_| expected.is_float())?;
+    let mut outside = expected.values().enumerate().filter(|&(_, real)| steps.saturates(real));
+    let (index, first) = outside.next()?;
+    let [low, high] = [steps.range.0, steps.range.1].map(|end| show(steps.real(end as f64)));
+    Some(format!(
+        "{} of the expected values are outside the output's range, {low} to {high}; the first is at {index}: {}",
+        outside.count() + 1,
+        show(first)
+    ))
 }
 
 /// The two in one unit.
@@ -48,27 +97,46 @@ fn comparable(
     Some((found.clone(), Array::new(found.dtype(), expected.shape().into(), bytes.into()).ok()?))
 }
 
-/// `None` if they agree.
-pub fn difference(found: &Array, expected: &Array, tolerance: Option<f64>) -> Option<String> {
+/// `None` if they agree. A NaN agrees with a NaN, except by element: `numpy.allclose` has it differ.
+pub fn difference(found: &Array, expected: &Array, tolerance: Tolerance) -> Option<String> {
     let finite = expected.values().filter(|value| value.is_finite());
-    let allowed =
-        tolerance.unwrap_or(0.0) * finite.fold(0.0, |largest: f64, it| largest.max(it.abs()));
-    let agrees =
-        |(a, b): (f64, f64)| a == b || (a - b).abs() <= allowed || a.is_nan() && b.is_nan();
-    let mut wrong =
-        found.values().zip(expected.values()).enumerate().filter(|&(_, pair)| !agrees(pair));
-    let (index, (first, wanted)) = wrong.next()?;
-    let (count, largest) = wrong
-        .fold((1, (first - wanted).abs()), |(count, largest), (_, (a, b))| {
-            (count + 1, largest.max((a - b).abs()))
-        });
-    let show = |value: f64| {
-        if value.fract() == 0.0 { value.to_string() } else { (value as f32).to_string() }
+    let largest = finite.fold(0.0, |largest: f64, value| largest.max(value.abs()));
+    let overall = tolerance.share.map(|share| share * largest);
+    let by_element = tolerance.by_element();
+    let agrees = |got: f64, want: f64| {
+        if got.is_nan() || want.is_nan() {
+            return got.is_nan() && want.is_nan() && by_element.is_none();
+        }
+        let own = by_element.map(|(relative, absolute)| absolute + relative * want.abs());
+        let allowed = overall.into_iter().chain(own).reduce(f64::min).unwrap_or(0.0);
+        got == want || want.is_finite() && (got - want).abs() <= allowed
     };
-    let beyond = tolerance.map(|_| format!(" by more than {}", show(allowed))).unwrap_or_default();
-    let (total, [largest, first, wanted]) =
-        (found.data().len() / found.width(), [largest, first, wanted].map(show));
+
+    let pairs = found.values().zip(expected.values()).enumerate();
+    let mut wrong = pairs.filter(|&(_, (got, want))| !agrees(got, want));
+    let (index, (first, wanted)) = wrong.next()?;
+    let mut count = 1;
+    let mut farthest = (first - wanted).abs();
+    for (_, (got, want)) in wrong {
+        count += 1;
+        farthest = farthest.max((got - want).abs());
+    }
+
+    let mut bounds = Vec::from_iter(overall.map(show));
+    if let Some((relative, absolute)) = by_element {
+        bounds.push(format!("{absolute:e} + {relative:e} x the expected value"));
+    }
+    let beyond = match bounds.is_empty() {
+        true => String::new(),
+        false => format!(" by more than {}", bounds.join(" or ")),
+    };
+    let total = found.data().len() / found.width();
+    let [farthest, first, wanted] = [farthest, first, wanted].map(show);
     Some(format!(
-        "{count} of {total} values differ{beyond}, by up to {largest}; the first is at {index}: {first}, not {wanted}"
+        "{count} of {total} values differ{beyond}, by up to {farthest}; the first is at {index}: {first}, not {wanted}"
     ))
+}
+
+fn show(value: f64) -> String {
+    if value.fract() == 0.0 { value.to_string() } else { (value as f32).to_string() }
 }

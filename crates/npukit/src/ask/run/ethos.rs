@@ -114,7 +114,7 @@ impl Simulator {
 
     pub fn doubts(&self, inputs: &[Array]) -> Vec<Finding> {
         let pairs = self.ports.iter().zip(inputs);
-        pairs.filter_map(|(port, array)| doubts::doubt(port, array)).collect()
+        pairs.filter_map(|(port, array)| doubts::of_ethos(port, array)).collect()
     }
 
     pub fn dequantize(&self, outputs: &[Array]) -> Result<Vec<Array>, Error> {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use ethosu::graph::{Graph, Tensor};
 use ethosu::stream::layers::{self as plan, Stripe};
 
-use super::compare::difference;
+use super::compare::{Tolerance, difference};
 use super::runnable::{Event, Runnable};
 use crate::finding::code;
 use crate::{Array, Error, Finding};
@@ -210,7 +210,7 @@ pub fn first_difference(layers: &[Layer], references: &[(String, Array)]) -> (us
         .zip(&partners)
         .filter_map(|(it, partner)| Some((&layers[(*partner)?], it)));
     let differing = pairs.filter_map(|(layer, (stem, array))| {
-        Some((layer, stem, difference(&layer.array, array, None)?))
+        Some((layer, stem, difference(&layer.array, array, Tolerance::default())?))
     });
     let first = differing.min_by_key(|(layer, ..)| layer.number).map(|(layer, stem, how)| {
         let Layer { number, kind, name, place, .. } = layer;

@@ -7,6 +7,7 @@ pub mod binding;
 pub mod compare;
 mod doubts;
 pub mod ethos;
+pub mod given;
 pub mod layers;
 pub mod neuron;
 pub mod picture;
@@ -17,14 +18,15 @@ pub mod summary;
 
 use neff::Executable;
 
+use self::arrange::Side;
 use crate::ask::info::metaneff::HostNames;
 use crate::open::ethos::EthosModel;
 use crate::open::scan;
 use crate::open::source::Opened;
-use crate::{Array, Context, Error, Finding, Format, Source, Tensor};
+use crate::{Array, Context, Error, Finding, Format, Policy, Source, Tensor};
 
 /// An Ethos-U with the CPU beside it, or the NeuronCores of a NEFF, with one model loaded for any
-/// number of runs. It has never been compared with a chip.
+/// number of runs. Some Ethos-U results have been compared with a chip's, and none of a NEFF.
 ///
 /// ```
 /// use npukit::{Array, Context, Simulator, Source};
@@ -35,7 +37,20 @@ use crate::{Array, Context, Error, Finding, Format, Source, Tensor};
 /// assert_eq!(simulator.run(&[blank])?[0].shape(), [1, 4]);
 /// # Ok::<(), npukit::Error>(())
 /// ```
-pub struct Simulator(pub(crate) Loaded);
+pub struct Simulator {
+    pub(crate) loaded: Loaded,
+    policy: Policy,
+}
+
+/// How a [`Simulator`] takes its model.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct SimulatorOptions {
+    /// See [`Simulator::on_cpu`].
+    pub on_cpu: bool,
+    /// Which findings fail a run, where that is not the default.
+    pub policy: Policy,
+}
 
 pub(crate) enum Loaded {
     Ethos(Box<ethos::Simulator>),
@@ -52,30 +67,42 @@ impl Simulator {
     /// Loads a NEFF, or any Ethos-U model that is compiled, with its state reset. What cannot be
     /// run is refused here.
     pub fn new(source: &Source, context: &Context) -> Result<Self, Error> {
-        Ok(Self(match read(source, context)? {
-            Read::Ethos(model) => Loaded::Ethos(ethos::Simulator::new(*model, context)?.into()),
-            Read::Neff { path, executable, names } => {
-                Loaded::Neuron(neuron::Simulator::new(path, *executable, &names, context)?.into())
-            }
-        }))
+        Self::with_options(source, SimulatorOptions::default(), context)
     }
 
     /// Loads a `.tflite` that Vela has not compiled, to run all of it as CPU steps. That gives
     /// what TensorFlow Lite Micro's reference kernels do.
     pub fn on_cpu(source: &Source, context: &Context) -> Result<Self, Error> {
-        match read(source, context)? {
+        Self::with_options(source, SimulatorOptions { on_cpu: true, ..Default::default() }, context)
+    }
+
+    /// Either of those, with a policy.
+    pub fn with_options(
+        source: &Source,
+        SimulatorOptions { on_cpu, policy }: SimulatorOptions,
+        context: &Context,
+    ) -> Result<Self, Error> {
+        let loaded = match read(source, context)? {
             Read::Ethos(model) => {
-                Ok(Self(Loaded::Ethos(ethos::Simulator::on_cpu(*model, context)?.into())))
+                let load = if on_cpu { ethos::Simulator::on_cpu } else { ethos::Simulator::new };
+                Loaded::Ethos(load(*model, context)?.into())
             }
-            Read::Neff { path, .. } => {
-                Err(Error::Usage(format!("{path} is a NEFF; the CPU alone runs only a .tflite")))
+            Read::Neff { path, .. } if on_cpu => {
+                let message = format!("{path} is a NEFF; the CPU alone runs only a .tflite");
+                return Err(Error::Usage(message));
             }
-        }
+            Read::Neff { path, executable, names } => {
+                let simulator =
+                    neuron::Simulator::new(path, *executable, &names, &policy, context)?;
+                Loaded::Neuron(simulator.into())
+            }
+        };
+        Ok(Self { loaded, policy })
     }
 
     /// The inputs, in the model's order. A NEFF's are in the natural order of their names.
     pub fn inputs(&self) -> &[Tensor] {
-        match &self.0 {
+        match &self.loaded {
             Loaded::Ethos(simulator) => simulator.inputs(),
             Loaded::Neuron(simulator) => &simulator.inputs,
         }
@@ -83,7 +110,7 @@ impl Simulator {
 
     /// The outputs, ordered like the inputs.
     pub fn outputs(&self) -> &[Tensor] {
-        match &self.0 {
+        match &self.loaded {
             Loaded::Ethos(simulator) => simulator.outputs(),
             Loaded::Neuron(simulator) => &simulator.outputs,
         }
@@ -94,15 +121,46 @@ impl Simulator {
         binding::position("input", self.inputs(), name)
     }
 
+    /// Fails if `count` arrays that go to the inputs at `free`, in that order, could be mixed up. A
+    /// NEFF lists its inputs in no order of its own, so `q`, `k` and `v` have to be named.
+    pub fn check_order(&self, free: &[usize], count: usize) -> Result<(), Error> {
+        let [inputs, _] = self.sides();
+        let free = Vec::from_iter(
+            free.iter().copied().filter(|&position| position < inputs.tensors.len()),
+        );
+        match inputs.lookalikes(&free, count) {
+            Some([first, second]) => Err(Error::Usage(format!(
+                "the inputs {} and {} look alike, so the order of arrays would be a guess; give each by its name",
+                first.name, second.name
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// The inputs, then the outputs.
+    pub(crate) fn sides(&self) -> [Side<'_>; 2] {
+        match &self.loaded {
+            Loaded::Ethos(_) => {
+                [Side::of_ethos("input", self.inputs()), Side::of_ethos("output", self.outputs())]
+            }
+            Loaded::Neuron(_) => Side::of_neff(self.inputs(), self.outputs()),
+        }
+    }
+
     /// An array for each input, for a quick look. Floats are from 0 to 1, and a bfloat16 comes as
     /// its bits. Integers are any that are quantised, and otherwise 0 or 1, since they may be indices.
+    /// A float that is quantised first covers the range of its integers, so that one seed gives a
+    /// model and its blob the same input.
     pub fn random_inputs(&self, seed: u64, context: &Context) -> Result<Vec<Array>, Error> {
-        random::arrays(self.inputs().iter().enumerate(), seed, context)
+        match &self.loaded {
+            Loaded::Ethos(simulator) => random::of_ports(&simulator.ports, seed, context),
+            Loaded::Neuron(_) => random::arrays(self.inputs().iter().enumerate(), seed, context),
+        }
     }
 
     /// Fills each state tensor with its zero point. A NEFF keeps no state between runs.
     pub fn reset(&mut self) -> Result<(), Error> {
-        if let Loaded::Ethos(simulator) = &mut self.0 {
+        if let Loaded::Ethos(simulator) = &mut self.loaded {
             simulator.reset();
         }
         Ok(())
@@ -115,25 +173,64 @@ impl Simulator {
     ///
     /// For a NEFF, floats are rounded to the input's type, and a flat `uint8` array of its length is
     /// its bytes. A bfloat16 output comes as float32.
+    ///
+    /// It fails on floats that an input cannot hold, on a model that is miscompiled or that races,
+    /// and if unwritten memory reaches an output.
     pub fn run(&mut self, inputs: &[Array]) -> Result<Vec<Array>, Error> {
-        match &mut self.0 {
-            Loaded::Ethos(simulator) => simulator.run(inputs),
-            Loaded::Neuron(simulator) => Ok(simulator.run(inputs, None, false)?.0),
-        }
+        self.judge(self.doubts(inputs))?;
+        let (outputs, faults) = match &mut self.loaded {
+            Loaded::Ethos(simulator) => (simulator.run(inputs)?, simulator.warnings.clone()),
+            Loaded::Neuron(simulator) => {
+                let results = simulator.run(inputs, None, false)?;
+                (results.outputs, results.faults)
+            }
+        };
+        self.judge(faults)?;
+        Ok(outputs)
     }
 
-    /// Warnings for inputs that fit but look wrong: floats that saturate or vanish when they are
-    /// quantised, and unsigned pixels in a signed array.
+    fn judge(&self, findings: Vec<Finding>) -> Result<Vec<Finding>, Error> {
+        let (path, format) = match &self.loaded {
+            Loaded::Ethos(simulator) => (&simulator.path, simulator.format),
+            Loaded::Neuron(simulator) => (&simulator.path, Format::Neff),
+        };
+        self.policy.judge(findings).map_err(|error| error.about(path, format))
+    }
+
+    /// Findings about floats that saturate, vanish or overflow in their inputs. [`Simulator::run`]
+    /// fails on the errors among them.
     pub fn doubts(&self, inputs: &[Array]) -> Vec<Finding> {
-        match &self.0 {
+        let mut findings = match &self.loaded {
             Loaded::Ethos(simulator) => simulator.doubts(inputs),
-            Loaded::Neuron(_) => Vec::new(),
+            Loaded::Neuron(simulator) => simulator.doubts(inputs),
+        };
+        self.policy.apply(&mut findings);
+        findings
+    }
+
+    /// Pixel values from 0 to 255 as the input at a position, converted as a picture's are. `range`
+    /// has the real values of black and white. An array that is not uint8 stays as it is.
+    pub fn from_pixels(
+        &self,
+        position: usize,
+        array: Array,
+        range: Option<(f64, f64)>,
+    ) -> Result<Array, Error> {
+        let Loaded::Ethos(simulator) = &self.loaded else {
+            return Err(Error::Usage("only an Ethos-U model takes pixel values".into()));
+        };
+        match simulator.ports.get(position) {
+            Some(port) if array.element() == base::DType::Uint8 => {
+                let converted = pixels::to_input(array, port, range);
+                Ok(converted.map_err(|error| error.about(&simulator.path, simulator.format))?.0)
+            }
+            _ => Ok(array),
         }
     }
 
     /// The real values of the outputs that [`Simulator::run`] gave, as float32. A NEFF's stay as they are.
     pub fn dequantize(&self, outputs: &[Array]) -> Result<Vec<Array>, Error> {
-        match &self.0 {
+        match &self.loaded {
             Loaded::Ethos(simulator) => simulator.dequantize(outputs),
             Loaded::Neuron(_) => Ok(outputs.into()),
         }

@@ -2,12 +2,27 @@
 
 use base::{Class, DType};
 
+use super::binding::{self, Port};
 use super::neuron::binding::layout;
 use crate::finding::code;
 use crate::{Array, Context, Error, Tensor};
 
 /// Elements that are made at a time.
 const CHUNK: u64 = 1 << 16;
+
+/// A float input that is quantised first gets the real values of random integers. Its blob, which
+/// starts at those integers, then computes the same from the same seed.
+pub fn of_ports(ports: &[Port], seed: u64, context: &Context) -> Result<Vec<Array>, Error> {
+    let made = arrays(ports.iter().map(Port::integers).enumerate(), seed, context)?;
+    let as_given = |(port, array): (&Port, Array)| match &port.quantized {
+        Some(quantized) => {
+            let reals = binding::dequantize(quantized, &array)?;
+            Array::new("float32", port.tensor.shape.clone(), reals.data().into())
+        }
+        None => Ok(array),
+    };
+    ports.iter().zip(made).map(as_given).collect()
+}
 
 /// Each input comes with its position, so that its values do not depend on which others are made.
 pub fn arrays<'a>(

@@ -2,10 +2,67 @@
 
 use serde::Serialize;
 
+use super::picture::Layout;
 use crate::{Array, Tensor};
 
 /// How many of a vector's largest values a summary lists.
 const TOP: usize = 5;
+
+/// How a run came by one input.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct InputSummary {
+    /// The model's name for it.
+    pub name: String,
+    /// Its file or folder, unless it was made up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    /// What that was taken for.
+    pub form: InputForm,
+    /// What was done to its values, in words.
+    pub how: String,
+    /// Whether it is bytes that were taken as they are, for an input in the shape of a picture.
+    #[serde(skip)]
+    pub may_be_pixels: bool,
+}
+
+/// What an input's file was taken for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum InputForm {
+    /// Numbers with a type: a `.npy`, or an array of C source.
+    Array,
+    /// Bytes with no type.
+    Bytes,
+    /// Pixel values, as the user said.
+    Pixels,
+    /// A picture, or several.
+    Picture,
+    /// There is no file: its values are made up.
+    Random,
+    /// The model never reads this input.
+    Unused,
+}
+
+impl InputSummary {
+    pub(crate) fn new(tensor: &Tensor, path: &str, form: InputForm, how: String) -> Self {
+        let has_picture_shape = Layout::of(&tensor.shape).is_some();
+        let may_be_pixels =
+            form == InputForm::Bytes && tensor.region.is_some() && has_picture_shape;
+        Self { name: tensor.name.clone(), path: Some(path.into()), form, how, may_be_pixels }
+    }
+
+    pub(crate) fn random(tensor: &Tensor, seed: u64) -> Self {
+        Self {
+            name: tensor.name.clone(),
+            path: None,
+            form: InputForm::Random,
+            how: format!("made up from seed {seed}"),
+            may_be_pixels: false,
+        }
+    }
+}
 
 /// A short account of one output.
 #[derive(Clone, Debug, Serialize)]

@@ -22,10 +22,18 @@ pub fn feature_mask(text: &str) -> Result<u64, Error> {
 /// Like [`feature_mask`], but also reads a runtime's version, such as `2.31.24.0`.
 pub fn runtime_features(text: &str) -> Result<u64, Error> {
     let version = text.trim().trim_start_matches(['v', 'V']);
-    let is_number = |part: &str| part.parse::<u32>().is_ok();
-    if !matches!(Vec::from_iter(version.split('.'))[..], [a, b, ..] if is_number(a) && is_number(b))
-    {
-        return feature_mask(text);
+    let numbers = Vec::from_iter(version.split('.').map(|part| part.parse::<u32>().ok()));
+    match numbers[..] {
+        // The SDK counts its patches from 0, and the runtime's third number is a build in the tens.
+        [Some(major), Some(minor), Some(0..10)] => {
+            return Err(Error::Usage(format!(
+                "is {version} a release of the Neuron SDK? Its runtime has another version: SDK \
+                 2.31.0 has runtime 2.33. Give that of the package aws-neuronx-runtime-lib, as \
+                 {major}.{minor} or with all four numbers, or the mask from its log"
+            )));
+        }
+        [Some(_), Some(_), ..] => {}
+        _ => return feature_mask(text),
     }
     neff::feature::of_runtime(version).ok_or_else(|| {
         Error::Usage(format!(

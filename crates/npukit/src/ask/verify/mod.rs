@@ -1,24 +1,25 @@
 pub mod ethos;
 pub mod features;
+mod gaps;
 mod neuron;
 pub mod program;
 pub mod proof;
 pub mod ranks;
 mod unused;
+mod verdict;
 
-use std::fmt;
 use std::io::Read;
 
-use neff::Neff;
 use neff::metaneff::Interface;
-use serde::Serialize;
+use neff::{Executable, Neff};
 
+pub use self::verdict::Verdict;
 use crate::ask::library;
 use crate::finding::code;
 use crate::open::parsed::Parsed;
 use crate::open::scan::{self, Question};
 use crate::open::source::Opened;
-use crate::{Context, Device, Error, Finding, Format, Place, Severity, Source};
+use crate::{Context, Device, Error, Finding, Format, Place, Policy, Severity, Source, device};
 
 /// How far [`verify`] goes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,90 +57,34 @@ pub struct VerifyOptions {
     pub legacy_environment: bool,
     /// NEFF: the bytes of a metaneff that it must agree with.
     pub metaneff: Option<Vec<u8>>,
-    /// NEFF: also look for deadlocks, races and operands outside SBUF or PSUM. This holds the
-    /// programs in memory.
+    /// NEFF: fail unless it is proved free of deadlock, races and operands outside SBUF or PSUM.
+    /// Without this the proof is made all the same, and one that cannot be decided is a warning.
     pub prove: bool,
+    /// NEFF: leave out that proof, which holds the programs in memory.
+    pub load_only: bool,
     /// Fail a cache's module that has no NEFF, rather than warn of it.
     pub require_neff: bool,
+    /// Which findings matter more or less than they do by default.
+    pub policy: Policy,
 }
 
 impl VerifyOptions {
     /// Sets [`target`](Self::target) from its name, and [`instance`](Self::instance) if it names one.
     pub fn set_target(&mut self, name: &str) -> Result<(), Error> {
-        let device = name.parse()?;
-        let has_size = name.to_ascii_lowercase().trim().trim_start_matches("ml.").contains('.');
-        self.instance = (has_size && matches!(device, Device::Neuron(_))).then(|| name.into());
-        self.target = Some(device);
+        self.target = Some(name.parse()?);
+        self.instance = device::instance(name)?.map(|instance| instance.to_string());
         Ok(())
     }
-}
 
-/// Whether a model will load.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Verdict {
-    /// See [`SCHEMA`](crate::SCHEMA).
-    pub schema: u32,
-    /// The file.
-    pub path: String,
-    /// Its format; judged by its name if its content says nothing.
-    pub format: Format,
-    /// Where it lies in firmware or in source code.
-    #[serde(flatten)]
-    pub place: Place,
-    /// Whether no finding is an error.
-    pub ok: bool,
-    /// In the order in which a loader meets them.
-    pub findings: Vec<Finding>,
-    /// For a Vela model: the operators left to the CPU.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cpu_operators: Option<Vec<String>>,
-    /// With [`VerifyOptions::prove`]: whether all three were decided, and none was found.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub proved: Option<bool>,
-}
-
-impl Verdict {
-    pub(crate) fn new(path: &str, format: Format, findings: Vec<Finding>) -> Self {
-        let ok = !findings.iter().any(Finding::is_error);
-        Self {
-            schema: crate::SCHEMA,
-            path: path.into(),
-            format,
-            place: Place::default(),
-            ok,
-            findings,
-            cpu_operators: None,
-            proved: None,
+    fn check(&self) -> Result<(), Error> {
+        if self.prove && self.load_only {
+            return Err(Error::Usage("a proof cannot be both required and left out".into()));
         }
-    }
-
-    pub(crate) fn add(&mut self, finding: Finding) {
-        self.ok &= !finding.is_error();
-        self.findings.push(finding);
-    }
-
-    /// Whether it is about a cache's module that has no NEFF.
-    pub fn is_empty_module(&self) -> bool {
-        self.findings.iter().any(|finding| finding.is(code::NO_NEFF))
-    }
-
-    /// The verdict on a folder or archive in which no model was found.
-    pub fn no_model(path: &str) -> Self {
-        Self::new(
-            path,
-            Format::Unknown,
-            vec![code::NO_MODEL.found("no compiled model was found in it")],
-        )
-    }
-}
-
-/// The path and the first error.
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.findings.iter().find(|finding| finding.is_error()) {
-            Some(finding) => write!(f, "{}: {finding}", self.path),
-            None => write!(f, "{}: ok", self.path),
+        match &self.instance {
+            Some(name) if device::instance(name)?.is_none() => {
+                Err(Error::Usage(format!("{name:?} is no instance type")))
+            }
+            _ => Ok(()),
         }
     }
 }
@@ -150,21 +95,46 @@ pub fn verify(
     options: &VerifyOptions,
     context: &Context,
 ) -> Result<Vec<Verdict>, Error> {
+    options.check()?;
     if source.is_empty_module {
         let mut finding =
             code::NO_NEFF.found("it has no NEFF; its compile is running or was stopped");
         finding.severity = if options.require_neff { Severity::Error } else { finding.severity };
-        return Ok(vec![Verdict::new(source.name(), Format::Unknown, vec![finding])]);
+        let mut verdict = Verdict::new(source.name(), Format::Unknown, vec![finding]);
+        verdict.conclude(&options.policy);
+        return Ok(vec![verdict]);
     }
     let answers = scan::each_model(source, context, &mut Verify { options, context })?;
-    Ok(answers
-        .into_iter()
-        .map(|answer| answer.map_or_else(|refusal| refusal, |checked| checked.0))
-        .collect())
+    let verdicts = answers.into_iter().map(|answer| match answer {
+        Ok((mut verdict, _)) => {
+            verdict.conclude(&options.policy);
+            verdict
+        }
+        Err(mut refusal) => {
+            refusal.conclude(&options.policy);
+            if refusal.ok {
+                refusal.leave_out(gaps::REST);
+            }
+            refusal
+        }
+    });
+    Ok(verdicts.collect())
+}
+
+/// Like [`check`], with a NEFF's proof.
+pub(crate) fn check_and_prove(
+    parsed: &Parsed<Executable>,
+    options: &VerifyOptions,
+) -> Result<(Verdict, Option<Interface>), Error> {
+    let (mut verdict, interface) = check(parsed, options)?;
+    if let Parsed::Neff { neff, .. } = parsed {
+        neuron::prove(neff, options, &mut verdict);
+    }
+    Ok((verdict, interface))
 }
 
 /// The verdict, and for a NEFF what a metaneff must agree with.
-pub(crate) fn check<N: AsRef<Neff>>(
+fn check<N: AsRef<Neff>>(
     parsed: &Parsed<N>,
     options: &VerifyOptions,
 ) -> Result<(Verdict, Option<Interface>), Error> {
@@ -196,17 +166,15 @@ impl Question for Verify<'_> {
             Format::Neff if options.depth < Depth::Full => {
                 (neuron::check_container(file, options, context)?, None)
             }
-            Format::Neff if options.prove => {
-                let parsed = Parsed::read_with_programs(file, context)?;
-                let (mut verdict, interface) = check(&parsed, options)?;
-                if let Parsed::Neff { neff, .. } = &parsed {
-                    neuron::prove(neff, options, &mut verdict);
-                }
-                (verdict, interface)
+            Format::Neff if !options.load_only => {
+                check_and_prove(&Parsed::read_for_proof(file, context)?, options)?
             }
             _ => check(&Parsed::read_for_checks(file, context)?, options)?,
         };
         verdict.findings.extend(unused::notes(verdict.format, options));
+        if let Some(gap) = gaps::of_options(verdict.format, options) {
+            verdict.leave_out(gap);
+        }
         Ok((verdict, interface))
     }
 
@@ -225,7 +193,7 @@ impl Question for Verify<'_> {
         metaneff: &mut dyn Read,
     ) -> Result<(), Error> {
         if let Some(interface) = interface.take() {
-            verdict.findings.extend(neuron::check_neighbour(&interface, metaneff, self.context)?);
+            neuron::check_neighbour(&interface, metaneff, verdict, self.context)?;
         }
         Ok(())
     }

@@ -3,7 +3,6 @@ use std::io::Read;
 use neff::metaneff::{Interface, MetaNeff};
 use neff::{Executable, Instance, Neff, Runtime, read};
 
-use crate::finding::code;
 use crate::open::source::Opened;
 use crate::{
     CodeInfo, Context, Depth, Device, Error, Finding, Format, Severity, Verdict, VerifyOptions,
@@ -31,12 +30,7 @@ pub fn check(neff: &Neff, options: &VerifyOptions) -> (Vec<Finding>, Option<Inte
     runtime.allow_legacy = options.allow_legacy || options.legacy_environment;
     runtime.instance = options.instance.as_deref().and_then(Instance::from_name);
     runtime.device = runtime.instance.map(Instance::chip);
-    let mut foreign =
-        options.instance.as_ref().filter(|_| runtime.instance.is_none()).map(|name| {
-            let message =
-                format!("the size of {name} is not known, so cores and ranks were not checked");
-            code::UNKNOWN_INSTANCE.found(message)
-        });
+    let mut foreign = None;
     match options.target {
         Some(Device::Neuron(device)) => runtime.device = Some(device),
         Some(device) => {
@@ -58,19 +52,45 @@ pub fn check(neff: &Neff, options: &VerifyOptions) -> (Vec<Finding>, Option<Inte
 
 /// Adds the proofs to the verdict of the plain checks.
 pub fn prove(executable: &Executable, options: &VerifyOptions, verdict: &mut Verdict) {
+    verdict.proved = Some(false);
     // Its errors then say why there is nothing to prove.
     if executable.check().is_err() {
-        verdict.proved = Some(false);
+        let reason = "its programs cannot be read";
+        verdict.not_proved = Some(reason.into());
+        verdict.conclude(&options.policy);
+        if verdict.ok && options.prove {
+            let finding = CodeInfo::from(neff::Code::Unproved).found(reason);
+            verdict.add(Finding { severity: Severity::Error, ..finding });
+        }
         return;
     }
-    let device = options.target.and_then(|device| match device {
-        Device::Neuron(chip) => Some(chip),
+    let device = match options.target {
+        Some(Device::Neuron(chip)) => Some(chip),
         _ => None,
-    });
+    };
     let proof = neff::analysis::prove(executable, device);
-    verdict.findings.extend(proof.findings.into_iter().map(Finding::from));
-    verdict.ok = !verdict.findings.iter().any(Finding::is_error);
     verdict.proved = Some(verdict.ok && proof.holds);
+    verdict.not_proved = proof.obstacle;
+    proof.left_out.into_iter().for_each(|what| verdict.leave_out(what));
+
+    verdict.conclude(&options.policy);
+    let loads = verdict.ok;
+    let mut subgraphs = executable.neff.model.subgraphs.iter();
+    let is_for_inf1 = subgraphs.any(|subgraph| subgraph.target == Some(neff::Target::Inf1));
+    let mut findings = Vec::from_iter(proof.findings.into_iter().map(Finding::from));
+    // What keeps it from loading is nearly always what the proof cannot follow.
+    findings.retain(|finding| loads || !finding.is(neff::Code::Unproved));
+    for finding in findings.iter_mut().filter(|finding| finding.is(neff::Code::Unproved)) {
+        if options.prove {
+            finding.severity = Severity::Error;
+        } else if is_for_inf1 {
+            finding.severity = Severity::Note;
+        }
+    }
+    options.policy.apply(&mut findings);
+    // Most real files have such notes, and the verdict's own line says what they do.
+    findings.retain(|finding| options.prove || finding.severity > Severity::Note);
+    findings.into_iter().for_each(|finding| verdict.add(finding));
 }
 
 fn compare(interface: &Interface, metaneff: &[u8]) -> impl Iterator<Item = Finding> + use<> {
@@ -79,23 +99,31 @@ fn compare(interface: &Interface, metaneff: &[u8]) -> impl Iterator<Item = Findi
     findings.into_iter().map(Finding::from)
 }
 
-/// Checks the metaneff that follows a NEFF in a pickle. Only their order pairs them, so a
-/// disagreement is a warning.
+/// Checks the metaneff that follows a NEFF in a pickle. Only their order pairs them, so it counts
+/// as that NEFF's only if the two name the same tensors.
 pub fn check_neighbour(
     interface: &Interface,
     metaneff: &mut dyn Read,
+    verdict: &mut Verdict,
     context: &Context,
-) -> Result<Vec<Finding>, Error> {
-    let (limit, mut bytes) = (context.limits.manifest_bytes, Vec::new());
-    let findings = match metaneff.take(limit).read_to_end(&mut bytes)? as u64 {
-        length if length < limit => compare(interface, &bytes).collect(),
-        _ => vec![
-            CodeInfo::from(neff::Code::LimitManifest)
-                .found(format!("the metaneff is over {limit} bytes, and was not checked")),
-        ],
+) -> Result<(), Error> {
+    let limit = context.limits.manifest_bytes;
+    let mut bytes = Vec::new();
+    let mut findings: Vec<_> = if (metaneff.take(limit).read_to_end(&mut bytes)? as u64) < limit {
+        compare(interface, &bytes).collect()
+    } else {
+        let message = format!("the metaneff is over {limit} bytes, and was not checked");
+        vec![CodeInfo::from(neff::Code::LimitManifest).found(message)]
     };
-    Ok(findings
-        .into_iter()
-        .map(|finding| Finding { severity: Severity::Warning, ..finding })
-        .collect())
+    let is_of_a_pair = |finding: &Finding| {
+        [neff::Code::MetaneffSize, neff::Code::MetaneffDirection, neff::Code::MetaneffAlias]
+            .into_iter()
+            .any(|code| finding.is(code))
+    };
+    if !findings.iter().all(is_of_a_pair) {
+        findings.iter_mut().for_each(|finding| finding.severity = Severity::Warning);
+        verdict.leave_out("whether it fits its framework's file");
+    }
+    findings.into_iter().for_each(|finding| verdict.add(finding));
+    Ok(())
 }

@@ -8,7 +8,7 @@ use crate::finding::code;
 use crate::open::scan::{self, Question};
 use crate::open::source::Opened;
 use crate::text::count;
-use crate::{CodeInfo, Context, Error, Finding, Format, Source, Verdict, VerifyOptions};
+use crate::{CodeInfo, Context, Error, Finding, Format, Severity, Source, Verdict, VerifyOptions};
 
 /// Like [`verify`] on each of `ranks`, which are the files of ranks 0, 1 and so on of one model, and
 /// also compares their collectives. Where each file holds several NEFFs, the first of each are
@@ -30,6 +30,11 @@ pub fn verify_ranks(
         return Err(Error::Usage(format!(
             "comparing ranks takes a file for each, and there is {found}"
         )));
+    }
+
+    let mut formats = files.iter().flat_map(|(_, verdicts)| verdicts).map(|verdict| verdict.format);
+    if formats.all(Format::is_ethos) {
+        return Err(Error::Usage("only a NEFF can be a rank, and none of the files is one".into()));
     }
 
     // By the NEFF's position in its file, then by rank.
@@ -63,10 +68,15 @@ pub fn verify_ranks(
     }
     for (position, column) in columns.iter().enumerate() {
         for (findings, (_, verdicts)) in Rank::compare(column).into_iter().zip(&mut files) {
-            findings.into_iter().for_each(|finding| verdicts[position].add(finding.into()));
+            // The comparison was asked for, so one that cannot be decided fails too.
+            for finding in findings {
+                verdicts[position].add(Finding { severity: Severity::Error, ..finding.into() });
+            }
         }
     }
-    Ok(files.into_iter().flat_map(|(_, verdicts)| verdicts).collect())
+    let mut verdicts = Vec::from_iter(files.into_iter().flat_map(|(_, verdicts)| verdicts));
+    verdicts.iter_mut().for_each(|verdict| verdict.conclude(&options.policy));
+    Ok(verdicts)
 }
 
 struct Calls<'a> {

@@ -6,10 +6,10 @@ codes! {
         "Save it with numpy.save.";
     RUN_INPUT "run.input" Error
         "An input has the wrong shape or type."
-        "`npukit info` lists the inputs.";
+        "`npukit info` lists the inputs. --pixels converts bytes and uint8 arrays as a picture's are.";
     RUN_MISMATCH "run.mismatch" Error
         "With --expect: an output differs."
-        "--trace saves each operation's result. Make references with TensorFlow Lite Micro.";
+        "--trace saves what each operation or instruction writes.";
     RUN_UNSUPPORTED "run.unsupported-operator" Error
         "The model has an operator that only its application can run."
         "`npukit info` lists the steps. Replace the operator, or cut the model before it.";
@@ -18,16 +18,25 @@ codes! {
         "Check the inputs that are indices. --trace saves what a run computes.";
     RUN_INSTRUCTION "run.unsupported-instruction" Error
         "A NEFF has an instruction, a mode or a type whose meaning is not known, or needs other ranks."
-        "It can still be checked with `npukit verify --prove`.";
+        "It can still be checked with `npukit verify`.";
     RUN_NOT_FINITE "run.not-finite" Error
-        "With --find-nan: an instruction makes a NaN or an infinity out of finite data."
+        "With --find-nan: an instruction makes a NaN or an infinity out of finite data, or an output has a NaN."
         "--trace DIR --trace-at FILE:LINE saves what a line's instructions write.";
+    RUN_UNWRITTEN "run.unwritten" Error
+        "An output depends on memory that nothing has written, so a chip would give what an earlier program left there."
+        "Write those bytes first, or correct the operand that reads them.";
+    RUN_INPUT_RANGE "run.input-range" Error
+        "Most of an input's floats saturate or vanish when they are quantised, or one overflows the input's type."
+        "Scale them as the model was trained; `npukit info` gives the input's type and scale. --pixels converts bytes from 0 to 255.";
     RUN_SUSPECT_INPUT "run.suspect-input" Warning
-        "An input fits the model, but looks as if it was prepared in another way than it expects."
-        "`npukit info` gives the input's scale and zero point. A PNG or JPEG is converted for you.";
+        "Over 5% of an input's floats saturate, though most do not. The device would clamp them too."
+        "`npukit info` gives the input's scale and zero point.";
     RUN_PICTURE "run.picture" Error
         "A picture cannot be read, or the model's input is no picture."
-        "Give a PNG or JPEG, to an input of height, width and 1 or 3 channels.";
+        "Give a whole PNG, JPEG, BMP, WebP or TIFF, to an input of height, width and 1 or 3 channels.";
+    RUN_NOT_A_PICTURE "run.not-a-picture" Warning
+        "A folder of pictures holds other files, which were not run. Only a note for hidden ones."
+        "Convert them if they are pictures, and otherwise move them away.";
     RUN_LAYER "run.layer-differs" Error
         "A layer's result differs from its reference tensor. Later ones may only follow from it."
         "--trace saves each layer, for a closer look.";

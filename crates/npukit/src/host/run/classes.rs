@@ -1,13 +1,13 @@
-//! Many pictures as one batch, and how many of them a classifier gets right.
+//! How many pictures a classifier gets right.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use serde::Serialize;
-use walkdir::WalkDir;
 
+use super::pictures::Picture;
 use crate::finding::code;
-use crate::{Error, Finding, OutputSummary, Source, text};
+use crate::text::count;
+use crate::{Finding, OutputSummary};
 
 /// What the model made of one picture.
 #[derive(Clone, Debug, Serialize)]
@@ -31,55 +31,12 @@ pub struct Accuracy {
     pub total: usize,
 }
 
-pub struct Picture {
-    pub source: Source,
-    /// The first folder on the way to it, below the one that was given.
-    folder: Option<String>,
-}
-
-/// Each source, or for a folder the pictures in it at any depth, in the natural order of names.
-pub fn gather(sources: &[Source]) -> Result<Vec<Picture>, Error> {
-    let mut pictures = Vec::new();
-    for source in sources {
-        let Some(root) = source.as_path().filter(|path| path.is_dir()) else {
-            pictures.push(Picture { source: source.clone(), folder: None });
-            continue;
-        };
-        let walk = WalkDir::new(root).min_depth(1).follow_links(true);
-        let walk =
-            walk.sort_by_key(|entry| text::natural_key(&entry.file_name().to_string_lossy()));
-        let before = pictures.len();
-        for entry in
-            walk.into_iter().filter_entry(|it| !it.file_name().as_encoded_bytes().starts_with(b"."))
-        {
-            let entry = entry.map_err(|error| Error::reading(root)(error.into()))?;
-            if entry.file_type().is_file() && is_named_like_a_picture(entry.path()) {
-                let folder =
-                    entry.path().ancestors().nth(entry.depth() - 1).filter(|_| entry.depth() > 1);
-                let folder = folder.and_then(Path::file_name).map(|it| it.to_string_lossy().into());
-                pictures.push(Picture { source: Source::path(entry.path()), folder });
-            }
-        }
-        if pictures.len() == before {
-            return Err(Error::Usage(format!("{} holds no .png, .jpg or .jpeg", source.name())));
-        }
-    }
-    Ok(pictures)
-}
-
-pub fn is_named_like_a_picture(path: &Path) -> bool {
-    let is = |own: &std::ffi::OsStr| {
-        ["png", "jpg", "jpeg"].iter().any(|it| own.eq_ignore_ascii_case(it))
-    };
-    path.extension().is_some_and(is)
-}
-
 /// A folder names a class by its label, in any case; with no such label, by its index.
 pub fn classify(
     pictures: &[Picture],
     output: Option<&OutputSummary>,
     labels: &[String],
-) -> (Vec<Classified>, Option<Accuracy>, Option<Finding>) {
+) -> (Vec<Classified>, Option<Accuracy>, Vec<Finding>) {
     let classes = output.and_then(OutputSummary::classes).unwrap_or(0);
     let plain = |name: &str| name.to_lowercase().replace(['_', '-'], " ");
     let labels: Vec<_> = labels.iter().map(|label| plain(label)).collect();
@@ -100,11 +57,20 @@ pub fn classify(
     let judged = || classified.iter().filter(|picture| picture.expected.is_some());
     let (correct, total) =
         (judged().filter(|it| it.class == it.expected).count(), judged().count());
-    let warning = unknown.first().filter(|_| classes > 0).map(|first| {
+    let mut warnings = Vec::new();
+    if let (Some(first), 1..) = (unknown.first(), classes) {
         let count = unknown.len();
-        code::RUN_UNCOMPARED.found(format!(
+        warnings.push(code::RUN_UNCOMPARED.found(format!(
             "{count} of the folders, such as {first}, are named after no label or class number, so their pictures do not count towards accuracy"
-        ))
-    });
-    (classified, (total > 0).then_some(Accuracy { correct, total }), warning)
+        )));
+    }
+    let mut loose = pictures.iter().filter(|picture| picture.folder.is_none());
+    if let (Some(first), 1..) = (loose.next(), total) {
+        warnings.push(code::RUN_UNCOMPARED.found(format!(
+            "accuracy leaves out {} in no class's folder, such as {}",
+            count(loose.count() as u64 + 1, "picture"),
+            first.source.name()
+        )));
+    }
+    (classified, (total > 0).then_some(Accuracy { correct, total }), warnings)
 }

@@ -1,20 +1,34 @@
 //! `run` for an Ethos-U model.
 
-use super::classes::{self, Picture};
+use std::collections::BTreeMap;
+
+use super::pictures::{Gathered, Picture};
 use super::trace::{self, Trace};
-use super::{Folders, OutputSummary, Run, RunOptions, cases};
+use super::{Folders, OutputSummary, Run, RunOptions, cases, classes};
+use crate::ask::run::arrange::{Order, Side};
+use crate::ask::run::arrays::{self, Input, Pixels};
 use crate::ask::run::binding::{self, Port};
 use crate::ask::run::ethos::Simulator;
 use crate::ask::run::layers::Names;
 use crate::ask::run::summary::{self, summarise};
-use crate::ask::run::{arrange, arrays, compare, random};
+use crate::ask::run::{compare, picture, random};
 use crate::finding::code;
 use crate::host::debug_database;
 use crate::host::description::decode;
-use crate::{Array, Context, Error, Finding, Source, Tensor};
+use crate::{Array, Context, Error, Finding, InputForm, InputSummary, Source, Tensor};
 
 /// How many pictures are in memory at once.
 const PICTURES_AT_ONCE: usize = 64;
+
+/// What the model is run on.
+#[derive(Default)]
+struct Feed {
+    /// Empty for a batch of pictures, which are read as they are needed.
+    arrays: Vec<Array>,
+    gathered: Gathered,
+    summaries: Vec<InputSummary>,
+    findings: Vec<Finding>,
+}
 
 pub fn run(
     mut simulator: Simulator,
@@ -22,62 +36,54 @@ pub fn run(
     options: &RunOptions,
     context: &Context,
 ) -> Result<Run, Error> {
-    let options = &in_order(&simulator, options)?;
-    let (path, format) = (simulator.path.clone(), simulator.format);
-    let mut findings = simulator.warnings.clone();
-    let unused = [
-        ("choosing the instructions to trace", !options.trace_at.is_empty()),
-        ("the search for a NaN", options.find_nan),
-        ("the metaneff", options.metaneff.is_some()),
-    ];
-    findings.extend(unused.into_iter().filter(|it| it.1).map(|it| Finding::unused(it.0, format)));
-    let has_no_files = options.inputs.is_empty() && options.expected.is_empty();
-    let is_self_test = has_no_files && options.random.is_none() && !simulator.cases.is_empty();
+    let path = simulator.path.clone();
+    let format = simulator.format;
+    let has_inputs = !options.inputs.is_empty() || !options.named_inputs.is_empty();
+    let has_nothing_given = !has_inputs && !options.has_expected() && options.random.is_none();
+    let is_self_test = has_nothing_given && !simulator.cases.is_empty();
     options.check(is_self_test)?;
-    let (own_inputs, pictures, expected) = if is_self_test {
-        let [inputs, expected] =
-            cases::batch(&simulator.cases).map_err(|it| it.about(&path, format))?;
+    if options.find_nan {
+        let message = "the search for a NaN follows a NEFF's instructions, and this is an Ethos-U model, so that check cannot be made";
+        return Err(Error::Usage(message.into()));
+    }
+    if options.random.is_some() && has_inputs {
+        return Err(Error::Usage("an Ethos-U model takes random inputs or files, not both".into()));
+    }
+
+    let (mut feed, expected) = if is_self_test {
+        let [arrays, expected] =
+            cases::batch(&simulator.cases).map_err(|error| error.about(&path, format))?;
         binding::check_count("expected", simulator.outputs().iter(), expected.len())?;
-        (Some(inputs), Vec::new(), expected)
-    } else if let Some(seed) = options.random {
-        let inputs = random::arrays(simulator.inputs().iter().enumerate(), seed, context)?;
-        (Some(inputs), Vec::new(), read_expected(&simulator, options, context)?)
+        (Feed { arrays, ..Feed::default() }, expected)
     } else {
-        (
-            None,
-            batch_of_pictures(&simulator, options)?,
-            read_expected(&simulator, options, context)?,
-        )
+        (feed(&simulator, options, context)?, read_expected(&simulator, options, context)?)
     };
-    let cases_checked = is_self_test.then_some(simulator.cases.len());
     let labels = options.labels.as_ref().map(|labels| labels.read(context)).transpose()?;
     let labels = labels.map_or_else(Vec::new, |text| summary::labels(&decode(&text)));
+    let references = options.reference.as_ref();
     let references =
-        options.reference.as_ref().map(|it| trace::read_references(it, context)).transpose()?;
+        references.map(|folder| trace::read_references(folder, context)).transpose()?;
 
+    let mut findings = simulator.warnings.clone();
     let folders = Folders::create(options, context)?;
-    let trace_folder = folders.trace();
-    let (runnable, is_traced) =
-        (simulator.model.clone(), trace_folder.is_some() || references.is_some());
+    let runnable = simulator.model.clone();
+    let is_traced = folders.trace().is_some() || references.is_some();
     let names = match is_traced {
         true => layer_names(model, &simulator, options, context, &mut findings)?,
         false => Names::new(),
     };
     let mut trace =
-        is_traced.then(|| Trace::new(&runnable, &names, trace_folder, references.is_some()));
-
-    let stored = match own_inputs {
-        Some(inputs) => run_items(&mut simulator, &inputs, 0, trace.as_mut())?,
-        None => {
-            simulate(&mut simulator, &pictures, options, context, trace.as_mut(), &mut findings)?
-        }
+        is_traced.then(|| Trace::new(&runnable, &names, folders.trace(), references.is_some()));
+    let stored = match feed.gathered.pictures.is_empty() {
+        true => run_items(&mut simulator, &feed.arrays, 0, trace.as_mut())?,
+        false => run_pictures(&mut simulator, &mut feed, options, context, trace.as_mut())?,
     };
-    let compared = simulator.outputs().iter().zip(&stored).zip(&expected);
-    findings.extend(compared.filter_map(|((tensor, found), expected)| {
-        compare::output(tensor, found, expected, options.tolerance)
-    }));
+
+    for ((tensor, found), expected) in simulator.outputs().iter().zip(&stored).zip(&expected) {
+        findings.extend(compare::output(tensor, found, expected, options.tolerance()));
+    }
     let (layers_compared, of_layers) =
-        trace.zip(references).map(|(trace, it)| trace.compare(&it)).unzip();
+        trace.zip(references).map(|(trace, references)| trace.compare(&references)).unzip();
     findings.extend(of_layers.into_iter().flatten());
 
     let arrays = if options.dequantize { simulator.dequantize(&stored)? } else { stored };
@@ -85,100 +91,160 @@ pub fn run(
     if options.labels.is_some() {
         check_labels(&labels, &outputs)?;
     }
-    let (pictures, accuracy, warning) = classes::classify(&pictures, outputs.first(), &labels);
-    findings.extend(warning);
+    let (pictures, accuracy, warnings) =
+        classes::classify(&feed.gathered.pictures, outputs.first(), &labels);
+    findings.extend(warnings);
+    findings.extend(unused(options, &feed, &simulator));
+    findings.extend(feed.findings);
+
     if let Some(folder) = &folders.output {
-        for (index, array) in arrays.iter().enumerate() {
-            folder.add_bytes(&format!("output{index}.npy"), &array.to_npy())?;
+        let made_up = if options.random.is_some() { &feed.arrays[..] } else { &[] };
+        for (what, arrays) in [("output", &arrays[..]), ("input", made_up)] {
+            for (index, array) in arrays.iter().enumerate() {
+                folder.add_bytes(&format!("{what}{index}.npy"), &array.to_npy())?;
+            }
         }
     }
     folders.commit(format)?;
-    let run = Run::new(path, format, outputs, findings);
-    Ok(Run { labels, pictures, accuracy, layers_compared, cases_checked, ..run })
+    Ok(Run {
+        inputs: feed.summaries,
+        outputs,
+        labels,
+        pictures,
+        passed_over: feed.gathered.passed_over(),
+        accuracy,
+        layers_compared,
+        cases_checked: is_self_test.then_some(simulator.cases.len()),
+        ..Run::new(path, format, findings, &options.policy)
+    })
 }
 
-/// The options, with the files that are given by name put in their places.
-fn in_order(simulator: &Simulator, options: &RunOptions) -> Result<RunOptions, Error> {
-    let place = |what, tensors, files: &[Source], named: &[(String, Source)]| match named {
-        [] => Ok(files.into()),
-        _ => arrange::all(what, tensors, arrange::files(what, tensors, files, named)?),
+fn unused(options: &RunOptions, feed: &Feed, simulator: &Simulator) -> Vec<Finding> {
+    let has = |form| feed.summaries.iter().any(|input| input.form == form);
+    let has_pixels = has(InputForm::Picture) || has(InputForm::Pixels);
+    let mut notes = Vec::new();
+    if !options.trace_at.is_empty() {
+        notes.push(Finding::unused("choosing the instructions to trace", simulator.format));
+    }
+    if options.metaneff.is_some() {
+        notes.push(Finding::unused("the metaneff", simulator.format));
+    }
+    if options.pixels && !has_pixels {
+        let message =
+            "taking bytes as pixels had no effect: no input is uint8, or a byte for each element";
+        notes.push(code::OPTION_UNUSED.found(message));
+    } else if options.pixel_range.is_some() && !has_pixels {
+        let message = "the range of pixels had no effect: no input is a picture";
+        notes.push(code::OPTION_UNUSED.found(message));
+    }
+    notes
+}
+
+fn feed(simulator: &Simulator, options: &RunOptions, context: &Context) -> Result<Feed, Error> {
+    let side = Side::of_ethos("input", simulator.inputs());
+    if let Some(seed) = options.random {
+        let summaries = side.tensors.iter().map(|tensor| InputSummary::random(tensor, seed));
+        let arrays = random::of_ports(&simulator.ports, seed, context)?;
+        return Ok(Feed { arrays, summaries: summaries.collect(), ..Feed::default() });
+    }
+    if is_batch_of_pictures(&side, options) {
+        let gathered = Gathered::of(&options.inputs, context)?;
+        return Ok(Feed { findings: gathered.findings(), gathered, ..Feed::default() });
+    }
+
+    let files = side.arrange(&options.inputs, Order::Chosen, &options.named_inputs, context)?;
+    let pixels = Pixels { are_given: options.pixels, range: options.pixel_range };
+    let mut feed = Feed::default();
+    for (file, port) in side.require_all(files)?.iter().zip(&simulator.ports) {
+        let input = arrays::to_input(file, port, pixels);
+        let Input { array, form, how } =
+            input.map_err(|error| error.about(&file.path, simulator.format))?;
+        feed.arrays.push(array);
+        feed.summaries.push(InputSummary::new(&port.tensor, &file.path, form, how));
+    }
+    feed.findings = judge(simulator, &feed.arrays, options)?;
+    Ok(feed)
+}
+
+/// The doubts about inputs, unless one is an error.
+fn judge(
+    simulator: &Simulator,
+    inputs: &[Array],
+    options: &RunOptions,
+) -> Result<Vec<Finding>, Error> {
+    let doubts = options.policy.judge(simulator.doubts(inputs));
+    doubts.map_err(|error| error.about(&simulator.path, simulator.format))
+}
+
+/// Whether the inputs are a folder of pictures or several pictures, for a model with one input.
+fn is_batch_of_pictures(side: &Side<'_>, options: &RunOptions) -> bool {
+    let ([own_file], []) = (&side.file_names[..], &options.named_inputs[..]) else { return false };
+    let is_folder = |source: &Source| {
+        source.as_path().is_some_and(|path| path.is_dir() && !path.join(own_file).is_file())
     };
-    let inputs = place("input", simulator.inputs(), &options.inputs, &options.named_inputs)?;
-    if options.random.is_some() && !inputs.is_empty() {
-        return Err(Error::Usage("an Ethos-U model takes random inputs or files, not both".into()));
-    }
-    let expected =
-        place("output", simulator.outputs(), &options.expected, &options.named_expected)?;
-    Ok(RunOptions { inputs, expected, ..options.clone() })
-}
-
-/// Empty unless the inputs are a folder or several pictures, for a model with one input.
-fn batch_of_pictures(simulator: &Simulator, options: &RunOptions) -> Result<Vec<Picture>, Error> {
-    let paths = || options.inputs.iter().map(Source::as_path);
-    let is_folder = |path: Option<&std::path::Path>| path.is_some_and(|path| path.is_dir());
-    let is_batch = paths()
-        .all(|path| is_folder(path) || path.is_some_and(classes::is_named_like_a_picture))
-        && (options.inputs.len() > 1 || paths().any(is_folder));
-    match simulator.ports.len() {
-        1 if is_batch => classes::gather(&options.inputs),
-        _ => binding::check_count("input", simulator.inputs().iter(), options.inputs.len())
-            .map(|()| Vec::new()),
+    match &options.inputs[..] {
+        [] => false,
+        [only] => is_folder(only),
+        several => several
+            .iter()
+            .all(|source| is_folder(source) || picture::is_named_like_one(source.name())),
     }
 }
 
-/// The outputs as they are stored, for all items.
-fn simulate(
+/// The outputs as they are stored, for all pictures.
+fn run_pictures(
     simulator: &mut Simulator,
-    pictures: &[Picture],
+    feed: &mut Feed,
     options: &RunOptions,
     context: &Context,
     mut trace: Option<&mut Trace<'_>>,
-    findings: &mut Vec<Finding>,
 ) -> Result<Vec<Array>, Error> {
-    let format = simulator.format;
-    let read = |file: &Source, port: &Port| {
-        arrays::to_input(arrays::read(file, context)?, port, options.pixel_range)
-            .map_err(|error| error.about(file.name(), format))
-    };
-    if pictures.is_empty() {
-        let inputs =
-            options.inputs.iter().zip(&simulator.ports).map(|(file, port)| read(file, port));
-        let (inputs, are_pictures): (Vec<_>, Vec<_>) = inputs.collect::<Result<_, _>>()?;
-        if options.pixel_range.is_some() && !are_pictures.contains(&true) {
-            findings.push(
-                code::OPTION_UNUSED
-                    .found("the range of pixels had no effect: no input is a picture"),
-            );
-        }
-        // A picture's bytes are right by construction, but a range given for it may not be.
-        if options.pixel_range.is_some() || are_pictures.contains(&false) {
-            findings.extend(simulator.doubts(&inputs));
-        }
-        return run_items(simulator, &inputs, 0, trace);
-    }
-
+    let pictures = &feed.gathered.pictures;
     simulator.model.announce(pictures.len());
     let mut outputs = vec![Vec::new(); simulator.outputs().len()];
+    let mut treatments = BTreeMap::<String, usize>::new();
+    let mut first_doubt = None;
     for (number, chunk) in pictures.chunks(PICTURES_AT_ONCE).enumerate() {
-        let (port, mut items) = (&simulator.ports[0], Vec::new());
-        base::Workers::available().in_order(
-            chunk,
-            |picture| read(&picture.source, port),
-            |item| {
-                items.push(item?.0);
-                Ok::<_, Error>(())
-            },
-        )?;
-        let inputs = [stack(&port.tensor, &items, chunk.len())?];
-        if number == 0 && options.pixel_range.is_some() {
-            findings.extend(simulator.doubts(&inputs));
+        let mut items = Vec::new();
+        for Input { array, how, .. } in read_pictures(simulator, chunk, options, context)? {
+            items.push(array);
+            *treatments.entry(how).or_default() += 1;
         }
+        let inputs = [stack(&simulator.ports[0].tensor, &items, chunk.len())?];
+        first_doubt = first_doubt.or(judge(simulator, &inputs, options)?.pop());
         let results =
             run_items(simulator, &inputs, number * PICTURES_AT_ONCE, trace.as_deref_mut())?;
         outputs.iter_mut().zip(results).for_each(|(all, result)| all.push(result));
     }
+
+    let treatments = treatments.into_iter().map(|(how, count)| format!("{count} x {how}"));
+    let how = Vec::from_iter(treatments).join("; ");
+    let path = match &options.inputs[..] {
+        [folder] => folder.name().into(),
+        several => format!("{} and {} more", several[0].name(), several.len() - 1),
+    };
+    feed.summaries.push(InputSummary::new(&simulator.inputs()[0], &path, InputForm::Picture, how));
+    feed.findings.extend(first_doubt);
     let outputs = simulator.outputs().iter().zip(&outputs);
     outputs.map(|(tensor, chunks)| stack(tensor, chunks, pictures.len())).collect()
+}
+
+fn read_pictures(
+    simulator: &Simulator,
+    pictures: &[Picture],
+    options: &RunOptions,
+    context: &Context,
+) -> Result<Vec<Input>, Error> {
+    let port = &simulator.ports[0];
+    let format = simulator.format;
+    let read = |Picture { source, .. }: &Picture| {
+        let input = arrays::from_picture(&source.read(context)?, port, options.pixel_range);
+        input.map_err(|error| error.about(source.name(), format))
+    };
+    let mut inputs = Vec::new();
+    base::Workers::available()
+        .in_order(pictures, read, |input| input.map(|input| inputs.push(input)))?;
+    Ok(inputs)
 }
 
 fn run_items(
@@ -206,16 +272,18 @@ fn read_expected(
     options: &RunOptions,
     context: &Context,
 ) -> Result<Vec<Array>, Error> {
-    if !options.expected.is_empty() {
-        binding::check_count("expected", simulator.outputs().iter(), options.expected.len())?;
+    if !options.has_expected() {
+        return Ok(Vec::new());
     }
-    let read = |(tensor, file): (&Tensor, &Source)| {
-        let port = Port { tensor: tensor.clone(), quantized: None };
-        let (bytes, name) = arrays::read(file, context)?;
-        arrays::to_array(&bytes, name, &port)
-            .map_err(|error| error.about(file.name(), simulator.format))
-    };
-    simulator.outputs().iter().zip(&options.expected).map(read).collect()
+    let side = Side::of_ethos("output", simulator.outputs());
+    let files = side.arrange(&options.expected, Order::Chosen, &options.named_expected, context)?;
+    let mut expected = Vec::new();
+    for (tensor, file) in side.tensors.iter().zip(side.require_all(files)?) {
+        let read = arrays::to_array(&file, &Port { tensor: tensor.clone(), quantized: None });
+        let (array, _) = read.map_err(|error| error.about(&file.path, simulator.format))?;
+        expected.push(array);
+    }
+    Ok(expected)
 }
 
 fn layer_names(

@@ -4,6 +4,7 @@ mod cases;
 mod classes;
 mod ethos;
 mod neuron;
+mod pictures;
 mod selector;
 mod trace;
 
@@ -13,17 +14,23 @@ pub use classes::{Accuracy, Classified};
 use serde::Serialize;
 
 use crate::ask::run::Loaded;
+use crate::ask::run::compare::Tolerance;
+use crate::finding::code;
 use crate::host::output::OutputFolder;
-use crate::{Context, Error, Finding, Format, OutputSummary, Simulator, Source};
+use crate::{
+    Context, Error, Finding, Format, InputSummary, OutputSummary, Policy, Simulator,
+    SimulatorOptions, Source,
+};
 
 /// What [`run`] reads and writes.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct RunOptions {
-    /// A `.npy`, raw, C, PNG or JPEG file for each input, or none to test a `.bpte`. A model with
-    /// one input also takes any number of pictures and folders of them, as a batch.
-    /// A NEFF takes `.npy` or raw files in the natural order of its inputs' names, and folders
-    /// with a `NAME.npy` for each.
+    /// A `.npy`, `.npz`, raw, C or picture file for each input, or none to test a `.bpte`. A model
+    /// with one input also takes any number of pictures and folders of them, as a batch. A NEFF
+    /// takes `.npy`, `.npz` or raw files, and folders with a `NAME.npy` for each.
+    ///
+    /// A file that is called after an input goes to that one, and the others go in order.
     pub inputs: Vec<Source>,
     /// Inputs by name, or by a metaneff's key. The others then take `inputs` in order.
     pub named_inputs: Vec<(String, Source)>,
@@ -34,7 +41,8 @@ pub struct RunOptions {
     pub expected: Vec<Source>,
     /// The same by name. A NEFF's outputs may then be compared in part.
     pub named_expected: Vec<(String, Source)>,
-    /// The folder for `output0.npy` and so on; for a NEFF, `NAME.npy`.
+    /// The folder for `output0.npy` and so on; for a NEFF, `NAME.npy`. It gets the inputs that are
+    /// made up too.
     pub output: Option<PathBuf>,
     /// The folder for each operation's result, and in `layers` for each layer's.
     pub trace: Option<PathBuf>,
@@ -44,6 +52,13 @@ pub struct RunOptions {
     pub dequantize: bool,
     /// How far an output may be from its expected file, as a share of the largest value there.
     pub tolerance: Option<f64>,
+    /// With either of these, each element is compared as `numpy.allclose` does, with its default for
+    /// the other.
+    pub rtol: Option<f64>,
+    /// See [`rtol`](Self::rtol).
+    pub atol: Option<f64>,
+    /// Bytes and uint8 arrays are pixel values, and are converted as a picture's are.
+    pub pixels: bool,
     /// A text file with the name of each class on a line.
     pub labels: Option<Source>,
     /// The real values of black and white. By default they fill an 8-bit input's range.
@@ -57,10 +72,13 @@ pub struct RunOptions {
     /// NEFF: the instructions to trace, such as `dve`, `sg01.pe:10..20` or `kernel.py:40`. By
     /// default, all.
     pub trace_at: Vec<String>,
-    /// NEFF: fail with the first instruction that makes a NaN or an infinity out of finite data.
+    /// NEFF: fail with the first instruction that makes a NaN or an infinity out of finite data, and
+    /// on any NaN in an output.
     pub find_nan: bool,
     /// NEFF: a metaneff, for its names. By default, the one beside the model.
     pub metaneff: Option<Source>,
+    /// Which findings matter more or less than they do by default.
+    pub policy: Policy,
 }
 
 /// What a run gave.
@@ -73,8 +91,10 @@ pub struct Run {
     pub path: String,
     /// Its format.
     pub format: Format,
-    /// Whether every output that was compared is as expected.
+    /// Whether no finding is an error, and so every output that was compared is as expected.
     pub ok: bool,
+    /// How each was read or made up, in the model's order. A `.bpte`'s own cases have none.
+    pub inputs: Vec<InputSummary>,
     /// In the model's order.
     pub outputs: Vec<OutputSummary>,
     /// An error for each output that differs, and any warning about the model.
@@ -85,6 +105,9 @@ pub struct Run {
     /// For a batch of pictures: each, in the batch's order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub pictures: Vec<Classified>,
+    /// The files in their folders that were not run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub passed_over: Vec<String>,
     /// If they lie in folders that are named after classes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub accuracy: Option<Accuracy>,
@@ -105,37 +128,51 @@ pub struct Run {
 /// Simulates a model on the given files.
 pub fn run(model: &Source, options: &RunOptions, context: &Context) -> Result<Run, Error> {
     let context = &context.for_command();
-    let load = if options.on_cpu { Simulator::on_cpu } else { Simulator::new };
-    match load(model, context)?.0 {
-        Loaded::Ethos(simulator) => ethos::run(*simulator, model, options, context),
-        Loaded::Neuron(simulator) => neuron::run(*simulator, options, context),
-    }
+    let policy = &options.policy;
+    let loading = SimulatorOptions { on_cpu: options.on_cpu, policy: policy.clone() };
+    let run =
+        Simulator::with_options(model, loading, context).and_then(|simulator| {
+            match simulator.loaded {
+                Loaded::Ethos(simulator) => ethos::run(*simulator, model, options, context),
+                Loaded::Neuron(simulator) => neuron::run(*simulator, options, context),
+            }
+        });
+    run.map_err(|error| policy.explain(error))
 }
 
 impl Run {
-    fn new(
-        path: String,
-        format: Format,
-        outputs: Vec<OutputSummary>,
-        mut findings: Vec<Finding>,
-    ) -> Self {
+    fn new(path: String, format: Format, mut findings: Vec<Finding>, policy: &Policy) -> Self {
+        policy.apply(&mut findings);
         findings.sort_by_key(|finding| !finding.is_error());
-        let (labels, pictures, accuracy, layers_compared, cases_checked) = Default::default();
         Self {
             schema: crate::SCHEMA,
             path,
             format,
             ok: !findings.iter().any(Finding::is_error),
-            outputs,
+            inputs: Vec::new(),
+            outputs: Vec::new(),
             findings,
-            labels,
-            pictures,
-            accuracy,
-            layers_compared,
-            cases_checked,
+            labels: Vec::new(),
+            pictures: Vec::new(),
+            passed_over: Vec::new(),
+            accuracy: None,
+            layers_compared: None,
+            cases_checked: None,
             outputs_compared: None,
             instructions: None,
         }
+    }
+
+    /// Whether an output that was compared differs, even if that was allowed.
+    pub fn has_mismatch(&self) -> bool {
+        self.findings
+            .iter()
+            .any(|finding| finding.is(code::RUN_MISMATCH) || finding.is(code::RUN_LAYER))
+    }
+
+    /// Whether a NaN or an infinity was sought and found, even if that was allowed.
+    pub fn has_non_finite(&self) -> bool {
+        self.findings.iter().any(|finding| finding.is(code::RUN_NOT_FINITE))
     }
 }
 
@@ -144,12 +181,17 @@ impl RunOptions {
         !self.expected.is_empty() || !self.named_expected.is_empty()
     }
 
+    fn tolerance(&self) -> Tolerance {
+        Tolerance { share: self.tolerance, relative: self.rtol, absolute: self.atol }
+    }
+
     fn check(&self, is_self_test: bool) -> Result<(), Error> {
+        let mut bounds = [self.tolerance, self.rtol, self.atol].into_iter().flatten();
         let fault = match self {
-            Self { tolerance: Some(share), .. } if !(0.0..f64::INFINITY).contains(share) => {
+            _ if bounds.any(|bound| !(0.0..f64::INFINITY).contains(&bound)) => {
                 "a tolerance must be 0 or more"
             }
-            Self { tolerance: Some(_), .. } if !self.has_expected() && !is_self_test => {
+            _ if !self.tolerance().is_exact() && !self.has_expected() && !is_self_test => {
                 "a tolerance needs expected outputs"
             }
             Self { pixel_range: Some((low, high)), .. } if !(high - low).is_normal() => {
@@ -184,6 +226,13 @@ impl Folders {
 
     fn trace(&self) -> Option<&OutputFolder> {
         self.own_trace.as_ref().or(self.output.as_ref()).filter(|_| self.is_traced)
+    }
+
+    /// Leaves the folder of the outputs as it was, unless it is the trace's too.
+    fn drop_outputs(&mut self) {
+        if !self.is_traced || self.own_trace.is_some() {
+            self.output = None;
+        }
     }
 
     fn commit(self, format: Format) -> Result<(), Error> {

@@ -1,19 +1,21 @@
 //! `run` for a NEFF.
 
+use base::DType;
 use neff::metaneff::MetaNeff;
 use neff::{Core, Position};
 
 use super::selector::Selector;
 use super::{Folders, Run, RunOptions};
 use crate::ask::info::metaneff::HostNames;
+use crate::ask::run::arrange::{Order, Side};
 use crate::ask::run::binding::listed;
-use crate::ask::run::neuron::{Simulator, Trace, binding};
+use crate::ask::run::neuron::{Results, Simulator, Trace, binding};
+use crate::ask::run::random;
 use crate::ask::run::summary::summarise;
-use crate::ask::run::{arrange, random};
-use crate::file_name::file_names;
+use crate::file_name::file_name;
 use crate::finding::code;
 use crate::host::output::OutputFolder;
-use crate::{Array, Context, Error, Finding, Format, Source, Tensor};
+use crate::{Array, Context, Error, Finding, Format, InputForm, InputSummary};
 
 pub fn run(
     mut simulator: Simulator,
@@ -21,6 +23,10 @@ pub fn run(
     context: &Context,
 ) -> Result<Run, Error> {
     options.check(false)?;
+    if options.reference.is_some() {
+        let message = "reference tensors are compared with an Ethos-U model's layers, and this is a NEFF, so that check cannot be made";
+        return Err(Error::Usage(message.into()));
+    }
     if let Some(file) = &options.metaneff {
         let metaneff = MetaNeff::parse(&file.read(context)?);
         let metaneff = metaneff
@@ -29,46 +35,40 @@ pub fn run(
     }
     let selectors = options.trace_at.iter().map(|text| selector(text, &simulator));
     let selectors = selectors.collect::<Result<Vec<_>, _>>()?;
-    let expected =
-        arrange::files("output", &simulator.outputs, &options.expected, &options.named_expected)?;
-    let expected = read_each(&simulator.outputs, &expected, context)?;
-    let inputs = inputs(&simulator.inputs, options, context)?;
+    let [input_side, output_side] = Side::of_neff(&simulator.inputs, &simulator.outputs);
+    let expected = read_expected(&output_side, options, context)?;
+    let (inputs, summaries) = read_inputs(&input_side, options, context)?;
+    let doubts = options.policy.judge(simulator.doubts(&inputs));
+    let mut findings = doubts.map_err(|error| error.about(&simulator.path, Format::Neff))?;
 
-    let folders = Folders::create(options, context)?;
+    let mut folders = Folders::create(options, context)?;
     let mut trace = folders.trace().map(|folder| Files { folder, selectors });
     let trace = trace.as_mut().map(|trace| trace as &mut dyn Trace);
-    let (arrays, not_finite) = simulator.run(&inputs, trace, options.find_nan)?;
-    let results = || simulator.outputs.iter().zip(&arrays);
-    if let Some(folder) = &folders.output {
-        let names = file_names(simulator.outputs.iter().map(|tensor| &*tensor.name), ".npy");
-        for (name, array) in names.iter().zip(&arrays) {
+    let Results { outputs, mut faults, not_finite } =
+        simulator.run(&inputs, trace, options.find_nan)?;
+    options.policy.apply(&mut faults);
+    if faults.iter().any(Finding::is_error) {
+        // They are not what a chip would give, and a later step must not take them for that.
+        folders.drop_outputs();
+    } else if let Some(folder) = &folders.output {
+        for (name, array) in output_side.file_names.iter().zip(&outputs) {
             folder.add_bytes(name, &array.to_npy())?;
         }
+        save_random_inputs(folder, &input_side, inputs, &summaries)?;
     }
     folders.commit(Format::Neff)?;
 
-    let mut findings = Vec::from_iter(not_finite.into_iter().chain(unused(options)));
-    findings.extend(results().zip(&expected).filter_map(|((tensor, found), expected)| {
-        binding::compare(tensor, found, expected.as_ref()?, options.tolerance)
-    }));
-    let compared = expected.iter().flatten().count();
-    if options.has_expected() && compared < expected.len() {
-        let others =
-            simulator.outputs.iter().zip(&expected).filter(|it| it.1.is_none()).map(|it| it.0);
-        findings.push(
-            code::RUN_PARTLY_COMPARED
-                .found(format!("nothing was compared with {}", listed(others))),
-        );
-    }
+    findings.extend(faults);
+    findings.extend(not_finite);
+    findings.extend(compare(&output_side, &outputs, &expected, options));
+    findings.extend(simulator.allowed.iter().cloned());
+    findings.extend(unused(options));
     Ok(Run {
-        outputs_compared: options.has_expected().then_some(compared),
+        inputs: summaries,
+        outputs: simulator.outputs.iter().zip(&outputs).map(summarise).collect(),
+        outputs_compared: options.has_expected().then(|| expected.iter().flatten().count()),
         instructions: Some(simulator.instructions()),
-        ..Run::new(
-            simulator.path.clone(),
-            Format::Neff,
-            results().map(summarise).collect(),
-            findings,
-        )
+        ..Run::new(simulator.path.clone(), Format::Neff, findings, &options.policy)
     })
 }
 
@@ -76,48 +76,88 @@ fn unused(options: &RunOptions) -> impl Iterator<Item = Finding> + use<> {
     let given = [
         ("dequantising", options.dequantize),
         ("the labels", options.labels.is_some()),
+        ("taking bytes as pixels", options.pixels),
         ("the range of pixels", options.pixel_range.is_some()),
-        ("the reference folder", options.reference.is_some()),
         ("the debug database", options.debug_database.is_some()),
     ];
-    given.into_iter().filter(|it| it.1).map(|it| Finding::unused(it.0, Format::Neff))
+    let given = given.into_iter().filter(|(_, is_given)| *is_given);
+    given.map(|(option, _)| Finding::unused(option, Format::Neff))
 }
 
-fn inputs(
-    tensors: &[Tensor],
+fn read_inputs(
+    side: &Side<'_>,
     options: &RunOptions,
     context: &Context,
-) -> Result<Vec<Array>, Error> {
-    let files = arrange::files("input", tensors, &options.inputs, &options.named_inputs)?;
-    let mut made = match options.random {
-        Some(seed) => random::arrays(
-            tensors.iter().enumerate().filter(|it| files[it.0].is_none()),
-            seed,
-            context,
-        )?,
-        None => arrange::all("input", tensors, files.clone()).map(|_| Vec::new())?,
-    }
-    .into_iter();
-    Ok(read_each(tensors, &files, context)?
-        .into_iter()
-        .filter_map(|it| it.or_else(|| made.next()))
-        .collect())
+) -> Result<(Vec<Array>, Vec<InputSummary>), Error> {
+    let files = side.arrange(&options.inputs, Order::Chosen, &options.named_inputs, context)?;
+    let Some(seed) = options.random else {
+        let pairs = side.tensors.iter().zip(side.require_all(files)?);
+        return pairs.map(|(tensor, file)| binding::read(tensor, file)).collect();
+    };
+    let missing =
+        side.tensors.iter().enumerate().filter(|(position, _)| files[*position].is_none());
+    let mut made = random::arrays(missing, seed, context)?.into_iter();
+    let inputs = side.tensors.iter().zip(files).filter_map(|(tensor, file)| match file {
+        Some(file) => Some(binding::read(tensor, file)),
+        None => Some(Ok((made.next()?, InputSummary::random(tensor, seed)))),
+    });
+    inputs.collect()
 }
 
-fn read_each(
-    tensors: &[Tensor],
-    files: &[Option<Source>],
+fn save_random_inputs(
+    folder: &OutputFolder,
+    side: &Side<'_>,
+    inputs: Vec<Array>,
+    summaries: &[InputSummary],
+) -> Result<(), Error> {
+    for (position, array) in inputs.into_iter().enumerate() {
+        if summaries[position].form == InputForm::Random {
+            let (dtype, shape) = binding::layout(&side.tensors[position]);
+            let array = match dtype {
+                DType::Bfloat16 => binding::array(dtype, shape, array.data().into())?,
+                _ => array,
+            };
+            folder.add_bytes(&side.file_names[position], &array.to_npy())?;
+        }
+    }
+    Ok(())
+}
+
+fn read_expected(
+    side: &Side<'_>,
+    options: &RunOptions,
     context: &Context,
 ) -> Result<Vec<Option<Array>>, Error> {
-    let read = |tensor, file: &Source| {
-        binding::read(tensor, file.read(context)?)
-            .map_err(|error| error.about(file.name(), Format::Neff))
-    };
-    tensors
-        .iter()
-        .zip(files)
-        .map(|(tensor, file)| file.as_ref().map(|it| read(tensor, it)).transpose())
-        .collect()
+    let files = side.arrange(&options.expected, Order::Chosen, &options.named_expected, context)?;
+    let mut arrays = Vec::new();
+    for (tensor, file) in side.tensors.iter().zip(files) {
+        let read = file.map(|file| binding::read(tensor, file)).transpose()?;
+        arrays.push(read.map(|(array, _)| array));
+    }
+    Ok(arrays)
+}
+
+fn compare(
+    side: &Side<'_>,
+    outputs: &[Array],
+    expected: &[Option<Array>],
+    options: &RunOptions,
+) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    let mut uncompared = Vec::new();
+    for ((tensor, found), expected) in side.tensors.iter().zip(outputs).zip(expected) {
+        match expected {
+            Some(expected) => {
+                findings.extend(binding::compare(tensor, found, expected, options.tolerance()));
+            }
+            None => uncompared.push(tensor),
+        }
+    }
+    if options.has_expected() && !uncompared.is_empty() {
+        let message = format!("nothing was compared with {}", listed(uncompared));
+        findings.push(code::RUN_PARTLY_COMPARED.found(message));
+    }
+    findings
 }
 
 fn selector<'a>(text: &'a str, simulator: &Simulator) -> Result<Selector<'a>, Error> {
@@ -151,7 +191,7 @@ impl Trace for Files<'_> {
                 at.slot,
                 core.mnemonic(at)
             );
-            self.folder.add_bytes(&arrange::file_name(&name), &array.to_npy())?;
+            self.folder.add_bytes(&file_name(&name, ".npy"), &array.to_npy())?;
         }
         Ok(())
     }

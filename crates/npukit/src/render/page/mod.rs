@@ -20,7 +20,7 @@ use crate::ask::{info, profile, size, verify};
 use crate::open::parsed::Parsed;
 use crate::open::scan::only_model;
 use crate::open::source::Opened;
-use crate::{Context, Details, Error, Source, Verdict, VerifyOptions};
+use crate::{Context, Details, Error, Policy, Source, Verdict, VerifyOptions};
 
 const STYLE: &str = include_str!("page.css");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; \
@@ -39,7 +39,7 @@ pub(crate) fn build(source: &Source, context: &Context) -> Result<(String, Verdi
     let mut verdict = match &parsed {
         Ok(parsed) => {
             let (path, format) = parsed.subject();
-            let checked = verify::check(
+            let checked = verify::check_and_prove(
                 parsed,
                 &VerifyOptions { allow_cpu: true, ..VerifyOptions::default() },
             );
@@ -49,6 +49,7 @@ pub(crate) fn build(source: &Source, context: &Context) -> Result<(String, Verdi
         Err(refusal) => refusal.clone(),
     };
     verdict.findings.extend(warnings);
+    verdict.conclude(&Policy::default());
     let parsed = parsed.ok();
     let info = parsed.as_ref().and_then(|parsed| info::describe(parsed).ok());
     let size = parsed.as_ref().and_then(|parsed| size::measure(parsed).ok());

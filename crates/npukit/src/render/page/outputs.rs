@@ -1,10 +1,20 @@
 //! What a run gave.
 
 use super::html::{Html, put};
-use crate::ask::run::summary::OutputSummary;
+use crate::ask::run::summary::{InputSummary, OutputSummary};
 
 /// Of a batch.
 const MAX_ITEMS: usize = 20;
+const MAX_INPUTS: usize = 20;
+
+/// How each was read.
+pub fn inputs(html: &mut Html, inputs: &[InputSummary]) {
+    for InputSummary { name, path, how, .. } in inputs.iter().take(MAX_INPUTS) {
+        let origin = path.as_ref().map(|path| format!(" from {path}")).unwrap_or_default();
+        put!(html, "<p class='hint'>Input <code>{}</code>{}: {}.</p>", name, origin, how);
+    }
+    html.omitted(inputs.len().saturating_sub(MAX_INPUTS), "inputs");
+}
 
 /// Each output, with a button whose value is its position.
 pub fn section(html: &mut Html, outputs: &[OutputSummary], labels: &[String]) {

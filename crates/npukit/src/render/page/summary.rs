@@ -62,6 +62,11 @@ pub fn state(html: &mut Html, verdict: &Verdict) {
         (false, _) => ("error", "Has errors"),
     };
     put!(html, "<span class='badge {}'>{}</span>", class, state);
+    if verdict.ok
+        && let Some(caveats) = verdict.caveats().strip_prefix("; ")
+    {
+        put!(html, " <span class='caveats'>{}</span>", caveats);
+    }
 }
 
 /// Findings that go with a result, and need no mention if there are none.

@@ -32,7 +32,7 @@ pub fn section(html: &mut Html, profile: &Result<Profile, Error>) {
         }
         ProfileDetails::Ethos(it) => put!(
             html,
-            ": {} cycles in {} with {}. Against silicon that is good to a factor of 2.</p>",
+            ": {} cycles in {} with {}.</p>",
             it.cycles,
             it.system.system_config,
             it.system.memory_mode

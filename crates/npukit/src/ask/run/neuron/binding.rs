@@ -4,9 +4,11 @@ use std::borrow::Cow;
 
 use base::{Class, DType};
 
-use crate::ask::run::compare::difference;
+use crate::ask::run::compare::{Tolerance, difference};
+use crate::ask::run::doubts::overflow;
+use crate::ask::run::given::Given;
 use crate::finding::code;
-use crate::{Array, Error, Finding, Tensor};
+use crate::{Array, Error, Finding, Format, InputForm, InputSummary, Tensor};
 
 /// A tensor whose manifest gives no usable type or shape is its bytes.
 pub fn layout(tensor: &Tensor) -> (DType, Vec<u64>) {
@@ -33,8 +35,32 @@ pub fn array(dtype: DType, shape: Vec<u64>, data: Vec<u8>) -> Result<Array, Erro
     }
 }
 
-/// A `.npy` file, or else exactly the tensor's bytes.
-pub fn read(tensor: &Tensor, file: Vec<u8>) -> Result<Array, Error> {
+/// A `.npy` file, or else exactly the tensor's bytes; and how the device will take it.
+pub fn read(tensor: &Tensor, file: Given) -> Result<(Array, InputSummary), Error> {
+    let form = if file.bytes.starts_with(npy::MAGIC) { InputForm::Array } else { InputForm::Bytes };
+    let array = parse(tensor, file.bytes).map_err(|error| error.about(&file.path, Format::Neff))?;
+    let summary = InputSummary::new(tensor, &file.path, form, describe(tensor, &array));
+    Ok((array, summary))
+}
+
+/// What [`stored`] makes of an array that it takes.
+fn describe(tensor: &Tensor, array: &Array) -> String {
+    let (dtype, _) = layout(tensor);
+    let given = array.element();
+    let has_the_length = array.data().len() as u64 == tensor.bytes;
+    match (given, dtype) {
+        _ if given == dtype => format!("{given} values, taken as they are"),
+        _ if array.is_float() => format!("{given} values, rounded to {dtype}"),
+        (DType::Uint8, _) if has_the_length => format!("taken as the tensor's own bytes, {dtype}"),
+        (_, DType::Bfloat16) => format!("{given} values, taken as the bits of {dtype}"),
+        _ if has_the_length && given.width() > dtype.width() => {
+            format!("{given} values, each taken as two {dtype}")
+        }
+        _ => format!("{given} values, converted to {dtype}"),
+    }
+}
+
+fn parse(tensor: &Tensor, file: Vec<u8>) -> Result<Array, Error> {
     match file.len() as u64 {
         _ if file.starts_with(npy::MAGIC) => Array::from_owned_npy(
             file,
@@ -94,12 +120,14 @@ pub fn compare(
     tensor: &Tensor,
     found: &Array,
     expected: &Array,
-    tolerance: Option<f64>,
+    tolerance: Tolerance,
 ) -> Option<Finding> {
     let (dtype, shape) = layout(tensor);
     let how = match stored(tensor, expected).and_then(|data| array(dtype, shape, data.into())) {
         Err(_) => format!("the model gives {found}, but {expected} is expected"),
-        Ok(_) if tolerance.is_some() && expected.is_float() => {
+        // Rounding would make such a value equal an infinity.
+        Ok(_) if overflow(tensor, expected).is_some() => difference(found, expected, tolerance)?,
+        Ok(_) if !tolerance.is_exact() && expected.is_float() => {
             difference(found, expected, tolerance)?
         }
         Ok(expected) => difference(found, &expected, tolerance)?,

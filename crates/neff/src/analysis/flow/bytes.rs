@@ -1,0 +1,175 @@
+//! A set of bytes in any of a core's buffers.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+use rangemap::RangeSet;
+
+use super::super::span::Span;
+use crate::executable::operand::OnChip;
+use crate::executable::strided::{Strided, walk};
+
+/// One byte of a buffer. Off the chip its partition is 0.
+#[derive(Clone, Copy, Debug)]
+pub struct Byte {
+    pub buffer: usize,
+    pub partition: u32,
+    pub offset: i64,
+}
+
+/// How much of a span is in a set.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Coverage {
+    Nothing,
+    Part,
+    Whole,
+}
+
+/// The caller keeps each offset on the chip within a partition's stride.
+#[derive(Default)]
+pub struct ByteSet {
+    /// For each offset, a bit for each partition. An instruction treats its partitions alike, so
+    /// following it takes a small share of the work of running it.
+    on_chip: [Vec<u128>; OnChip::ALL.len()],
+    off_chip: HashMap<usize, RangeSet<i64>>,
+}
+
+/// Calls `visit` with each run of bytes, in the order of their stream.
+pub fn each_run(bytes: &Strided, mut visit: impl FnMut(Range<i64>)) {
+    let merged = bytes.merged();
+    let length = merged.run.cast_signed();
+    walk(merged.start, &merged.dimensions, &mut |start| visit(start..start + length));
+}
+
+fn is_on_chip(buffer: usize) -> bool {
+    buffer < OnChip::ALL.len()
+}
+
+impl ByteSet {
+    /// For each offset of a run on the chip, the partitions that have it in the set. The list
+    /// may end early: the set has none of the offsets after it.
+    pub fn partitions(&self, buffer: usize, run: Range<i64>) -> &[u128] {
+        let offsets = &self.on_chip[buffer];
+        let end = offsets.len().min(run.end as usize);
+        offsets.get(run.start as usize..end).unwrap_or_default()
+    }
+
+    pub fn partitions_mut(&mut self, buffer: usize, run: Range<i64>) -> &mut [u128] {
+        let offsets = &mut self.on_chip[buffer];
+        if offsets.len() < run.end as usize {
+            offsets.resize(run.end as usize, 0);
+        }
+        &mut offsets[run.start as usize..run.end as usize]
+    }
+
+    /// The whole of a buffer off the chip.
+    pub fn ranges_mut(&mut self, buffer: usize) -> &mut RangeSet<i64> {
+        self.off_chip.entry(buffer).or_default()
+    }
+
+    pub fn insert(&mut self, buffer: usize, partitions: u128, run: Range<i64>) {
+        if is_on_chip(buffer) {
+            self.partitions_mut(buffer, run).iter_mut().for_each(|bits| *bits |= partitions);
+        } else if !run.is_empty() {
+            self.ranges_mut(buffer).insert(run);
+        }
+    }
+
+    pub fn remove(&mut self, buffer: usize, partitions: u128, run: Range<i64>) {
+        if is_on_chip(buffer) {
+            self.partitions_mut(buffer, run).iter_mut().for_each(|bits| *bits &= !partitions);
+        } else if !run.is_empty() {
+            self.ranges_mut(buffer).remove(run);
+        }
+    }
+
+    pub fn insert_span(&mut self, span: &Span) {
+        each_run(span.bytes(), |run| self.insert(span.buffer, span.partitions, run));
+    }
+
+    pub fn remove_span(&mut self, span: &Span) {
+        each_run(span.bytes(), |run| self.remove(span.buffer, span.partitions, run));
+    }
+
+    /// Calls `visit` with each part of a run in one partition that is in the set, in order.
+    pub fn each_part(
+        &self,
+        buffer: usize,
+        partition: u32,
+        run: Range<i64>,
+        mut visit: impl FnMut(Range<i64>),
+    ) {
+        if !is_on_chip(buffer) {
+            let parts = self.off_chip.get(&buffer).into_iter();
+            for part in parts.flat_map(|ranges| ranges.overlapping(&run)) {
+                visit(part.start.max(run.start)..part.end.min(run.end));
+            }
+            return;
+        }
+        let bit = 1 << partition;
+        let mut start = run.start;
+        for alike in self.partitions(buffer, run).chunk_by(|a, b| (a ^ b) & bit == 0) {
+            let end = start + alike.len() as i64;
+            if alike[0] & bit != 0 {
+                visit(start..end);
+            }
+            start = end;
+        }
+    }
+
+    /// The first byte of a run, in any of some partitions, that is in the set.
+    pub fn first_in(&self, buffer: usize, partitions: u128, run: Range<i64>) -> Option<Byte> {
+        if !is_on_chip(buffer) {
+            let part = self.off_chip.get(&buffer)?.overlapping(&run).next()?;
+            return Some(Byte { buffer, partition: 0, offset: part.start.max(run.start) });
+        }
+        let mut offsets = run.clone().zip(self.partitions(buffer, run));
+        let (offset, bits) = offsets.find(|(_, bits)| *bits & partitions != 0)?;
+        Some(Byte { buffer, partition: (bits & partitions).trailing_zeros(), offset })
+    }
+
+    /// Of spans on the chip.
+    pub fn coverage(&self, spans: &[Span]) -> Coverage {
+        let mut present = 0;
+        let mut absent = 0;
+        for span in spans {
+            each_run(span.bytes(), |run| {
+                let offsets = self.partitions(span.buffer, run.clone());
+                if (offsets.len() as i64) < run.end - run.start {
+                    absent |= span.partitions;
+                }
+                for bits in offsets {
+                    present |= bits & span.partitions;
+                    absent |= !bits & span.partitions;
+                }
+            });
+        }
+        match (present, absent) {
+            (0, _) => Coverage::Nothing,
+            (_, 0) => Coverage::Whole,
+            _ => Coverage::Part,
+        }
+    }
+
+    /// Whether a byte of a span is in both sets.
+    pub fn meets(&self, other: &Self, span: &Span) -> bool {
+        let mut is_found = false;
+        each_run(span.bytes(), |run| {
+            if is_on_chip(span.buffer) {
+                let own = self.partitions(span.buffer, run.clone());
+                let mut pairs = own.iter().zip(other.partitions(span.buffer, run));
+                is_found |= pairs.any(|(own, other)| own & other & span.partitions != 0);
+            } else {
+                self.each_part(span.buffer, 0, run, |part| {
+                    is_found |= other.first_in(span.buffer, 1, part).is_some();
+                });
+            }
+        });
+        is_found
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.on_chip.iter().flatten().all(|&bits| bits == 0)
+            && self.off_chip.values().all(RangeSet::is_empty)
+    }
+}
