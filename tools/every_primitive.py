@@ -1,4 +1,7 @@
-"""A model whose CPU operators are lowered to every primitive but `hard_swish`, which Vela refuses."""
+"""A model whose CPU operators are lowered to every family of primitives.
+
+It lacks `hard_swish`, which Vela refuses, and the wrapping ones, which have cases of their own.
+"""
 
 from collections.abc import Sequence
 from typing import Any

@@ -100,16 +100,24 @@ static int64_t on_integers(int operation, int64_t a, int64_t b) {
     }
 }
 
+/* The operation that a wrapping one does before it cuts its result to 32 bits. */
+static int unwrapped(int operation) {
+    if (operation == WRAPPING_SQUARED) return SQUARED_DIFFERENCE;
+    return operation < WRAPPING_ADD ? operation : operation - WRAPPING_ADD + ADD;
+}
+
 npukit_status npukit_kernel_plain(npukit_primitive *self) {
     if (!is_in_family(self, ADD)) return NPUKIT_NO_KERNEL;
-    const int operation = self->operation;
+    const int operation = unwrapped(self->operation);
+    const bool wraps = operation != self->operation;
     do {
         if (is_float(self, A)) {
             npukit_put_float(self, on_floats(operation, float_in(self, A), float_in(self, B)));
         } else {
             const int64_t b = integer_in(self, B);
             if (b == 0 && (operation == DIV || operation == FLOOR_DIV)) return NPUKIT_ZERO_DIVISOR;
-            npukit_put_integer(self, on_integers(operation, integer_in(self, A), b));
+            const int64_t result = on_integers(operation, integer_in(self, A), b);
+            npukit_put_integer(self, wraps ? (int32_t)result : result);
         }
     } while (next_point(self));
     return NPUKIT_OK;

@@ -13,10 +13,9 @@ static int operand_count(int operation) {
     static const struct {
         uint16_t last_operation;
         uint8_t operands;
-    } families[] = {{COPY, 2},          {GATHER, 3},       {BILINEAR, 4},
-                    {QUANTIZE_EVEN, 2}, {SCALED_PRELU, 3}, {SQUARED_DIFFERENCE, 3},
-                    {HARD_SWISH, 2},    {SOFTMAX, 2},      {TANH16, 3},
-                    {ARG_MIN, 2},       {WIDE_DOT, 4},     {SOFTMAX16, 3}};
+    } families[] = {{COPY, 2},         {GATHER, 3},           {BILINEAR, 4},   {QUANTIZE_EVEN, 2},
+                    {SCALED_PRELU, 3}, {WRAPPING_SQUARED, 3}, {HARD_SWISH, 2}, {SOFTMAX, 2},
+                    {TANH16, 3},       {ARG_MIN, 2},          {WIDE_DOT, 4},   {SOFTMAX16, 3}};
     if (operation > SOFTMAX16 || operation > families[operation >> 8].last_operation) return 0;
     return operation == SOFTMAX16 ? 4 : families[operation >> 8].operands;
 }

@@ -84,6 +84,14 @@ operations! {
     0x0507 Prelu "prelu" 3,
     /// `(a - b)²`
     0x0508 SquaredDifference "squared_difference" 3,
+    /// As `add`, but an integer result wraps to 32 bits before it is clamped.
+    0x0509 WrappingAdd "wrapping_add" 3,
+    /// Likewise for `sub`.
+    0x050A WrappingSub "wrapping_sub" 3,
+    /// Likewise for `mul`.
+    0x050B WrappingMul "wrapping_mul" 3,
+    /// Likewise for `squared_difference`.
+    0x050C WrappingSquaredDifference "wrapping_squared_difference" 3,
 
     /// `a`, clamped. This family works on floats.
     0x0600 Clamp "clamp" 2,

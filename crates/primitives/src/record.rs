@@ -128,10 +128,28 @@ impl Primitive {
         record
     }
 
-    /// A measure of its time: the points of its loops, or the bytes of all the runs that it copies.
+    /// A measure of its time, in the simulator's steps. A byte that is copied in a run is one.
     pub fn work(&self) -> u64 {
-        let run = if self.operation.copies_runs() { self.parameters.extra().max(1) } else { 1 };
-        self.counts.iter().fold(run.into(), |work: u64, &count| work.saturating_mul(count.into()))
+        /// An element that is read, computed with or written alone.
+        const ELEMENT_STEPS: u64 = 16;
+        /// A multiply-accumulate, which has no vector code here.
+        const PRODUCT_STEPS: u64 = 4;
+
+        let product = |counts: &[u32]| {
+            counts.iter().fold(1, |product: u64, &count| product.saturating_mul(count.into()))
+        };
+        let points = product(&self.counts);
+        match self.operation {
+            Operation::Dot | Operation::WideDot => {
+                let results = product(&self.counts[..LOOPS.saturating_sub(self.inner.into())]);
+                let writing = results.saturating_mul(ELEMENT_STEPS);
+                points.saturating_mul(PRODUCT_STEPS).saturating_add(writing)
+            }
+            operation if operation.copies_runs() => {
+                points.saturating_mul(ELEMENT_STEPS + u64::from(self.parameters.extra()))
+            }
+            _ => points.saturating_mul(ELEMENT_STEPS),
+        }
     }
 }
 

@@ -80,9 +80,9 @@ pub fn plain(machine: &mut Machine<'_>) -> Result<(), Fault> {
 fn on_floats(operation: Operation, a: f32, b: f32) -> f32 {
     use Operation::*;
     match operation {
-        Add => a + b,
-        Sub => a - b,
-        Mul => a * b,
+        Add | WrappingAdd => a + b,
+        Sub | WrappingSub => a - b,
+        Mul | WrappingMul => a * b,
         Div => a / b,
         FloorDiv => libm::floor(f64::from(a) / f64::from(b)) as f32,
         Min if a < b => a,
@@ -96,10 +96,10 @@ fn on_floats(operation: Operation, a: f32, b: f32) -> f32 {
 
 fn on_integers(operation: Operation, a: i64, b: i64) -> Result<i64, Fault> {
     use Operation::*;
-    Ok(match operation {
-        Add => a.wrapping_add(b),
-        Sub => a.wrapping_sub(b),
-        Mul => a.wrapping_mul(b),
+    let result = match operation {
+        Add | WrappingAdd => a.wrapping_add(b),
+        Sub | WrappingSub => a.wrapping_sub(b),
+        Mul | WrappingMul => a.wrapping_mul(b),
         Div | FloorDiv if b == 0 => return Err(Fault::DivisionByZero),
         Div => a.wrapping_div(b),
         FloorDiv => a.wrapping_div(b) - i64::from(a.wrapping_rem(b) != 0 && (a < 0) != (b < 0)),
@@ -108,7 +108,10 @@ fn on_integers(operation: Operation, a: i64, b: i64) -> Result<i64, Fault> {
         Prelu if a >= 0 => a,
         Prelu => a.wrapping_mul(b),
         _ => a.wrapping_sub(b).wrapping_pow(2),
-    })
+    };
+    let wraps =
+        matches!(operation, WrappingAdd | WrappingSub | WrappingMul | WrappingSquaredDifference);
+    Ok(if wraps { (result as i32).into() } else { result })
 }
 
 pub fn function(machine: &mut Machine<'_>) {

@@ -35,7 +35,8 @@ pub fn run<const FAMILIES: u32>(machine: &mut Machine<'_>) -> Result<(), Fault> 
         Cast | Quantize | QuantizeEven | Dequantize | Requantize => elementwise::convert(machine),
         ScaledAdd | ScaledSub | ScaledSquaredDifference | ScaledMul | ScaledDiv | ScaledPrelu =>
             elementwise::scaled(machine)?,
-        Add | Sub | Mul | Div | FloorDiv | Min | Max | Prelu | SquaredDifference =>
+        Add | Sub | Mul | Div | FloorDiv | Min | Max | Prelu | SquaredDifference
+            | WrappingAdd | WrappingSub | WrappingMul | WrappingSquaredDifference =>
             elementwise::plain(machine)?,
         Clamp | Abs | Floor | Sqrt | Rsqrt | HardSwish => elementwise::function(machine),
         Exp | Logistic | Tanh => elementwise::exponential(machine),

@@ -126,7 +126,11 @@ pub fn options<'a, T: Follow<'a> + Verifiable>(
 }
 
 pub fn dtype(tensor: schema::Tensor<'_>) -> DType {
-    *TYPES.get(usize::from(tensor.element_type())).unwrap_or(&DType::Unknown)
+    dtype_of_code(tensor.element_type())
+}
+
+pub fn dtype_of_code(code: u8) -> DType {
+    *TYPES.get(usize::from(code)).unwrap_or(&DType::Unknown)
 }
 
 /// `None` if a dimension is negative, or there are too many.

@@ -1812,6 +1812,7 @@ impl<'a> Tensor<'a> {
     pub const VT_NAME: ::flatbuffers::VOffsetT = 10;
     pub const VT_QUANTIZATION: ::flatbuffers::VOffsetT = 12;
     pub const VT_IS_VARIABLE: ::flatbuffers::VOffsetT = 14;
+    pub const VT_SPARSITY: ::flatbuffers::VOffsetT = 16;
 
     #[inline]
     pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -1828,6 +1829,9 @@ impl<'a> Tensor<'a> {
         args: &'args TensorArgs<'args>,
     ) -> ::flatbuffers::WIPOffset<Tensor<'bldr>> {
         let mut builder = TensorBuilder::new(_fbb);
+        if let Some(x) = args.sparsity {
+            builder.add_sparsity(x);
+        }
         if let Some(x) = args.quantization {
             builder.add_quantization(x);
         }
@@ -1898,6 +1902,15 @@ impl<'a> Tensor<'a> {
         // which contains a valid value in this slot
         unsafe { self._tab.get::<bool>(Tensor::VT_IS_VARIABLE, Some(false)).unwrap() }
     }
+    #[inline]
+    pub fn sparsity(&self) -> Option<Options<'a>> {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe {
+            self._tab.get::<::flatbuffers::ForwardsUOffset<Options>>(Tensor::VT_SPARSITY, None)
+        }
+    }
 }
 
 impl ::flatbuffers::Verifiable for Tensor<'_> {
@@ -1925,6 +1938,11 @@ impl ::flatbuffers::Verifiable for Tensor<'_> {
                 false,
             )?
             .visit_field::<bool>("is_variable", Self::VT_IS_VARIABLE, false)?
+            .visit_field::<::flatbuffers::ForwardsUOffset<Options>>(
+                "sparsity",
+                Self::VT_SPARSITY,
+                false,
+            )?
             .finish();
         Ok(())
     }
@@ -1936,6 +1954,7 @@ pub struct TensorArgs<'a> {
     pub name: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
     pub quantization: Option<::flatbuffers::WIPOffset<Quantization<'a>>>,
     pub is_variable: bool,
+    pub sparsity: Option<::flatbuffers::WIPOffset<Options<'a>>>,
 }
 impl<'a> Default for TensorArgs<'a> {
     #[inline]
@@ -1947,6 +1966,7 @@ impl<'a> Default for TensorArgs<'a> {
             name: None,
             quantization: None,
             is_variable: false,
+            sparsity: None,
         }
     }
 }
@@ -1984,6 +2004,11 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> TensorBuilder<'a, 'b, A> {
         self.fbb_.push_slot::<bool>(Tensor::VT_IS_VARIABLE, is_variable, false);
     }
     #[inline]
+    pub fn add_sparsity(&mut self, sparsity: ::flatbuffers::WIPOffset<Options<'b>>) {
+        self.fbb_
+            .push_slot_always::<::flatbuffers::WIPOffset<Options>>(Tensor::VT_SPARSITY, sparsity);
+    }
+    #[inline]
     pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> TensorBuilder<'a, 'b, A> {
         let start = _fbb.start_table();
         TensorBuilder { fbb_: _fbb, start_: start }
@@ -2004,6 +2029,7 @@ impl ::core::fmt::Debug for Tensor<'_> {
         ds.field("name", &self.name());
         ds.field("quantization", &self.quantization());
         ds.field("is_variable", &self.is_variable());
+        ds.field("sparsity", &self.sparsity());
         ds.finish()
     }
 }
@@ -2646,6 +2672,7 @@ impl<'a> ConvOptions<'a> {
     pub const VT_ACTIVATION: ::flatbuffers::VOffsetT = 10;
     pub const VT_DILATION_X: ::flatbuffers::VOffsetT = 12;
     pub const VT_DILATION_Y: ::flatbuffers::VOffsetT = 14;
+    pub const VT_BIAS_TYPE: ::flatbuffers::VOffsetT = 16;
 
     #[inline]
     pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -2666,6 +2693,7 @@ impl<'a> ConvOptions<'a> {
         builder.add_dilation_x(args.dilation_x);
         builder.add_stride_y(args.stride_y);
         builder.add_stride_x(args.stride_x);
+        builder.add_bias_type(args.bias_type);
         builder.add_activation(args.activation);
         builder.add_padding(args.padding);
         builder.finish()
@@ -2713,6 +2741,13 @@ impl<'a> ConvOptions<'a> {
         // which contains a valid value in this slot
         unsafe { self._tab.get::<i32>(ConvOptions::VT_DILATION_Y, Some(1)).unwrap() }
     }
+    #[inline]
+    pub fn bias_type(&self) -> u8 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<u8>(ConvOptions::VT_BIAS_TYPE, Some(0)).unwrap() }
+    }
 }
 
 impl ::flatbuffers::Verifiable for ConvOptions<'_> {
@@ -2728,6 +2763,7 @@ impl ::flatbuffers::Verifiable for ConvOptions<'_> {
             .visit_field::<i8>("activation", Self::VT_ACTIVATION, false)?
             .visit_field::<i32>("dilation_x", Self::VT_DILATION_X, false)?
             .visit_field::<i32>("dilation_y", Self::VT_DILATION_Y, false)?
+            .visit_field::<u8>("bias_type", Self::VT_BIAS_TYPE, false)?
             .finish();
         Ok(())
     }
@@ -2739,6 +2775,7 @@ pub struct ConvOptionsArgs {
     pub activation: i8,
     pub dilation_x: i32,
     pub dilation_y: i32,
+    pub bias_type: u8,
 }
 impl<'a> Default for ConvOptionsArgs {
     #[inline]
@@ -2750,6 +2787,7 @@ impl<'a> Default for ConvOptionsArgs {
             activation: 0,
             dilation_x: 1,
             dilation_y: 1,
+            bias_type: 0,
         }
     }
 }
@@ -2784,6 +2822,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> ConvOptionsBuilder<'a, 'b, A>
         self.fbb_.push_slot::<i32>(ConvOptions::VT_DILATION_Y, dilation_y, 1);
     }
     #[inline]
+    pub fn add_bias_type(&mut self, bias_type: u8) {
+        self.fbb_.push_slot::<u8>(ConvOptions::VT_BIAS_TYPE, bias_type, 0);
+    }
+    #[inline]
     pub fn new(
         _fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
     ) -> ConvOptionsBuilder<'a, 'b, A> {
@@ -2806,6 +2848,7 @@ impl ::core::fmt::Debug for ConvOptions<'_> {
         ds.field("activation", &self.activation());
         ds.field("dilation_x", &self.dilation_x());
         ds.field("dilation_y", &self.dilation_y());
+        ds.field("bias_type", &self.bias_type());
         ds.finish()
     }
 }
@@ -3336,6 +3379,7 @@ impl<'a> ::flatbuffers::Follow<'a> for FullyConnectedOptions<'a> {
 impl<'a> FullyConnectedOptions<'a> {
     pub const VT_ACTIVATION: ::flatbuffers::VOffsetT = 4;
     pub const VT_WEIGHTS_FORMAT: ::flatbuffers::VOffsetT = 6;
+    pub const VT_BIAS_TYPE: ::flatbuffers::VOffsetT = 12;
 
     #[inline]
     pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -3352,6 +3396,7 @@ impl<'a> FullyConnectedOptions<'a> {
         args: &'args FullyConnectedOptionsArgs,
     ) -> ::flatbuffers::WIPOffset<FullyConnectedOptions<'bldr>> {
         let mut builder = FullyConnectedOptionsBuilder::new(_fbb);
+        builder.add_bias_type(args.bias_type);
         builder.add_weights_format(args.weights_format);
         builder.add_activation(args.activation);
         builder.finish()
@@ -3371,6 +3416,13 @@ impl<'a> FullyConnectedOptions<'a> {
         // which contains a valid value in this slot
         unsafe { self._tab.get::<i8>(FullyConnectedOptions::VT_WEIGHTS_FORMAT, Some(0)).unwrap() }
     }
+    #[inline]
+    pub fn bias_type(&self) -> u8 {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe { self._tab.get::<u8>(FullyConnectedOptions::VT_BIAS_TYPE, Some(0)).unwrap() }
+    }
 }
 
 impl ::flatbuffers::Verifiable for FullyConnectedOptions<'_> {
@@ -3382,6 +3434,7 @@ impl ::flatbuffers::Verifiable for FullyConnectedOptions<'_> {
         v.visit_table(pos)?
             .visit_field::<i8>("activation", Self::VT_ACTIVATION, false)?
             .visit_field::<i8>("weights_format", Self::VT_WEIGHTS_FORMAT, false)?
+            .visit_field::<u8>("bias_type", Self::VT_BIAS_TYPE, false)?
             .finish();
         Ok(())
     }
@@ -3389,11 +3442,12 @@ impl ::flatbuffers::Verifiable for FullyConnectedOptions<'_> {
 pub struct FullyConnectedOptionsArgs {
     pub activation: i8,
     pub weights_format: i8,
+    pub bias_type: u8,
 }
 impl<'a> Default for FullyConnectedOptionsArgs {
     #[inline]
     fn default() -> Self {
-        FullyConnectedOptionsArgs { activation: 0, weights_format: 0 }
+        FullyConnectedOptionsArgs { activation: 0, weights_format: 0, bias_type: 0 }
     }
 }
 
@@ -3409,6 +3463,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> FullyConnectedOptionsBuilder<
     #[inline]
     pub fn add_weights_format(&mut self, weights_format: i8) {
         self.fbb_.push_slot::<i8>(FullyConnectedOptions::VT_WEIGHTS_FORMAT, weights_format, 0);
+    }
+    #[inline]
+    pub fn add_bias_type(&mut self, bias_type: u8) {
+        self.fbb_.push_slot::<u8>(FullyConnectedOptions::VT_BIAS_TYPE, bias_type, 0);
     }
     #[inline]
     pub fn new(
@@ -3429,6 +3487,7 @@ impl ::core::fmt::Debug for FullyConnectedOptions<'_> {
         let mut ds = f.debug_struct("FullyConnectedOptions");
         ds.field("activation", &self.activation());
         ds.field("weights_format", &self.weights_format());
+        ds.field("bias_type", &self.bias_type());
         ds.finish()
     }
 }

@@ -4,7 +4,7 @@ use super::file::{self, File};
 use super::lower::{Context, lower};
 use crate::graph::{Graph, Location, Operator, Step, Tensor, Work};
 use crate::import::storage::Storage;
-use crate::import::view::Lowered;
+use crate::import::view::{Lowered, ensure};
 use crate::import::{distinct_states, inconsistent};
 use crate::vela::Error;
 
@@ -54,10 +54,14 @@ pub fn place(
         return Ok(location);
     }
     file::shape(file.tensors.get(index)).ok_or("a tensor's shape is not fixed")?;
+    // Its data is then in another order, even if no element is left out.
+    ensure(file.tensors.get(index).sparsity().is_none(), "a constant is sparse")?;
     let data = file.data(index).map_err(|error| error.to_string())?;
     let location = match data.len() as u64 {
         0 => storage.allot(tensor.bytes())?,
-        bytes if bytes < tensor.bytes() => return Err("a constant is sparse or cut short".into()),
+        bytes if bytes < tensor.bytes() => {
+            return Err("a constant is compressed or cut short".into());
+        }
         _ => storage.constant(data)?,
     };
     Ok(*tensor.location.insert(location))

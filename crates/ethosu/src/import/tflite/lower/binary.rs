@@ -32,7 +32,21 @@ fn plain(
 ) -> Lowered {
     let is_unclamped = values[0].view.element == Element::Int64 && bounds[0] > f32::MIN;
     ensure(!is_unclamped, "it has a fused activation on int64")?;
-    op.emit(values[0].written_by(operation, bounds, &[]), &values.each_ref().map(|it| &it.view))
+    let is_int32 = values[0].view.element == Element::Int32;
+    let operation = if is_int32 { wrapping(operation) } else { operation };
+    let primitive = values[0].written_by(operation, bounds, &[]);
+    op.emit(primitive, &values.each_ref().map(|value| &value.view))
+}
+
+/// The references compute int32 in 32 bits, so a result that is too large wraps.
+fn wrapping(operation: Operation) -> Operation {
+    match operation {
+        Operation::Add => Operation::WrappingAdd,
+        Operation::Sub => Operation::WrappingSub,
+        Operation::Mul => Operation::WrappingMul,
+        Operation::SquaredDifference => Operation::WrappingSquaredDifference,
+        other => other,
+    }
 }
 
 /// The four operators that may have a fused activation, in options of the given type.

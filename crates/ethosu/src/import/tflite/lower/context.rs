@@ -77,6 +77,7 @@ impl<'f> Context<'_, 'f> {
     /// The values of an input that must be a constant.
     pub fn numbers(&mut self, input: usize) -> Lowered<Vec<f64>> {
         let index = self.index(input)?;
+        ensure(self.file.tensors.get(index).sparsity().is_none(), "a constant is sparse")?;
         let (tensor, data) = (&self.tensors[index], self.file.data(index).unwrap_or_default());
         let data = usize::try_from(tensor.bytes()).ok().and_then(|bytes| data.get(..bytes));
         let data = data.ok_or_else(|| format!("input {input} is not a constant"))?;

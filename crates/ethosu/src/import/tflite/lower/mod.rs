@@ -4,6 +4,7 @@
 
 mod binary;
 mod context;
+mod domain;
 mod indexing;
 mod movement;
 mod products;
@@ -20,6 +21,11 @@ use super::schema::Builtin;
 use crate::import::view::Lowered;
 
 pub fn lower(code: Builtin, op: &mut Context<'_, '_>) -> Lowered {
+    lower_by_kind(code, op)?;
+    domain::check(code, op)
+}
+
+fn lower_by_kind(code: Builtin, op: &mut Context<'_, '_>) -> Lowered {
     match code {
         Builtin::RESHAPE | Builtin::SQUEEZE | Builtin::EXPAND_DIMS => movement::reshape(op),
         Builtin::TRANSPOSE => movement::transpose(op),

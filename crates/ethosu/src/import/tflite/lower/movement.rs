@@ -62,15 +62,8 @@ pub fn pad(op: &mut Context<'_, '_>) -> Lowered {
 pub fn concatenate(op: &mut Context<'_, '_>) -> Lowered {
     let (options, output) = (op.options::<ConcatenationOptions>(10)?, op.output(0)?);
     ensure(options.activation() == 0, "it has a fused activation")?;
-    let mut pieces = Vec::new();
-    for number in 0..op.operator.inputs.len() {
-        let input = op.input(number)?;
-        // For the other types the reference copies, whatever the scales.
-        let rescales = output.view.element == primitives::Element::Uint8
-            && input.quantization().ok() != output.quantization().ok();
-        ensure(!rescales, "it joins uint8 tensors of different scales")?;
-        pieces.push(input.view);
-    }
+    let pieces = (0..op.operator.inputs.len()).map(|number| Ok(op.input(number)?.view));
+    let pieces = pieces.collect::<Lowered<Vec<_>>>()?;
     let places = cut(&output.view, options.axis().into(), &pieces)?;
     places.iter().zip(&pieces).try_for_each(|(place, piece)| op.copy(place, piece))
 }

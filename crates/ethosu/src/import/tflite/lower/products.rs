@@ -4,8 +4,9 @@ use base::DType;
 use primitives::{Element, Operation, Primitive, Scale};
 
 use super::Context;
-use super::context::{Bounds, UNBOUNDED, Value, activation, ensure_alike, unsupported};
+use super::context::{Bounds, UNBOUNDED, Value, activation, ensure_alike};
 use super::window::{self, Window, each_piece};
+use crate::import::tflite::file::dtype_of_code;
 use crate::import::tflite::schema::{
     BatchMatMulOptions, ConvOptions, DepthwiseOptions, FullyConnectedOptions, TransposeConvOptions,
 };
@@ -15,13 +16,46 @@ use crate::import::view::{Lowered, View, ensure, misfit};
 struct Form {
     data: usize,
     bias: usize,
-    /// Whether int16 is summed in 64 bits even with no bias of that width.
-    is_wide: bool,
+    int16_sums: Int16Sums,
     /// Whether a single scale of the weights is multiplied by the input's in `f32`.
     has_short_product: bool,
 }
 
-const CONVOLUTION: Form = Form { data: 0, bias: 2, is_wide: false, has_short_product: false };
+/// In how many bits the products of int16 input are summed.
+#[derive(Clone, Copy)]
+enum Int16Sums {
+    /// In as many as the bias has. With no bias, the options give the type that it would have.
+    LikeBias { declared_type: u8 },
+    /// In 64. The reference reads a bias of 32 bits as one of 64, so that has no right result.
+    Wide,
+}
+
+/// The inputs of most operators.
+const DATA_FIRST: Form =
+    Form { data: 0, bias: 2, int16_sums: Int16Sums::Wide, has_short_product: false };
+
+impl Form {
+    /// `Dot` or `WideDot`.
+    fn operation(&self, op: &Context<'_, '_>, data: Element) -> Lowered<Operation> {
+        let bias = op.index(self.bias).ok().map(|index| op.tensors[index].dtype);
+        let is_wide = match (data, self.int16_sums, bias) {
+            (Element::Int16, Int16Sums::LikeBias { declared_type }, None) => {
+                dtype_of_code(declared_type) != DType::Int32
+            }
+            (Element::Int16, Int16Sums::LikeBias { .. }, Some(DType::Int32)) => false,
+            (Element::Int16, _, None | Some(DType::Int64)) => true,
+            // Early converters gave a transposed convolution such a bias.
+            (Element::Int16, Int16Sums::Wide, Some(DType::Int16)) if self.data != 0 => true,
+            (Element::Int8 | Element::Uint8, _, None | Some(DType::Int32)) => false,
+            (Element::Float32, _, None | Some(DType::Float32)) => false,
+            (_, _, Some(bias)) => {
+                return Err(format!("it has a bias of {bias} for {}", data.name()));
+            }
+            (_, _, None) => return Err(format!("it works on {}", data.name())),
+        };
+        Ok(if is_wide { Operation::WideDot } else { Operation::Dot })
+    }
+}
 
 struct Product {
     primitive: Primitive,
@@ -36,7 +70,7 @@ impl Product {
     fn new(op: &mut Context<'_, '_>, form: Form, bounds: Bounds) -> Lowered<Self> {
         let (output, data, weights) = (op.output(0)?, op.input(form.data)?, op.input(1)?);
         ensure_alike(&[&output, &data, &weights])?;
-        ensure(data.is_float() || data.is_narrow(), &unsupported(&data))?;
+        let operation = form.operation(op, data.view.element)?;
         let has_bias = op.has_input(form.bias);
         let biases = if has_bias { op.numbers(form.bias)? } else { vec![0.0] };
         let scales = match data.is_float() {
@@ -53,9 +87,6 @@ impl Product {
         let channels =
             op.table(Element::Int32, count, words.flat_map(i32::to_le_bytes).collect())?;
 
-        let has_wide_bias = has_bias && op.tensors[op.index(form.bias)?].dtype == DType::Int64;
-        let is_wide = data.view.element == Element::Int16 && (form.is_wide || has_wide_bias);
-        let operation = if is_wide { Operation::WideDot } else { Operation::Dot };
         let primitive = output.written_by(operation, bounds, &[]);
         let [output, data, weights] = [output, data, weights].each_ref().map(Value::centred);
         Ok(Self { primitive, output, data, weights, channels })
@@ -84,6 +115,14 @@ impl Product {
     /// The data has the axes batch, row, column, group, channel; and the weights group, row,
     /// column, output, channel.
     fn convolve(mut self, op: &mut Context<'_, '_>, windows: [Window; 2]) -> Lowered {
+        match self.weights.element {
+            // No reference takes a zero point from these.
+            Element::Int8 => self.weights.zero_point = 0,
+            element => ensure(
+                element == self.data.element && element != Element::Int16,
+                &format!("its weights are {}", element.name()),
+            )?,
+        }
         let ([batch, rows, columns, _], [groups, _, _, each, _]) =
             (self.output.dimensions()?, self.weights.dimensions()?);
         self.output = self.output.reshape(&[batch, rows, columns, groups, each])?;
@@ -130,6 +169,14 @@ impl Product {
     }
 }
 
+fn has_weight_offset(op: &mut Context<'_, '_>) -> Lowered<bool> {
+    let quantization = op.file.tensors.get(op.index(1)?).quantization();
+    let zero_points = quantization.and_then(|table| table.zero_point()).unwrap_or_default();
+    op.storage.spend(zero_points.bytes().len() as u64)?;
+    let is_quantized = !op.input(1)?.is_float();
+    Ok(is_quantized && zero_points.bytes().iter().any(|&byte| byte != 0))
+}
+
 fn channel_scales(
     op: &mut Context<'_, '_>,
     data: &Value,
@@ -151,7 +198,8 @@ fn channel_scales(
 pub fn fully_connected(op: &mut Context<'_, '_>) -> Lowered {
     let options = op.options::<FullyConnectedOptions>(8)?;
     ensure(options.weights_format() == 0, "its weights are shuffled")?;
-    let form = Form { has_short_product: true, ..CONVOLUTION };
+    let int16_sums = Int16Sums::LikeBias { declared_type: options.bias_type() };
+    let form = Form { int16_sums, has_short_product: true, ..DATA_FIRST };
     let product = Product::new(op, form, activation(options.activation())?)?;
     let [.., outputs, depth] = product.weights.shape()[..] else { return Err(misfit()) };
     let batch = product.data.count().checked_div(depth).ok_or_else(misfit)?;
@@ -162,7 +210,7 @@ pub fn fully_connected(op: &mut Context<'_, '_>) -> Lowered {
 
 pub fn batch_matmul(op: &mut Context<'_, '_>) -> Lowered {
     let options = op.options::<BatchMatMulOptions>(101)?;
-    let form = Form { is_wide: true, has_short_product: true, ..CONVOLUTION };
+    let form = Form { has_short_product: true, ..DATA_FIRST };
     let product = Product::new(op, form, UNBOUNDED)?;
     let rank = product.output.axes.len();
     // To the axes batches.., row, column, depth. `own` is which of the middle two it has.
@@ -185,7 +233,10 @@ pub fn batch_matmul(op: &mut Context<'_, '_>) -> Lowered {
 pub fn convolution(op: &mut Context<'_, '_>) -> Lowered {
     let options = op.options::<ConvOptions>(1)?;
     let is_legacy = op.input(0)?.view.element == Element::Uint8;
-    let form = Form { has_short_product: is_legacy, ..CONVOLUTION };
+    let int16_sums = Int16Sums::LikeBias { declared_type: options.bias_type() };
+    let form = Form { int16_sums, has_short_product: is_legacy, ..DATA_FIRST };
+    // TensorFlow Lite Micro ignores such a zero point, and LiteRT refuses it.
+    ensure(is_legacy || !has_weight_offset(op)?, "its signed weights have a zero point")?;
     let product = Product::new(op, form, activation(options.activation())?)?.grouped()?;
     let (strides, dilations) =
         ([options.stride_y(), options.stride_x()], [options.dilation_y(), options.dilation_x()]);
@@ -196,7 +247,7 @@ pub fn convolution(op: &mut Context<'_, '_>) -> Lowered {
 pub fn depthwise(op: &mut Context<'_, '_>) -> Lowered {
     let options = op.options::<DepthwiseOptions>(2)?;
     let is_legacy = op.input(0)?.view.element == Element::Uint8;
-    let form = Form { is_wide: true, has_short_product: is_legacy, ..CONVOLUTION };
+    let form = Form { has_short_product: is_legacy, ..DATA_FIRST };
     let mut product = Product::new(op, form, activation(options.activation())?)?;
     let ([batch, rows, columns, depth], [_, height, width, outputs]) =
         (product.data.dimensions()?, product.weights.dimensions()?);
@@ -212,7 +263,7 @@ pub fn depthwise(op: &mut Context<'_, '_>) -> Lowered {
 
 pub fn transposed_convolution(op: &mut Context<'_, '_>) -> Lowered {
     let options = op.options::<TransposeConvOptions>(49)?;
-    let form = Form { data: 2, bias: 3, is_wide: true, has_short_product: false };
+    let form = Form { data: 2, bias: 3, ..DATA_FIRST };
     let product = Product::new(op, form, activation(options.activation())?)?.grouped()?;
     let windows =
         product.windows([options.stride_y(), options.stride_x()], [1, 1], options.padding());

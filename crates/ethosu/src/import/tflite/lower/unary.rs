@@ -62,11 +62,12 @@ pub fn relu(op: &mut Context<'_, '_>, bounds: Bounds) -> Lowered {
     op.emit(primitive, &[&output.centred(), &input.centred()])
 }
 
-/// Unlike the other ReLUs, the reference only clamps, and keeps the input's scale.
+/// Unlike the other ReLUs, TensorFlow Lite Micro's only clamps, and keeps the input's scale. It has
+/// none for uint8, and LiteRT's rescales.
 pub fn relu6(op: &mut Context<'_, '_>) -> Lowered {
     const BOUNDS: Bounds = [0.0, 6.0];
     let (input, output) = rows(op)?;
-    if input.is_float() || output.is_float() {
+    if input.is_float() || input.view.element == Element::Uint8 {
         return relu(op, BOUNDS);
     }
     input.quantization()?;
