@@ -24,6 +24,8 @@ pub mod region {
     pub const FAST_SCRATCH: u8 = 2;
     pub const INPUTS: u8 = 3;
     pub const OUTPUTS: u8 = 4;
+    /// What an ExecuTorch delegate keeps between calls.
+    pub const STATE: u8 = 5;
 }
 
 /// Tensors are named by their index in `tensors`, and each such index is in range.
@@ -152,6 +154,11 @@ impl Graph {
         })
     }
 
+    /// Whether a subgraph that a step may call has NPU parts, which are not among `steps`.
+    pub fn has_nested_parts(&self) -> bool {
+        self.nested_operators.iter().any(|name| &**name == NPU_OPERATOR)
+    }
+
     /// Each kind of operator that the compiler left to the CPU, in order of first use.
     pub fn cpu_operators(&self) -> Vec<String> {
         let mut seen = HashSet::new();
@@ -267,6 +274,11 @@ impl Step {
 impl Operator {
     pub fn primitives(&self) -> &[Primitive] {
         if let Work::Primitives(primitives) = &self.work { primitives } else { &[] }
+    }
+
+    /// That of its primitives, in the simulator's steps.
+    pub fn simulator_work(&self) -> u64 {
+        self.primitives().iter().map(Primitive::work).fold(0, u64::saturating_add)
     }
 
     /// Taps that fall on padding count, as they do on the NPU.

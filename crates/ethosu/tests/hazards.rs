@@ -1,4 +1,4 @@
-//! Faults planted in the waits and BLOCKDEPs of Vela's streams.
+//! Faults planted in Vela's streams, above all in their waits and BLOCKDEPs.
 
 use std::fs;
 use std::io::Write;
@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use ethosu::command::{self, Command, Opcode};
 use ethosu::stream::hazard::{self, Hazard, Remedy};
+use ethosu::stream::miscompiled::{self, Mistake};
 use ethosu::{Accelerator, Target};
 
 fn streams(path: &Path) -> Vec<(Vec<u8>, Accelerator)> {
@@ -102,8 +103,31 @@ fn a_blockdep_that_is_too_large_is_found_on_each_product() {
     }
 }
 
+#[test]
+fn mending_lowers_each_blockdep_just_far_enough() {
+    let mut mended_streams = 0;
+    for (mut stream, npu) in own_models() {
+        let largest = if npu.to_string().contains("u85") { 7 } else { 3 };
+        let is_setting = |command: &Command| command.code == Opcode::Blockdep.code();
+        let settings = Vec::from_iter(command::commands(&stream).flatten().filter(is_setting));
+        assert!(hazard::mend(&stream, npu).is_none());
+        settings.iter().for_each(|setting| stream[setting.offset + 2] = largest);
+        let Some(mended) = hazard::mend(&stream, npu) else { continue };
+        assert!(hazard::find(&mended.stream, npu).hazards.is_empty());
+        assert_eq!(mended.stream.len(), stream.len());
+        for changed in (0..stream.len()).filter(|&at| stream[at] != mended.stream[at]) {
+            assert!(settings.iter().any(|setting| setting.offset + 2 == changed));
+            let mut one_more = mended.stream.clone();
+            one_more[changed] += 1;
+            assert!(!hazard::find(&one_more, npu).hazards.is_empty());
+        }
+        mended_streams += 1;
+    }
+    assert!(mended_streams > 1);
+}
+
 /// Each command is its name, its parameter and its payload.
-fn hazards(target: &str, commands: &[&[(&str, u16, u32)]]) -> Vec<String> {
+fn assemble(target: &str, commands: &[&[(&str, u16, u32)]]) -> (Vec<u8>, Accelerator) {
     let words = commands.concat().into_iter().flat_map(|(name, parameter, payload)| {
         let code = Opcode::ALL.iter().find(|it| it.name().ends_with(name)).unwrap().code();
         [u32::from(parameter) << 16 | u32::from(code)]
@@ -113,6 +137,11 @@ fn hazards(target: &str, commands: &[&[(&str, u16, u32)]]) -> Vec<String> {
     let npu = Target::from_name(target).unwrap().accelerator().unwrap();
     let stream = Vec::from_iter(words.flat_map(u32::to_le_bytes));
     assert!(ethosu::stream::operations(&stream, npu).all(|it| it.is_ok()));
+    (stream, npu)
+}
+
+fn hazards(target: &str, commands: &[&[(&str, u16, u32)]]) -> Vec<String> {
+    let (stream, npu) = assemble(target, commands);
     hazard::find(&stream, npu).hazards.iter().map(Hazard::to_string).collect()
 }
 
@@ -139,6 +168,44 @@ fn bytes_are_compared_and_not_hulls() {
         ["operation 0 (pool_max at 0x20) writes as ofm and operation 1 (dma at 0x38) writes \
           region 1 [128..129); the second needs KERNEL_WAIT 0 before it"]
     );
+}
+
+#[test]
+fn transfers_that_overlap_on_a_u65_get_a_wait() {
+    let copy = transfer(1, 64, 32);
+    let (stream, npu) = assemble("u65-256", &[&copy, &copy, &copy]);
+    let start_after_wait: &[_] = &[("OP_DMA_WAIT", 0, 0), copy[3]];
+    let (waiting, _) =
+        assemble("u65-256", &[&copy, &copy[..3], start_after_wait, &copy[..3], start_after_wait]);
+    assert_eq!(hazard::mend(&stream, npu).unwrap().stream, waiting);
+    assert!(hazard::find(&waiting, npu).hazards.is_empty());
+}
+
+#[test]
+fn many_overlaps_do_not_hide_a_missing_wait() {
+    let in_place: &[_] = &[("SET_IFM_REGION", 1, 0), ("SET_IFM_BASE0", 0, 64), ("BLOCKDEP", 3, 0)];
+    let pools = [("OP_POOL", 0, 0); 200];
+    let found = hazards("u55-256", &[STRIDED_POOL, in_place, &pools, &transfer(1, 64, 1)]);
+    assert_eq!(found.len(), 201);
+    assert!(found[200].contains("KERNEL_WAIT"));
+}
+
+#[test]
+fn a_layer_is_miscompiled_only_if_it_is_padded_to_the_size_of_its_input() {
+    // Rows of three pixels of one byte. It reads the first pixel of two rows.
+    let column = |padded_rows: u16| {
+        let layer: &[_] = &[
+            ("SET_IFM_STRIDE_Y", 0, 3),
+            ("SET_IFM_PAD_BOTTOM", padded_rows, 0),
+            ("SET_OFM_HEIGHT_M1", 2 + padded_rows - 1, 0),
+            ("OP_CONV", 0, 0),
+        ];
+        let (stream, npu) = assemble("u55-256", &[layer]);
+        Vec::from_iter(miscompiled::find(&stream, npu).map(|operation| operation.mistake))
+    };
+    assert_eq!(column(4), [Mistake::UnreadBatch { unread_bytes: 4, input_bytes: 6 }]);
+    assert_eq!(column(0), []);
+    assert_eq!(column(1), []);
 }
 
 #[test]
@@ -187,10 +254,10 @@ fn real_streams_have_no_hazard_and_need_every_wait_that_waits_for_anything() {
                 let is_caught = !hazards.is_empty();
                 assert_ne!(is_caught, waits_for_nothing(&stream, wait), "{}", path.display());
                 waits += 1;
-                caught += usize::from(is_caught);
+                caught += usize::from(hazards.iter().any(|hazard| hazard.is_certain));
             }
         }
     }
-    println!("{caught} of {waits} deleted waits were caught");
-    assert!(caught > 3000);
+    println!("{caught} of {waits} deleted waits were caught as errors");
+    assert!(waits > 3000 && 100 * caught >= 95 * waits);
 }

@@ -50,9 +50,7 @@ pub fn completed(
     }
     let payload = Payload::parse(bytes)?;
     let (npu, mut needs) = (payload.accelerator, Needs::default());
-    let fast_bytes = usage::reach(&payload.stream, npu)
-        .get(usize::from(region::FAST_SCRATCH))
-        .map_or(0, |&it| aligned(it));
+    let fast_bytes = aligned(usage::reach_in(&payload.stream, npu, region::FAST_SCRATCH));
     let scratch = Scratch { bytes: scratch_bytes, fast_bytes, fast_is_separate: fast_bytes > 0 };
     let part = needs.add_part(&payload, weights, &scratch);
 

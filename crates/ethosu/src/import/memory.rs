@@ -6,7 +6,9 @@ use super::payload::Payload;
 use crate::graph::{Bytes, Part, Region, Role, Tensor, Window, aligned, region};
 use crate::{Product, command};
 
-const RUNTIME_ROLES: [Role; 4] = [Role::Scratch, Role::Scratch, Role::Input, Role::Output];
+/// Those of regions 1 and up.
+const RUNTIME_ROLES: [Role; 5] =
+    [Role::Scratch, Role::Scratch, Role::Input, Role::Output, Role::Scratch];
 
 /// The scratch sizes as the file declares them.
 pub struct Scratch {
@@ -72,11 +74,24 @@ impl Needs {
     /// Makes a region at least this long, if it is one of Vela's runtime regions.
     pub fn add(&mut self, region: u8, bytes: u64) -> Window {
         if is_runtime(region) {
-            let slot = usize::from(region - 1);
-            self.runtime.resize(self.runtime.len().max(slot + 1), 0);
-            self.runtime[slot] = self.runtime[slot].max(bytes);
+            self.grow(region, bytes);
         }
         Window { region, offset: 0, bytes }
+    }
+
+    /// Gives `part` a further base pointer. Those that it lacks before that one see no bytes.
+    pub fn add_base(&mut self, part: &mut Part, region: u8, bytes: u64) {
+        self.grow(region, bytes);
+        for unused in part.bases.len() as u8..region {
+            part.bases.push(Window { region: unused, offset: 0, bytes: 0 });
+        }
+        part.bases.push(Window { region, offset: 0, bytes });
+    }
+
+    fn grow(&mut self, region: u8, bytes: u64) {
+        let slot = usize::from(region - 1);
+        self.runtime.resize(self.runtime.len().max(slot + 1), 0);
+        self.runtime[slot] = self.runtime[slot].max(bytes);
     }
 
     pub fn into_regions(self) -> Vec<Region> {

@@ -31,7 +31,8 @@ pub fn read(bytes: &[u8]) -> Result<Import, Error> {
     let scratch = Scratch {
         bytes: arrays.scratch_bytes("scratch")?,
         fast_bytes: arrays.scratch_bytes("scratch_fast")?,
-        fast_is_separate: arrays.integers("scratch_fast_region")? == [region::FAST_SCRATCH.into()],
+        fast_is_separate: arrays.integers("scratch_fast_region")?
+            == [i64::from(region::FAST_SCRATCH)],
     };
     let mut needs = Needs::default();
     let part = needs.add_part(&payload, weights.into(), &scratch);

@@ -19,6 +19,8 @@ mod feature_map;
 pub mod hazard;
 #[doc(hidden)]
 pub mod layers;
+#[doc(hidden)]
+pub mod miscompiled;
 pub(crate) mod operation;
 #[doc(hidden)]
 pub mod queue;

@@ -5,9 +5,12 @@ use std::ops::Range;
 use super::operation::Work;
 use super::{FeatureMap, Memory, Operation, Span, operations};
 use crate::Accelerator;
+use crate::graph::Tensor;
 
 /// The most bytes of input, and the most pieces of tensors, that [`unread`] follows.
 const MAX_FOLLOWED: u64 = 1 << 25;
+/// Following one piece takes as long as following this many bytes.
+const PIECE_COST: u64 = 8;
 
 /// The bytes that each region needs, up to the last that is used and the first undefined command.
 pub fn reach(stream: &[u8], npu: Accelerator) -> Vec<u64> {
@@ -22,56 +25,115 @@ pub fn reach(stream: &[u8], npu: Accelerator) -> Vec<u64> {
     needs
 }
 
-/// For each of `inputs`: how many of its bytes are never read, or are overwritten first.
+/// Likewise for one region.
+pub fn reach_in(stream: &[u8], npu: Accelerator, region: u8) -> u64 {
+    reach(stream, npu).get(usize::from(region)).copied().unwrap_or(0)
+}
+
+/// For each of `inputs`: how many of its bytes have no effect, because the stream neither reads
+/// them before it overwrites them, nor leaves them as part of one of `outputs`.
 ///
-/// `None` if the stream cannot be decoded, or is too large to follow.
+/// `None` if the stream cannot be decoded or is too large to follow, or if the inputs are not all
+/// in one region.
 pub fn unread(
     stream: &[u8],
     npu: Accelerator,
-    region: u8,
-    inputs: &[Range<u64>],
+    inputs: &[&Tensor],
+    outputs: &[&Tensor],
 ) -> Option<Vec<u64>> {
-    #[derive(Clone, Copy, PartialEq)]
-    enum Byte {
-        Untouched,
-        Read,
-        Overwritten,
-    }
-    let start = inputs.iter().map(|input| input.start).min()?;
-    let length =
-        inputs.iter().map(|input| input.end - start).max().filter(|&it| it <= MAX_FOLLOWED)?;
-    let within = |span: Span| {
-        let clip = |at: i64| at.saturating_sub_unsigned(start).clamp(0, length as i64) as usize;
-        if span.memory == Memory::Region(region) { clip(span.start)..clip(span.end) } else { 0..0 }
-    };
-
-    let (mut bytes, mut untouched, mut budget) =
-        (vec![Byte::Untouched; length as usize], length, 8 * MAX_FOLLOWED);
+    let places = inputs.iter().map(|input| place(input)).collect::<Option<Vec<_>>>()?;
+    let mut watch = Watch::over(&places)?;
     let mut has_branched = false;
     for operation in operations(stream, npu) {
         let operation = operation.ok()?;
         // What follows a branch may be passed over, so its writes hide nothing for certain.
         has_branched |= matches!(operation.work, Work::Branch { .. });
-        if untouched == 0 {
+        if watch.untouched == 0 {
             break;
-        } else if operation.accesses().into_iter().all(|access| within(access.span).is_empty()) {
+        }
+        if operation.accesses().iter().all(|access| watch.indices(access.span).is_empty()) {
             continue;
         }
         for (span, writes) in pieces(&operation) {
-            let piece = &mut bytes[if writes && has_branched { 0..0 } else { within(span) }];
-            budget = budget.checked_sub(8 + piece.len() as u64)?;
-            for byte in piece.iter_mut().filter(|byte| **byte == Byte::Untouched) {
-                (*byte, untouched) =
-                    (if writes { Byte::Overwritten } else { Byte::Read }, untouched - 1);
+            match (writes, has_branched) {
+                (false, _) => watch.touch(span, Fate::Read)?,
+                (true, false) => watch.touch(span, Fate::Overwritten)?,
+                (true, true) => watch.spend(0)?,
             }
         }
     }
-    let mut count = |input: &Range<u64>| {
-        let own = &bytes[(input.start - start) as usize..(input.end - start) as usize];
-        budget = budget.checked_sub(own.len() as u64)?;
-        Some(own.iter().filter(|&&byte| byte != Byte::Read).count() as u64)
-    };
-    inputs.iter().map(&mut count).collect()
+    for output in outputs.iter().filter_map(|output| place(output)) {
+        watch.touch(output, Fate::Read)?;
+    }
+    places.into_iter().map(|input| watch.count_unread(input)).collect()
+}
+
+fn place(tensor: &Tensor) -> Option<Span> {
+    let location = tensor.location?;
+    Some(Span::new(Memory::Region(location.region), location.offset.into(), tensor.bytes()))
+}
+
+/// The first thing that happens to a byte.
+#[derive(Clone, Copy, PartialEq)]
+enum Fate {
+    Untouched,
+    Read,
+    Overwritten,
+}
+
+/// The fate of each byte in a stretch of memory.
+struct Watch {
+    hull: Span,
+    fates: Vec<Fate>,
+    untouched: u64,
+    budget: u64,
+}
+
+impl Watch {
+    fn over(spans: &[Span]) -> Option<Self> {
+        let memory = spans.first()?.memory;
+        let start = spans.iter().map(|span| span.start).min()?;
+        let end = spans.iter().map(|span| span.end).max()?;
+        let hull = Span { memory, start, end };
+        if hull.bytes() > MAX_FOLLOWED || spans.iter().any(|span| span.memory != memory) {
+            return None;
+        }
+        Some(Self {
+            hull,
+            fates: vec![Fate::Untouched; hull.bytes() as usize],
+            untouched: hull.bytes(),
+            budget: PIECE_COST * MAX_FOLLOWED,
+        })
+    }
+
+    /// Where in `fates` the watched bytes of `span` are.
+    fn indices(&self, span: Span) -> Range<usize> {
+        let Span { memory, start, end } = self.hull;
+        let index = |address: i64| (address.clamp(start, end) - start) as usize;
+        if span.memory == memory { index(span.start)..index(span.end) } else { 0..0 }
+    }
+
+    /// Pays for looking at one piece of this length. `None` once the budget is spent.
+    fn spend(&mut self, bytes: usize) -> Option<()> {
+        self.budget = self.budget.checked_sub(PIECE_COST + bytes as u64)?;
+        Some(())
+    }
+
+    fn touch(&mut self, span: Span, fate: Fate) -> Option<()> {
+        let indices = self.indices(span);
+        self.spend(indices.len())?;
+        for byte in self.fates[indices].iter_mut().filter(|byte| **byte == Fate::Untouched) {
+            *byte = fate;
+            self.untouched -= 1;
+        }
+        Some(())
+    }
+
+    fn count_unread(&mut self, span: Span) -> Option<u64> {
+        let indices = self.indices(span);
+        self.spend(indices.len())?;
+        Some(self.fates[indices].iter().filter(|&&fate| fate != Fate::Read).count() as u64)
+    }
 }
 
 /// Each unbroken run of bytes that it reads and then writes, weights and tables aside.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use ethosu::import::pte;
 use serde::Serialize;
 
 use crate::Finding;
@@ -27,7 +28,7 @@ pub enum Format {
     Ucpl,
     /// None that npukit reads.
     Unknown,
-    /// An ExecuTorch program: a `.pte`, or a `.bpte` with its test cases.
+    /// An ExecuTorch program: a `.pte`, a `.bpte` with its test cases, or one delegate's data.
     Pte,
     /// An Ethos-U command stream in its driver's wrapping, as Renesas's generated C has it.
     Payload,
@@ -98,7 +99,9 @@ pub(crate) fn detect(start: &[u8]) -> Content {
         () if has(4, b"TFL3") || (has(0, b"PK\x03\x04") && has(30, b"cmd_data.npy")) => {
             Content::Model(Format::Vela)
         }
-        () if has(4, b"ET12") || has(4, b"BP08") => Content::Model(Format::Pte),
+        () if has(4, b"ET12") || has(4, b"BP08") || pte::is_delegate(start) => {
+            Content::Model(Format::Pte)
+        }
         // The first action gives the NPU, or is padding.
         () if has(0, b"COP1\x01") || has(0, b"COP1\x05") || has(0, b"COP2\x01\0") => {
             Content::Model(Format::Payload)

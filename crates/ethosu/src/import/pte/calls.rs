@@ -1,15 +1,17 @@
 //! A method's instructions, each with the values that it reads and writes.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::delegate::Blob;
 use super::file::{File, text};
+use super::state::State;
 use super::value::{Home, Values};
-use super::{Delegate, Error, damaged, schema};
+use super::{BACKEND, Delegate, Error, damaged, key, schema};
 use crate::import::{MAX_ENDS, flatbuffer};
 
 /// The second is its name in version 0.5.
-const BACKENDS: [&str; 2] = ["EthosUBackend", "ArmBackend"];
+const BACKENDS: [&str; 2] = [BACKEND, "ArmBackend"];
 
 pub struct Calls {
     pub list: Vec<Call>,
@@ -32,10 +34,13 @@ pub struct Call {
 
 pub enum Action {
     Kernel,
-    /// With a blob if it is for an Ethos-U.
     Delegate {
-        blob: Option<Blob>,
+        /// Its place in the method's table of delegates. Several calls can name one.
+        number: i32,
+        /// `None` unless it is for an Ethos-U.
+        blob: Option<Box<Blob>>,
         specs: Vec<(String, String)>,
+        has_planned_scratch: bool,
     },
     ControlFlow,
 }
@@ -89,12 +94,16 @@ impl Calls {
 
     /// Makes one delegate the whole method. They are counted in the order in which they are called.
     pub fn keep_delegate(&mut self, number: usize) -> Option<()> {
-        let call = self
+        let mut call = self
             .list
             .drain(..)
             .filter(|call| matches!(call.action, Action::Delegate { .. }))
             .nth(number)?;
         call.blob()?;
+        // The method's arenas are left behind.
+        if let Action::Delegate { has_planned_scratch, .. } = &mut call.action {
+            *has_planned_scratch = false;
+        }
         *self = Self {
             inputs: call.inputs.clone(),
             outputs: call.outputs.clone(),
@@ -103,24 +112,35 @@ impl Calls {
         };
         Some(())
     }
+
+    /// That of each delegate that has one, however often it is called.
+    pub fn states(&self) -> Vec<&State> {
+        let states = self.list.iter().filter_map(|call| {
+            let Action::Delegate { number, blob, .. } = &call.action else { return None };
+            Some((number, blob.as_ref()?.state.as_ref()?))
+        });
+        BTreeMap::from_iter(states).into_values().collect()
+    }
 }
 
 impl Call {
     pub fn blob(&self) -> Option<&Blob> {
-        if let Action::Delegate { blob, .. } = &self.action { blob.as_ref() } else { None }
+        if let Action::Delegate { blob, .. } = &self.action { blob.as_deref() } else { None }
     }
 
     pub fn describe_delegate(&self) -> Option<Delegate> {
-        let Action::Delegate { blob, specs } = &self.action else { return None };
-        let (scratch_bytes, fast_scratch_bytes) =
-            blob.as_ref().map_or((0, 0), |it| (it.scratch_bytes, it.fast_scratch_bytes));
-        let npu = blob.as_ref().map(|blob| blob.payload.accelerator);
-        Some(Delegate {
+        let Action::Delegate { blob, specs, has_planned_scratch, .. } = &self.action else {
+            return None;
+        };
+        let description = Delegate {
             backend: self.name.to_string(),
             specs: specs.clone(),
-            npu,
-            scratch_bytes,
-            fast_scratch_bytes,
+            has_planned_scratch: *has_planned_scratch,
+            ..Delegate::default()
+        };
+        Some(match blob {
+            Some(blob) => blob.describe(description),
+            None => description,
         })
     }
 }
@@ -161,36 +181,67 @@ fn delegate(
     let table = method.delegates().and_then(|list| list.iter().nth(number.try_into().ok()?));
     let table = table.ok_or_else(|| damaged(format!("delegate {number} is named, but absent")))?;
     let name = flatbuffer::operator_name(&text(table.backend()));
-    let data = table.data().filter(|_| BACKENDS.contains(&&*name)).map(|it| file.delegate_data(it));
-    let blob = data.map(|data| Blob::parse(file, &data?)).transpose()?;
+    let specs = text_specs(file, table)?;
+    let blob = match table.data() {
+        Some(reference) if BACKENDS.contains(&&*name) => {
+            let fetch =
+                |block: &str, key: &[u8]| file.block_data(key, key::tag(&specs, block).as_deref());
+            let blob = Blob::parse(&file.delegate_data(reference)?, &fetch)?;
+            file.spend(blob.stored_bytes())?;
+            Some(Box::new(blob))
+        }
+        _ => None,
+    };
 
-    let mut specs = Vec::new();
-    for spec in table.specs().into_iter().flatten() {
-        let (key, value) = (text(spec.key()), text(spec.value()));
-        file.spend(64 + (key.len() + value.len()) as u64)?;
-        specs
-            .extend((!value.contains(['\0', char::REPLACEMENT_CHARACTER])).then_some((key, value)));
-    }
     let mut inputs = values.flatten(file, call.arguments().into_iter().flatten())?;
     let is_input = |&index: &usize| {
         is_set[index] || values.tensor(index).is_none_or(|it| matches!(it.home, Home::Constant(_)))
     };
     let count = match &blob {
         None => inputs.iter().rposition(is_input).map_or(0, |last| last + 1),
-        Some(Blob { inputs: own, outputs, .. }) if own.len() + outputs.len() != inputs.len() => {
-            return Err(damaged(format!(
-                "delegate {number} is called with {} tensors, but its tables list {}",
-                inputs.len(),
-                own.len() + outputs.len()
-            )));
+        Some(blob) => {
+            check_arguments(blob, &inputs, values)
+                .map_err(|fault| damaged(format!("delegate {number} is called with {fault}")))?;
+            blob.inputs.len()
         }
-        Some(_) if inputs.iter().any(|&index| values.tensor(index).is_none()) => {
-            return Err(damaged(format!(
-                "delegate {number} is called with a value that is no tensor"
-            )));
-        }
-        Some(blob) => blob.inputs.len(),
     };
     let outputs = inputs.split_off(count);
-    Ok(Call { name, action: Action::Delegate { blob, specs }, inputs, outputs })
+    let has_planned_scratch = call.scratch().is_some_and(|buffers| !buffers.is_empty());
+    let action = Action::Delegate { number, blob, specs, has_planned_scratch };
+    Ok(Call { name, action, inputs, outputs })
+}
+
+fn text_specs(
+    file: &File<'_>,
+    delegate: schema::Delegate<'_>,
+) -> Result<Vec<(String, String)>, Error> {
+    /// What a spec takes in a report beside its text, roughly.
+    const SPEC_BYTES: u64 = 64;
+    let mut specs = Vec::new();
+    for spec in delegate.specs().into_iter().flatten() {
+        let name = text(spec.key());
+        let value = text(spec.value());
+        file.spend(SPEC_BYTES + (name.len() + value.len()) as u64)?;
+        if !value.contains(['\0', char::REPLACEMENT_CHARACTER]) {
+            specs.push((name, value));
+        }
+    }
+    Ok(specs)
+}
+
+/// The runtime refuses the same. It lets an output's length differ, since rows may be padded.
+fn check_arguments(blob: &Blob, arguments: &[usize], values: &Values) -> Result<(), String> {
+    let ports = blob.inputs.len() + blob.outputs.len();
+    if arguments.len() != ports {
+        return Err(format!("{} tensors, but its tables list {ports}", arguments.len()));
+    }
+    for (number, &index) in arguments.iter().enumerate() {
+        let bytes = values.tensor(index).ok_or("a value that is no tensor")?.layout.bytes();
+        if let Some(port) = blob.inputs.get(number)
+            && port.bytes() != bytes
+        {
+            return Err(format!("{bytes} bytes for input {number}, which has {}", port.bytes()));
+        }
+    }
+    Ok(())
 }

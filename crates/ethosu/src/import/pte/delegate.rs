@@ -1,15 +1,13 @@
-//! What the Ethos-U backend stores for one delegate: a row of named blocks.
+//! One delegate of the Ethos-U backend: its commands, its weights and the memory that it needs.
 
-use std::collections::HashMap;
-
-use super::file::File;
-use super::{Error, damaged};
-use crate::graph::{Bytes, region};
-use crate::import::MAX_ENDS;
+use super::blocks::{Blocks, Fetch};
+use super::port::Port;
+use super::state::State;
+use super::{Delegate, Error, damaged};
+use crate::graph::{Bytes, Part, aligned, region};
+use crate::import::memory::{Needs, Scratch};
 use crate::import::payload::Payload;
 use crate::stream::usage;
-
-const HEAD_BYTES: usize = 32;
 
 pub struct Blob {
     pub payload: Payload,
@@ -17,100 +15,100 @@ pub struct Blob {
     pub scratch_bytes: u64,
     /// It is stored nowhere, so this is as far as the stream reaches.
     pub fast_scratch_bytes: u64,
+    pub state: Option<State>,
     pub inputs: Vec<Port>,
     pub outputs: Vec<Port>,
 }
 
-/// Where the runtime copies a tensor to or from, in scratch.
-#[derive(Clone, Copy)]
-pub struct Port {
-    pub offset: u32,
-    pub bytes: u64,
-}
-
 impl Blob {
-    pub fn parse(file: &File<'_>, data: &Bytes) -> Result<Self, Error> {
-        let blocks = blocks(file, data)?;
-        let block = |name: &str| {
-            blocks.get(name.as_bytes()).ok_or_else(|| damaged(format!("a delegate has no {name}")))
-        };
-        let payload =
-            Payload::parse(block("cmd_data")?).map_err(|error| damaged(error.to_string()))?;
-        let weights = block("weight_data")?.clone();
-        file.spend((payload.stream.len() + weights.len()) as u64)?;
+    pub fn parse(data: &Bytes, fetch: Fetch<'_>) -> Result<Self, Error> {
+        let blocks = Blocks::read(data, fetch)?;
+        let commands = blocks.require("cmd_data")?;
+        let payload = Payload::parse(commands).map_err(|error| damaged(error.to_string()))?;
         // Up to version 0.6 the scratch itself is there, full of zeros.
-        let scratch_bytes = match block("scratch_data") {
-            Ok(zeros) => zeros.len() as u64,
-            Err(_) => words(block("scratch_size")?)
-                .next()
-                .ok_or_else(|| damaged("a delegate's scratch_size is empty"))?
-                .into(),
+        let scratch_bytes = match blocks.get("scratch_data") {
+            Some(zeros) => zeros.len() as u64,
+            None => blocks.size("scratch_size")?,
         };
-        let [inputs, outputs] = ["inputs", "outputs"].map(|name| {
-            let ports = ports(block(name)?).ok_or_else(|| {
-                damaged(format!("a delegate's table of {name} has no known layout"))
-            })?;
-            match ports
-                .iter()
-                .all(|port| port.bytes.saturating_add(port.offset.into()) <= scratch_bytes)
-            {
-                true => Ok(ports),
-                false => Err(damaged(format!(
-                    "a delegate has {name} outside its {scratch_bytes} bytes of scratch"
-                ))),
-            }
-        });
-        let reach = usage::reach(&payload.stream, payload.accelerator);
-        let fast_scratch_bytes =
-            reach.get(usize::from(region::FAST_SCRATCH)).map_or(0, |&it| crate::graph::aligned(it));
-        Ok(Self {
-            payload,
-            weights,
+        let mut blob = Self {
+            weights: blocks.require("weight_data")?.clone(),
             scratch_bytes,
-            fast_scratch_bytes,
-            inputs: inputs?,
-            outputs: outputs?,
-        })
+            fast_scratch_bytes: aligned(usage::reach_in(
+                &payload.stream,
+                payload.accelerator,
+                region::FAST_SCRATCH,
+            )),
+            state: State::read(&blocks)?,
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+            payload,
+        };
+        blob.inputs = blob.ports(&blocks, "inputs", region::INPUTS)?;
+        blob.outputs = blob.ports(&blocks, "outputs", region::OUTPUTS)?;
+        Ok(blob)
     }
-}
 
-fn blocks<'a>(file: &File<'_>, data: &'a Bytes) -> Result<HashMap<&'a [u8], Bytes>, Error> {
-    let (mut blocks, mut rest) = (HashMap::new(), &data[..]);
-    loop {
-        let cut_short = || damaged("a delegate's data is cut short");
-        let (head, body) = rest.split_first_chunk::<HEAD_BYTES>().ok_or_else(cut_short)?;
-        let name = head[..16].split(|&byte| byte == 0).next().unwrap_or_default();
-        if name == b"vela_end_stream" {
-            return Ok(blocks);
+    /// They lie in scratch or, if the delegate was compiled for direct drive, in `own_region`.
+    fn ports(&self, blocks: &Blocks, name: &str, own_region: u8) -> Result<Vec<Port>, Error> {
+        let mut ports = Port::read_table(blocks.require(name)?)
+            .ok_or_else(|| damaged(format!("a delegate's table of {name} has no known layout")))?;
+        for port in &mut ports {
+            let room = if self.payload.separate_io {
+                if port.location.region != own_region {
+                    let fault = format!("a delegate has {name} outside region {own_region}");
+                    return Err(damaged(format!("{fault}, where its commands expect them")));
+                }
+                i32::MAX.unsigned_abs().into()
+            } else {
+                // The runtime then ignores the record's region.
+                port.location.region = region::SCRATCH;
+                self.scratch_bytes
+            };
+            if port.end() > room {
+                let region = port.location.region;
+                let fault = format!("a delegate has {name} past byte {room} of region {region}");
+                return Err(damaged(fault));
+            }
         }
-        file.spend(HEAD_BYTES as u64)?;
-        let (length, is_external) =
-            (words(&head[16..]).next().unwrap_or(0) as usize, head[20] == 1);
-        let content = body.get(..length).ok_or_else(cut_short)?;
-        blocks
-            .insert(name, if is_external { file.named(content)? } else { data.slice_ref(content) });
-        rest = body.get(length.next_multiple_of(16)..).ok_or_else(cut_short)?;
+        Ok(ports)
     }
-}
 
-/// A count, and then for each a shape, the width of an element, an offset and a region.
-fn ports(table: &[u8]) -> Option<Vec<Port>> {
-    let words = Vec::from_iter(words(table).take(1 + 9 * MAX_ENDS + 1));
-    let (&count, records) = words.split_first()?;
-    // Up to version 0.7 a shape has four sizes and ends in zeros; since then, six.
-    let length =
-        [9, 7].into_iter().find(|&length| records.len() as u64 == u64::from(count) * length)?;
-    let port = |record: &[u32]| {
-        let (shape, &[width, offset, _]) = record.split_last_chunk()?;
-        let sizes = shape.iter().filter(|&&size| size != 0 || length == 9);
-        Some(Port {
-            offset,
-            bytes: sizes.fold(width.into(), |bytes: u64, &size| bytes.saturating_mul(size.into())),
-        })
-    };
-    records.chunks(length as usize).map(port).collect()
-}
+    /// What reading it costs, for a file that calls it many times.
+    pub fn stored_bytes(&self) -> u64 {
+        let state_bytes = self.state.as_ref().map_or(0, |state| state.first_contents.len());
+        self.payload.stream.len() as u64 + self.weights.len() as u64 + state_bytes as u64
+    }
 
-fn words(bytes: &[u8]) -> impl Iterator<Item = u32> {
-    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes)
+    /// Its job for the NPU, whose memory is added to `needs`.
+    pub fn part(&self, needs: &mut Needs) -> Part {
+        let scratch = Scratch {
+            bytes: self.scratch_bytes,
+            fast_bytes: self.fast_scratch_bytes,
+            fast_is_separate: self.fast_scratch_bytes > 0,
+        };
+        let mut part = needs.add_part(&self.payload, self.weights.clone(), &scratch);
+        if self.payload.separate_io {
+            for (region, ports) in
+                [(region::INPUTS, &self.inputs), (region::OUTPUTS, &self.outputs)]
+            {
+                let end = ports.iter().map(Port::end).max().unwrap_or(0);
+                needs.add_base(&mut part, region, aligned(end));
+            }
+        }
+        if let Some(state) = &self.state {
+            needs.add_base(&mut part, region::STATE, state.bytes);
+        }
+        part
+    }
+
+    /// `description` with what this tells of the delegate.
+    pub fn describe(&self, description: Delegate) -> Delegate {
+        Delegate {
+            npu: Some(self.payload.accelerator),
+            scratch_bytes: self.scratch_bytes,
+            fast_scratch_bytes: self.fast_scratch_bytes,
+            state_bytes: self.state.as_ref().map_or(0, |state| state.bytes),
+            ..description
+        }
+    }
 }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use flatbuffers::{Follow, ForwardsUOffset, Vector, Verifiable};
 
-use super::{Error, Lookup, damaged, schema};
+use super::{Error, Lookup, damaged, key, schema};
 use crate::graph::Bytes;
 pub use crate::import::flatbuffer::text;
 use crate::import::flatbuffer::{self, MAX_EXPANSION};
@@ -22,6 +22,7 @@ pub struct File<'a> {
     lookup: Lookup<'a>,
     /// The data from outside the file, which counts towards its length.
     fetched: RefCell<HashSet<*const u8>>,
+    has_unchecked_data: Cell<bool>,
     budget: Cell<u64>,
 }
 
@@ -35,6 +36,7 @@ impl<'a> File<'a> {
             named: keys(program.named_data()).collect(),
             lookup,
             fetched: RefCell::default(),
+            has_unchecked_data: Cell::default(),
             budget,
         };
         let segments = program.segments().map_or(0, |segments| segments.len());
@@ -89,6 +91,24 @@ impl<'a> File<'a> {
             self.budget.update(|budget| budget + (data.len() * MAX_EXPANSION) as u64);
         }
         Ok(data)
+    }
+
+    /// The data of a delegate's external block, checked against its key if its tag is known.
+    pub fn block_data(&self, key: &[u8], tag: Option<&str>) -> Result<Bytes, Error> {
+        let data = self.named(key)?;
+        let Some(tag) = tag else {
+            self.has_unchecked_data.set(true);
+            return Ok(data);
+        };
+        self.spend(data.len() as u64)?;
+        if key::of(tag, &data).as_bytes() != key {
+            return Err(Error::WrongData(flatbuffer::clipped_text(key)));
+        }
+        Ok(data)
+    }
+
+    pub fn has_unchecked_data(&self) -> bool {
+        self.has_unchecked_data.get()
     }
 
     fn inline(&self, list: Tables<'a, schema::Data<'a>>, index: u32) -> Result<Bytes, Error> {

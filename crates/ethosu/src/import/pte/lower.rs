@@ -4,15 +4,13 @@ use base::DType;
 use primitives::{Element, Operation, Primitive, RECORD_BYTES};
 
 use super::calls::{Call, Calls};
-use super::delegate::Port;
 use super::file::File;
 use super::placement::{Place, Placement, place};
+use super::port::Port;
 use super::value::{Home, Value, Values};
-use super::{Error, damaged};
-use crate::graph::{
-    Bytes, Graph, Location, Operator, Part, Quantization, Step, Tensor, Work, region,
-};
-use crate::import::memory::{Needs, Scratch};
+use super::{COMPILER, Error, damaged};
+use crate::graph::{Bytes, Graph, Operator, Part, Quantization, Step, Tensor, Work, region};
+use crate::import::memory::Needs;
 use crate::import::storage::Storage;
 use crate::import::view::{Lowered, View, ensure, misfit, nest};
 
@@ -95,9 +93,7 @@ pub fn graph(file: &File<'_>, calls: &Calls, values: &Values) -> Result<Graph, E
     let (mut needs, mut parts, mut npu) = (Needs::default(), Vec::new(), None);
     needs.add(region::SCRATCH, 0);
     for blob in calls.list.iter().filter_map(Call::blob) {
-        let (bytes, fast_bytes) = (blob.scratch_bytes, blob.fast_scratch_bytes);
-        let scratch = Scratch { bytes, fast_bytes, fast_is_separate: fast_bytes > 0 };
-        parts.push(needs.add_part(&blob.payload, blob.weights.clone(), &scratch));
+        parts.push(blob.part(&mut needs));
         if *npu.get_or_insert(blob.payload.accelerator) != blob.payload.accelerator {
             return Err(damaged("the delegates of one method are compiled for different NPUs"));
         }
@@ -106,8 +102,7 @@ pub fn graph(file: &File<'_>, calls: &Calls, values: &Values) -> Result<Graph, E
     let mut storage = Storage::new(&regions, file.length());
     let placement =
         place(calls, values, |call| Kernel::of(call).is_some(), &mut storage).map_err(damaged)?;
-    let graph =
-        Graph { compiler: "ExecuTorch".into(), npu, regions, constants, ..Graph::default() };
+    let graph = Graph { compiler: COMPILER.into(), npu, regions, constants, ..Graph::default() };
 
     let mut builder = Builder { values, placement, storage, graph };
     let mut parts = parts.into_iter();
@@ -172,18 +167,17 @@ impl Builder<'_> {
             .chain(call.outputs.iter().zip(outputs).map(|it| (it, false)));
         for ((&index, port), is_input) in ends {
             let Some(tensor) = self.values.tensor(index) else { continue };
-            let location = Location { region: region::SCRATCH, offset: port.offset };
-            let at_port = Place { location, layout: tensor.layout.clone() };
+            let at_port = Place { location: port.location, layout: port.layout_of(&tensor.layout) };
             let (own, delegated) = (self.tensor(index, None), self.tensor(index, Some(&at_port)));
             if is_input { &mut part.inputs } else { &mut part.outputs }.push(delegated);
-            if self.placement.places[&index].location == location {
+            if self.placement.places[&index].location == port.location {
                 continue;
             }
 
-            let views = (port.bytes == tensor.layout.bytes())
+            let views = (port.bytes() == tensor.layout.bytes())
                 .then(|| Ok([view(&at_port)?, self.view(index)?]));
             let views = views.unwrap_or_else(|| {
-                Err(format!("the delegate has {} bytes for the tensor", port.bytes))
+                Err(format!("the delegate has {} bytes for the tensor", port.bytes()))
             });
             let primitives = views.and_then(|[port, own]| match is_input {
                 true => self.emit(Primitive::new(Operation::Copy), &port, &own),

@@ -1,13 +1,18 @@
 //! An ExecuTorch program whose methods call the Ethos-U backend.
 
+mod alone;
+mod blocks;
 mod bundle;
 mod calls;
 mod delegate;
 mod file;
+mod key;
 mod lower;
 mod placement;
+mod port;
 #[allow(warnings, unsafe_code, clippy::all, clippy::undocumented_unsafe_blocks)]
 mod schema;
+mod state;
 mod value;
 
 pub use bundle::{Case, Sample};
@@ -19,6 +24,12 @@ use value::Values;
 use crate::Accelerator;
 use crate::graph::{Bytes, Graph};
 
+/// The compiler of a program's graphs, and of the blobs that are made from them.
+pub const COMPILER: &str = "ExecuTorch";
+
+const BACKEND: &str = "EthosUBackend";
+const MAIN_METHOD: &str = "forward";
+
 /// Gives the data that a program names by a key and keeps in a `.ptd`.
 pub type Lookup<'a> = &'a dyn Fn(&[u8]) -> Option<Bytes>;
 
@@ -28,6 +39,8 @@ pub enum Error {
     Damaged(String),
     #[error("its data with the key {0} is kept in a .ptd")]
     MissingData(String),
+    #[error("the data with the key {0} does not have that SHA-256")]
+    WrongData(String),
     #[error("it has no part named {0}")]
     NoSuchPart(String),
 }
@@ -39,6 +52,8 @@ pub struct Program {
     pub chosen: usize,
     /// Those that a `.bpte` has for it.
     pub cases: Vec<Case>,
+    /// Whether a delegate names data by a key, and lacks the tag with which that could be checked.
+    pub has_unchecked_data: bool,
 }
 
 pub struct Method {
@@ -52,8 +67,13 @@ pub struct Method {
     pub arena_bytes: Vec<u64>,
     /// Whether it has a jump or a move, so that its steps are not simply taken in order.
     pub has_control_flow: bool,
+    /// What its delegates keep between runs. Each has a buffer of its own.
+    pub state_bytes: u64,
+    /// Why the graph's states are not all of that, if they are not.
+    pub state_obstacle: Option<&'static str>,
 }
 
+#[derive(Default)]
 pub struct Delegate {
     pub backend: String,
     /// The compile specs that are text.
@@ -62,17 +82,28 @@ pub struct Delegate {
     pub npu: Option<Accelerator>,
     pub scratch_bytes: u64,
     pub fast_scratch_bytes: u64,
+    pub state_bytes: u64,
+    /// Whether its scratch lies in the method's planned arenas.
+    pub has_planned_scratch: bool,
+}
+
+/// Whether a file that starts so is one delegate's data, outside any program.
+pub fn is_delegate(start: &[u8]) -> bool {
+    start.starts_with(blocks::FIRST.as_bytes())
 }
 
 /// `part` is a method's name or `delegateN`. With none: `forward`, or else the first method that
 /// has instructions.
 pub fn read(bytes: &Bytes, part: Option<&str>, lookup: Lookup<'_>) -> Result<Program, Error> {
+    if is_delegate(bytes) {
+        return alone::read(bytes, part);
+    }
     let (program, suites) = bundle::open(bytes)?;
     let file = File::open(&program, lookup)?;
     let tables = Vec::from_iter(file.program.methods().into_iter().flatten());
     let named = |name: &str| tables.iter().position(|table| text(table.name()) == name);
     let has_work = |table: &schema::Method<'_>| calls::instructions(*table).next().is_some();
-    let main = named("forward").or_else(|| tables.iter().position(has_work)).unwrap_or(0);
+    let main = named(MAIN_METHOD).or_else(|| tables.iter().position(has_work)).unwrap_or(0);
     let no_such_part = |name: &str| Error::NoSuchPart(name.into());
     let (chosen, delegate) = match part.map(|name| (name, named(name))) {
         None if tables.is_empty() => return Err(damaged("it has no method")),
@@ -97,9 +128,18 @@ pub fn read(bytes: &Bytes, part: Option<&str>, lookup: Lookup<'_>) -> Result<Pro
         }
         let arenas =
             table.arena_sizes().into_iter().flatten().skip(1).filter(|_| !calls.is_excerpt);
+        let mut graph = lower::graph(&file, &calls, &values)?;
+        let states = calls.states();
+        let state_obstacle = match states[..] {
+            [] => None,
+            [state] => state.add_to(&mut graph).err(),
+            _ => Some("several delegates keep state, and a blob has one region for it"),
+        };
         Ok(Method {
             name: text(table.name()),
-            graph: lower::graph(&file, &calls, &values)?,
+            graph,
+            state_bytes: states.iter().map(|state| state.bytes).sum(),
+            state_obstacle,
             constant: constant(table),
             delegates: calls.list.iter().filter_map(|call| call.describe_delegate()).collect(),
             arena_bytes: arenas.map(|bytes| bytes.max(0).unsigned_abs()).collect(),
@@ -111,7 +151,7 @@ pub fn read(bytes: &Bytes, part: Option<&str>, lookup: Lookup<'_>) -> Result<Pro
     };
     let methods = tables.iter().enumerate().map(read_method).collect::<Result<Vec<_>, Error>>()?;
     let cases = bundle::cases(suites.filter(|_| delegate.is_none()), &methods[chosen].name, bytes)?;
-    Ok(Program { methods, chosen, cases })
+    Ok(Program { methods, chosen, cases, has_unchecked_data: file.has_unchecked_data() })
 }
 
 fn constant(method: schema::Method<'_>) -> Option<f64> {

@@ -6,9 +6,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::calls::{Call, Calls};
-use super::delegate::Port;
+use super::port::Port;
 use super::value::{Home, Layout, Values};
-use crate::graph::{Location, region};
+use crate::graph::Location;
 use crate::import::storage::Storage;
 use crate::import::view::Lowered;
 
@@ -60,17 +60,15 @@ pub fn place(
         })
         .collect();
     let fits = |index: usize, port: &Port| {
-        let is_as_delegated = |it: &super::value::Tensor| {
-            it.layout.is_plain() || it.layout.order == layouts[&index].order
-        };
-        values
-            .tensor(index)
-            .is_some_and(|it| it.layout.bytes() == port.bytes && is_as_delegated(it))
+        values.tensor(index).is_some_and(|tensor| {
+            tensor.layout.bytes() == port.bytes()
+                && port.layout_of(&tensor.layout).lies_like(&layouts[&index])
+        })
     };
-    let in_scratch = in_scratch(calls, &lives, fits);
+    let at_ports = at_ports(calls, &lives, fits);
 
     let mut arenas = BTreeMap::<u32, u64>::new();
-    for (_, _, tensor) in tensors().filter(|(index, ..)| !in_scratch.contains_key(index)) {
+    for (_, _, tensor) in tensors().filter(|(index, ..)| !at_ports.contains_key(index)) {
         if let Home::Planned { arena, offset, .. } = tensor.home {
             let end = arenas.entry(arena).or_default();
             *end = offset.saturating_add(tensor.layout.bytes()).max(*end);
@@ -79,8 +77,8 @@ pub fn place(
     let arenas = arenas.into_iter().map(|(arena, bytes)| Ok((arena, storage.allot(bytes)?)));
     let arenas = arenas.collect::<Lowered<HashMap<_, _>>>()?;
     let places = tensors().map(|(index, _, tensor)| {
-        let location = match (in_scratch.get(&index), &tensor.home) {
-            (Some(&offset), _) => Location { region: region::SCRATCH, offset },
+        let location = match (at_ports.get(&index), &tensor.home) {
+            (Some(&location), _) => location,
             (None, Home::Constant(data)) => storage.constant(data.clone())?,
             (None, &Home::Planned { arena, offset, .. }) => {
                 Location { offset: arenas[&arena].offset + offset as u32, ..arenas[&arena] }
@@ -140,16 +138,17 @@ fn lives(
     (lives, states)
 }
 
-/// The offset of each tensor that can live at its delegate's port.
-fn in_scratch(
+/// The place of each tensor that can live at its delegate's port.
+fn at_ports(
     calls: &Calls,
     lives: &BTreeMap<usize, Life>,
     fits: impl Fn(usize, &Port) -> bool,
-) -> HashMap<usize, u32> {
+) -> HashMap<usize, Location> {
     let delegates = Vec::from_iter(
         (1..).zip(&calls.list).filter_map(|(time, call)| Some((time, call, call.blob()?))),
     );
-    let (mut offsets, mut free_from) = (HashMap::new(), 0);
+    let mut places = HashMap::new();
+    let mut free_from = 0;
     for (number, &(now, call, blob)) in delegates.iter().enumerate() {
         let next = delegates.get(number + 1).map_or(usize::MAX, |it| it.0);
         let written_at = |index: usize, port: &Port| match &lives[&index] {
@@ -164,16 +163,16 @@ fn in_scratch(
             if written_at(index, port).is_some_and(|time| time >= free_from)
                 && lives[&index].last_read == now
             {
-                offsets.insert(index, port.offset);
+                places.insert(index, port.location);
             }
         }
         free_from = now + 1;
         for (&index, port) in call.outputs.iter().zip(&blob.outputs) {
             if written_at(index, port).is_some() && lives[&index].last_read < next {
-                offsets.insert(index, port.offset);
+                places.insert(index, port.location);
                 free_from = free_from.max(lives[&index].last_read + 1);
             }
         }
     }
-    offsets
+    places
 }

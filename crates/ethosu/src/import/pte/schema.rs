@@ -3267,6 +3267,7 @@ impl<'a> ::flatbuffers::Follow<'a> for Call<'a> {
 impl<'a> Call<'a> {
     pub const VT_INDEX: ::flatbuffers::VOffsetT = 4;
     pub const VT_ARGUMENTS: ::flatbuffers::VOffsetT = 6;
+    pub const VT_SCRATCH: ::flatbuffers::VOffsetT = 8;
 
     #[inline]
     pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -3283,6 +3284,9 @@ impl<'a> Call<'a> {
         args: &'args CallArgs<'args>,
     ) -> ::flatbuffers::WIPOffset<Call<'bldr>> {
         let mut builder = CallBuilder::new(_fbb);
+        if let Some(x) = args.scratch {
+            builder.add_scratch(x);
+        }
         if let Some(x) = args.arguments {
             builder.add_arguments(x);
         }
@@ -3309,6 +3313,19 @@ impl<'a> Call<'a> {
             )
         }
     }
+    #[inline]
+    pub fn scratch(
+        &self,
+    ) -> Option<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Nothing<'a>>>> {
+        // Safety:
+        // Created from valid Table for this object
+        // which contains a valid value in this slot
+        unsafe {
+            self._tab.get::<::flatbuffers::ForwardsUOffset<
+                ::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Nothing>>,
+            >>(Call::VT_SCRATCH, None)
+        }
+    }
 }
 
 impl ::flatbuffers::Verifiable for Call<'_> {
@@ -3324,6 +3341,9 @@ impl ::flatbuffers::Verifiable for Call<'_> {
                 Self::VT_ARGUMENTS,
                 false,
             )?
+            .visit_field::<::flatbuffers::ForwardsUOffset<
+                ::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<Nothing>>,
+            >>("scratch", Self::VT_SCRATCH, false)?
             .finish();
         Ok(())
     }
@@ -3331,11 +3351,16 @@ impl ::flatbuffers::Verifiable for Call<'_> {
 pub struct CallArgs<'a> {
     pub index: i32,
     pub arguments: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, i32>>>,
+    pub scratch: Option<
+        ::flatbuffers::WIPOffset<
+            ::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<Nothing<'a>>>,
+        >,
+    >,
 }
 impl<'a> Default for CallArgs<'a> {
     #[inline]
     fn default() -> Self {
-        CallArgs { index: 0, arguments: None }
+        CallArgs { index: 0, arguments: None, scratch: None }
     }
 }
 
@@ -3356,6 +3381,15 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> CallBuilder<'a, 'b, A> {
         self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Call::VT_ARGUMENTS, arguments);
     }
     #[inline]
+    pub fn add_scratch(
+        &mut self,
+        scratch: ::flatbuffers::WIPOffset<
+            ::flatbuffers::Vector<'b, ::flatbuffers::ForwardsUOffset<Nothing<'b>>>,
+        >,
+    ) {
+        self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(Call::VT_SCRATCH, scratch);
+    }
+    #[inline]
     pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> CallBuilder<'a, 'b, A> {
         let start = _fbb.start_table();
         CallBuilder { fbb_: _fbb, start_: start }
@@ -3372,6 +3406,7 @@ impl ::core::fmt::Debug for Call<'_> {
         let mut ds = f.debug_struct("Call");
         ds.field("index", &self.index());
         ds.field("arguments", &self.arguments());
+        ds.field("scratch", &self.scratch());
         ds.finish()
     }
 }

@@ -185,6 +185,12 @@ impl Layout {
         self.order.iter().filter(|&&axis| self.shape[axis] != 1).is_sorted()
     }
 
+    /// Whether another layout of the same shape has each element at the same place.
+    pub fn lies_like(&self, other: &Self) -> bool {
+        let is_long = |axis: &&usize| self.shape[**axis] != 1;
+        self.order.iter().filter(is_long).eq(other.order.iter().filter(is_long))
+    }
+
     pub fn plain(&self) -> Self {
         Self { order: (0..self.shape.len()).collect(), ..self.clone() }
     }

@@ -16,8 +16,9 @@ use super::memory::{Needs, Scratch};
 use super::payload::Payload;
 use super::{Import, MAX_ENDS, distinct_states, inconsistent, job};
 use crate::graph::{
-    Bytes, Graph, Location, NPU_OPERATOR, Operator, Part, Step, Tensor, Work, region,
+    Bytes, Graph, Location, NPU_OPERATOR, Operator, Part, Step, Tensor, Work, aligned, region,
 };
+use crate::stream::usage;
 use crate::vela::{Error, Refusal};
 
 /// Of all steps together. Each takes four bytes in the file, and hundreds in a report.
@@ -128,9 +129,11 @@ impl<'a> Reader<'a> {
             return Err(inconsistent(format!("one part is for {npu}, and another for {other}")));
         }
 
+        // Older versions of Vela list these as inputs, so that an interpreter gives them a place.
+        self.graph.inputs.retain(|input| ![scratch, fast].contains(input));
         let scratch = Scratch {
-            bytes: self.graph.tensors[scratch].bytes(),
-            fast_bytes: self.graph.tensors[fast].bytes(),
+            bytes: self.scratch_bytes(scratch, &payload, region::SCRATCH),
+            fast_bytes: self.scratch_bytes(fast, &payload, region::FAST_SCRATCH),
             fast_is_separate: fast != scratch,
         };
         let part = self.needs.add_part(&payload, self.file.data(weights)?, &scratch);
@@ -143,6 +146,14 @@ impl<'a> Reader<'a> {
         Ok(part)
     }
 
+    /// Some files declare a length of 0, and rely on the interpreter's arena to be large enough.
+    fn scratch_bytes(&self, tensor: usize, payload: &Payload, region: u8) -> u64 {
+        match self.graph.tensors[tensor].bytes() {
+            0 => aligned(usage::reach_in(&payload.stream, payload.accelerator, region)),
+            declared => declared,
+        }
+    }
+
     fn finish(self) -> Result<Import, Error> {
         let Self { mut graph, mut needs, .. } = self;
         graph.compiler = plan::compiler(&self.file, graph.npu.is_some())?;
@@ -150,7 +161,8 @@ impl<'a> Reader<'a> {
         let nested = self.file.nested_operators().filter(|name| seen.insert(*name));
         graph.nested_operators = nested.cloned().collect();
         let ends = graph.tensors.iter().filter_map(|tensor| Some(tensor.span()?.end));
-        let planned_arena_bytes = ends.max().unwrap_or(0);
+        let scratch = graph.parts().map(|part| part.bases[usize::from(region::SCRATCH)].bytes);
+        let planned_arena_bytes = ends.chain(scratch).max().unwrap_or(0);
         if self.has_separate_io {
             move_ends_to_own_regions(&mut graph);
         }

@@ -1,5 +1,9 @@
 //! BLOCKDEP. With a value d, job i of a kernel may run while block j from the end of the previous
 //! one is unwritten, whenever i + j < d.
+//!
+//! That is the rule in Vela's `CalcBlockDep`, but Vela estimates what each job reads. It lays the
+//! jobs' fields edge to edge, so where a stride is larger than the kernel they fall short of the
+//! real ones, and its BLOCKDEP can be too large. Here the fields are exact.
 
 use std::ops::Range;
 
@@ -19,7 +23,9 @@ pub fn early_read(
     let (Some(writer), Some(reader)) = (old.operation.compute(), new.operation.compute()) else {
         return Ok(None);
     };
-    let overlap_jobs = reader.tiling.overlap;
+    // The second operand matters only if it needs a smaller value than the first.
+    let mut overlap_jobs = reader.tiling.overlap;
+    let mut hazard = None;
     // The order in which a product reads its weights is not known.
     let second = reader.ifm2.as_ref().filter(|_| !matches!(reader.kind, Kind::Product));
     for (operand, map) in [("ifm", Some(&reader.ifm)), ("ifm2", second)] {
@@ -37,11 +43,13 @@ pub fn early_read(
                 (0..=distance).filter_map(|job| jobs.get(job).zip(blocks.get(distance - job)));
             if let Some(span) = pairs.find_map(|(job, block)| shared(job, block)) {
                 let remedy = Remedy::BlockDependency(distance);
-                return Ok(Some(Hazard::new([old, new], [written, read], span, remedy)));
+                hazard = Some(Hazard::new([old, new], [written, read], span, remedy));
+                overlap_jobs = distance;
+                break;
             }
         }
     }
-    Ok(None)
+    Ok(hazard)
 }
 
 fn sets(

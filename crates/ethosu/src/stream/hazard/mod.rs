@@ -4,18 +4,20 @@
 
 mod blocks;
 mod bytes;
+mod mend;
 
 use std::collections::VecDeque;
 use std::fmt;
 use std::rc::Rc;
 
 use self::bytes::{Budget, OutOfBudget};
+pub use self::mend::{Mended, mend};
 use super::operation::Work;
 use super::queue::{Queue, is_chained};
 use super::{Access, Memory, Operation, Span};
 use crate::{Accelerator, Product};
 
-/// A stream with more is noise.
+/// A stream with more certain ones is noise.
 const MAX_HAZARDS: usize = 100;
 /// Real chains have up to four operations.
 const MAX_CHAIN: usize = 16;
@@ -28,7 +30,9 @@ pub struct Hazard {
     pub later: Party,
     pub shared: Span,
     pub remedy: Remedy,
-    /// Vela's older core lets a U65's transfers overlap, so those may well be in order.
+    /// False for the two kinds that Vela itself writes and vendors ship, which may seldom or never
+    /// strike: a BLOCKDEP that is too large, and transfers that overlap on a U65. [`mend`] removes
+    /// those.
     pub is_certain: bool,
 }
 
@@ -62,13 +66,17 @@ pub fn find(stream: &[u8], npu: Accelerator) -> Report {
     let mut check =
         Check { npu, queues: Default::default(), table_spoiler: None, budget: Budget::new() };
     let mut report = Report::default();
+    let mut certain = 0;
     for (number, operation) in super::operations(stream, npu).flatten().enumerate() {
         let offset = operation.offset;
         match check.issue(Rc::new(Issued::new(number, operation, npu))) {
-            Ok(hazard) => report.hazards.extend(hazard),
+            Ok(hazards) => {
+                certain += hazards.iter().filter(|hazard| hazard.is_certain).count();
+                report.hazards.extend(hazards);
+            }
             Err(OutOfBudget) => report.unchecked_from = Some(offset),
         }
-        if report.unchecked_from.is_some() || report.hazards.len() == MAX_HAZARDS {
+        if report.unchecked_from.is_some() || certain >= MAX_HAZARDS {
             break;
         }
     }
@@ -117,7 +125,7 @@ struct Check {
 }
 
 impl Check {
-    fn issue(&mut self, new: Rc<Issued>) -> Result<Option<Hazard>, OutOfBudget> {
+    fn issue(&mut self, new: Rc<Issued>) -> Result<Vec<Hazard>, OutOfBudget> {
         for (queue, left) in self.queues.iter_mut().zip(new.operation.waits) {
             queue.drain(..left.map_or(0, |left| queue.len().saturating_sub(left)));
         }
@@ -125,7 +133,7 @@ impl Check {
             if matches!(new.operation.work, Work::Branch { is_conditional: false, .. }) {
                 self.queues = Default::default();
             }
-            return Ok(None);
+            return Ok(Vec::new());
         };
         let queue = &mut self.queues[own as usize];
         let goes_on = |entry: &Entry| {
@@ -135,10 +143,11 @@ impl Check {
             .unwrap_or_default();
         queue.drain(..(queue.len() + 1).saturating_sub(own.depth(self.npu)));
 
-        let hazard = match (self.missing_wait(&new, own)?, own) {
-            (None, Queue::Kernels) => self.early_start(&new)?.or_else(|| self.lost_table(&new)),
-            (hazard, _) => hazard,
-        };
+        let mut hazards = Vec::from_iter(self.missing_wait(&new, own)?);
+        if own == Queue::Kernels {
+            hazards.extend(self.lost_table(&new));
+            hazards.extend(self.early_start(&new)?);
+        }
         match new.accesses.iter().find(|it| it.writes && it.span.memory == Memory::Shram) {
             Some(_) if own == Queue::Kernels => self.table_spoiler = Some(new.clone()),
             Some(_) => self.table_spoiler = None,
@@ -146,7 +155,7 @@ impl Check {
         }
         entry.push(new);
         self.queues[own as usize].push_back(entry);
-        Ok(hazard)
+        Ok(hazards)
     }
 
     fn missing_wait(&mut self, new: &Issued, own: Queue) -> Result<Option<Hazard>, OutOfBudget> {
@@ -200,8 +209,10 @@ impl Check {
 
 impl Hazard {
     fn new([old, new]: [&Issued; 2], accesses: [&Access; 2], shared: Span, remedy: Remedy) -> Self {
-        let (earlier, later) = (old.party(accesses[0]), new.party(accesses[1]));
-        Self { earlier, later, shared, remedy, is_certain: true }
+        let earlier = old.party(accesses[0]);
+        let later = new.party(accesses[1]);
+        let is_certain = !matches!(remedy, Remedy::BlockDependency(_));
+        Self { earlier, later, shared, remedy, is_certain }
     }
 }
 

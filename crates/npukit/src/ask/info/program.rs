@@ -50,6 +50,8 @@ pub struct DelegateInfo {
     pub scratch_bytes: u64,
     /// That of its region 2, which is worked out from its commands.
     pub fast_scratch_bytes: u64,
+    /// That of its region 5, which it keeps between calls.
+    pub state_bytes: u64,
 }
 
 /// The memory of a method in ExecuTorch's runtime, less the runtime's own bookkeeping.
@@ -58,10 +60,12 @@ pub struct DelegateInfo {
 pub struct RunnerMemory {
     /// The arenas for its tensors.
     pub planned_bytes: Vec<u64>,
-    /// The largest scratch of a delegate, from the temporary allocator.
+    /// The largest scratch that a delegate takes from the temporary allocator.
     pub scratch_bytes: u64,
     /// The largest fast scratch, for `ethosu_fast_scratch`.
     pub fast_scratch_bytes: u64,
+    /// What all the delegates keep between runs.
+    pub state_bytes: u64,
     /// Their sum.
     pub total_bytes: u64,
 }
@@ -72,48 +76,41 @@ pub fn describe(program: &Program) -> ProgramInfo {
         steps: graph.steps.len(),
         constant: *constant,
     };
-    let delegate = |&Delegate {
-                        ref backend,
-                        ref specs,
-                        npu,
-                        scratch_bytes,
-                        fast_scratch_bytes,
-                    }: &Delegate| {
-        let specs = BTreeMap::from_iter(specs.iter().cloned());
-        let (target, compile_flags) =
-            (npu.map(|npu| npu.to_string()), specs.get("compile_flags").cloned());
-        DelegateInfo {
-            backend: backend.clone(),
-            target,
-            compile_flags,
-            specs,
-            scratch_bytes,
-            fast_scratch_bytes,
-        }
-    };
     let chosen = &program.methods[program.chosen];
     ProgramInfo {
         method: chosen.name.clone(),
         methods: program.methods.iter().map(method).collect(),
-        delegates: chosen.delegates.iter().map(delegate).collect(),
+        delegates: chosen.delegates.iter().map(describe_delegate).collect(),
         runner_memory: runner_memory(program),
         test_cases: program.cases.len(),
     }
 }
 
+fn describe_delegate(delegate: &Delegate) -> DelegateInfo {
+    let specs = BTreeMap::from_iter(delegate.specs.iter().cloned());
+    DelegateInfo {
+        backend: delegate.backend.clone(),
+        target: delegate.npu.map(|npu| npu.to_string()),
+        compile_flags: specs.get("compile_flags").cloned(),
+        specs,
+        scratch_bytes: delegate.scratch_bytes,
+        fast_scratch_bytes: delegate.fast_scratch_bytes,
+        state_bytes: delegate.state_bytes,
+    }
+}
+
 pub fn runner_memory(program: &Program) -> RunnerMemory {
-    let Method { delegates, arena_bytes, .. } = &program.methods[program.chosen];
-    let largest = |bytes: fn(&Delegate) -> u64| delegates.iter().map(bytes).max().unwrap_or(0);
-    let (scratch_bytes, fast_scratch_bytes) =
-        (largest(|it| it.scratch_bytes), largest(|it| it.fast_scratch_bytes));
-    let total_bytes = arena_bytes
-        .iter()
-        .copied()
-        .fold(scratch_bytes.saturating_add(fast_scratch_bytes), u64::saturating_add);
+    let Method { delegates, arena_bytes, state_bytes, .. } = &program.methods[program.chosen];
+    let unplanned = delegates.iter().filter(|delegate| !delegate.has_planned_scratch);
+    let scratch_bytes = unplanned.map(|delegate| delegate.scratch_bytes).max().unwrap_or(0);
+    let fast_scratch_bytes =
+        delegates.iter().map(|delegate| delegate.fast_scratch_bytes).max().unwrap_or(0);
+    let parts = [scratch_bytes, fast_scratch_bytes, *state_bytes];
     RunnerMemory {
         planned_bytes: arena_bytes.clone(),
         scratch_bytes,
         fast_scratch_bytes,
-        total_bytes,
+        state_bytes: *state_bytes,
+        total_bytes: arena_bytes.iter().copied().chain(parts).fold(0, u64::saturating_add),
     }
 }

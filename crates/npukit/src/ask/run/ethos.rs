@@ -12,8 +12,7 @@ use super::binding::{self, Batch, Port};
 use super::doubts;
 use super::runnable::{self, Event, Runnable};
 use crate::ask::info::ethos::tensors;
-use crate::ask::verify::program::unread_inputs;
-use crate::ask::verify::proof;
+use crate::ask::verify::{miscompiled, proof};
 use crate::finding::code;
 use crate::open::ethos::EthosModel;
 use crate::{Array, Context, Error, Finding, Format, Severity, Tensor};
@@ -26,7 +25,8 @@ pub struct Simulator {
     pub(crate) path: String,
     pub(crate) format: Format,
     pub(crate) model: std::sync::Arc<Runnable>,
-    /// Reasons to doubt that the file is the whole model.
+    /// Reasons to doubt that the file is the whole model, and an error for each miscompiled
+    /// operation.
     pub(crate) warnings: Vec<Finding>,
     /// Those of a `.bpte`.
     pub(crate) cases: Vec<Case>,
@@ -84,9 +84,10 @@ impl Simulator {
             [&graph.inputs, &graph.outputs].map(|list| tensors(graph, list));
         outputs.iter_mut().for_each(|output| resolve_sign(output, &model));
         let EthosModel { path, format, findings: mut warnings, program, .. } = file;
-        warnings.extend(program.iter().flat_map(|_| unread_inputs(graph)));
         let cases = program.map_or_else(Vec::new, |program| program.cases);
         warnings.retain(|finding| finding.severity == Severity::Warning);
+        let mistakes = miscompiled::findings(graph, graph.npu);
+        warnings.extend(mistakes.into_iter().filter(Finding::is_error));
         let ports = graph.inputs.iter().map(|&input| Port::of(graph, input)).collect();
         let (arena, model) = (Arena::new(graph), model.into());
         let mut simulator =

@@ -119,7 +119,12 @@ fn runner_memory(model: &EthosModel, program: &Program) -> Breakdown {
         .iter()
         .zip(1..)
         .map(|(&bytes, id)| Part::exact(format!("planned arena {id}"), bytes));
-    Breakdown::of(arenas.chain([
+    let data_files = model.data_files.iter().map(|file| {
+        let name = file.path.file_name().unwrap_or_default().display();
+        Part::exact(format!("flash: {name}"), file.bytes)
+    });
+    Breakdown::of(arenas.chain(data_files).chain([
+        Part::exact("state", memory.state_bytes),
         Part::exact("scratch", memory.scratch_bytes),
         Part::exact("fast scratch", memory.fast_scratch_bytes),
         Part::exact("flash: the model file", model.file.len() as u64),

@@ -1,7 +1,7 @@
 use ethosu::Accelerator;
 use ethosu::graph::{ALIGNMENT, Step};
 
-use super::{program, proof};
+use super::{miscompiled, program, proof};
 use crate::finding::code;
 use crate::open::ethos::{BlobModel, EthosModel};
 use crate::{Depth, Finding, Format, Place, Severity, Verdict, VerifyOptions};
@@ -33,13 +33,14 @@ pub fn verify(model: &EthosModel, options: &VerifyOptions) -> Verdict {
                 findings.extend(check_sram(model, options));
             }
             if model.format == Format::Payload && options.depth == Depth::Full {
-                findings.extend(proof::faults_of_stream_alone(&model.graph));
+                // Its regions were made to fit its stream, so only other faults can show.
+                findings.extend(proof::faults_of_graph(&model.graph));
+                findings.extend(miscompiled::findings(&model.graph, model.graph.npu));
             }
         }
     }
     if let Some(program) = model.program.as_ref().filter(|_| options.depth == Depth::Full) {
         findings.extend(program::other_methods(program));
-        findings.extend(program::unread_inputs(&model.graph));
     }
     model.verdict(findings)
 }
@@ -60,12 +61,18 @@ pub fn check_place(&Place { address, file_offset, .. }: &Place) -> Option<Findin
 
 fn check_blob(model: &EthosModel, blob: &BlobModel, options: &VerifyOptions) -> Vec<Finding> {
     let mut findings = check_alignment(blob);
+    if options.depth < Depth::Full {
+        // The loader accepts such a blob. It is the NPU's driver that refuses it.
+        findings.iter_mut().for_each(|finding| finding.severity = Severity::Warning);
+    }
     if blob.stream_bytes() > 0 {
         findings.extend(check_target(blob.graph.npu.ok_or(blob.accel), options));
     }
     findings.extend(check_sram(model, options));
     if options.depth == Depth::Full {
         findings.extend(proof::faults(model, blob));
+        findings.extend(miscompiled::findings(&blob.graph, model.likely_npu()));
+        findings.extend(proof::endless_steps(&blob.graph));
         findings.extend(proof::gaps(model, blob));
     }
     findings

@@ -1,6 +1,7 @@
 pub mod ethos;
 pub mod features;
 mod gaps;
+pub mod miscompiled;
 mod neuron;
 pub mod program;
 pub mod proof;

@@ -1,16 +1,18 @@
 //! The bounds proof and the search for hazards, over every step of an Ethos-U model.
 
+use std::collections::HashMap;
+
 use ethosu::Accelerator;
-use ethosu::graph::{Graph, NPU_OPERATOR, Step, Work};
+use ethosu::graph::{Graph, Operator, Step, Work};
 use ethosu::stream::{self, hazard};
 use primitives::{Fault, Primitive, RECORD_BYTES};
 
 use crate::finding::code;
 use crate::open::ethos::{BlobModel, EthosModel};
-use crate::{Finding, Severity};
+use crate::{Finding, Limits};
 
 /// Past this many findings of a kind, the last says how many more there are.
-const MAX_FINDINGS: usize = 1000;
+const MAX_FINDINGS: u64 = 1000;
 
 /// Each at its offset in the blob.
 pub fn faults(model: &EthosModel, blob: &BlobModel) -> Vec<Finding> {
@@ -23,14 +25,16 @@ pub fn faults(model: &EthosModel, blob: &BlobModel) -> Vec<Finding> {
     }))
 }
 
-/// For a graph whose regions were made to fit its stream: all that is not a matter of their length.
-pub fn faults_of_stream_alone(graph: &Graph) -> Vec<Finding> {
-    let faults = graph.steps.iter().flat_map(|step| faults_and_hazards(graph, step, graph.npu));
-    capped(faults.map(|(_, finding)| finding))
+/// For a graph that has no blob.
+pub fn faults_of_graph(graph: &Graph) -> Vec<Finding> {
+    capped(graph.steps.iter().enumerate().flat_map(|(position, step)| {
+        let faults = faults_and_hazards(graph, step, graph.npu);
+        faults.into_iter().map(move |(_, finding)| in_step(graph, position, finding))
+    }))
 }
 
 /// The simulator does one operation at a time, so only a check needs the hazards.
-pub fn faults_and_hazards(
+fn faults_and_hazards(
     graph: &Graph,
     step: &Step,
     npu: Option<Accelerator>,
@@ -38,14 +42,13 @@ pub fn faults_and_hazards(
     let mut faults = step_faults(graph, step, npu);
     let (Step::Npu(part), Some(npu), []) = (step, npu, &faults[..]) else { return faults };
     let hazard::Report { hazards, unchecked_from } = hazard::find(&part.stream, npu);
-    faults.extend(hazards.iter().map(|it| {
-        let severity = if it.is_certain { Severity::Error } else { Severity::Warning };
-        (it.later.offset, Finding { severity, ..code::STREAM_HAZARD.found(it.to_string()) })
+    faults.extend(hazards.iter().map(|hazard| {
+        let code = if hazard.is_certain { code::STREAM_HAZARD } else { code::STREAM_OVERLAP };
+        (hazard.later.offset, code.found(hazard.to_string()))
     }));
     faults.extend(unchecked_from.map(|offset| {
-        let finding = code::STREAM_UNCHECKED
-            .found(format!("hazards were not sought from the command at {offset:#x} on"));
-        (offset, Finding { severity: Severity::Warning, ..finding })
+        let message = format!("hazards were not sought from the command at {offset:#x} on");
+        (offset, code::STREAM_UNCHECKED.found(message))
     }));
     faults
 }
@@ -67,12 +70,29 @@ pub fn step_faults(graph: &Graph, step: &Step, npu: Option<Accelerator>) -> Vec<
     }
 }
 
+/// CPU steps that stay in bounds, and would keep a board busy for hours.
+pub fn endless_steps(graph: &Graph) -> Option<Finding> {
+    let work = graph.operators().map(Operator::simulator_work).fold(0, u64::saturating_add);
+    let limit = Limits::default().simulator_work;
+    if work <= limit {
+        return None;
+    }
+    let message =
+        format!("its CPU operators take {work} steps in one run, past the limit of {limit}");
+    Some(Finding {
+        advice: "No microcontroller would finish them. `npukit disasm` shows the count of each loop.",
+        ..code::LIMIT_SIMULATOR_WORK.found(message)
+    })
+}
+
 /// What the proof does not cover.
 pub fn gaps(model: &EthosModel, blob: &BlobModel) -> Vec<Finding> {
-    let nested = model.graph.nested_operators.iter().any(|name| &**name == NPU_OPERATOR);
-    let message = "NPU parts in other subgraphs are neither checked nor packed";
-    let unchecked = nested.then(|| code::STREAM_UNCHECKED.found(message)).into_iter();
-    unchecked.chain(capped(application_steps(&blob.graph))).collect()
+    let mut gaps = Vec::new();
+    if model.graph.has_nested_parts() {
+        gaps.push(code::STREAM_UNCHECKED.found("NPU parts in other subgraphs are not checked"));
+    }
+    gaps.extend(capped(application_steps(&blob.graph)));
+    gaps
 }
 
 pub fn application_steps(graph: &Graph) -> impl Iterator<Item = Finding> {
@@ -94,10 +114,25 @@ pub fn in_step(graph: &Graph, position: usize, mut finding: Finding) -> Finding 
     finding
 }
 
-pub fn capped(mut findings: impl Iterator<Item = Finding>) -> Vec<Finding> {
-    let mut kept: Vec<_> = findings.by_ref().take(MAX_FINDINGS).collect();
-    if let (Some(last), more @ 1..) = (kept.last_mut(), findings.count()) {
-        last.message += &format!(" (and {more} more)");
+/// The first findings of each code, so that many warnings cannot hide an error.
+pub fn capped(findings: impl Iterator<Item = Finding>) -> Vec<Finding> {
+    #[derive(Default)]
+    struct Tally {
+        count: u64,
+        last_kept: usize,
+    }
+    let mut kept = Vec::new();
+    let mut tallies = HashMap::<&str, Tally>::new();
+    for finding in findings {
+        let tally = tallies.entry(finding.code).or_default();
+        tally.count += 1;
+        if tally.count <= MAX_FINDINGS {
+            tally.last_kept = kept.len();
+            kept.push(finding);
+        }
+    }
+    for tally in tallies.values().filter(|tally| tally.count > MAX_FINDINGS) {
+        kept[tally.last_kept].message += &format!(" (and {} more)", tally.count - MAX_FINDINGS);
     }
     kept
 }

@@ -7,6 +7,18 @@ codes! {
     PTE_MISSING_DATA "pte.missing-data" Error
         "The program keeps commands or weights in a .ptd that is not beside it."
         "Put the .ptd from the same export in the same folder, outside any archive.";
+    PTE_DATA_CHECKSUM "pte.data-checksum" Error [DAMAGE]
+        "The commands or weights in a .ptd do not have the SHA-256 by which the program names them."
+        "The .ptd changed after it was written: copy or export it again.";
+    PTE_UNCHECKED_DATA "pte.unchecked-data" Note
+        "The program lacks the compile spec external_block_placements, without which its .ptd cannot be checked."
+        "Export it with ExecuTorch's own compile spec, which records that.";
+    PTE_DELEGATE_ALONE "pte.delegate-alone" Note
+        "The file is one delegate's data, which gives the sizes of its tensors and not their types."
+        "Give the .pte to keep them.";
+    PTE_STATE "pte.state" Warning
+        "A blob cannot hold the state of the method's delegates, so the method can be checked, but not run or packed whole."
+        "Take one delegate at a time, as FILE#delegate0, or export the model with states that start at zero.";
     PTE_NO_DELEGATE "pte.no-delegate" Error
         "The ExecuTorch method does not use an Ethos-U."
         "Export it quantised, with EthosUPartitioner.";
@@ -22,9 +34,15 @@ codes! {
     PAYLOAD_ONE_PART "payload.one-part" Warning
         "Renesas's generated C has parts for the CPU too, so this is one NPU part and not the model."
         "Give it the inputs of that part.";
-    STREAM_UNREAD_INPUT "stream.unread-input" Warning
-        "A delegate's commands never read some of an input. Unless the model crops it, the compiler has gone wrong."
-        "Compare `npukit run` with a reference, and export with a newer Vela: 5.1.0 does this to int16 linear layers.";
+    STREAM_UNREAD_INPUT "stream.unread-input" Error
+        "The model is miscompiled: a linear layer takes padding in place of most of its batch, or a delegate ignores a whole input."
+        "Compile it again with Vela 5.2.0 or later. Version 5.1.0 does this to a batched linear layer with an activation.";
+    STREAM_CROPPED_INPUT "stream.cropped-input" Note
+        "A delegate reads only part of an input, as it should if the model slices it or strides over it."
+        "If the model does neither, compare `npukit run` with a reference.";
+    STREAM_WIDE_SUM "stream.wide-sum" Error
+        "The model is miscompiled: a U85 sums 16-bit channels in 48-bit accumulators, which gives zeros on Arm's model of the chip."
+        "Compile it again with Vela 5.1.0 or later.";
     BLOB_LENGTH "npu1.length" Error [DAMAGE]
         "The blob's length is not the one in its header."
         "Copy it again. Cut a flash dump down to the header's total_bytes.";
@@ -58,8 +76,8 @@ codes! {
     BLOB_NO_MANIFEST "npu1.no-manifest" Note
         "The blob has no tensor manifest, so its tensors and exact target are unknown."
         "Pack it from Vela's output with npukit to get one.";
-    BLOB_MISALIGNED "npu1.misaligned" Warning
-        "The stream or a baked region is not at a multiple of 16, which the NPU's driver refuses."
+    BLOB_MISALIGNED "npu1.misaligned" Error
+        "The stream or a baked region is not at a multiple of 16, which the NPU's driver refuses. Only a warning with --container-only, since the blob loads."
         "`npukit unpack`, then `npukit pack`, aligns it.";
     TARGET "ethosu.target" Error
         "The model was compiled for another NPU."
@@ -85,12 +103,18 @@ codes! {
     STREAM_UNSUPPORTED "stream.unsupported" Error
         "The stream uses a mode whose behaviour has not been confirmed, or is for an unknown NPU."
         "The message names the mode. Another target or compiler version may not use it.";
-    STREAM_UNCHECKED "stream.unchecked" Note
+    STREAM_UNCHECKED "stream.unchecked" Warning
         "The proofs do not cover NPU parts outside the main subgraph, or hazards in a stream that is too large to compare byte for byte."
         "The container has been checked, and loads.";
     STREAM_HAZARD "stream.hazard" Error
         "Two operations can be under way together, though one needs what the other does. On a board that gives wrong answers now and then."
-        "Add the wait, or lower the BLOCKDEP. The simulator cannot show this fault.";
+        "Add the wait or the transfer that the message names, or compile the model again. The simulator cannot show this fault.";
+    STREAM_OVERLAP "stream.overlap" Warning
+        "An operation can start before the one that it depends on has ended: its BLOCKDEP is too large, or two transfers overlap on a U65. Vela writes such streams, and nothing shows that a chip goes wrong on them."
+        "`npukit pack` removes the overlap. Or recompile the model with a newer Vela, and verify it again.";
+    STREAM_MENDED "stream.mended" Note
+        "`pack` made an operation wait for the one that it depends on, so the blob's commands differ from the model's."
+        "Nothing: the blob computes the same values.";
     VELA_DAMAGED "vela.damaged" Error [DAMAGE]
         "The .tflite or .npz is damaged, or is not what Vela writes."
         "Copy or compile it again.";
@@ -103,6 +127,9 @@ codes! {
     VELA_CPU_OPERATORS "vela.cpu-operators" Error
         "Some operators were left to the CPU, so the model is not one job for the NPU."
         "Give `verify` and `pack` --allow-cpu, for a blob of version 2. Vela's --show-cpu-operations says why they were left.";
+    VELA_NESTED_PARTS "vela.nested-parts" Error
+        "The model has NPU parts inside WHILE, IF or another subgraph. A blob holds only the main subgraph."
+        "Run the .tflite with TensorFlow Lite Micro, or compile each subgraph as a model of its own.";
     VELA_SEPARATE_IO_STEPS "vela.separate-io-steps" Error
         "A model of several steps was compiled with separate I/O regions."
         "Compile it without --separate-io-regions.";

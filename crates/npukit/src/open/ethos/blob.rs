@@ -5,7 +5,7 @@ use std::ops::Range;
 use ethosu::graph::{Bytes, Graph, Role, Step};
 use npu1::{Chain, Outline, WriteError};
 
-use super::write::{unwritable, writer};
+use super::write::{unwritable, writer, writer_without_manifest};
 use super::{EthosModel, checksum, read};
 use crate::finding::code;
 use crate::open::image::declared_length;
@@ -19,6 +19,7 @@ pub const ROLES: [(Role, npu1::Role); 4] = [
 ];
 
 /// A graph, and where a blob has each piece of it.
+#[derive(Clone)]
 pub struct BlobModel {
     /// It names no NPU and no tensors if the blob has no usable manifest.
     pub graph: Graph,
@@ -129,9 +130,13 @@ impl BlobModel {
         !self.manifest.is_empty()
     }
 
-    /// The blob that [`BlobModel::plan`] laid out.
+    /// The blob of its graph.
     pub fn write(&self) -> Result<Vec<u8>, Error> {
-        Ok(writer(&self.graph, self.has_steps)?.finish().map_err(unwritable)?)
+        let writer = match self.has_manifest() {
+            true => writer(&self.graph, self.has_steps)?,
+            false => writer_without_manifest(&self.graph, self.has_steps)?.accel(self.accel),
+        };
+        Ok(writer.finish().map_err(unwritable)?)
     }
 }
 

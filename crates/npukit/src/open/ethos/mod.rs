@@ -3,6 +3,7 @@
 mod blob;
 mod checksum;
 mod payload;
+mod ptd;
 mod pte;
 mod read;
 mod vela;
@@ -12,13 +13,17 @@ pub use blob::{BlobModel, role_code};
 pub use checksum::checksum;
 use ethosu::graph::{Bytes, Graph};
 use ethosu::import::pte::Program;
-use ethosu::{Accelerator, Target};
+use ethosu::{Accelerator, Target, stream};
+pub use ptd::DataFile;
 
 use crate::finding::code;
 use crate::open::format::{self, Content};
 use crate::open::setting::Setting;
 use crate::open::source::Opened;
 use crate::{Error, Finding, Format, Severity, Verdict};
+
+/// Enough of a file to tell one Ethos-U format from another.
+const MAGIC_BYTES: usize = 16;
 
 pub struct EthosModel {
     pub path: String,
@@ -36,6 +41,8 @@ pub struct EthosModel {
     pub findings: Vec<Finding>,
     /// For a `.pte`, of which `graph` is one method.
     pub program: Option<Program>,
+    /// The `.ptd` files that hold the rest of it.
+    pub data_files: Vec<DataFile>,
 }
 
 impl EthosModel {
@@ -58,6 +65,7 @@ impl EthosModel {
             is_damaged: false,
             findings,
             program: None,
+            data_files: Vec::new(),
         }
     }
 
@@ -70,7 +78,7 @@ impl EthosModel {
     }
 
     fn parse_in(file: Bytes, path: &str, setting: &Setting) -> Result<Self, Error> {
-        let (format, model) = match format::detect(&file[..file.len().min(8)]) {
+        let (format, model) = match format::detect(&file[..file.len().min(MAGIC_BYTES)]) {
             Content::Model(format @ Format::Npu1) => (format, blob::parse(file, path)),
             Content::Model(format @ Format::Pte) => (format, pte::parse(file, path, setting)),
             Content::Model(format @ Format::Payload) => {
@@ -91,13 +99,22 @@ impl EthosModel {
         self.blob.as_ref().map_or(&self.graph, |blob| &blob.graph)
     }
 
-    /// For a blob with no manifest, the U55 or U65 of the header's MAC count, or a U55-256.
+    /// For a blob with no manifest: of the NPUs with the header's MAC count, the first that can
+    /// decode its commands, or else just the first. With no such NPU, a U55-256.
     pub fn likely_npu(&self) -> Option<Accelerator> {
-        self.graph.npu.or_else(|| {
-            let macs = self.blob.as_ref().filter(|blob| !blob.has_manifest())?.accel;
-            let fitting = Target::ALL.into_iter().filter(|target| target.macs == macs);
-            fitting.chain([Target::U55_256]).find_map(Target::accelerator)
-        })
+        if self.graph.npu.is_some() {
+            return self.graph.npu;
+        }
+        let macs = self.blob.as_ref().filter(|blob| !blob.has_manifest())?.accel;
+        let fitting = Target::ALL.into_iter().filter(|target| target.macs == macs);
+        let fitting = Vec::from_iter(fitting.filter_map(Target::accelerator));
+        let decodes = |npu: &&Accelerator| {
+            let mut operations =
+                self.graph.parts().flat_map(|part| stream::operations(&part.stream, **npu));
+            operations.all(|operation| operation.is_ok())
+        };
+        let likely = fitting.iter().find(decodes).or(fitting.first());
+        likely.copied().or(Target::U55_256.accelerator())
     }
 
     /// Its findings, less the one that only asks for leave to use the CPU.
@@ -154,5 +171,6 @@ impl EthosModel {
 
 /// Whether it is no fault of the file, and yet keeps it from being run or packed.
 fn is_obstacle(finding: &Finding) -> bool {
-    finding.is(code::PAYLOAD_ALONE) || finding.is(code::PTE_CONTROL_FLOW)
+    let obstacles = [code::PAYLOAD_ALONE, code::PTE_CONTROL_FLOW, code::PTE_STATE];
+    obstacles.into_iter().any(|obstacle| finding.is(obstacle))
 }

@@ -1,38 +1,56 @@
 //! ExecuTorch's `.pte` and `.bpte`, with any `.ptd` beside it.
 
-use std::cell::{LazyCell, RefCell};
-use std::collections::HashMap;
+use std::cell::RefCell;
 
 use ethosu::graph::{Bytes, Graph, Step};
-use ethosu::import::pte::{self, Method, Program};
+use ethosu::import::pte::{self, Program};
 
+use super::ptd::Search;
 use super::{BlobModel, EthosModel};
 use crate::finding::code;
 use crate::open::setting::Setting;
 use crate::{Error, Finding, Format};
 
 pub fn parse(file: Bytes, path: &str, setting: &Setting) -> Result<EthosModel, Error> {
-    let program = read(&file, path, setting)?;
-    let Method { graph, has_control_flow, .. } = &program.methods[program.chosen];
-    let (graph, mut findings) = (graph.clone(), Vec::new());
-    let blob = match graph.npu {
-        Some(_) => Some(
-            BlobModel::plan(graph.clone(), !is_one_call(&graph))
-                .map_err(|it| code::PTE_DAMAGED.found(it.message))?,
-        ),
-        None => {
-            findings.push(code::PTE_NO_DELEGATE.found("the method calls no Ethos-U delegate"));
-            None
-        }
-    };
-    if *has_control_flow {
-        findings
-            .push(code::PTE_CONTROL_FLOW.found(
-                "the method has jumps or moves, so its steps are not simply taken in order",
-            ));
+    let search = RefCell::new(Search::beside(setting));
+    let program = pte::read(&file, setting.part.as_deref(), &|key| search.borrow_mut().find(key));
+    let search = search.into_inner();
+    let program = program.map_err(|error| explain(&error, path, &search))?;
+
+    let graph = program.methods[program.chosen].graph.clone();
+    let blob = graph.npu.map(|_| BlobModel::plan(graph.clone(), !is_one_call(&graph)));
+    let blob = blob.transpose().map_err(|fault| code::PTE_DAMAGED.found(fault.message))?;
+    let findings = findings(&file, &program);
+    Ok(EthosModel {
+        program: Some(program),
+        data_files: search.used_files(),
+        ..EthosModel::new(path, Format::Pte, file, graph, blob, findings)
+    })
+}
+
+fn findings(file: &[u8], program: &Program) -> Vec<Finding> {
+    let method = &program.methods[program.chosen];
+    let mut findings = Vec::new();
+    if method.graph.npu.is_none() {
+        findings.push(code::PTE_NO_DELEGATE.found("the method calls no Ethos-U delegate"));
     }
-    let model = EthosModel::new(path, Format::Pte, file, graph, blob, findings);
-    Ok(EthosModel { program: Some(program), ..model })
+    if method.has_control_flow {
+        let message = "the method has jumps or moves, so its steps are not simply taken in order";
+        findings.push(code::PTE_CONTROL_FLOW.found(message));
+    }
+    if let Some(obstacle) = method.state_obstacle {
+        findings.push(code::PTE_STATE.found(obstacle));
+    }
+    if program.has_unchecked_data {
+        let message = "the program does not record the tag of its external data, \
+                       so that data is not checked against its key";
+        findings.push(code::PTE_UNCHECKED_DATA.found(message));
+    }
+    if pte::is_delegate(file) {
+        let message = "signedness, scales and zero points are unknown: only the program has them";
+        findings.push(code::PTE_DELEGATE_ALONE.found(message));
+    }
+    findings
 }
 
 fn is_one_call(graph: &Graph) -> bool {
@@ -45,31 +63,23 @@ fn is_one_call(graph: &Graph) -> bool {
     matches!(&graph.steps[..], [Step::Npu(part)] if graph.inputs.iter().chain(&graph.outputs).all(|&end| is_at_a_port(part, end)))
 }
 
-fn read(file: &Bytes, path: &str, setting: &Setting) -> Result<Program, Error> {
-    // A .ptd is named after a tag that the program need not record, so each is tried in turn.
-    let unread = LazyCell::new(|| RefCell::new(setting.neighbours_ending_in("ptd").into_iter()));
-    let (known, faults) = (RefCell::new(HashMap::new()), RefCell::new(Vec::new()));
-    let lookup = |key: &[u8]| loop {
-        if let Some(data) = known.borrow().get(key) {
-            return Some(Bytes::clone(data));
-        }
-        let next = unread.borrow_mut().next()?;
-        let data = setting.read(&next).map_err(|error| error.to_string());
-        match data
-            .and_then(|data| pte::external_data(&data.into()).map_err(|error| error.to_string()))
-        {
-            Ok(entries) => known.borrow_mut().extend(entries),
-            Err(fault) => faults.borrow_mut().push(format!("; {}: {fault}", next.display())),
-        }
-    };
-    pte::read(file, setting.part.as_deref(), &lookup).map_err(|error| match error {
+fn explain(error: &pte::Error, path: &str, search: &Search<'_>) -> Error {
+    match error {
         pte::Error::Damaged(_) => code::PTE_DAMAGED.found(error.to_string()).into(),
-        pte::Error::MissingData(_) => Finding::into(
-            code::PTE_MISSING_DATA
-                .found(format!("{error}, and none beside it has that{}", faults.take().concat())),
-        ),
+        pte::Error::WrongData(key) => {
+            let finding = code::PTE_DATA_CHECKSUM.found(error.to_string());
+            match search.file_of(key) {
+                Some(file) => finding.in_member(&file.display().to_string()).into(),
+                None => finding.into(),
+            }
+        }
+        pte::Error::MissingData(_) => {
+            let mut parts = vec![format!("{error}, and none beside it has that")];
+            parts.extend_from_slice(&search.faults);
+            code::PTE_MISSING_DATA.found(parts.join("; ")).into()
+        }
         pte::Error::NoSuchPart(_) => {
             Error::Usage(format!("{path}: {error}; `npukit info` lists its methods and delegates"))
         }
-    })
+    }
 }

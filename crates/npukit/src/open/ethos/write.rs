@@ -23,11 +23,15 @@ pub fn writer(graph: &Graph, has_steps: bool) -> Result<Writer<'_>, Finding> {
             manifest.tensors.push(tensor_spec(kind, tensor, data_type));
         }
     }
+    Ok(writer_without_manifest(graph, has_steps)?.accel(macs).manifest(manifest))
+}
+
+pub fn writer_without_manifest(graph: &Graph, has_steps: bool) -> Result<Writer<'_>, Finding> {
     let writer = match has_steps {
         true => with_steps(graph).map_err(unwritable)?,
         false => Writer::new(graph.parts().next().map_or(&[], |part| &part.stream)),
     };
-    graph.regions.iter().try_fold(writer.accel(macs).manifest(manifest), |writer, region| {
+    graph.regions.iter().try_fold(writer, |writer, region| {
         let size = u32::try_from(region.bytes).map_err(|_| unwritable(WriteError::TooLarge))?;
         Ok(match &region.data {
             Some(data) => writer.baked(role_code(region.role), data),

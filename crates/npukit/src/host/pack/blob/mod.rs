@@ -46,7 +46,7 @@ pub fn pack(
     let (mut blob, notes) = blob::checked(&model, options.allow_cpu, options.target)?;
     blob.path = output.display().to_string();
     let mut info = info::ethos::describe(&blob);
-    info.findings.extend(notes.clone());
+    info.findings.clone_from(&notes);
 
     let stem = output.file_stem().unwrap_or_default().to_string_lossy();
     let text = match encoding {
