@@ -9,15 +9,22 @@ use super::text::count;
 const SHORT_LIST: usize = 12;
 
 pub fn rows(table: &mut Table, program: &ProgramInfo, verbose: bool) {
-    let RunnerMemory { planned_bytes, scratch_bytes, fast_scratch_bytes, total_bytes, .. } =
-        &program.runner_memory;
-    let planned = total_bytes - scratch_bytes - fast_scratch_bytes;
+    let RunnerMemory {
+        planned_bytes,
+        scratch_bytes,
+        fast_scratch_bytes,
+        state_bytes,
+        total_bytes,
+        ..
+    } = &program.runner_memory;
+    let planned = total_bytes - scratch_bytes - fast_scratch_bytes - state_bytes;
+    let state = if *state_bytes > 0 { format!(", {state_bytes} of state") } else { String::new() };
     let arenas = count(planned_bytes.len(), "arena");
     table.row([
         "runner",
         &format!(
             "{total_bytes} bytes in ExecuTorch: {planned} in {arenas}, {scratch_bytes} of scratch, \
-             {fast_scratch_bytes} of fast scratch"
+             {fast_scratch_bytes} of fast scratch{state}"
         ),
     ]);
     let methods = program.methods.iter().map(|it| method(it, it.name == program.method));
