@@ -1,12 +1,14 @@
 """Makes the ExecuTorch programs in crates/npukit-cli/tests/models. Run it from the root."""
 
+import json
+
 import numpy as np
 
 from make_test_models import MODELS, compile_with_vela, swapped, two_layers
-from pte_builder import JUMP, Program, bundle, data_file, delegate_blob, weights_of
+from pte_builder import JUMP, Program, bundle, data_file, delegate_blob, key_of, weights_of
 
 RAW = "--output-format=raw"
-KEY = b"0123456789abcdef" * 4
+TAG = "dense"
 
 
 def subtract(blob: bytes, backend: str = "EthosUBackend", *, inline: bool = False) -> bytes:
@@ -22,9 +24,11 @@ def subtract(blob: bytes, backend: str = "EthosUBackend", *, inline: bool = Fals
     return program.finish(inputs, output, inline=inline)
 
 
-def dense(blob: bytes, between: str | None = None) -> bytes:
+def dense(blob: bytes, between: str | None = None, weights_tag: str | None = None) -> bytes:
     """One call, or two with an operator or a jump between them."""
     program = Program()
+    if weights_tag is not None:
+        program.specs["external_block_placements"] = json.dumps({"weight_data": weights_tag})
     source = program.tensor("int8", [4, 32])
     result = program.delegate(blob, [source], program.tensor("int8", [4, 32]))
     if between == "jump":
@@ -44,14 +48,15 @@ def main() -> None:
         ([first, second], np.array([[3, 2, 4, -60.5]], np.float32)),
         ([second, second], np.zeros([1, 4], np.float32)),
     ]
+    key = key_of(TAG, weights_of(layers))
     files = {
         "subtract.pte": subtract(delegate_blob(difference)),
         "subtract.bpte": bundle(subtract(delegate_blob(difference), inline=True), cases),
         "subtract_0_7.pte": subtract(delegate_blob(difference, 0.7), inline=True),
         "subtract_0_5.pte": subtract(delegate_blob(difference, 0.5), "ArmBackend", inline=True),
         "other_backend.pte": subtract(b"opaque", "XnnpackBackend"),
-        "dense.pte": dense(delegate_blob(layers, weights_key=KEY)),
-        "dense.ptd": data_file(KEY, weights_of(layers)),
+        "dense.pte": dense(delegate_blob(layers, weights_key=key), weights_tag=TAG),
+        "dense.ptd": data_file(key, weights_of(layers)),
         "between.pte": dense(delegate_blob(layers), "aten::cumsum"),
         "jump.pte": dense(delegate_blob(layers), "jump"),
     }

@@ -3,6 +3,7 @@
 The slots are those of crates/ethosu/src/import/pte/schema.fbs.
 """
 
+import hashlib
 import io
 import struct
 from collections.abc import Sequence
@@ -70,8 +71,14 @@ def integers(values: Sequence[int]) -> Array:
     return np.array(values, np.int32)
 
 
-def delegate_blob(npz: bytes, version: float = 1.0, weights_key: bytes | None = None) -> bytes:
-    """As that version of the Ethos-U backend lays out Vela's raw output."""
+def delegate_blob(
+    npz: bytes,
+    version: float = 1.0,
+    weights_key: bytes | None = None,
+    rank: int = 2,
+    more_blocks: Sequence[tuple[str, bytes]] = (),
+) -> bytes:
+    """As that version of the Ethos-U backend lays out Vela's raw output, for tensors of `rank`."""
     raw = np.load(io.BytesIO(npz))
 
     def block(name: str, data: bytes = b"", *, is_external: bool = False) -> bytes:
@@ -80,8 +87,8 @@ def delegate_blob(npz: bytes, version: float = 1.0, weights_key: bytes | None = 
     def ports(side: str) -> bytes:
         words = [len(raw[f"{side}_shape"])]
         for index, full in enumerate(raw[f"{side}_shape"]):
-            shape = [int(size) for size in full[-2:]]
-            words += [1] * 4 + shape if version >= 1 else [*shape, 0, 0]
+            shape = [int(size) for size in full[-rank:]]
+            words += [1] * (6 - rank) + shape if version >= 1 else shape + [0] * (4 - rank)
             words += [raw[f"{side}_{part}"][index] for part in ("elem_size", "offset", "region")]
         return integers(words).tobytes()
 
@@ -93,6 +100,7 @@ def delegate_blob(npz: bytes, version: float = 1.0, weights_key: bytes | None = 
         block("scratch_size", struct.pack("<I", scratch))
         if version >= 0.7
         else block("scratch_data", bytes(scratch)),
+        *(block(name, data) for name, data in more_blocks),
         block("inputs", ports("input")),
         block("outputs", ports("output")),
         block("vela_end_stream"),
@@ -104,6 +112,11 @@ def weights_of(npz: bytes) -> bytes:
     return bytes(np.load(io.BytesIO(npz))["weight_data"].tobytes()) or b"\0"
 
 
+def key_of(tag: str, data: bytes) -> bytes:
+    """What a delegate has in place of a block that is kept in the `.ptd` of that tag."""
+    return hashlib.sha256(tag.encode() + b"\0" + data).hexdigest().encode()
+
+
 @dataclass
 class Program:
     """The method `forward`. Values are known by the index that adding them returns."""
@@ -113,6 +126,8 @@ class Program:
     operators: list[Table] = field(default_factory=list)
     delegates: list[tuple[str, bytes]] = field(default_factory=list)
     arena_bytes: int = 0
+    # The compile specs of every delegate.
+    specs: dict[str, str] = field(default_factory=lambda: {"compile_flags": "--output-format=raw"})
 
     def value(self, kind: int, content: Table) -> int:
         self.values.append({0: np.uint8(kind), 1: content})
@@ -149,11 +164,18 @@ class Program:
         self.delegates.append((backend, blob))
         return output
 
+    def plan_scratch(self, length: int) -> None:
+        """Gives the last delegate call its scratch in the arena, as version 1.6 can."""
+        call = self.instructions[-1][1]
+        assert isinstance(call, dict)
+        call[2] = [{0: {0: np.uint32(1), 1: np.uint32(self.arena_bytes)}, 1: np.uint64(length)}]
+        self.arena_bytes += length
+
     def finish(self, inputs: Sequence[int], output: int, *, inline: bool = False) -> bytes:
         """The bytes of the `.pte`, with its delegates' data inline or in segments."""
-        flags: Table = {0: "compile_flags", 1: b"--output-format=raw"}
+        specs: list[Table] = [{0: name, 1: value.encode()} for name, value in self.specs.items()]
         delegates: list[Table] = [
-            {0: backend, 1: {0: np.int8(not inline), 1: np.uint32(index)}, 2: [flags]}
+            {0: backend, 1: {0: np.int8(not inline), 1: np.uint32(index)}, 2: specs}
             for index, (backend, _) in enumerate(self.delegates)
         ]
         method: Table = {

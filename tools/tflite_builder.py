@@ -22,6 +22,13 @@ def operator_names(model: bytes) -> list[str]:
     return sorted({name_of(schema.BuiltinOperator, number) for number in numbers} - {"CUSTOM"})
 
 
+def packed(model: schema.ModelT) -> bytes:
+    """The bytes of a `.tflite` file."""
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), b"TFL3")
+    return bytes(builder.Output())
+
+
 class Builder:
     """One subgraph. Tensors are known by the index that `tensor` or `constant` returns."""
 
@@ -117,6 +124,4 @@ class Builder:
     def finish(self, inputs: Sequence[int], outputs: Sequence[int]) -> bytes:
         """The bytes of the `.tflite` file."""
         self.graph.inputs, self.graph.outputs = list(inputs), list(outputs)
-        builder = flatbuffers.Builder()
-        builder.Finish(self.model.Pack(builder), b"TFL3")
-        return bytes(builder.Output())
+        return packed(self.model)

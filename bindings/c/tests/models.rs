@@ -59,6 +59,13 @@ fn parts_and_primitives_run_in_order() {
     }
 }
 
+#[test]
+fn delegates_with_further_regions_run() {
+    for model in ["direct_drive.pte", "nchw_0_7.pte", "state_three.pte"] {
+        equals_the_simulator(fixture(&format!("../ethos_cases/{model}")), &[Pace::Run]);
+    }
+}
+
 fn needs_the_application(blob: &[u8]) -> bool {
     let mut steps = npu1::Chain::parse(blob).unwrap().steps();
     steps.any(|step| matches!(step.action, npu1::Action::Application { .. }))

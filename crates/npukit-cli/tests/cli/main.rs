@@ -4,6 +4,7 @@ mod assembly;
 mod bad_input;
 mod blob;
 mod corpus;
+mod ethos_cases;
 mod everyday;
 mod faults;
 mod fleet;

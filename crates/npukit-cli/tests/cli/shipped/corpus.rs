@@ -44,13 +44,13 @@ fn check_exports(target: &str, count: usize) {
 }
 
 #[test]
-fn the_miscompiled_export_fails_and_gets_the_warning() {
+fn the_miscompiled_export_differs_from_its_vectors() {
     let Some(sandbox) = with_corpus("ethos-u/pte/miscompiled") else { return };
     for target in ["ethos-u55-128", "ethos-u85-256"] {
         let model = format!("corpus/{target}/mlp_int16.pte");
         let vectors = vectors(&sandbox, &format!("corpus/vectors/{target}/mlp_int16/0"));
         sandbox.fails(&format!("run {model} {vectors}"), 1).says("run.mismatch");
-        sandbox.ok(&format!("verify {model}")).says("never reads 160 of the 320 bytes");
+        sandbox.fails(&format!("verify {model}"), 1).says("never reads 160 of the 320 bytes");
     }
 }
 

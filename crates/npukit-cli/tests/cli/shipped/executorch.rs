@@ -84,24 +84,6 @@ fn steps_that_are_not_taken_in_order_neither_run_nor_pack() {
 }
 
 #[test]
-fn an_input_that_is_read_in_part_gets_a_warning() {
-    let sandbox = sandbox();
-    assert!(sandbox.codes("verify subtract.pte").is_empty());
-    // The second operand's address becomes the first's.
-    const SET_IFM_BASE0: [u8; 4] = [0x00, 0x40, 0, 0];
-    const SET_IFM2_BASE0: [u8; 4] = [0x80, 0x40, 0, 0];
-    let file = sandbox.read("subtract.pte");
-    let commands = find(&file, b"COP1");
-    let address = |command| {
-        commands
-            + 4 * (1 + file[commands..].as_chunks().0.iter().position(|it| *it == command).unwrap())
-    };
-    let first = &file[address(SET_IFM_BASE0)..][..4];
-    sandbox.write("same.pte", patched(file.clone(), address(SET_IFM2_BASE0), first));
-    assert_eq!(sandbox.codes("verify same.pte"), ["stream.unread-input"]);
-}
-
-#[test]
 fn a_program_cut_anywhere_is_refused() {
     let sandbox = sandbox();
     for file in ["subtract.pte", "subtract_0_5.pte", "subtract.bpte"] {
