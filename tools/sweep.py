@@ -11,37 +11,15 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import sweep_cpu_cases
+import sweep_known
 import sweep_u85_cases
 from sweep_cases import GENERATORS, Case
 from sweep_cpu_cases import CpuCase
 from sweep_steps import FORK, NotCompared, Outcome, Trial, difference
 from sweep_u85_cases import U85Case
 
-
-class Tolerance(NamedTuple):
-    steps: int
-    cause: str
-    # Text that the case's description must have.
-    only: str = ""
-
-
-UNPADDED = Tolerance(1 << 16, "the older core pads it as a plain convolution", only="stride=1 ")
-# Keyed by kind, dtype and Vela core ("regor", "legacy", or None for both).
-KNOWN: dict[tuple[str, str, str | None], Tolerance] = {
-    ("leaky-relu", "int16", None): Tolerance(1, "Vela derives the multiplier in float32"),
-    ("mul", "int16", None): Tolerance(1, "Vela derives the multiplier in float32"),
-    ("relu", "int16", None): Tolerance(1, "Vela derives the multiplier in float32"),
-    ("sum", "int8", None): Tolerance(1, "Vela rounds once where the reference rounds twice"),
-    ("sum", "int16", None): Tolerance(1, "Vela rounds once where the reference rounds twice"),
-    ("softmax", "int16", None): Tolerance(1, "Vela's table of 1/(1+x) is not the reference's"),
-    ("transposed-convolution", "int8", "legacy"): UNPADDED,
-    ("transposed-convolution", "int16", "legacy"): UNPADDED,
-}
-# The refusal of a wide stride whose partial sums Vela has also cut into slices of channels.
-SLICED_SUMS = "accumulators that hold no sums of that shape"
 # The class of each suite's cases, and their kinds.
 SUITES: dict[str, tuple[type[Case], list[str]]] = {
     "u55": (Case, list(GENERATORS)),
@@ -63,10 +41,7 @@ class Result:
     message: str = ""
     difference: float = 0
     constant: bool = False
-
-    @property
-    def compared(self) -> bool:
-        return self.outcome in ("exact", "known", "differs")
+    compared: bool = False
 
 
 def check(npukit: Path, options: argparse.Namespace, index: int, kind: str) -> Result:
@@ -81,23 +56,32 @@ def check(npukit: Path, options: argparse.Namespace, index: int, kind: str) -> R
             trial.compile(case.accelerator, case.forced, *case.flags, legacy=case.core == "legacy")
             trial.require_steps(case.forced)
             result.difference, result.message = difference(trial.simulate(), expected)
+            result.compared = True
             result.outcome = judge(case, result)
         except NotCompared as reason:
             result.message = str(reason)
-            result.outcome = "skipped" if SLICED_SUMS in result.message else reason.outcome
+            result.outcome = reason.outcome
+            if reason.outcome == "refused" and sweep_known.expects_refusal(case, result.message):
+                result.outcome = "known"
         if options.keep is not None and result.outcome != "exact":
             shutil.copytree(folder, options.keep / f"{index}-{case.kind}", dirs_exist_ok=True)
     return result
 
 
 def judge(case: Case, result: Result) -> Outcome:
+    if fault := sweep_known.fault_of(case):
+        if result.difference == 0:
+            result.message = f"it is exact, although {fault.cause}"
+            return "differs"
+        result.message += f" ({fault.cause})"
+        return "known"
     if result.difference == 0:
         return "exact"
-    known = KNOWN.get((case.kind, case.dtype, case.core), KNOWN.get((case.kind, case.dtype, None)))
-    if case.forced or known is None or result.difference > known.steps:
+    rounding = sweep_known.rounding_of(case)
+    if rounding is None or not result.difference <= rounding.steps:
         return "differs"
-    result.message += f" ({known.cause})"
-    return "known" if known.only in result.description else "differs"
+    result.message += f" ({rounding.cause})"
+    return "known"
 
 
 def print_table(results: Sequence[Result]) -> None:
@@ -123,7 +107,8 @@ def summarise(results: Sequence[Result], is_forced: bool) -> bool:
     most_skipped = 0 if is_forced else MOST_SKIPPED
     failures = {
         "npukit failed": counts["error"] > 0,
-        "outputs differ by more than is known": counts["differs"] > 0,
+        "npukit refused a model that has no known fault": counts["refused"] > 0,
+        "outputs are not what is known of them": counts["differs"] > 0,
         "too many reference outputs are constant": constant > MOST_CONSTANT * len(results),
         "too many cases were skipped": counts["skipped"] > most_skipped * len(results),
     }

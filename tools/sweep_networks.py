@@ -20,6 +20,9 @@ from sweep_steps import FORK, NotCompared, Outcome, Trial, difference
 from sweep_u85_cases import ACCELERATORS, SETTINGS
 from tflite_builder import Array, name_of, operator_names
 
+# The operators of these networks that are left to the application.
+NOT_LOWERED = ("SVDF", "UNIDIRECTIONAL_SEQUENCE_LSTM")
+
 
 class Job(NamedTuple):
     path: Path
@@ -56,6 +59,8 @@ def check(npukit: Path, options: argparse.Namespace, job: Job) -> Outcome:
             message += f" ({steps.pop('npu', 0)} NPU parts, {steps.total()} CPU steps)"
         except NotCompared as reason:
             outcome, message = reason.outcome, str(reason)
+            if outcome == "refused" and any(f"({name})" in message for name in NOT_LOWERED):
+                outcome = "known"
     print(
         f"{path.stem:28} {accelerator:15} {forced or setting or '-':24} {outcome} {message.strip()}",
         flush=True,
@@ -85,7 +90,7 @@ def main() -> int:
     with ProcessPoolExecutor(os.cpu_count(), FORK) as pool:
         counts = Counter(pool.map(partial(check, Path(npukit).absolute(), options), jobs))
     print(", ".join(f"{count} {outcome}" for outcome, count in counts.most_common()))
-    return 0 if counts["exact"] and counts.keys() <= {"exact", "skipped"} else 1
+    return 0 if counts["exact"] and counts.keys() <= {"exact", "known", "skipped"} else 1
 
 
 if __name__ == "__main__":

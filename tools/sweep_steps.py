@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
@@ -17,7 +18,7 @@ from tflite_micro.tensorflow.lite.micro.python import schema_py_generated as sch
 
 from tflite_builder import Array
 
-Outcome = Literal["exact", "known", "differs", "skipped", "error"]
+Outcome = Literal["exact", "known", "differs", "skipped", "refused", "error"]
 
 TIMEOUT_SECONDS = 300
 ARENA_BYTES = 64 << 20
@@ -25,6 +26,8 @@ FORK = multiprocessing.get_context("fork")
 
 
 class NotCompared(Exception):
+    """`skipped` if Vela or the reference gave up, and `refused` if npukit named a fault."""
+
     def __init__(self, outcome: Outcome, message: str) -> None:
         super().__init__(" ".join(message.split()))
         self.outcome = outcome
@@ -132,8 +135,9 @@ class Trial:
             )
         except subprocess.TimeoutExpired:
             raise NotCompared("error", f"npukit {arguments[0]} timed out") from None
-        if "run.unsupported-operator" in finished.stderr:
-            raise NotCompared("skipped", finished.stderr.splitlines()[0])
+        finding = re.search(r"^error\[.*", finished.stderr, re.MULTILINE)
+        if finished.returncode == 1 and finding:
+            raise NotCompared("refused", finding[0])
         if finished.returncode != 0:
             message = f"npukit {arguments[0]} exited with {finished.returncode}: {finished.stderr}"
             raise NotCompared("error", message)
