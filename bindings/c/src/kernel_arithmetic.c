@@ -23,7 +23,7 @@ static void convert(const npukit_primitive *self) {
 }
 
 npukit_status npukit_kernel_convert(npukit_primitive *self) {
-    if (!is_in_family(self, CAST)) return NPUKIT_NO_KERNEL;
+    if (!is_in_family(self, CAST)) return decline(self, CAST);
     do {
         convert(self);
     } while (next_point(self));
@@ -60,7 +60,7 @@ static int32_t on_scaled(const npukit_primitive *self, int32_t a, int32_t b) {
 }
 
 npukit_status npukit_kernel_scaled(npukit_primitive *self) {
-    if (!is_in_family(self, SCALED_ADD)) return NPUKIT_NO_KERNEL;
+    if (!is_in_family(self, SCALED_ADD)) return decline(self, SCALED_ADD);
     do {
         const int32_t b = (int32_t)integer_in(self, B);
         if (self->operation == SCALED_DIV && b == 0) return NPUKIT_ZERO_DIVISOR;
@@ -107,7 +107,7 @@ static int unwrapped(int operation) {
 }
 
 npukit_status npukit_kernel_plain(npukit_primitive *self) {
-    if (!is_in_family(self, ADD)) return NPUKIT_NO_KERNEL;
+    if (!is_in_family(self, ADD)) return decline(self, ADD);
     const int operation = unwrapped(self->operation);
     const bool wraps = operation != self->operation;
     do {

@@ -25,7 +25,7 @@ static float simple_function(int operation, float x) {
 }
 
 npukit_status npukit_kernel_floats(npukit_primitive *self) {
-    if (!is_in_family(self, CLAMP)) return NPUKIT_NO_KERNEL;
+    if (!is_in_family(self, CLAMP)) return decline(self, CLAMP);
     do {
         npukit_put_float(self, simple_function(self->operation, float_in(self, A)));
     } while (next_point(self));
@@ -56,7 +56,7 @@ static void softmax_row(npukit_primitive *self) {
 }
 
 npukit_status npukit_kernel_exponential(npukit_primitive *self) {
-    if (!is_in_family(self, EXP)) return NPUKIT_NO_KERNEL;
+    if (!is_in_family(self, EXP)) return decline(self, EXP);
     if (self->operation == SOFTMAX) {
         do {
             softmax_row(self);

@@ -21,7 +21,7 @@ static bool move_along(const npukit_primitive *self, size_t axis, int64_t index,
 }
 
 npukit_status npukit_kernel_copy(npukit_primitive *self) {
-    if (self->operation != COPY) return NPUKIT_NO_KERNEL;
+    if (self->operation != COPY) return decline(self, COPY);
     do {
         put_run(self, self->operands[A].at);
     } while (next_point(self));
@@ -29,7 +29,7 @@ npukit_status npukit_kernel_copy(npukit_primitive *self) {
 }
 
 npukit_status npukit_kernel_gather(npukit_primitive *self) {
-    if (self->operation != GATHER) return NPUKIT_NO_KERNEL;
+    if (self->operation != GATHER) return decline(self, GATHER);
     const npukit_operand *indices = &self->operands[B];
     do {
         size_t offset = 0;
@@ -84,7 +84,7 @@ static bool put_bilinear(const npukit_primitive *self) {
 }
 
 npukit_status npukit_kernel_resize(npukit_primitive *self) {
-    if (!is_in_family(self, NEAREST)) return NPUKIT_NO_KERNEL;
+    if (!is_in_family(self, NEAREST)) return decline(self, NEAREST);
     do {
         if (!(self->operation == NEAREST ? put_nearest(self) : put_bilinear(self)))
             return NPUKIT_BAD_INDEX;

@@ -56,7 +56,7 @@ static void put_extreme(npukit_primitive *self) {
 }
 
 npukit_status npukit_kernel_reduce(npukit_primitive *self) {
-    if (!is_in_family(self, SUM)) return NPUKIT_NO_KERNEL;
+    if (!is_in_family(self, SUM)) return decline(self, SUM);
     do {
         if (self->operation <= AVERAGE) {
             put_sum(self);
@@ -121,7 +121,7 @@ static void put_dot(npukit_primitive *self) {
 }
 
 npukit_status npukit_kernel_dot(npukit_primitive *self) {
-    if (!is_in_family(self, DOT)) return NPUKIT_NO_KERNEL;
+    if (!is_in_family(self, DOT)) return decline(self, DOT);
     do {
         put_dot(self);
     } while (next_result(self));

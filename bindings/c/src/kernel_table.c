@@ -24,7 +24,7 @@ static int32_t sigmoid16(const npukit_primitive *self) {
 }
 
 npukit_status npukit_kernel_sigmoid16(npukit_primitive *self) {
-    if (!is_in_family(self, LOGISTIC16)) return NPUKIT_NO_KERNEL;
+    if (!is_in_family(self, LOGISTIC16)) return decline(self, LOGISTIC16);
     do {
         npukit_put_integer(self, sigmoid16(self));
     } while (next_point(self));
@@ -92,7 +92,7 @@ static void softmax16_row(npukit_primitive *self, int64_t top) {
 }
 
 npukit_status npukit_kernel_softmax(npukit_primitive *self) {
-    if (!is_in_family(self, SOFTMAX8)) return NPUKIT_NO_KERNEL;
+    if (!is_in_family(self, SOFTMAX8)) return decline(self, SOFTMAX8);
     do {
         const int64_t top = greatest_in_row(self);
         if (self->operation == SOFTMAX8) {

@@ -12,6 +12,31 @@ static npukit_status place_fast_region(const npukit_setup *setup, npukit_job *jo
     return NPUKIT_OK;
 }
 
+static npukit_status run_primitives(const npukit_model *model, const npukit_step *step,
+                                    bool only_checks) {
+    npukit_status status = NPUKIT_OK;
+    for (uint32_t at = 0; at < step->data_bytes && status == NPUKIT_OK; at += PRIMITIVE_BYTES) {
+        status = npukit_run_primitive(model, step->data + at, only_checks);
+    }
+    return status;
+}
+
+/* A run would find a fault only once the steps before it had overwritten the inputs and states. */
+static npukit_status check_primitives(npukit_model *model) {
+    npukit_step step;
+    for (; npukit_step_at(model, model->step, &step) == NPUKIT_OK; model->step++) {
+        if (step.kind != NPUKIT_STEP_CPU) continue;
+        const npukit_status status = run_primitives(model, &step, true);
+        if (status != NPUKIT_OK) {
+            model->job.stream = NULL;
+            model->job.region_count = 0;
+            return status;
+        }
+    }
+    model->step = 0;
+    return NPUKIT_OK;
+}
+
 npukit_status npukit_model_load(const npukit_setup *setup, npukit_model *model) {
     if (model == NULL) return NPUKIT_NULL;
     npukit_job *job = &model->job;
@@ -29,7 +54,8 @@ npukit_status npukit_model_load(const npukit_setup *setup, npukit_model *model) 
     if (status == NPUKIT_OK) status = place_fast_region(setup, job);
     if (status != NPUKIT_OK) return status;
     const uint32_t skipped = setup->fast == NULL ? NO_REGION : FAST_REGION;
-    return place(job, setup->arena, setup->arena_bytes, skipped);
+    status = place(job, setup->arena, setup->arena_bytes, skipped);
+    return status != NPUKIT_OK ? status : check_primitives(model);
 }
 
 /* Waits for the NPU if there is a timeout, and else only polls it. */
@@ -55,11 +81,7 @@ static npukit_status compute(const npukit_model *model, const npukit_step *step)
         if (setup->application == NULL) return NPUKIT_NO_APPLICATION;
         return setup->application(setup->context, step);
     }
-    npukit_status status = NPUKIT_OK;
-    for (uint32_t at = 0; at < step->data_bytes && status == NPUKIT_OK; at += PRIMITIVE_BYTES) {
-        status = npukit_run_primitive(model, step->data + at);
-    }
-    return status;
+    return run_primitives(model, step, false);
 }
 
 static npukit_status advance(npukit_model *model, npukit_npu *npu, const uint32_t *timeout) {

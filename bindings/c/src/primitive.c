@@ -107,9 +107,11 @@ static bool bind(npukit_primitive *self, const uint8_t *record, const npukit_mod
     return true;
 }
 
-npukit_status npukit_run_primitive(const npukit_model *model, const uint8_t *record) {
+npukit_status npukit_run_primitive(const npukit_model *model, const uint8_t *record,
+                                   bool only_checks) {
     npukit_primitive primitive;
     if (!bind(&primitive, record, model)) return NPUKIT_BAD_PRIMITIVE;
+    if (only_checks) primitive.operation = ONLY_ASKING | (primitive.operation & FAMILY_BITS);
     /* Each kernel passes on what is not of its family. */
     npukit_status status = NPUKIT_NO_KERNEL;
     for (size_t index = 0; index < NPUKIT_MAX_KERNELS && status == NPUKIT_NO_KERNEL; index++) {

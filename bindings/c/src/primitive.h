@@ -25,6 +25,8 @@ enum { LOGISTIC16 = 0x0800, TANH16 };
 enum { SUM = 0x0900, AVERAGE, GREATEST, LEAST, ARG_MAX, ARG_MIN };
 enum { DOT = 0x0A00, WIDE_DOT };
 enum { SOFTMAX8 = 0x0B00, SOFTMAX16 };
+/* With a family in its high byte, this is no operation, and asks a kernel whether it has that. */
+enum { ONLY_ASKING = 0x4000, FAMILY_BITS = 0x3F00 };
 
 typedef struct npukit_operand {
     /* Where it is at the current point of the loops. */
@@ -62,6 +64,11 @@ void npukit_put_float(const npukit_primitive *self, float value);
 
 static inline bool is_in_family(const npukit_primitive *self, int first_operation) {
     return self->operation >> 8 == first_operation >> 8;
+}
+
+/* A kernel's answer to what is not an operation of its family. */
+static inline npukit_status decline(const npukit_primitive *self, int first_operation) {
+    return self->operation == (ONLY_ASKING | first_operation) ? NPUKIT_OK : NPUKIT_NO_KERNEL;
 }
 
 static inline bool next_point(npukit_primitive *self) { return npukit_next(self, 0, LOOPS); }

@@ -8,6 +8,7 @@ use npukit::{Array, Simulator, Source};
 
 use crate::board::{Behaviour, ENDED};
 use crate::scenario::{Pace, Scenario, fixture, packed, shapes};
+use crate::status;
 
 /// Holds each way to run a blob to the bytes of `npukit run`.
 #[track_caller]
@@ -112,10 +113,11 @@ fn a_fast_buffer_takes_its_region_out_of_the_arena() {
 }
 
 #[test]
-fn a_step_with_no_code_fails_and_is_named() {
+fn a_step_with_no_code_is_refused() {
     let lowered = Scenario::new(fixture("two_parts_vela.tflite"));
     let outcome = lowered.clone().with(|it| it.plan.has_kernels = false).run();
-    assert_eq!((outcome.status(), outcome.all("position")), ("NO_KERNEL", vec![(1, 0)]));
+    assert_eq!(outcome.all("load"), [(status::number("NO_KERNEL"), 0)]);
+    assert_eq!(outcome.all("unloaded"), [(status::number("NOT_LOADED"), 0)]);
     assert_eq!(lowered.with(|it| it.plan.pace = Pace::Job).run().status(), "BAD_VERSION");
 
     let own = Scenario::new(fixture("application_vela.tflite"));

@@ -3,7 +3,7 @@ use core::array::from_fn;
 use ethosu::Accelerator;
 use ethosu::driver::{self, Counts, Driver, Hardware, Memory};
 use npu1::{Action, Chain, Job, MAX_REGIONS, PRIMITIVE_BYTES, Step};
-use primitives::{Home, Primitive};
+use primitives::{Fault, Home, Primitive};
 
 use crate::Error;
 
@@ -40,10 +40,11 @@ enum Phase {
 }
 
 impl<'a, const FAMILIES: u32> Model<'a, FAMILIES> {
-    /// Checks the blob, and carves its runtime regions from `arena`.
+    /// Checks the blob, and carves its runtime regions from `arena`. A blob with a primitive that
+    /// is not among `FAMILIES` is refused.
     pub fn load(blob: &'a [u8], arena: &'a mut [u8]) -> Result<Self, Error> {
         let chain = Chain::parse(blob)?;
-        Ok(Self { chain, job: chain.load(arena)?, position: 0, phase: Phase::Ended })
+        Self::checked(chain, chain.load(arena)?)
     }
 
     /// Likewise, with region 2 in `fast`, as Vela's `Dedicated_Sram` mode expects.
@@ -53,12 +54,28 @@ impl<'a, const FAMILIES: u32> Model<'a, FAMILIES> {
         fast: &'a mut [u8],
     ) -> Result<Self, Error> {
         let chain = Chain::parse(blob)?;
-        Ok(Self {
-            chain,
-            job: chain.load_with_fast(arena, fast)?,
-            position: 0,
-            phase: Phase::Ended,
-        })
+        Self::checked(chain, chain.load_with_fast(arena, fast)?)
+    }
+
+    /// A run would find a fault only once the steps before it had overwritten the inputs and states.
+    fn checked(chain: Chain<'a>, job: Job<'a>) -> Result<Self, Error> {
+        let homes = homes(&job);
+        let region = |index: u8| match homes.get(usize::from(index))? {
+            Home::Baked(data) => Some((data.len() as u64, false)),
+            Home::Arena(place) => Some((place.len() as u64, true)),
+            _ => None,
+        };
+        for step in chain.steps() {
+            let Action::Cpu { primitives, .. } = step.action else { continue };
+            for record in primitives {
+                let primitive = Primitive::decode(record)?;
+                primitive.check(region)?;
+                if FAMILIES >> primitive.operation.family() & 1 == 0 {
+                    return Err(Fault::NotLinked(primitive.operation).into());
+                }
+            }
+        }
+        Ok(Self { chain, job, position: 0, phase: Phase::Ended })
     }
 
     /// Its manifest and its steps.
@@ -179,14 +196,18 @@ impl<'a, const FAMILIES: u32> Model<'a, FAMILIES> {
     }
 
     fn compute(&mut self, records: &[[u8; PRIMITIVE_BYTES]]) -> Result<(), Error> {
-        // A fast buffer is the NPU's alone.
-        let homes: [_; MAX_REGIONS] = from_fn(|index| {
-            let baked = self.job.blob().baked(index).map(Home::Baked);
-            baked.or(self.job.arena_range(index).map(Home::Arena)).unwrap_or(Home::Elsewhere)
-        });
+        let homes = homes(&self.job);
         for record in records {
             Primitive::decode(record)?.run_among::<FAMILIES>(&homes, self.job.arena_mut())?;
         }
         Ok(())
     }
+}
+
+/// Where primitives find each region. A fast buffer is the NPU's alone.
+fn homes<'a>(job: &Job<'a>) -> [Home<'a>; MAX_REGIONS] {
+    from_fn(|index| {
+        let baked = job.blob().baked(index).map(Home::Baked);
+        baked.or(job.arena_range(index).map(Home::Arena)).unwrap_or(Home::Elsewhere)
+    })
 }
