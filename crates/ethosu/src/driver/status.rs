@@ -39,7 +39,7 @@ impl Status {
     }
 
     /// After a bus fault: reads of 0 commands, 1 inputs, 2 weights, 3 scales or 4 DMA; writes of 8
-    /// outputs or 9 DMA.
+    /// outputs or 9 DMA. A U85 also reads 5 its input stream and 6 a DMA's indices.
     pub fn faulting_channel(self) -> u8 {
         (self.0 >> 12 & 0xF) as u8
     }

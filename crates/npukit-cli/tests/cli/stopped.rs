@@ -70,3 +70,23 @@ fn what_cannot_be_this_models_is_refused() {
     sandbox.fails(&line("--status 6 --qread 344"), 2).says("up to 340");
     sandbox.fails(&line("--status 00001006 --qread 8"), 2).says("after 0x");
 }
+
+#[test]
+fn a_u85_has_two_more_channels() {
+    let sandbox = sandbox();
+    let gather = "models/u85/gather/model_vela.tflite";
+    let report = |model: &str, channel: u32, qread: u64| {
+        let status = channel << 12 | 0x6;
+        sandbox.json(&format!("fault {model} --status {status} --qread {qread}"))
+    };
+    assert_eq!(report(gather, 5, 0)["channel"], "input stream read");
+    assert_eq!(report("v1/shapes.npub", 6, 0)["channel"], "undefined channel 6");
+
+    let end = report(gather, 6, 0)["places"][0]["stream_bytes"].as_u64().unwrap();
+    let stopped = report(gather, 6, end - 4);
+    assert_eq!(stopped["channel"], "DMA index read");
+    let accesses = each(&stopped["places"][0]["operations"], "accesses");
+    let mut suspects = Vec::from_iter(accesses.flat_map(|list| list.as_array().unwrap()));
+    suspects.retain(|access| access["suspect"] == true);
+    assert!(!suspects.is_empty() && suspects.iter().all(|access| access["operand"] == "indices"));
+}
