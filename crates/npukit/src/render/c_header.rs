@@ -96,10 +96,11 @@ impl fmt::Display for Header<'_> {
         }
         if blob.has_steps {
             writeln!(f, "/* Container version 2, which needs npukit_model_load. */")?;
-            writeln!(f, "#define {prefix}_STEP_COUNT {}", graph.steps.len())?;
-            writeln!(f, "/* For npukit_setup.kernels. Only these are linked. */")?;
-            writeln!(f, "#define {prefix}_KERNELS {{{}}}", kernels(bytes))?;
         }
+        let step_count = if blob.has_steps { graph.steps.len() } else { 1 };
+        writeln!(f, "#define {prefix}_STEP_COUNT {step_count}")?;
+        writeln!(f, "/* For npukit_setup.kernels. Only these are linked. */")?;
+        writeln!(f, "#define {prefix}_KERNELS {{{}}}", kernels(bytes))?;
         let lists =
             [("INPUT", &graph.inputs), ("OUTPUT", &graph.outputs), ("STATE", &graph.states)];
         // With no manifest there may be tensors, but they are not known.
