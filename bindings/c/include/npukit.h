@@ -210,13 +210,16 @@ typedef struct npukit_npu {
     /* The rest is the library's own. */
     void (*counter)(struct npukit_npu *npu, bool is_starting);
     uint16_t events[4];
-    uint32_t ending;
+    npukit_status ending;
 } npukit_npu;
 
-/** Sets the register base, no hooks, and Arm's default bus settings for a U55 and a U85. */
+/** Sets the register base, no hooks, and Arm's default bus settings for whichever NPU a job finds.
+ * Bit 31 of `region_config` and of each of `axi_limits` marks such a default. A value that you
+ * assign or change is used on any NPU. No register is touched. */
 void npukit_npu_init(npukit_npu *npu, uint32_t *registers);
 
-/** Likewise, with Arm's defaults for `NPUKIT_U55`, `NPUKIT_U65` or `NPUKIT_U85`. */
+/** Likewise, with Arm's defaults for `NPUKIT_U55`, `NPUKIT_U65` or `NPUKIT_U85`, whatever the chip.
+ */
 npukit_status npukit_npu_init_for(npukit_npu *npu, uint32_t *registers, uint32_t product);
 
 /** From now on each job fills `npu->counts`. The events are numbered as in the NPU's manual, with
@@ -228,14 +231,16 @@ void npukit_npu_count(npukit_npu *npu, const uint16_t events[4]);
 npukit_status npukit_npu_start(npukit_npu *npu, const npukit_job *job);
 
 /** Returns `NPUKIT_RUNNING`, or how the job ended. After `NPUKIT_OK` the outputs can be read. An
- * NPU that has stopped may gate its clock and power again, and after a fault it has been reset. */
+ * NPU that has stopped may gate its clock and power again, and after a fault it has been reset.
+ * Later calls give the same answer and touch neither the NPU nor the cache. */
 npukit_status npukit_npu_poll(npukit_npu *npu, const npukit_job *job);
 
 /** Polls until the job ends, calling the idle hook at most `timeout` times. A timeout resets the
  * NPU. */
 npukit_status npukit_npu_wait(npukit_npu *npu, const npukit_job *job, uint32_t timeout);
 
-/** Lowers the interrupt line. Call it from the NPU's interrupt handler. */
+/** Lowers the interrupt line, and leaves the gating of clock and power as it is. Call it from the
+ * NPU's interrupt handler. */
 void npukit_npu_acknowledge(const npukit_npu *npu);
 
 /** The name of the NPU with a CONFIG word, such as "ethos-u55-256". It is never null. */
@@ -335,7 +340,9 @@ typedef struct npukit_sizes {
 /** As `npukit_measure`, for a blob of any version. */
 npukit_status npukit_model_measure(const void *buffer, size_t buffer_bytes, npukit_sizes *sizes);
 
-/** As `npukit_load`, for a blob of any version. */
+/** As `npukit_load`, for a blob of any version. It also checks each primitive, and gives
+ * `NPUKIT_NO_KERNEL` if the setup lacks its kernel; `model->step` is then the step that needs it.
+ */
 npukit_status npukit_model_load(const npukit_setup *setup, npukit_model *model);
 
 /** Does the next thing without waiting: starts or polls the NPU, or computes one operator. Returns

@@ -48,6 +48,15 @@ enum { CMD_RUN = 1 << 0, CMD_CLEAR_IRQ = 1 << 1, CMD_GATING = 3 << 2 };
 enum { PRIVILEGED = 1 << 0, NON_SECURE = 1 << 1 };
 enum { STREAM = -1 };
 
+/* Arm's default bus settings. The stream and the weights come through the port for flash and all
+ * else through SRAM's, except that a U65 has region 1 in DRAM. */
+#define U55_REGION_CONFIG UINT32_C(0x5553)
+#define U65_REGION_CONFIG UINT32_C(0x555B)
+#define U55_AXI_LIMIT UINT32_C(0x0F1F0000)
+#define U65_AXI_LIMIT UINT32_C(0x1F3F0000)
+/* Neither register uses this bit. It marks a default that the firmware has not replaced. */
+#define BY_CHIP (UINT32_C(1) << 31)
+
 #define CUSTOM_DMA (UINT32_C(1) << 27)
 #define MAX_STREAM_BYTES (UINT32_C(1) << 24)
 /* A reset takes a few cycles; this only keeps a dead NPU from hanging the firmware. */
@@ -78,25 +87,32 @@ void npukit_npu_init(npukit_npu *npu, uint32_t *registers) {
     /* Volatile, or a compiler would call memset, which a bare project may not have. */
     for (size_t at = 0; at < sizeof *npu; at++) ((volatile uint8_t *)npu)[at] = 0;
     npu->registers = registers;
-    /* The stream and the weights come through the port for flash, all else through SRAM's. */
     npu->queue_config = 2;
-    npu->region_config = 0x5553;
-    for (size_t index = 0; index < 4; index++) npu->axi_limits[index] = 0x0F1F0000;
+    /* The NPU may have no power yet, so its CONFIG is not read until a job starts. */
+    npu->region_config = BY_CHIP | U55_REGION_CONFIG;
+    for (size_t index = 0; index < 4; index++) npu->axi_limits[index] = BY_CHIP | U55_AXI_LIMIT;
     npu->memory_attributes[2] = npu->memory_attributes[3] = 1 << 2;
     npu->port_limits[0] = npu->port_limits[1] = 0x00021F3F;
     npu->privileged = npu->secure = true;
+    npu->ending = NPUKIT_STOPPED_EARLY;
 }
 
 npukit_status npukit_npu_init_for(npukit_npu *npu, uint32_t *registers, uint32_t product) {
     if (npu == NULL) return NPUKIT_NULL;
     npukit_npu_init(npu, registers);
-    if (product == NPUKIT_U65) {
-        /* Region 1 is in DRAM. */
-        npu->region_config = 0x555B;
-        for (size_t index = 0; index < 4; index++) npu->axi_limits[index] = 0x1F3F0000;
+    const bool is_u65 = product == NPUKIT_U65;
+    npu->region_config = is_u65 ? U65_REGION_CONFIG : U55_REGION_CONFIG;
+    for (size_t index = 0; index < 4; index++) {
+        npu->axi_limits[index] = is_u65 ? U65_AXI_LIMIT : U55_AXI_LIMIT;
     }
-    const bool is_known = product == NPUKIT_U55 || product == NPUKIT_U65 || product == NPUKIT_U85;
+    const bool is_known = product == NPUKIT_U55 || is_u65 || product == NPUKIT_U85;
     return is_known ? NPUKIT_OK : NPUKIT_UNSUPPORTED_NPU;
+}
+
+/* What a register gets for a setting: the chip's own default, unless the firmware chose a value. */
+static uint32_t for_chip(const npukit_npu *npu, uint32_t setting, uint32_t u55, uint32_t u65) {
+    const bool is_u65 = npu->chip_config >> 28 == PRODUCT_U65;
+    return is_u65 && setting == (BY_CHIP | u55) ? u65 : setting & ~BY_CHIP;
 }
 
 /* Stops whatever runs, and restores the bus settings. */
@@ -111,8 +127,10 @@ static npukit_status reset(npukit_npu *npu) {
     if (!is_known_npu(npu->chip_config)) return NPUKIT_UNSUPPORTED_NPU;
 
     const uint32_t *entries = is_u85(npu) ? npu->memory_attributes : npu->axi_limits;
-    for (uint32_t index = 0; index < 4; index++)
-        npukit_set(npu, REG_AXI_LIMIT + 4 * index, entries[index]);
+    for (uint32_t index = 0; index < 4; index++) {
+        npukit_set(npu, REG_AXI_LIMIT + 4 * index,
+                   for_chip(npu, entries[index], U55_AXI_LIMIT, U65_AXI_LIMIT));
+    }
     if (is_u85(npu)) {
         npukit_set(npu, REG_AXI_SRAM, npu->port_limits[0]);
         npukit_set(npu, REG_AXI_EXT, npu->port_limits[1]);
@@ -179,7 +197,7 @@ npukit_status npukit_part_start(npukit_npu *npu, const npukit_part *part) {
     }
 
     /* The bounds proof assumes that no register keeps a value from another job. */
-    npu->ending = 0;
+    npu->ending = NPUKIT_STOPPED_EARLY;
     const npukit_status status = reset(npu);
     if (status != NPUKIT_OK) return status;
     if (manifest != NULL) {
@@ -190,15 +208,19 @@ npukit_status npukit_part_start(npukit_npu *npu, const npukit_part *part) {
     for (int region = STREAM; region < MAX_REGIONS; region++) hand_over(npu, part, region);
     npukit_set(npu, REG_QSIZE, part->stream_bytes);
     npukit_set(npu, REG_QCONFIG, npu->queue_config);
-    npukit_set(npu, REG_REGIONCFG, npu->region_config);
+    npukit_set(npu, REG_REGIONCFG,
+               for_chip(npu, npu->region_config, U55_REGION_CONFIG, U65_REGION_CONFIG));
     if (npu->counter != NULL) npu->counter(npu, true);
+    npu->ending = NPUKIT_RUNNING;
     /* CMD resets to CMD_GATING, so this also keeps the clock and the power on. */
     npukit_set(npu, REG_CMD, CMD_RUN);
     return NPUKIT_OK;
 }
 
 void npukit_npu_acknowledge(const npukit_npu *npu) {
-    if (has_registers(npu)) npukit_set(npu, REG_CMD, CMD_CLEAR_IRQ);
+    if (!has_registers(npu)) return;
+    /* The handler may run after a poll has seen the end and let the NPU gate its power. */
+    npukit_set(npu, REG_CMD, (npukit_get(npu, REG_CMD) & CMD_GATING) | CMD_CLEAR_IRQ);
 }
 
 static npukit_status meaning(uint32_t status) {
@@ -218,29 +240,28 @@ static npukit_status abandon(npukit_npu *npu, uint32_t status) {
     return reset(npu);
 }
 
-static void release(const npukit_npu *npu, const npukit_part *part) {
+static npukit_status release(npukit_npu *npu, const npukit_part *part, npukit_status ending) {
     npukit_set(npu, REG_CMD, CMD_GATING);
     invalidate(npu, part);
+    npu->ending = ending;
+    return ending;
 }
 
 npukit_status npukit_part_poll(npukit_npu *npu, const npukit_part *part) {
     if (!has_registers(npu)) return NPUKIT_NULL;
+    /* The arena is the CPU's again, and invalidating it would throw away the next input. */
+    if (npu->ending != NPUKIT_RUNNING) return npu->ending;
     const uint32_t status = npukit_get(npu, REG_STATUS);
     const npukit_status result = meaning(status);
     if (result == NPUKIT_RUNNING) return result;
-    /* A reset or a loss of power since the job ended has left nothing in the register. */
-    if (result == NPUKIT_STOPPED_EARLY && npu->ending != 0) return meaning(npu->ending);
 
-    /* With a bit that keeps it from being 0. */
-    npu->ending = status | STATUS_IRQ;
-    if ((status & STATUS_IRQ) != 0) npukit_set(npu, REG_CMD, CMD_CLEAR_IRQ);
+    if ((status & STATUS_IRQ) != 0) npukit_npu_acknowledge(npu);
     if (result != NPUKIT_OK) {
         (void)abandon(npu, status);
     } else if (npu->counter != NULL) {
         npu->counter(npu, false);
     }
-    release(npu, part);
-    return result;
+    return release(npu, part, result);
 }
 
 npukit_status npukit_part_wait(npukit_npu *npu, const npukit_part *part, uint32_t timeout) {
@@ -248,9 +269,7 @@ npukit_status npukit_part_wait(npukit_npu *npu, const npukit_part *part, uint32_
     while ((status = npukit_part_poll(npu, part)) == NPUKIT_RUNNING) {
         if (timeout-- == 0) {
             status = abandon(npu, npukit_get(npu, REG_STATUS));
-            if (status != NPUKIT_OK) return status;
-            release(npu, part);
-            return NPUKIT_TIMEOUT;
+            return status != NPUKIT_OK ? status : release(npu, part, NPUKIT_TIMEOUT);
         }
         if (npu->idle != NULL) npu->idle(npu->context);
     }

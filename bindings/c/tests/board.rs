@@ -28,6 +28,8 @@ pub struct Board {
     pub notes: Vec<Note>,
     pub inputs: VecDeque<Vec<u8>>,
     pub outputs: Vec<Vec<u8>>,
+    /// Whether the registers outlast the end of a job, as they do unless the power is gated.
+    pub keeps_power: bool,
     chip: Accelerator,
     behaviour: Behaviour,
     flash: *const [u8],
@@ -50,6 +52,7 @@ impl Board {
             notes,
             inputs,
             outputs,
+            keeps_power: false,
             chip,
             behaviour,
             flash,
@@ -129,11 +132,14 @@ impl Hardware for &mut Board {
                 (self.registers, self.polls) = (HashMap::from([(0x24, value), (CMD, 0xC)]), None);
             }
             (CMD, 1) => {
-                self.registers.insert(STATUS, 1);
+                self.registers.extend([(STATUS, 1), (CMD, 0)]);
                 self.polls = Some(0);
             }
             // The power goes, and the registers with it.
-            (CMD, 0xC) => self.registers.retain(|&offset, _| offset == 0x24),
+            (CMD, 0xC) if !self.keeps_power => {
+                self.registers.retain(|&offset, _| offset == 0x24);
+                self.registers.insert(CMD, 0xC);
+            }
             _ => _ = self.registers.insert(offset, value),
         }
     }

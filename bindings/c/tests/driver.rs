@@ -37,6 +37,50 @@ fn each_product_gets_its_own_bus_settings() {
 }
 
 #[test]
+fn the_chip_picks_the_bus_settings_that_the_firmware_leaves_alone() {
+    const REGIONCFG: u32 = 0x3C;
+    const AXI_LIMIT3: u32 = 0x4C;
+    for (model, own_regions, regions, limit) in [
+        (shapes(), 0, 0x5553, 0x0F1F_0000),
+        (fixture("u65_vela.tflite"), 0, 0x555B, 0x1F3F_0000),
+        (fixture("u65_vela.tflite"), 0x5553, 0x5553, 0x1F3F_0000),
+        (fixture("u85/shapes_vela.tflite"), 0, 0x5553, 4),
+    ] {
+        let mut scenario = job(model);
+        scenario.plan.product = 0;
+        scenario.plan.region_config = own_regions;
+        let outcome = scenario.run();
+        assert_eq!(outcome.written(REGIONCFG), [regions]);
+        assert_eq!(outcome.written(AXI_LIMIT3), [limit]);
+    }
+}
+
+#[test]
+fn only_the_poll_that_sees_the_end_touches_the_cache() {
+    for (behaviour, name) in [
+        (Behaviour::Ends(ENDED), "OK"),
+        (Behaviour::Ends(0x1006), "BUS_FAULT"),
+        (Behaviour::Hangs, "TIMEOUT"),
+    ] {
+        for keeps_power in [false, true] {
+            let mut scenario = job(shapes());
+            scenario.plan.pace = Pace::Restless;
+            scenario.behaviour = behaviour;
+            scenario.keeps_power = keeps_power;
+            let outcome = scenario.run();
+            assert_eq!(outcome.all("early poll"), [(status::number("STOPPED_EARLY"), 0)]);
+            assert_eq!((outcome.status(), outcome.all("invalidate").len()), (name, 1));
+        }
+    }
+}
+
+#[test]
+fn a_late_interrupt_leaves_the_gating_on() {
+    let outcome = job(shapes()).with(|scenario| scenario.plan.pace = Pace::Restless).run();
+    assert_eq!(outcome.written(CMD), [0x1, 0x2, 0xC, 0xE]);
+}
+
+#[test]
 fn a_fault_is_noted_before_the_reset_that_clears_it() {
     for (word, name) in [
         (0x1006, "BUS_FAULT"),

@@ -2,10 +2,11 @@
 #include "npukit.h"
 
 /* As in scenario.rs. */
-enum { PACE_RUN, PACE_STEP, PACE_CANCEL, PACE_JOB };
+enum { PACE_RUN, PACE_STEP, PACE_CANCEL, PACE_JOB, PACE_RESTLESS };
 typedef struct scenario {
     uint32_t pace;
     uint32_t product;
+    uint32_t region_config;
     uint32_t timeout;
     bool counts;
     bool has_kernels;
@@ -111,6 +112,14 @@ static npukit_status run_job(firmware *self, uint32_t timeout) {
     return npukit_npu_poll(&self->npu, job);
 }
 
+static npukit_status run_restlessly(firmware *self, uint32_t timeout) {
+    const npukit_job *job = &self->model.job;
+    note(self, "early poll", npukit_npu_poll(&self->npu, job));
+    (void)run_job(self, timeout);
+    npukit_npu_acknowledge(&self->npu);
+    return npukit_npu_poll(&self->npu, job);
+}
+
 static npukit_status run_model(firmware *self, const scenario *plan) {
     npukit_model *model = &self->model;
     npukit_status status = NPUKIT_RUNNING;
@@ -152,7 +161,7 @@ void firmware_run(void *board, const scenario *plan, const buffer memory[3]) {
     for (size_t index = 1; !plan->has_kernels && index < NPUKIT_MAX_KERNELS; index++) {
         setup.kernels[index] = NULL;
     }
-    if (note(&self, "load", load(&self, &setup, plan->pace == PACE_JOB)) != NPUKIT_OK) {
+    if (note(&self, "load", load(&self, &setup, plan->pace >= PACE_JOB)) != NPUKIT_OK) {
         note(&self, "unloaded", npukit_reset_state(&self.model.job));
         return;
     }
@@ -161,7 +170,12 @@ void firmware_run(void *board, const scenario *plan, const buffer memory[3]) {
     note_tensors(&self, NPUKIT_INPUT, "input");
 
     npukit_npu *npu = &self.npu;
-    npukit_npu_init_for(npu, NULL, plan->product);
+    if (plan->product == 0) {
+        npukit_npu_init(npu, NULL);
+    } else {
+        npukit_npu_init_for(npu, NULL, plan->product);
+    }
+    if (plan->region_config != 0) npu->region_config = plan->region_config;
     npu->context = board;
     npu->read = board_read;
     npu->write = board_write;
@@ -171,9 +185,13 @@ void firmware_run(void *board, const scenario *plan, const buffer memory[3]) {
     npu->idle = idle;
     if (plan->counts) npukit_npu_count(npu, events);
 
-    const npukit_status status =
-        note(&self, "run",
-             plan->pace == PACE_JOB ? run_job(&self, plan->timeout) : run_model(&self, plan));
+    npukit_status status;
+    if (plan->pace == PACE_RESTLESS) {
+        status = run_restlessly(&self, plan->timeout);
+    } else {
+        status = plan->pace == PACE_JOB ? run_job(&self, plan->timeout) : run_model(&self, plan);
+    }
+    note(&self, "run", status);
     if (status >= NPUKIT_BUS_FAULT && status <= NPUKIT_BRANCH_FAULT) {
         board_note(board, "stopped", npu->status_word, npu->stream_offset);
     } else if (status == NPUKIT_WRONG_NPU) {

@@ -27,7 +27,7 @@ pub fn run(board: &mut Board, plan: &Plan, (blob, arena, fast): Memories) {
     let mut firmware = Firmware { board: Shared(&board), plan: *plan, has_declined: false };
     firmware.measure(blob);
     match (plan.pace, plan.has_kernels) {
-        (Pace::Job, _) => firmware.with_job(blob, arena),
+        (Pace::Job | Pace::Restless, _) => firmware.with_job(blob, arena),
         (_, true) => firmware.with_model::<ALL_FAMILIES>(blob, arena, fast),
         (_, false) => firmware.with_model::<1>(blob, arena, fast),
     }
@@ -43,7 +43,7 @@ impl<'a, 'b> Firmware<'a, 'b> {
     }
 
     fn measure(&self, buffer: &[u8]) {
-        let is_job = self.plan.pace == Pace::Job;
+        let is_job = self.plan.pace.is_job();
         let blob = match is_job {
             true => Blob::parse_prefix(buffer).map(|it| it.as_bytes()),
             false => Chain::parse_prefix(buffer).map(|it| it.as_bytes()),
@@ -83,14 +83,28 @@ impl<'a, 'b> Firmware<'a, 'b> {
                 .map(|(index, it)| Memory::of(job.region(index).unwrap(), it.baked_at.is_none())),
             manifest.map(|it| Accelerator { config: it.config(), id: it.id() }),
         );
-        driver.start(&part)?;
-        let waited = driver.wait(&part, self.plan.timeout);
+        if self.plan.pace != Pace::Restless {
+            return self.run_part(&part, driver);
+        }
+        self.note_status("early poll", status::of(&driver.poll(&part)));
+        _ = self.run_part(&part, driver);
+        driver.acknowledge();
+        Ok(driver.poll(&part).map(drop)?)
+    }
+
+    fn run_part(
+        &self,
+        part: &driver::Job,
+        driver: &mut Driver<Shared<'a, 'b>>,
+    ) -> Result<(), Error> {
+        driver.start(part)?;
+        let waited = driver.wait(part, self.plan.timeout);
         self.note_status("wait", status::of(&waited));
         if let Err(driver::Error::Stopped(Fault::Timeout, _)) = waited {
             waited?;
         }
         self.note_counts(driver.counts());
-        Ok(driver.poll(&part).map(drop)?)
+        Ok(driver.poll(part).map(drop)?)
     }
 
     fn with_model<const FAMILIES: u32>(
@@ -126,8 +140,14 @@ impl<'a, 'b> Firmware<'a, 'b> {
         self.note_status("reset_state", reset_state(job));
         self.note_tensors(job, Kind::State, "state");
         self.note_tensors(job, Kind::Input, "input");
-        let product = if self.plan.product == 65 { Product::U65 } else { Product::U55 };
-        let mut settings = Settings::for_product(product);
+        let mut settings = match self.plan.product {
+            0 => Settings::default(),
+            65 => Settings::for_product(Product::U65),
+            _ => Settings::for_product(Product::U55),
+        };
+        if self.plan.region_config != 0 {
+            settings.region_config = self.plan.region_config;
+        }
         settings.events = self.plan.counts.then_some([35, 48, 0, 130]);
         Driver::new(self.board, settings)
     }

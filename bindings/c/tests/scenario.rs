@@ -18,6 +18,14 @@ pub enum Pace {
     Cancel,
     /// With the functions for a blob of version 1.
     Job,
+    /// Likewise, with polls before the start and after the end, and an interrupt that comes late.
+    Restless,
+}
+
+impl Pace {
+    pub fn is_job(self) -> bool {
+        matches!(self, Self::Job | Self::Restless)
+    }
 }
 
 /// What the firmware does. As in `firmware.c`.
@@ -25,7 +33,10 @@ pub enum Pace {
 #[repr(C)]
 pub struct Plan {
     pub pace: Pace,
+    /// 55, 65 or 85; or 0, to leave the bus settings to the chip.
     pub product: u32,
+    /// The firmware's own, or 0.
+    pub region_config: u32,
     pub timeout: u32,
     pub counts: bool,
     /// Or else only that for `copy`.
@@ -39,6 +50,7 @@ pub struct Scenario {
     pub plan: Plan,
     pub chip: Accelerator,
     pub behaviour: Behaviour,
+    pub keeps_power: bool,
     /// How far past a multiple of 16 the blob is.
     pub skew: usize,
     /// What the arena holds at first.
@@ -81,6 +93,7 @@ impl Scenario {
             plan: Plan {
                 pace,
                 product,
+                region_config: 0,
                 timeout: 5,
                 counts: false,
                 has_kernels: true,
@@ -88,6 +101,7 @@ impl Scenario {
             },
             chip: Accelerator { config, id },
             behaviour: Behaviour::Simulates,
+            keeps_power: false,
             skew: 0,
             arena: vec![0x55; npu1::arena_bytes(&blob)],
             fast_bytes: None,
@@ -117,6 +131,7 @@ impl Scenario {
             };
             let arena = part(fast_start + 16, self.arena.len());
             let mut board = Board::new(self.chip, self.behaviour, blob, all);
+            board.keeps_power = self.keeps_power;
             board.inputs = self.inputs.clone().into();
             firmware(
                 &mut board,

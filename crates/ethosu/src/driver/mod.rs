@@ -111,14 +111,35 @@ pub struct Driver<H> {
     settings: Settings,
     counter_page: u32,
     counts: Counts,
-    /// STATUS and QREAD at the end of the last job, which a reset takes out of the registers.
-    ending: Option<(Status, u32)>,
+    state: State,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum State {
+    NoJob,
+    Running,
+    Ended(Ending),
+}
+
+/// How a job ended, which a reset or a loss of power takes out of the registers.
+#[derive(Clone, Copy, Debug)]
+struct Ending {
+    status: Status,
+    /// QREAD.
+    offset: u32,
+    fault: Option<Fault>,
+}
+
+impl Ending {
+    fn result(self) -> Result<(), Error> {
+        self.fault.map_or(Ok(()), |fault| Err(Error::Stopped(fault, self.offset)))
+    }
 }
 
 impl<H: Hardware> Driver<H> {
     /// Touches no register.
     pub fn new(hardware: H, settings: Settings) -> Self {
-        Self { hardware, settings, counter_page: 0, counts: Counts::default(), ending: None }
+        Self { hardware, settings, counter_page: 0, counts: Counts::default(), state: State::NoJob }
     }
 
     /// Those of the last job that succeeded, if [`Settings::events`] is set.
@@ -128,7 +149,10 @@ impl<H: Hardware> Driver<H> {
 
     /// How the last job ended or timed out, for `npukit fault`.
     pub fn last_status(&self) -> Option<Status> {
-        self.ending.map(|(status, _)| status)
+        match self.state {
+            State::Ended(ending) => Some(ending.status),
+            State::NoJob | State::Running => None,
+        }
     }
 
     /// Stops whatever runs, restores the bus settings, and says which NPU this is.
@@ -145,7 +169,9 @@ impl<H: Hardware> Driver<H> {
             return Err(Error::Protection(protection));
         }
         let chip = Accelerator { config: npu.read(CONFIG), id: npu.read(ID) };
-        chip.target().ok_or(Error::UnsupportedNpu(chip))?;
+        let product = chip.target().ok_or(Error::UnsupportedNpu(chip))?.product;
+        self.settings = settings.on(product);
+        let settings = &self.settings;
 
         let mut write_all = |first: u32, values: &[u32]| {
             (first..).step_by(4).zip(values).for_each(|(offset, &value)| npu.write(offset, value));
@@ -174,7 +200,7 @@ impl<H: Hardware> Driver<H> {
         {
             return Err(Error::StreamLength(job.stream.bytes));
         }
-        self.ending = None;
+        self.state = State::NoJob;
         let chip = self.reset()?;
         if let Some(model) = job.compiled_for.filter(|&model| !chip.runs(model)) {
             return Err(Error::WrongNpu { model, chip });
@@ -188,6 +214,7 @@ impl<H: Hardware> Driver<H> {
         if let Some(events) = self.settings.events {
             counters::start(&mut self.hardware, self.counter_page, events);
         }
+        self.state = State::Running;
         // Without `CMD_GATING`, so the clock and the power stay on.
         self.hardware.write(CMD, CMD_RUN);
         Ok(())
@@ -195,33 +222,37 @@ impl<H: Hardware> Driver<H> {
 
     /// Lowers the interrupt line. Call it from the handler, then [`Driver::poll`] from anywhere.
     pub fn acknowledge(&mut self) {
-        self.hardware.write(CMD, CMD_CLEAR_IRQ);
+        // The handler may run after a poll has seen the end and let the NPU gate its power.
+        let gating = self.hardware.read(CMD) & CMD_GATING;
+        self.hardware.write(CMD, gating | CMD_CLEAR_IRQ);
     }
 
     /// Whether the job has ended. Once it has, its outputs can be read. An NPU that has stopped
     /// may gate its clock and power again, and after a fault it has been reset.
+    /// Later calls give the same answer and touch neither the NPU nor the cache.
     pub fn poll(&mut self, job: &Job) -> Result<bool, Error> {
+        // Unless a job runs, the arena is the CPU's, and invalidating it would lose the next input.
+        match self.state {
+            State::NoJob => return Err(Error::Stopped(Fault::Early, 0)),
+            State::Ended(ending) => return ending.result().map(|()| true),
+            State::Running => {}
+        }
         let status = Status(self.hardware.read(STATUS));
-        let (status, offset) = match (status.outcome(), self.ending) {
-            (Ok(false), _) => return Ok(false),
-            // A reset or a loss of power since the job ended has left nothing in the register.
-            (Err(Fault::Early), Some(ending)) if ending.0.outcome() != Ok(false) => ending,
-            (outcome, _) => {
-                let ending = self.note_ending(status);
-                if status.has(STATUS_IRQ) {
-                    self.acknowledge();
-                }
-                if outcome.is_err() {
-                    // Only this clears a fault. If it fails, so will the next start.
-                    _ = self.reset();
-                } else if self.settings.events.is_some() {
-                    self.counts = counters::read(&mut self.hardware, self.counter_page);
-                }
-                self.release(job);
-                ending
-            }
-        };
-        status.outcome().map_err(|fault| Error::Stopped(fault, offset))
+        if status.outcome() == Ok(false) {
+            return Ok(false);
+        }
+        let offset = self.hardware.read(QREAD);
+        let fault = status.outcome().err();
+        if status.has(STATUS_IRQ) {
+            self.acknowledge();
+        }
+        if fault.is_some() {
+            // Only this clears a fault. If it fails, so will the next start.
+            _ = self.reset();
+        } else if self.settings.events.is_some() {
+            self.counts = counters::read(&mut self.hardware, self.counter_page);
+        }
+        self.release(job, Ending { status, offset, fault }).map(|()| true)
     }
 
     /// Polls until the job ends, calling [`Hardware::idle`] at most `timeout` times.
@@ -229,19 +260,14 @@ impl<H: Hardware> Driver<H> {
         while !self.poll(job)? {
             let Some(left) = timeout.checked_sub(1) else {
                 let status = Status(self.hardware.read(STATUS));
-                let (_, offset) = self.note_ending(status);
+                let offset = self.hardware.read(QREAD);
                 self.reset()?;
-                self.release(job);
-                return Err(Error::Stopped(Fault::Timeout, offset));
+                return self.release(job, Ending { status, offset, fault: Some(Fault::Timeout) });
             };
             timeout = left;
             self.hardware.idle();
         }
         Ok(())
-    }
-
-    fn note_ending(&mut self, status: Status) -> (Status, u32) {
-        *self.ending.insert((status, self.hardware.read(QREAD)))
     }
 
     /// Cleans a region, or with `None` the stream, and tells the NPU where it is.
@@ -256,10 +282,12 @@ impl<H: Hardware> Driver<H> {
         self.hardware.write(register + 4, (address >> 32) as u32);
     }
 
-    fn release(&mut self, job: &Job) {
+    fn release(&mut self, job: &Job, ending: Ending) -> Result<(), Error> {
         self.hardware.write(CMD, CMD_GATING);
         job.memories()
             .filter(|memory| memory.writable)
             .for_each(|memory| self.hardware.invalidate_cache(memory));
+        self.state = State::Ended(ending);
+        ending.result()
     }
 }

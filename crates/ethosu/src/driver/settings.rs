@@ -1,7 +1,15 @@
 use crate::Product;
 
-/// How the NPU is wired into the system. The defaults are Arm's for a U55 and a U85; check them
-/// for your chip.
+/// The stream and the weights come through AXI1 (flash), and all else through AXI0 (SRAM).
+const U55_REGION_CONFIG: u32 = 0x5553;
+/// Region 1 is in DRAM.
+const U65_REGION_CONFIG: u32 = 0x555B;
+const U55_AXI_LIMIT: u32 = 0x0F1F_0000;
+const U65_AXI_LIMIT: u32 = 0x1F3F_0000;
+/// Neither register uses this bit. It marks a default that the firmware has not replaced.
+const BY_CHIP: u32 = 1 << 31;
+
+/// How the NPU is wired into the system. The defaults are Arm's; check them for your chip.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Settings {
@@ -26,12 +34,13 @@ pub struct Settings {
 }
 
 impl Default for Settings {
-    /// The stream and the weights come through AXI1 (flash), and all else through AXI0 (SRAM).
+    /// Arm's defaults for whichever NPU a job finds. Bit 31 of `region_config` and of each of
+    /// `axi_limits` marks such a default. A value that you assign or change is used on any NPU.
     fn default() -> Self {
         Self {
             queue_config: 2,
-            region_config: 0x5553,
-            axi_limits: [0x0F1F_0000; 4],
+            region_config: BY_CHIP | U55_REGION_CONFIG,
+            axi_limits: [BY_CHIP | U55_AXI_LIMIT; 4],
             privileged: true,
             secure: true,
             memory_attributes: [0, 0, 1 << 2, 1 << 2],
@@ -43,13 +52,21 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// Arm's defaults for a product. A U65's have region 1 in DRAM.
+    /// Arm's defaults for a product, whatever the chip. A U65's have region 1 in DRAM.
     pub fn for_product(product: Product) -> Self {
-        match product {
-            Product::U65 => {
-                Self { region_config: 0x555B, axi_limits: [0x1F3F_0000; 4], ..Self::default() }
-            }
-            _ => Self::default(),
+        Self::default().on(product)
+    }
+
+    /// What the registers of a `product` get.
+    pub(super) fn on(self, product: Product) -> Self {
+        let choose = |setting: u32, u55: u32, u65: u32| match product {
+            Product::U65 if setting == BY_CHIP | u55 => u65,
+            _ => setting & !BY_CHIP,
+        };
+        Self {
+            region_config: choose(self.region_config, U55_REGION_CONFIG, U65_REGION_CONFIG),
+            axi_limits: self.axi_limits.map(|limit| choose(limit, U55_AXI_LIMIT, U65_AXI_LIMIT)),
+            ..self
         }
     }
 }
