@@ -8,6 +8,7 @@ them, on each worker.
 """
 
 import argparse
+import re
 import sys
 from pathlib import PurePosixPath
 from typing import Any
@@ -20,6 +21,8 @@ import npukit
 
 COLUMNS = ["path", "ok", "errors", "target", "compiler", "fingerprint", "warnings"]
 UNREADABLE = "unreadable"
+# What Git keeps, and what a killed npukit left half-written.
+NOT_SEARCHED = re.compile(r"(^|/)(\.git|\.npukit-[^/]*\.partial)(/|$)")
 Row = dict[str, Any]
 
 
@@ -29,7 +32,10 @@ def check(path: str, storage: fsspec.AbstractFileSystem, target: str | None) -> 
         with storage.open(path, "rb") as file:
             models = npukit.scan(file, incidental=True)
             return [row(model, model.verify(target=target)) for model in models]
-    except OSError as error:
+    except npukit.UsageError:
+        raise
+    except Exception as error:  # noqa: BLE001
+        # Each store has exceptions of its own, and those for credentials are no OSError.
         return [{"path": path, "ok": False, "errors": f"{UNREADABLE}: {error}"}]
 
 
@@ -63,7 +69,7 @@ def audit(
         raise FileNotFoundError(f"cannot read {url}: it does not exist")
     found = storage.find(root, withdirs=True, detail=True)
     paths = sorted(
-        PurePosixPath(name) for name in found if "/.git/" not in f"{name.removeprefix(root)}/"
+        PurePosixPath(name) for name in found if not NOT_SEARCHED.search(name.removeprefix(root))
     )
     folders = [path for path in paths if found.get(str(path), {}).get("type") == "directory"]
     files = sorted(set(paths) - set(folders))
@@ -98,7 +104,8 @@ def main() -> int:
             table = audit(
                 client, arguments.url, arguments.target, arguments.require_neff, **options
             )
-    except (OSError, npukit.UsageError) as error:
+    except Exception as error:  # noqa: BLE001
+        # Python would exit with 1, which says that a model is at fault.
         print(f"error: {error}", file=sys.stderr)
         return 2
     print(table.to_csv(index=False), end="")

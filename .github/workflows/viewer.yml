@@ -1,9 +1,14 @@
 name: Viewer
 
+# By default the github-pages environment takes deployments from the default branch only, so a run
+# for a release's tag would be refused.
 on:
+  push:
+    branches: [main]
   workflow_dispatch:
-  release:
-    types: [published]
+
+concurrency:
+  group: pages
 
 permissions:
   contents: read

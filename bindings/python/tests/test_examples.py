@@ -32,7 +32,14 @@ def test_documented_code_runs(page, examples, tmp_path):
 
 
 @pytest.fixture
-def endpoint():
+def endpoint(monkeypatch, tmp_path):
+    """A local S3 server, and an environment in which no credentials can be found."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    for name in "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG":
+        monkeypatch.setenv(name, str(tmp_path / "absent"))
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
     server = ThreadedMotoServer(ip_address="127.0.0.1", port=0, verbose=False)
     server.start()
     yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
@@ -40,12 +47,8 @@ def endpoint():
 
 
 def test_a_cache_in_s3_is_audited_on_dask(endpoint, examples, neff, monkeypatch):
-    for name in [name for name in os.environ if name.startswith("AWS_")]:
-        monkeypatch.delenv(name)
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "made-up")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "made-up")
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
     storage = s3fs.S3FileSystem(endpoint_url=endpoint)
     storage.mkdir("cache")
     good = neff.read_bytes()
@@ -54,6 +57,7 @@ def test_a_cache_in_s3_is_audited_on_dask(endpoint, examples, neff, monkeypatch)
         storage.pipe(f"cache/{module}/compile_flags.json", b"[]")
 
     storage.pipe("cache/MODULE_e/compile_flags.json", b"[]")
+    storage.pipe("cache/a/.npukit-x3Fq9z.partial/1.new", good[:1500])
 
     script = examples / "audit_cache.py"
     command = [sys.executable, script, "s3://cache", "--endpoint-url", endpoint]
@@ -68,3 +72,17 @@ def test_a_cache_in_s3_is_audited_on_dask(endpoint, examples, neff, monkeypatch)
         ("cache/d/model.neff", "False", "file.failed-compile", ""),
     ]
     assert rows[1]["target"] == npukit.open(neff).target
+
+
+def test_missing_credentials_are_no_fault_of_the_cache(endpoint, examples):
+    script = examples / "audit_cache.py"
+    command = [sys.executable, script, "s3://cache/models", "--endpoint-url", endpoint]
+    done = subprocess.run(command, check=False, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "credentials" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_the_viewer_is_deployed_from_the_default_branch(examples):
+    workflow = (examples.parent / ".github/workflows/viewer.yml").read_text()
+    triggers = workflow.split("\non:\n")[1].split("\n\n")[0]
+    assert "branches: [main]" in triggers and not re.search("release|tags", triggers)
