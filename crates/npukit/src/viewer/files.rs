@@ -83,6 +83,7 @@ impl Files {
             "ptd" => is_stranger && has("pte"),
             "c" | "h" => is_stranger && has(STREAM_FILE),
             "json" => is_stranger && has(".neff"),
+            "txt" => is_stranger && has(".neff") && name.ends_with("compile_flags.txt"),
             "metaneff" => {
                 let neff = Path::new(name).with_extension("neff");
                 item.model.is_ok() && self.bytes.contains_key(&*neff.to_string_lossy())

@@ -4,8 +4,11 @@ use std::io::{self, Read};
 
 use serde::Deserialize;
 
+use crate::open::c_source;
 use crate::open::source::Opened;
 
+/// Older caches have the second, with the flags as plain text.
+const FILE_NAMES: [&str; 2] = ["compile_flags.json", "compile_flags.txt"];
 /// Far more than any command line.
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -17,14 +20,16 @@ enum Flags {
     Line(String),
 }
 
-/// From the `compile_flags.json` of a cache's module, as one line.
+/// From the file beside it in a cache's module, as one line.
 pub fn beside(neff: &Opened<'_>) -> Option<String> {
-    let file = neff.setting.open(&neff.own_file()?.with_file_name("compile_flags.json"))?.ok()?;
-    let text = io::read_to_string(file.take(MAX_BYTES)).ok()?;
-    let line = match serde_json::from_str(text.trim_start_matches('\u{FEFF}')) {
+    let own = neff.own_file()?;
+    let file =
+        FILE_NAMES.iter().find_map(|name| neff.setting.open(&own.with_file_name(name))?.ok())?;
+    let text = io::read_to_string(c_source::decoded(file.take(MAX_BYTES))).ok()?;
+    let line = match serde_json::from_str(&text) {
         Ok(Flags::List(flags)) => flags.join(" "),
         Ok(Flags::Line(line)) => line,
-        Err(_) => text,
+        Err(_) => Vec::from_iter(text.lines().map(str::trim)).join(" "),
     };
     Some(line.trim().into())
 }
