@@ -25,6 +25,19 @@ enum Directive {
     Ended,
 }
 
+/// What a line for the preprocessor means for the text after it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    /// It follows on from the text before.
+    Nothing,
+    /// Only a compiler knows whether it counts.
+    Condition,
+    /// It takes the place of the text before.
+    Alternative,
+    /// Such as `#include`.
+    Other,
+}
+
 pub fn is_in_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
 }
@@ -157,27 +170,39 @@ impl<R: Read> Lexer<R> {
     }
 
     /// Past a line for the preprocessor, or all that `#if 0` turns off. A macro's body is left to be read.
-    pub fn directive(&mut self) {
+    pub fn directive(&mut self) -> Effect {
         let mut depth = 0_usize;
+        let mut effect = Effect::Other;
         loop {
             self.advance();
             self.skip_spaces();
             match (self.word(), depth) {
-                ("define", 0) => return self.directive = Directive::Open,
+                ("define", 0) => {
+                    self.directive = Directive::Open;
+                    return Effect::Other;
+                }
                 ("if", 0) => {
                     self.skip_spaces();
                     let is_zero = self.word() == "0";
                     self.skip_spaces();
                     depth = usize::from(is_zero && self.peek() != Some(b'|'));
+                    effect = if depth > 0 { Effect::Nothing } else { Effect::Condition };
                 }
+                ("ifdef" | "ifndef", 0) => effect = Effect::Condition,
+                ("else" | "elif", 0) => effect = Effect::Alternative,
+                ("endif" | "pragma" | "line", 0) => effect = Effect::Nothing,
                 ("if" | "ifdef" | "ifndef", 1..) => depth += 1,
-                ("endif", 1..) | ("else" | "elif", 1) => depth -= 1,
+                ("endif", 1..) | ("else", 1) => depth -= 1,
+                ("elif", 1) => {
+                    depth = 0;
+                    effect = Effect::Condition;
+                }
                 _ => {}
             }
             loop {
                 self.skip_line();
                 match (depth > 0).then(|| self.skip_blanks()).flatten() {
-                    None => return,
+                    None => return effect,
                     Some(b'#') => break,
                     Some(_) => {}
                 }

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use super::Form;
 use super::declaration::{Element, is_cast};
-use super::lexer::{Lexer, is_in_word};
+use super::lexer::{Effect, Lexer, is_in_word};
 
 pub struct List<'a, R> {
     lexer: &'a mut Lexer<R>,
@@ -14,12 +14,21 @@ pub struct List<'a, R> {
     /// Open braces, or for a literal whether its quotes are open. 0 for a list that has ended.
     depth: usize,
     has_ended: bool,
+    /// That of a directive which is at fault, since the lexer has moved past it.
+    fault_line: Option<usize>,
 }
 
 impl<'a, R: Read> List<'a, R> {
     pub fn new(lexer: &'a mut Lexer<R>, form: Form, element: Option<Element>) -> Self {
         let element = if form == Form::Literal { Some(Element::Integer(1)) } else { element };
-        Self { lexer, form, element, depth: usize::from(form != Form::Literal), has_ended: false }
+        Self {
+            lexer,
+            form,
+            element,
+            depth: usize::from(form != Form::Literal),
+            has_ended: false,
+            fault_line: None,
+        }
     }
 
     pub fn element(&self) -> Element {
@@ -42,7 +51,10 @@ impl<'a, R: Read> List<'a, R> {
                 if bytes.is_empty() {
                     fault
                 } else {
-                    format!("line {}: {fault}", self.lexer.line())
+                    format!(
+                        "line {}: {fault}",
+                        self.fault_line.unwrap_or_else(|| self.lexer.line())
+                    )
                 }
             })?;
         }
@@ -95,6 +107,7 @@ impl<'a, R: Read> List<'a, R> {
                         bytes,
                     )?;
                 }
+                b'#' => self.directive()?,
                 b'0'..=b'9' | b'.' if is_first => self.number(is_negative, bytes)?,
                 _ if is_in_word(byte) => {
                     let word = self.lexer.word();
@@ -112,6 +125,19 @@ impl<'a, R: Read> List<'a, R> {
                     }
                 }
                 _ => return Err(format!("`{}` takes a compiler to work out", byte.escape_ascii())),
+            }
+        }
+    }
+
+    /// Past a line for the preprocessor, if the values are the same for every compiler.
+    fn directive(&mut self) -> Result<(), String> {
+        let line = self.lexer.line();
+        match self.lexer.directive() {
+            Effect::Nothing => Ok(()),
+            Effect::Condition if self.lexer.skip_blanks() == Some(b'}') => Ok(()),
+            _ => {
+                self.fault_line = Some(line);
+                Err("`#` takes a compiler to work out".into())
             }
         }
     }

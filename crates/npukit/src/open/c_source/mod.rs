@@ -9,7 +9,7 @@ use std::io::{self, Read};
 use declaration::Declaration;
 pub use declaration::Element;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use lexer::Lexer;
+use lexer::{Effect, Lexer};
 
 /// How much zero padding a declared length may add. C fills the rest of an array with zeros.
 const MAX_PADDING: usize = 1 << 20;
@@ -98,18 +98,27 @@ impl<R: Read> Arrays<R> {
             match byte {
                 b'"' if follows_equals => return Some(Form::Literal),
                 b'"' | b'\'' => lexer.skip_quoted(),
-                b'#' => lexer.directive(),
+                b'#' => {
+                    let effect = lexer.directive();
+                    follows_equals &= matches!(effect, Effect::Nothing | Effect::Condition);
+                    continue;
+                }
                 b'{' => {
                     lexer.advance();
-                    match lexer.skip_blanks()? {
-                        b'"' if follows_equals
-                            && declaration.element() == Some(Element::Integer(1)) =>
+                    match after_directives(lexer) {
+                        // Each compiler may have a declaration of its own, before the same values.
+                        None => *declaration = Declaration::default(),
+                        Some(b'"')
+                            if follows_equals
+                                && declaration.element() == Some(Element::Integer(1)) =>
                         {
                             return Some(Form::Literal);
                         }
-                        first if follows_equals || is_value(first) => return Some(Form::Braces),
-                        b'{' => {}
-                        _ => *declaration = Declaration::default(),
+                        Some(first) if follows_equals || is_value(first) => {
+                            return Some(Form::Braces);
+                        }
+                        Some(b'{') => {}
+                        Some(_) => *declaration = Declaration::default(),
                     }
                 }
                 _ if lexer::is_in_word(byte) => declaration.word(lexer.word()),
@@ -119,6 +128,19 @@ impl<R: Read> Arrays<R> {
                 }
             }
             follows_equals = byte == b'=';
+        }
+    }
+}
+
+/// The next byte that is not for the preprocessor, unless the text ends, or stops following on.
+fn after_directives(lexer: &mut Lexer<impl Read>) -> Option<u8> {
+    loop {
+        match lexer.skip_blanks()? {
+            b'#' => match lexer.directive() {
+                Effect::Nothing | Effect::Condition => {}
+                Effect::Alternative | Effect::Other => return None,
+            },
+            byte => return Some(byte),
         }
     }
 }
@@ -151,6 +173,10 @@ mod tests {
             "const char *m = \"\\034\\000\\\n\\xff\" \"A\";",
             "#define T uint32_t\n#define m { \\\n 0x1c, 0x00, \\\r\n 0xff, 0x41 }\n",
             "#include <a'b.h>\n#if 0\n#if A\n#endif\nchar no[] = {1};\n#else\nchar m[] = {28, 0, 255, 65};\n#endif",
+            "#ifdef A\n#pragma a=16\nchar m[] = {\n#elif B\nint m[9] = {\n#else\nchar m[] X(16) = {\n#endif\n28, 0, 255, 65};",
+            "#ifdef A\nchar m[] X\n#else\nchar m[]\n#endif\n= {28, 0,\n#if 0\n9,\n#endif\n#pragma b\n255, 65};",
+            "#ifdef A\nchar *m =\n#else\nconst char *m =\n#endif\n\"\\x1c\\0\\377A\";",
+            "char m[] = {28, 0, 255, 65\n#ifdef A\n} X;\n#else\n};\n#endif",
             "int f(int a[]) { static const uint8_t m[] = {28, 0, 255, 65}; return m[0]; }",
         ] {
             assert_eq!(all(text), [("m".into(), vec![0x1c, 0, 0xff, 0x41], None)], "{text}");
@@ -171,6 +197,8 @@ mod tests {
             ("256};", "does not fit"),
             ("09};", "`09`"),
             ("\n#ifdef A\n1};", "line 3"),
+            ("#else\n1};", "`#`"),
+            ("#include \"more.inc\"\n};", "`#`"),
             ("3, 4", "ends"),
         ] {
             let fault = all(&format!("char m[] = {{7,\n{values}")).remove(0).2.unwrap();
