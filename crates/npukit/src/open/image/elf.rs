@@ -1,7 +1,8 @@
-//! What an ELF file's headers and symbols say of places in it.
+//! What the headers and symbols of an ELF file, or of those in a static library, say of places in it.
 
 use std::io::{Read, Seek};
 
+use object::read::archive::ArchiveFile;
 use object::read::elf::{ElfFile, FileHeader, ProgramHeader};
 use object::{
     Endianness, Object, ObjectKind, ObjectSection, ObjectSymbol, ReadCache, ReadRef, SymbolKind,
@@ -20,8 +21,37 @@ pub struct Site {
 /// One for each of the sorted `offsets`; none if the headers are damaged.
 pub fn sites(file: impl Read + Seek, offsets: &[u64]) -> Vec<Site> {
     let cache = ReadCache::new(file);
-    let narrow = read::<elf::FileHeader32<Endianness>>(&cache, offsets);
-    narrow.or_else(|| read::<elf::FileHeader64<Endianness>>(&cache, offsets)).unwrap_or_default()
+    match ArchiveFile::parse(&cache) {
+        Ok(library) => in_library(&cache, &library, offsets),
+        Err(_) => in_object(&cache, offsets).unwrap_or_default(),
+    }
+}
+
+fn in_library<'a, R: Read + Seek>(
+    cache: &'a ReadCache<R>,
+    library: &ArchiveFile<'a, &'a ReadCache<R>>,
+    offsets: &[u64],
+) -> Vec<Site> {
+    let mut sites = Vec::from_iter(offsets.iter().map(|_| Site::default()));
+    for member in library.members().map_while(Result::ok) {
+        let (start, bytes) = member.file_range();
+        let first = offsets.partition_point(|&offset| offset < start);
+        let inside = offsets[first..].iter().map(|offset| offset - start);
+        let inside = Vec::from_iter(inside.take_while(|&offset| offset < bytes));
+        if inside.is_empty() {
+            continue;
+        }
+        let found = in_object(cache.range(start, bytes), &inside).unwrap_or_default();
+        for (site, Site { place, end }) in sites[first..].iter_mut().zip(found) {
+            *site = Site { place, end: end.map(|end| end.saturating_add(start)) };
+        }
+    }
+    sites
+}
+
+fn in_object<'a>(data: impl ReadRef<'a>, offsets: &[u64]) -> Option<Vec<Site>> {
+    let narrow = read::<elf::FileHeader32<Endianness>>(data, offsets);
+    narrow.or_else(|| read::<elf::FileHeader64<Endianness>>(data, offsets))
 }
 
 fn read<'a, Header: FileHeader<Endian = Endianness>>(
@@ -46,8 +76,16 @@ fn read<'a, Header: FileHeader<Endian = Endianness>>(
             sites[at].end = Some(end);
         }
     }
-    for (start, bytes) in file.sections().filter_map(|section| section.file_range()) {
-        within(start, bytes).for_each(|(at, end)| sites[at].end = Some(end));
+    for section in file.sections() {
+        let Some((start, bytes)) = section.file_range() else { continue };
+        for (at, end) in within(start, bytes) {
+            sites[at].end = Some(end);
+            if file.kind() == ObjectKind::Relocatable {
+                // The linker keeps both the section's alignment and the offset within it.
+                let kept = section.align().max(1) | (offsets[at] - start);
+                sites[at].place.linked_alignment = Some(1 << kept.trailing_zeros());
+            }
+        }
     }
     for symbol in file.symbols().chain(file.dynamic_symbols()) {
         let offset = || {

@@ -132,6 +132,9 @@ impl Decoder {
         match text.bytes().next() {
             // Some tools write comments.
             None | Some(b'#' | b';' | b'/') => {}
+            // The header holds a file's name in any encoding, cut at any byte, and the `srec` crate
+            // panics on one that is short or is not UTF-8.
+            Some(b'S') if text.starts_with("S0") => {}
             Some(b'S') => {
                 match text.parse().map_err(|error: srec::ReaderError| error.to_string())? {
                     S1(record) => self.add(u32::from(record.address).into(), record.data),

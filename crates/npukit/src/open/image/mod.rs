@@ -34,6 +34,9 @@ pub struct Place {
     /// Its symbol, or its array's name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub symbol: Option<String>,
+    /// In an object file, which has no address yet: the alignment that any linker will give it.
+    #[serde(skip)]
+    pub(crate) linked_alignment: Option<u64>,
 }
 
 pub struct Image {
@@ -45,6 +48,7 @@ pub struct Image {
 pub enum Map {
     /// It starts this far into its file.
     Raw(u64),
+    /// An ELF file, or a static library of them.
     Elf,
     /// Stretches with no gap, and the address of each.
     Runs(Vec<(Range<u64>, u64)>),
