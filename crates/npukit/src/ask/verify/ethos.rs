@@ -46,7 +46,15 @@ pub fn verify(model: &EthosModel, options: &VerifyOptions) -> Verdict {
 }
 
 /// A model's own pieces are aligned from its start.
-pub fn check_place(&Place { address, file_offset, .. }: &Place) -> Option<Finding> {
+pub fn check_place(place: &Place) -> Option<Finding> {
+    let &Place { address, file_offset, linked_alignment, .. } = place;
+    if let Some(bytes) = linked_alignment {
+        let message =
+            format!("its object asks for an alignment of {bytes}, so 16 is left to chance");
+        let finding =
+            Finding { severity: Severity::Warning, ..code::IMAGE_MISALIGNED.found(message) };
+        return (bytes < ALIGNMENT).then_some(finding);
+    }
     let at = address.or(file_offset).filter(|at| !at.is_multiple_of(ALIGNMENT))?;
     let fault = format!("{at:#x} is not aligned to 16 bytes");
     Some(match address {
