@@ -5,6 +5,9 @@ use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::Error;
+use crate::finding::code;
+use crate::open::format;
 use crate::open::name::extension;
 use crate::read_log::ReadLog;
 
@@ -39,18 +42,43 @@ impl Setting {
         files
     }
 
-    /// Opens a neighbour; `None` unless that is a regular file.
+    /// Opens a neighbour; `None` unless that is a regular file. What a failed download leaves in
+    /// its place is an [`Error::Refused`], inside the `io::Error`.
     pub fn open(&self, path: &Path) -> Option<io::Result<Box<dyn Read>>> {
+        Some(self.open_unchecked(path)?.and_then(|file| unless_placeholder(path, file)))
+    }
+
+    fn open_unchecked(&self, path: &Path) -> Option<io::Result<Box<dyn Read>>> {
         match &self.folder {
             Some(folder) => Some(Ok(Box::new(Cursor::new(Arc::clone(folder.get(path)?))))),
             None => path.is_file().then(|| Ok(Box::new(self.reads.open(path)?) as _)),
         }
     }
 
+    /// The refusal for the first neighbour with this extension that a failed download has left.
+    pub fn placeholder_ending_in(&self, wanted: &str) -> Option<Error> {
+        let neighbours = self.neighbours_ending_in(wanted);
+        neighbours.iter().find_map(|path| self.open(path)?.err()?.downcast().ok())
+    }
+
     pub fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        self.open(path).ok_or(io::ErrorKind::NotFound)??.read_to_end(&mut bytes).map(|_| bytes)
+        self.open_unchecked(path)
+            .ok_or(io::ErrorKind::NotFound)??
+            .read_to_end(&mut bytes)
+            .map(|_| bytes)
     }
+}
+
+fn unless_placeholder(path: &Path, mut file: Box<dyn Read>) -> io::Result<Box<dyn Read>> {
+    let mut start = Vec::new();
+    file.by_ref().take(format::PROBE_BYTES).read_to_end(&mut start)?;
+    let name = path.display().to_string();
+    let finding = format::explain(&name, &start);
+    if finding.is(code::LFS_POINTER) || finding.is(code::WEB_PAGE) {
+        return Err(Error::from(finding.in_member(&name)).into());
+    }
+    Ok(Box::new(Cursor::new(start).chain(file)))
 }
 
 /// The file that stands for a folder of Renesas's generated C with one NPU part.
