@@ -15,7 +15,7 @@ pub fn parse(file: Bytes, path: &str, setting: &Setting) -> Result<EthosModel, E
     let search = RefCell::new(Search::beside(setting));
     let program = pte::read(&file, setting.part.as_deref(), &|key| search.borrow_mut().find(key));
     let search = search.into_inner();
-    let program = program.map_err(|error| explain(&error, path, &search))?;
+    let program = program.map_err(|error| explain(&error, path, setting, &search))?;
 
     let graph = program.methods[program.chosen].graph.clone();
     let blob = graph.npu.map(|_| BlobModel::plan(graph.clone(), !is_one_call(&graph)));
@@ -63,7 +63,7 @@ fn is_one_call(graph: &Graph) -> bool {
     matches!(&graph.steps[..], [Step::Npu(part)] if graph.inputs.iter().chain(&graph.outputs).all(|&end| is_at_a_port(part, end)))
 }
 
-fn explain(error: &pte::Error, path: &str, search: &Search<'_>) -> Error {
+fn explain(error: &pte::Error, path: &str, setting: &Setting, search: &Search<'_>) -> Error {
     match error {
         pte::Error::Damaged(_) => code::PTE_DAMAGED.found(error.to_string()).into(),
         pte::Error::WrongData(key) => {
@@ -74,6 +74,9 @@ fn explain(error: &pte::Error, path: &str, search: &Search<'_>) -> Error {
             }
         }
         pte::Error::MissingData(_) => {
+            if let Some(placeholder) = setting.placeholder_ending_in("ptd") {
+                return placeholder;
+            }
             let mut parts = vec![format!("{error}, and none beside it has that")];
             parts.extend_from_slice(&search.faults);
             code::PTE_MISSING_DATA.found(parts.join("; ")).into()
