@@ -1,9 +1,12 @@
 //! What each member is for.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use crate::manifest::VariableKind;
+use crate::manifest::{Node, VariableKind};
 use crate::{Engine, Model};
+
+/// What early compilers call [`Model::ROOT`].
+const OLDER_ROOT: &str = "kelp.json";
 
 /// What a member is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -32,6 +35,15 @@ pub enum Role {
 impl Model {
     /// Every member's name, size and role, in archive order.
     pub fn roles(&self) -> Vec<(&str, u64, Role)> {
+        let named = self.named_roles();
+        self.members()
+            .map(|(name, size)| {
+                (name, size, named.get(name).copied().unwrap_or_else(|| by_name(name)))
+            })
+            .collect()
+    }
+
+    fn named_roles(&self) -> HashMap<String, Role> {
         let mut named = HashMap::from([(Self::ROOT.to_owned(), Role::Manifest)]);
         named.extend(self.kelfs.keys().map(|name| (name.clone(), Role::Manifest)));
         for subgraph in &self.subgraphs {
@@ -65,11 +77,66 @@ impl Model {
                     .for_each(|(_, path)| add(Some(path), Role::Table));
             }
         }
-        self.members()
-            .map(|(name, size)| {
-                (name, size, named.get(name).copied().unwrap_or_else(|| by_name(name)))
-            })
-            .collect()
+        named
+    }
+
+    /// The manifests that those read so far lead to, whether or not they are there. Reading these
+    /// too and asking again finds them all, without reading any other member.
+    pub fn named_manifests(&self) -> HashSet<String> {
+        let mut names = HashSet::from([Self::ROOT.to_owned()]);
+        if self.member_size(Self::ROOT).is_none() {
+            names.insert(OLDER_ROOT.into());
+        }
+        let nodes = self.graph.nodes().iter().filter(|node| node.is_kelf());
+        let kelfs = nodes.filter_map(|node| node.attrs.as_ref()?.kelf.as_deref());
+        let graphs = self.kelfs.values().flat_map(|kelf| &kelf.graphs);
+        let definitions = graphs.map(|graph| graph.definition.as_str());
+        names.extend(kelfs.chain(definitions).map(|name| name.trim_start_matches("./").into()));
+
+        for subgraph in &self.subgraphs {
+            let definition = &subgraph.definition;
+            let engines = Engine::ALL.into_iter().filter_map(|engine| definition.engine(engine));
+            names.extend(engines.map(|name| subgraph.path(name)));
+            let table_lists = subgraph.engines.iter().flat_map(|entry| &entry.manifest.act_info);
+            names.extend(table_lists.chain(&definition.ucode_lib).map(|name| subgraph.path(name)));
+        }
+        names
+    }
+
+    /// Every member that a manifest names, whether or not it is there.
+    pub fn named_members(&self) -> HashSet<String> {
+        let mut names = self.named_manifests();
+        names.extend(self.named_roles().into_keys());
+        // A newer compiler may name a member under a key that is not known here.
+        for subgraph in &self.subgraphs {
+            let of_engines = subgraph.engines.iter().flat_map(|entry| &entry.manifest.extra);
+            for (key, value) in subgraph.definition.extra.iter().chain(of_engines) {
+                let is_comment = key.starts_with('#');
+                let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+                if !is_comment {
+                    names.extend(
+                        values.iter().filter_map(|name| Some(subgraph.path(name.as_str()?))),
+                    );
+                }
+            }
+        }
+        names
+    }
+
+    /// Whether compilers give a member this name without a manifest naming it.
+    pub fn is_customary(&self, path: &str) -> bool {
+        let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
+        // These name each other, and the manifests name only the first.
+        let is_debug_chain = name.ends_with(".dbg") || name.contains(".dbg_sg");
+        let is_in_subgraph = || self.subgraphs.iter().any(|subgraph| subgraph.path("") == folder);
+        let is_at_top = match name {
+            "info.json" | "metrics.json" | "hlo_stats.json" | "kernel_debug_info.json" => true,
+            "cpu.so" | "cpu.params" => self.graph.nodes().iter().any(Node::is_host_operator),
+            _ => name.ends_with(".klir.debuginfo.json"),
+        };
+        (folder.is_empty() && is_at_top)
+            || (folder == "debug_info/" && is_debug_chain)
+            || ((is_debug_chain || name == "tensor_map.json") && is_in_subgraph())
     }
 }
 

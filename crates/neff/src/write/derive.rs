@@ -20,8 +20,11 @@ impl Header {
         let mut header = Self::default();
 
         let info: Info = members.read("info.json")?;
-        header.name = info.name.map_or(header.name, String::into_bytes);
-        header.name.truncate(Self::MAX_NAME_BYTES);
+        if let Some(name) = info.name {
+            let longest = name.len().min(Self::MAX_NAME_BYTES);
+            let end = (0..=longest).rfind(|&end| name.is_char_boundary(end)).unwrap_or(0);
+            header.name = name[..end].into();
+        }
         header.num_tpb = info.num_tpb.unwrap_or(header.num_tpb);
         header.requested_tpb_count = info.num_tpb_requested.unwrap_or(header.num_tpb);
         header.tpb_per_node = info.num_tpb_per_node.unwrap_or(header.tpb_per_node);

@@ -71,7 +71,7 @@ fn the_uuid_changes_only_with_the_content() {
     assert_eq!(uuid(""), original);
     assert_eq!(sandbox.read("again.neff"), sandbox.read("m.neff"));
     assert_ne!(uuid(" --name other"), original);
-    sandbox.write("parts/notes.txt", "new");
+    sandbox.edit("parts/info.json", |info| info["note"] = "new".into());
     assert_ne!(uuid(""), original);
     assert_eq!(uuid(""), uuid(""));
 }

@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::description;
 use super::header_file::HeaderFile;
 use super::pack::entry::{Entry, model_of};
+use super::pack::selection::is_unread;
 use crate::finding::code;
 use crate::{Context, Error, Finding, Severity};
 
@@ -41,9 +42,7 @@ pub fn assemble_entries(
     }
     let model = model_of(entries, context)?;
     // Without its manifest a program would be packed as text.
-    let is_unreadable =
-        |finding: &&neff::Finding| finding.code == neff::Code::Json || finding.code.is_limit();
-    if let Some(finding) = model.findings.iter().find(is_unreadable) {
+    if let Some(finding) = model.findings.iter().find(|finding| is_unread(finding)) {
         return Err(Finding::from(finding.clone()).into());
     }
 
@@ -121,9 +120,14 @@ impl Assembler<'_> {
         let conflict = code::ASSEMBLY_CONFLICT
             .found(format!("it does not assemble to {member}, which is beside it"))
             .in_member(&name);
-        // A NEFF that had both gets both back.
-        if self.unpacked.is_some_and(|header| header.members.contains(&name)) {
+        // A NEFF that had both gets both back, unless an edit to the text would be lost that way.
+        if let Some(header) = self.unpacked
+            && header.members.contains(&name)
+        {
             let agrees = assembled.is_ok_and(|program| program == stored);
+            if !agrees && header.is_edited(&name, &self.entries[text].read(self.context)?) {
+                return Err(conflict.into());
+            }
             return Ok((!agrees).then_some(Finding { severity: Severity::Warning, ..conflict }));
         }
         if assembled? != stored {

@@ -47,14 +47,22 @@ fn fill(
     let programs = executable.programs(short_sp)?;
     let mut header = write_members(source.open(context)?, folder, context)?;
     for program in programs {
-        // A program that is not whole slots has no text, and stays as it is.
-        if program.bytes.len().is_multiple_of(program.isa.slot_bytes())
-            && header.programs.insert(program.member.into(), program.bytes.len()).is_none()
+        let text_name = format!("{}{SUFFIX}", program.member);
+        // A program stays as it is if it is not whole slots, or if the NEFF has its own text of it.
+        if !program.bytes.len().is_multiple_of(program.isa.slot_bytes())
+            || header.texts.contains_key(&text_name)
+            || header.programs.insert(program.member.into(), program.bytes.len()).is_some()
         {
-            std::fs::remove_file(folder.staged().join(program.member))?;
-            folder.add(&format!("{}{SUFFIX}", program.member), |file| {
-                write_text(program, &executable.neff.model, BufWriter::new(file), context)
-            })?;
+            continue;
+        }
+        let path = header.files.get(program.member).map_or(program.member, String::as_str);
+        let text_path = format!("{path}{SUFFIX}");
+        std::fs::remove_file(folder.staged().join(path))?;
+        folder.add(&text_path, |file| {
+            write_text(program, &executable.neff.model, BufWriter::new(file), context)
+        })?;
+        if text_path != text_name {
+            header.files.insert(text_name, text_path);
         }
     }
     description::write(folder, header_file::NAME, &header)

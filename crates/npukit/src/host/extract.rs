@@ -4,6 +4,7 @@ use std::path::Path;
 use serde::Serialize;
 use tempfile::TempPath;
 
+use crate::file_name::file_name;
 use crate::host::output::OutputFolder;
 use crate::open::format::Content;
 use crate::open::scan::{self, Question};
@@ -79,15 +80,16 @@ pub fn extract(
     let mut written = Vec::new();
     for (index, copy) in copies.into_iter().enumerate() {
         let Copied { source, format, extension, model, metaneff, findings } = copy;
-        let stem = if is_alone { name.into() } else { format!("{name}-{index:0digits$}") };
+        let number = if is_alone { String::new() } else { format!("-{index:0digits$}") };
+        let name_for = |extension: &str| file_name(name, &format!("{number}.{extension}"));
         let place = |file: TempPath, extension: &str| {
-            let name = format!("{stem}.{extension}");
+            let name = name_for(extension);
             file.persist(output.staged().join(&name))
                 .map_err(|error| Error::writing(folder)(error.error))?;
             Ok::<_, Error>(folder.join(name).display().to_string())
         };
         let bytes = model.metadata()?.len();
-        let destination = folder.join(format!("{stem}.{extension}"));
+        let destination = folder.join(name_for(extension));
         let path = match &bare_file {
             // A NEFF that is extracted beside itself is there already.
             Some(own) if is_same_file(own, &destination) => destination.display().to_string(),

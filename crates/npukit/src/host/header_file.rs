@@ -5,10 +5,11 @@ use std::io::{self, Read};
 
 use neff::Header;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::Xxh3;
+use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use crate::Error;
 use crate::ask::info::neuron::uuid_text;
+use crate::host::assembly::SUFFIX;
 use crate::host::description::{self, Hex};
 
 pub const NAME: &str = "neff-header.json";
@@ -35,11 +36,17 @@ pub struct HeaderFile {
     reserved: Vec<u8>,
     /// See [`Digests::seal`].
     pub content: String,
-    /// The archive's order. Files that are not listed follow, sorted.
+    /// What the NEFF had, in the archive's order. Other files that the manifests name follow, sorted.
     pub members: Vec<String>,
     /// For each program that was written as text, its length in bytes.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub programs: BTreeMap<String, usize>,
+    /// The path of each member whose name is not fit for a file.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub files: BTreeMap<String, String>,
+    /// The digest of each member `X.asm` that the NEFF had beside `X`, to tell whether it was edited.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub texts: BTreeMap<String, String>,
 }
 
 /// A header string, which need not be UTF-8.
@@ -93,7 +100,15 @@ impl HeaderFile {
             content: String::new(),
             members: Vec::new(),
             programs: BTreeMap::new(),
+            files: BTreeMap::new(),
+            texts: BTreeMap::new(),
         }
+    }
+
+    /// Whether the member `name` is known to have had other text when it was unpacked.
+    pub fn is_edited(&self, name: &str, text: &[u8]) -> bool {
+        let digest = hex::encode(xxh3_128(text).to_le_bytes());
+        self.texts.get(name).is_some_and(|original| *original != digest)
     }
 
     pub fn header(&self) -> Result<Header, Error> {
@@ -133,6 +148,14 @@ impl Digests {
         let result = consume(&mut data);
         self.0.insert(name.into(), data.state.digest128().to_le_bytes());
         result
+    }
+
+    /// See [`HeaderFile::texts`].
+    pub fn of_texts(&self) -> BTreeMap<String, String> {
+        let is_text =
+            |name: &str| name.strip_suffix(SUFFIX).is_some_and(|stem| self.0.contains_key(stem));
+        let texts = self.0.iter().filter(|(name, _)| is_text(name));
+        texts.map(|(name, digest)| (name.clone(), hex::encode(digest))).collect()
     }
 
     /// One digest of the members and of what the header says of the model.

@@ -1,13 +1,16 @@
 //! The files of a folder that become a NEFF's members.
 
-use std::io::Read;
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use neff::Model;
 use walkdir::WalkDir;
 
-use super::litter::Litter;
-use crate::host::{assembly, header_file};
+use crate::host::assembly;
+use crate::host::header_file::{self, HeaderFile};
+use crate::read_log::is_same_file;
 use crate::{CodeInfo, Context, Error};
 
 /// A file that becomes a member.
@@ -37,43 +40,90 @@ impl Entry {
     }
 }
 
-/// Every file below `folder` but the header file and the output, sorted by name. Folders and links
-/// that are litter go to `litter`.
-pub fn list(folder: &Path, output: &Path, litter: &mut Litter<'_>) -> Result<Vec<Entry>, Error> {
-    let is_output = |path: &Path| {
-        path.file_name() == output.file_name()
-            && path.canonicalize().ok() == output.canonicalize().ok()
-    };
-    let mut entries = Vec::new();
-    let mut walk = WalkDir::new(folder).min_depth(1).into_iter();
-    while let Some(entry) = walk.next() {
-        let entry = entry.map_err(|error| Error::reading(folder)(error.into()))?;
-        let relative = entry.path().strip_prefix(folder).unwrap_or(entry.path());
-        let name = relative.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
-        let refuse =
-            |code: neff::Code, why| Err(CodeInfo::from(code).found(why).in_member(&name).into());
-        if !entry.file_type().is_file() && litter.take(&name) {
-            if entry.file_type().is_dir() {
-                walk.skip_current_dir();
+/// A path below the folder.
+pub struct Candidate {
+    /// The member that it would be.
+    pub name: String,
+    path: PathBuf,
+    /// Its length, or why it cannot be a member.
+    size: Result<u64, Unfit>,
+}
+
+enum Unfit {
+    Link,
+    Name,
+    /// A folder that cannot be listed, or a file that has gone.
+    Unreadable(io::ErrorKind),
+}
+
+impl Candidate {
+    pub fn to_entry(&self) -> Result<Entry, Error> {
+        let (code, message) = match self.size {
+            Ok(size) => {
+                let Self { name, path, .. } = self;
+                return Ok(Entry {
+                    name: name.clone(),
+                    path: path.clone(),
+                    size,
+                    replacement: None,
+                });
             }
-            continue;
-        } else if entry.file_type().is_dir() || name == header_file::NAME || is_output(entry.path())
-        {
-            continue;
-        } else if !entry.file_type().is_file() {
-            return refuse(
-                neff::Code::MemberLink,
-                "this is a link or a device, not a regular file",
-            );
-        } else if relative.to_str().is_none() {
-            return refuse(neff::Code::MemberPath, "this name is not UTF-8");
-        }
-        let size =
-            entry.metadata().map_err(|error| Error::reading(entry.path())(error.into()))?.len();
-        entries.push(Entry { name, path: entry.into_path(), size, replacement: None });
+            Err(Unfit::Unreadable(kind)) => return Err(Error::reading(&self.path)(kind.into())),
+            Err(Unfit::Link) => {
+                (neff::Code::MemberLink, "this is a link or a device, not a regular file")
+            }
+            Err(Unfit::Name) => (neff::Code::MemberPath, "this name is not UTF-8"),
+        };
+        Err(CodeInfo::from(code).found(message).in_member(&self.name).into())
     }
-    entries.sort_by(|a, b| a.name.cmp(&b.name));
-    Ok(entries)
+
+    /// Whether it stands for a folder whose files were not listed.
+    pub fn may_hide_files(&self) -> bool {
+        matches!(self.size, Err(Unfit::Link | Unfit::Unreadable(_)))
+    }
+
+    pub fn is(&self, file: &Path) -> bool {
+        self.path.file_name() == file.file_name() && is_same_file(&self.path, file)
+    }
+}
+
+/// Everything below `folder` but the header file, sorted by name. Links are not followed.
+pub fn list(
+    folder: &Path,
+    unpacked: Option<&HeaderFile>,
+    context: &Context,
+) -> Result<Vec<Candidate>, Error> {
+    let renamed = unpacked.iter().flat_map(|header| &header.files);
+    let member_of: HashMap<_, _> = renamed.map(|(member, file)| (file, member)).collect();
+    let mut candidates = Vec::new();
+    for found in WalkDir::new(folder).min_depth(1) {
+        context.check()?;
+        let (path, size) = match found {
+            Ok(found) if found.file_type().is_dir() => continue,
+            Ok(found) if !found.file_type().is_file() => (found.into_path(), Err(Unfit::Link)),
+            Ok(found) => {
+                let size = found.metadata().map(|file| file.len()).map_err(unreadable);
+                (found.into_path(), size)
+            }
+            Err(error) => match error.path() {
+                Some(path) if path != folder => (path.to_owned(), Err(unreadable(error))),
+                _ => return Err(Error::reading(folder)(error.into())),
+            },
+        };
+        let relative = path.strip_prefix(folder).unwrap_or(&path);
+        let file = Vec::from_iter(relative.iter().map(OsStr::to_string_lossy)).join("/");
+        let size = if relative.to_str().is_some() { size } else { Err(Unfit::Name) };
+        if file != header_file::NAME {
+            let name = member_of.get(&file).map_or(file, |&member| member.clone());
+            candidates.push(Candidate { name, path, size });
+        }
+    }
+    candidates.sort_by(|first, second| first.name.cmp(&second.name));
+    Ok(candidates)
+}
+
+fn unreadable(error: walkdir::Error) -> Unfit {
+    Unfit::Unreadable(io::Error::from(error).kind())
 }
 
 /// What the manifests among the entries say.

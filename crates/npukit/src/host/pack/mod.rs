@@ -1,7 +1,7 @@
 mod blob;
 pub mod entry;
-mod litter;
 mod neuron;
+pub mod selection;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

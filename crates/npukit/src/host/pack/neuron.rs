@@ -4,7 +4,7 @@ use std::path::Path;
 use neff::{Header, Identity, Model, Writer};
 
 use super::entry::{self, Entry};
-use super::litter::Litter;
+use super::selection::{Selection, select};
 use crate::host::assembly::assemble_entries;
 use crate::host::description;
 use crate::host::header_file::{self, Digests, HeaderFile};
@@ -31,7 +31,7 @@ pub fn pack(
     let mut order = Vec::new();
     let findings = neff::read::archive(&mut file, &context.limits.neff(), |member| {
         order.push(member.name.clone());
-        write_member(member, &folder, &mut Digests::default())
+        write_member(member, &member.name.clone(), &folder, &mut Digests::default())
     })?;
     context.check()?;
     if let Some(finding) = findings.into_iter().find(neff::Finding::is_error) {
@@ -52,15 +52,15 @@ fn pack_folder(
     let unpacked: Option<HeaderFile> = has_header
         .then(|| description::read(folder, header_file::NAME, description::VERSION, context))
         .transpose()?;
-    let mut litter = Litter::new(unpacked.as_ref().map_or(&[], |header| &header.members));
-    let mut entries = entry::list(folder, output, &mut litter)?;
+    let candidates = entry::list(folder, unpacked.as_ref(), context)?;
+    let Selection { mut entries, mut findings } =
+        select(&candidates, unpacked.as_ref(), output, context)?;
     if !entries.iter().any(|entry| entry.name == Model::ROOT || entry.name == "kelp.json") {
         let finding = CodeInfo::from(neff::Code::MemberMissing);
         return Err(finding
             .found("there is no neff.json at the top, so this is not a NEFF's content")
             .into());
     }
-    let mut findings = Vec::from_iter(litter.sweep(&mut entries, context)?);
     findings.extend(assemble_entries(&mut entries, unpacked.as_ref(), context)?);
     let stored = match unpacked {
         Some(header) => header,

@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
@@ -9,12 +9,16 @@ use super::DTYPES;
 use crate::ask::weights::with_weights;
 use crate::finding::code;
 use crate::host::output::OutputFile;
-use crate::{Context, Error, Format, Source, Written};
+use crate::{Context, Error, Format, Source, Weight, Written};
+
+/// The key under which a safetensors file keeps its own notes.
+const RESERVED_NAME: &str = "__metadata__";
 
 /// Streams every constant into one safetensors file.
 pub fn export_weights(source: &Source, output: &Path, context: &Context) -> Result<Written, Error> {
     let context = &context.for_command();
     with_weights(source, context, |source, _, mut weights| {
+        check_names(&weights)?;
         // The widest first, so that every tensor is aligned.
         weights.sort_by_key(|weight| std::cmp::Reverse(neff::dtype_width(&weight.dtype)));
         let (mut end, mut tensors, mut places) = (0, Vec::new(), HashMap::<_, Vec<_>>::new());
@@ -56,4 +60,16 @@ pub fn export_weights(source: &Source, output: &Path, context: &Context) -> Resu
         container.check()?;
         file.commit(Format::Neff)
     })
+}
+
+/// A second tensor of one name would hide the first. Another name would not lead back to the constant.
+fn check_names(weights: &[Weight]) -> Result<(), Error> {
+    let mut taken = HashSet::from([RESERVED_NAME]);
+    match weights.iter().find(|weight| !taken.insert(&weight.name)) {
+        None => Ok(()),
+        Some(Weight { name, member, .. }) => {
+            let message = format!("the name {name} is taken in the file; unpack {member} instead");
+            Err(code::WEIGHT_LAYOUT.found(message).into())
+        }
+    }
 }
