@@ -15,7 +15,7 @@ pub struct Arguments {
     /// A TorchScript, TensorFlow or MXNet file, or an archive; or the path of one NEFF in it
     file: PathBuf,
 
-    /// The new NEFF, with the same inputs and outputs as the old one
+    /// The new NEFF. It must pass `verify`, and have the chip, inputs and outputs of the old one
     neff: PathBuf,
 
     /// The file to write; it may be the input

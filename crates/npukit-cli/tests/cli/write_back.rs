@@ -10,7 +10,7 @@ use crate::support::{Outcome, Sandbox, flipped, gzip, patched, with_corpus};
 use crate::wrappers::{tar_gz, zip};
 
 /// With `a.neff`, `b.neff` with another `w`, and what stripping makes of each as `a.s` and `b.s`.
-fn with_neffs() -> Sandbox {
+pub fn with_neffs() -> Sandbox {
     let sandbox = rich();
     // It is long enough for the lengths of a protobuf to lose a byte.
     let noise = (0..20_000_u64).flat_map(|n| (n.wrapping_pow(5) % 1_000_003).to_le_bytes());
@@ -24,7 +24,7 @@ fn with_neffs() -> Sandbox {
     sandbox
 }
 
-fn pickle(neffs: &[&[u8]]) -> Vec<u8> {
+pub fn pickle(neffs: &[&[u8]]) -> Vec<u8> {
     let string =
         |neff: &&[u8]| [b"X", &(neff.len() as u32).to_le_bytes()[..], neff, b"q\x01"].concat();
     [b"\x80\x02(".to_vec(), neffs.iter().flat_map(string).collect(), b"t.".to_vec()].concat()
@@ -57,7 +57,7 @@ fn parameters(neffs: &[&[u8]]) -> Vec<u8> {
 }
 
 /// Each entry's name, content and the offset of its data, read by the `zip` crate.
-fn entries(archive: &[u8]) -> Vec<(String, Vec<u8>, u64)> {
+pub fn entries(archive: &[u8]) -> Vec<(String, Vec<u8>, u64)> {
     let mut archive = zip::ZipArchive::new(Cursor::new(archive)).unwrap();
     let indices = 0..archive.len();
     let entry = |index| {
@@ -68,7 +68,7 @@ fn entries(archive: &[u8]) -> Vec<(String, Vec<u8>, u64)> {
     indices.map(entry).collect()
 }
 
-fn gunzip(bytes: &[u8]) -> Vec<u8> {
+pub fn gunzip(bytes: &[u8]) -> Vec<u8> {
     let mut plain = Vec::new();
     flate2::read::GzDecoder::new(bytes).read_to_end(&mut plain).unwrap();
     plain
@@ -96,9 +96,9 @@ fn each_framing_becomes_what_its_framework_would_have_written() {
 }
 
 #[test]
-fn a_tar_keeps_every_header_and_what_cannot_be_opened() {
+fn a_tar_keeps_every_header_and_what_holds_no_model() {
     let sandbox = with_neffs();
-    let whole = tar_gz(&[("m.neff", &sandbox.read("a.neff"))]);
+    let whole = tar_gz(&[("notes.txt", b"no model")]);
     let archive = |neff: &[u8]| {
         let (mut tar, long) = (tar::Builder::new(Vec::new()), "long/".repeat(30) + "m.pkl");
         let mut add = |name: &str, data: &[u8], has_pax_size: bool| {
@@ -109,9 +109,8 @@ fn a_tar_keeps_every_header_and_what_cannot_be_opened() {
             header.set_mtime(77);
             tar.append_data(&mut header, name, data).unwrap();
         };
-        add("cut.tar.gz", &whole[..whole.len() - 99], false);
+        add("cut.tar.gz", &whole[..whole.len() - 4], false);
         add(&long, &pickle(&[neff]), true);
-        add("damaged.tar.gz", &flipped(whole.clone(), whole.len() - 6), false);
         add("failed.neff", b"ERROR", true);
         add("twice", neff, false);
         add("twice", b"text", false);
@@ -119,7 +118,7 @@ fn a_tar_keeps_every_header_and_what_cannot_be_opened() {
         tar.into_inner().unwrap()
     };
     sandbox.write("m.tar.gz", gzip(&archive(&sandbox.read("a.neff"))));
-    let codes = ["file.archive-skipped", "file.copied-unchanged", "file.copied-unchanged"];
+    let codes = ["file.copied-unchanged", "file.archive-skipped"];
     assert_eq!(sandbox.codes("strip m.tar.gz -o m.tar.gz"), codes);
     assert!(gunzip(&sandbox.read("m.tar.gz")) == archive(&sandbox.read("a.s")));
 }
@@ -173,7 +172,8 @@ fn an_entry_with_a_repeated_name_or_an_unknown_method_stays_in_a_zip() {
         archive = patched(archive, at, &[value]);
     }
     sandbox.write("m.zip", &archive);
-    assert_eq!(sandbox.codes("strip m.zip -o m.zip"), ["file.copied-unchanged"]);
+    sandbox.fails("strip m.zip -o m.zip", 1).says("file.archive");
+    assert_eq!(sandbox.codes("strip m.zip!x1 -o m.zip"), ["file.copied-unchanged"]);
     assert!(sandbox.read("m.zip").starts_with(&archive[..find(&archive, b"PK\x03\x04")[1]]));
     let sizes = sandbox.run("--json info m.zip").lines();
     let length = json!(sandbox.read("a.s").len());
@@ -257,7 +257,11 @@ fn real_wrappers_strip_over_themselves() {
             assert_eq!(sandbox.codes(&format!("verify {file}")), [""; 0], "{name}");
         }
         if name.ends_with(".pt") {
-            for (old, new) in entries(&bytes).into_iter().zip(entries(&sandbox.read(&name))) {
+            let mut kept = entries(&bytes);
+            kept.retain(|(entry, ..)| !entry.ends_with(".debug_pkl"));
+            let stripped = entries(&sandbox.read(&name));
+            assert_eq!(stripped.len(), kept.len());
+            for (old, new) in kept.into_iter().zip(stripped) {
                 assert!(old.0 == new.0 && (old.1 == new.1) != old.0.ends_with("/data.pkl"));
                 assert_eq!(new.2 % 64, 0, "{}", new.0);
             }

@@ -1,21 +1,23 @@
 //! Puts a NEFF into a framework's file.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use neff::{Neff, Tensor};
+use neff::{Model, Neff, Target, Tensor};
 
 use crate::finding::code;
-use crate::host::write_back::Wrapper;
+use crate::host::write_back::{Held, Purpose, Wrapper};
 use crate::open::scan;
 use crate::open::whole::whole;
-use crate::{Context, Error, Format, Source, Written};
+use crate::{Context, Error, Finding, Format, Source, VerifyOptions, Written, verify};
 
 /// Writes a framework's file or an archive again, with `neff` in place of the NEFF that it holds.
 /// Of several, the path of `source` must select one.
 ///
 /// The framework's description of the inputs and outputs stays, so `neff` must have the same ones.
+/// It must also be for the same chip, and pass [`verify`].
 pub fn insert(
     source: &Source,
     neff: &Source,
@@ -24,7 +26,7 @@ pub fn insert(
 ) -> Result<Written, Error> {
     let context = &context.for_command();
     let source = source.rereadable(context)?;
-    let wrapper = Wrapper::open(&source, output, context)?.ok_or_else(|| {
+    let wrapper = Wrapper::open(&source, output, Purpose::Edit, context)?.ok_or_else(|| {
         Error::Usage(format!(
             "{} and the output must be a framework's file or an archive with a NEFF in it",
             source.name()
@@ -38,40 +40,66 @@ pub fn insert(
             wrapper.neffs[0].source.name()
         )));
     };
-    let (quiet, new) = (context.quiet(), scan::one_model(neff, context)?.source);
-    let (found, expected) = (tensors(&new, &quiet)?, tensors(&old.source, &quiet)?);
-    let lacks = |list: &[Described], tensor: &Described| list.binary_search(tensor).is_err();
-    let differences = [(&found, &expected, "has"), (&expected, &found, "lacks")];
-    for (some, others, verb) in differences {
-        if let Some(tensor) = some.iter().find(|tensor| lacks(others, tensor)) {
-            let message = format!("it {verb} the {tensor}, unlike {}", old.source.name());
-            return Err(Error::from(code::INTERFACE.found(message)).about(new.name(), Format::Neff));
-        }
-    }
+    // The checks read the very bytes that go in.
+    let quiet = &context.quiet();
+    let given = scan::one_model(neff, context)?.source;
     File::create(&old.replacement)
-        .and_then(|mut copy| io::copy(&mut new.open(&quiet)?, &mut copy))
+        .and_then(|mut copy| io::copy(&mut given.open(quiet)?, &mut copy))
         .map_err(Error::writing(output))?;
-    wrapper.write()
+    let new = Source::path(&old.replacement).named(given.name());
+
+    if let Some(finding) = misfit(&model_of(&new, quiet)?, &model_of(&old.source, quiet)?, old) {
+        return Err(Error::from(finding).about(new.name(), Format::Neff));
+    }
+    let mut findings = Vec::new();
+    for verdict in verify(&new, &VerifyOptions::default(), quiet)? {
+        if !verdict.ok {
+            return Err(verdict.into());
+        }
+        findings.extend(verdict.findings);
+    }
+    let mut written = wrapper.write()?;
+    written.findings.extend(findings);
+    Ok(written)
 }
 
-/// Such as `input x: float32[4]`.
-type Described = String;
-
-/// Sorted.
-fn tensors(source: &Source, context: &Context) -> Result<Vec<Described>, Error> {
+fn model_of(source: &Source, context: &Context) -> Result<Model, Error> {
     let mut file = source.open(context)?;
     if file.format() != Format::Neff {
         return Err(file.unwanted("a NEFF"));
     }
     let neff = Neff::read(&mut file, &context.limits.neff()).map_err(Error::from).and_then(whole);
-    let model = neff.map_err(|error| error.about(source.name(), Format::Neff))?.model;
+    Ok(neff.map_err(|error| error.about(source.name(), Format::Neff))?.model)
+}
+
+/// Why the framework could not use `new` as it uses `old`.
+fn misfit(new: &Model, old: &Model, place: &Held) -> Option<Finding> {
+    let place = place.source.name();
+    if let (Some(found), Some(expected)) = (new.target(), old.target())
+        && found != expected
+        && found != Target::Any
+        && expected != Target::Any
+    {
+        let message = format!("it is for {found}, but {place} is for {expected}");
+        return Some(code::OTHER_CHIP.found(message));
+    }
+    let found = tensors(new);
+    let expected = tensors(old);
+    let message = match (found.difference(&expected).next(), expected.difference(&found).next()) {
+        (Some(tensor), _) => format!("it has the {tensor}, unlike {place}"),
+        (None, Some(tensor)) => format!("it lacks the {tensor}, unlike {place}"),
+        (None, None) => return None,
+    };
+    Some(code::INTERFACE.found(message))
+}
+
+/// Each as text, such as `input x, float32[4]`.
+fn tensors(model: &Model) -> BTreeSet<String> {
     let describe = |role: &str, Tensor { name, layout, bytes, .. }: Tensor| match layout {
         Some((dtype, shape)) => format!("{role} {name}, {dtype}{shape:?}"),
         None => format!("{role} {name}, {bytes} bytes"),
     };
     let inputs = model.inputs().into_iter().map(|tensor| describe("input", tensor));
     let outputs = model.outputs().into_iter().map(|tensor| describe("output", tensor));
-    let mut all = Vec::from_iter(inputs.chain(outputs));
-    all.sort();
-    Ok(all)
+    inputs.chain(outputs).collect()
 }

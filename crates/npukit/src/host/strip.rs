@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use crate::host::description;
 use crate::host::output::{OutputFile, Rewrite};
 use crate::host::rewrite::{copy, rewrite};
-use crate::host::write_back::Wrapper;
+use crate::host::write_back::{Purpose, Wrapper};
 use crate::open::ethos::EthosModel;
 use crate::open::scan;
 use crate::open::whole::whole;
@@ -20,7 +20,8 @@ use crate::{Context, Error, Finding, Format, Source, Written};
 /// copied once it has been checked.
 ///
 /// A framework's file or an archive is written as the same kind of file, with each NEFF stripped,
-/// unless `output` is named `.neff`.
+/// unless `output` is named `.neff`. TorchScript's source maps go too, and so does a cut-off copy
+/// of an archive inside itself.
 pub fn strip(
     source: &Source,
     output: &Path,
@@ -29,7 +30,7 @@ pub fn strip(
 ) -> Result<Written, Error> {
     let context = &context.for_command();
     let source = &source.rereadable(context)?;
-    let Some(wrapper) = Wrapper::open(source, output, context)? else {
+    let Some(wrapper) = Wrapper::open(source, output, Purpose::Strip, context)? else {
         return strip_one(source, output, compress, context);
     };
     for held in &wrapper.neffs {
@@ -70,7 +71,9 @@ fn strip_neff(
     context: &Context,
 ) -> Result<Written, Error> {
     let (mut header, model) = (neff.container.header, neff.model);
-    header.name = file_name(&String::from_utf8_lossy(&header.name)).into();
+    // As bytes, since a compiler cuts a long name even in the middle of a character.
+    let folders = header.name.iter().rposition(|byte| matches!(byte, b'/' | b'\\'));
+    header.name.drain(..folders.map_or(0, |separator| separator + 1));
     let debug: HashSet<_> = model
         .roles()
         .into_iter()

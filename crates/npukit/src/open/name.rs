@@ -1,5 +1,7 @@
 //! What a file's name leads one to expect. A search uses it to tell a broken model from a stranger.
 
+use crate::open::setting::STREAM_FILE;
+
 /// What the file should be, by its extension.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Promise {
@@ -17,9 +19,15 @@ impl Promise {
             "neff" | "npub" | "tflite" | "pte" | "bpte" => Self::Model,
             "pt" | "pth" | "neuron" | "params" | "zip" | "tar" | "gz" | "tgz" => Self::Wrapper,
             "pb" | "npz" => Self::Data,
+            _ if name.ends_with(STREAM_FILE) => Self::Data,
             _ => Self::Nothing,
         }
     }
+}
+
+/// Whether it is named as PyTorch's files for Neuron are. Other wrappers may hold anything.
+pub fn is_saved_model(name: &str) -> bool {
+    matches!(extension(name).as_str(), "pt" | "neuron")
 }
 
 /// What follows the last dot, in lower case.

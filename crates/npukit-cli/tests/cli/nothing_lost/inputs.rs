@@ -3,7 +3,7 @@
 use npukit::{Context, Source};
 
 use super::copy_model;
-use crate::support::{Sandbox, flipped};
+use crate::support::{Outcome, Sandbox, flipped};
 
 const REPLACES: &str = "would replace the model, or another input";
 
@@ -58,12 +58,33 @@ fn the_files_beside_a_model_are_spared() {
     copy_model(&sandbox, "dense.pte");
     copy_model(&sandbox, "dense.ptd");
     sandbox.write("shapes/shapes_debug.xml", "<debug/>");
+    sandbox.write("vela.ini", "[System_Config.Board]");
     for line in [
+        "profile m.npub --config vela.ini --timeline vela.ini",
         "report dense.pte -o dense.ptd",
         "profile dense.pte --timeline dense.ptd",
         "profile shapes/shapes_vela.tflite --timeline shapes/shapes_debug.xml",
     ] {
         sandbox.fails(line, 2).says(REPLACES);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn pack_spares_the_files_that_vela_reads() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let sandbox = Sandbox::new();
+    sandbox.write("board.bin", "[System_Config.Board]");
+    // The folder for its output is its last argument.
+    let vela =
+        "#!/bin/sh\nfor out; do :; done\nmkdir \"$out\"\ncp shapes/shapes_vela.tflite \"$out\"\n";
+    sandbox.write("bin/vela", vela);
+    std::fs::set_permissions(sandbox.path("bin/vela"), PermissionsExt::from_mode(0o755)).unwrap();
+    let path = format!("{}:/usr/bin:/bin", sandbox.path("bin").display());
+    for flags in ["--config board.bin", "--config=board.bin"] {
+        let line = format!("pack shapes/shapes.tflite -o board.bin -- {flags}");
+        Outcome::of(sandbox.command(&line).env("PATH", &path)).exits(2).says(REPLACES);
     }
 }
 

@@ -1,8 +1,14 @@
 //! No command loses a user's file, or passes on what the user did not mean to ship.
 
+mod archives;
+mod firmware;
 #[cfg(unix)]
 mod in_place;
 mod inputs;
+mod insert;
+mod names;
+mod packing;
+mod stripping;
 
 use std::path::Path;
 

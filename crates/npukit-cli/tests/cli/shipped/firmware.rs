@@ -18,7 +18,7 @@ fn flash(files: &[Vec<u8>]) -> Vec<u8> {
 }
 
 /// S3 records of 32 bytes.
-fn s_records(image: &[u8], address: u32) -> Vec<String> {
+pub fn s_records(image: &[u8], address: u32) -> Vec<String> {
     let record = |(address, data): (u32, &[u8])| {
         let mut bytes = [&[data.len() as u8 + 5], &address.to_be_bytes()[..], data].concat();
         bytes.push(!bytes.iter().fold(0, |sum, &byte| byte.wrapping_add(sum)));

@@ -2,7 +2,7 @@
 
 mod corpus;
 mod executorch;
-mod firmware;
+pub mod firmware;
 mod source_code;
 
 use std::path::Path;
@@ -31,7 +31,7 @@ fn column(sandbox: &Sandbox, line: &str, field: &str) -> Value {
 }
 
 /// As `xxd -i` writes it.
-fn c_array(name: &str, bytes: &[u8]) -> String {
+pub fn c_array(name: &str, bytes: &[u8]) -> String {
     let line = |bytes: &[u8]| String::from_iter(bytes.iter().map(|byte| format!(" {byte:#04x},")));
     let lines = Vec::from_iter(bytes.chunks(12).map(line)).join("\n ");
     let values = lines.trim_end_matches(',');

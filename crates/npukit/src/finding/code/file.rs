@@ -29,17 +29,23 @@ codes! {
         "A framework's file or an archive is truncated or damaged."
         "Copy or download it again.";
     ARCHIVE_SKIPPED "file.archive-skipped" Warning
-        "An archive inside the archive is empty or cut off, and was passed over."
-        "Usually it is a partial copy of the outer one, made by packing a folder into itself.";
+        "An archive inside the archive is empty or cut off, and was not checked. It is a partial copy of the outer one, or shows no model."
+        "Packing a folder into a file inside it makes such a copy; write the archive elsewhere.";
     COPIED "file.copied-unchanged" Warning
-        "An entry of an archive cannot be opened, so it was copied as it is, with any NEFF in it."
+        "An entry of an archive was copied as it is: it is a placeholder with no model in it, or it cannot be opened and the path does not select it."
         "`npukit verify` says more of it.";
+    REMOVED "strip.removed" Note
+        "Entries that give away the build were left out: TorchScript's source maps, or a cut-off copy of the archive."
+        "PyTorch's errors then quote the saved code, and not the Python that it came from.";
     UNWRITABLE "file.unwritable" Error
         "A NEFF lies in a file whose other lengths or offsets npukit cannot put right."
         "Name the output .neff to get the NEFF alone, and save the model again with its framework.";
     INTERFACE "insert.interface" Error
         "The new NEFF has other inputs or outputs than the one that it would replace."
         "Trace and save the model again: the framework's file describes the old ones.";
+    OTHER_CHIP "insert.target" Error
+        "The new NEFF is for another chip than the one that it would replace."
+        "Compile it for that chip, or trace and save the whole model again for the other.";
     LIMIT_PAGE "limit.page" Error
         "The files are more than the viewer can hold."
         "Close the other files, or use the command, which streams.";
@@ -59,7 +65,7 @@ codes! {
         "A model in firmware runs into the next one."
         "Move the next one to a later address.";
     IMAGE_MISALIGNED "image.misaligned" Error
-        "A model in firmware is not aligned to 16 bytes, as the NPU needs. Only a warning in a raw image, whose address is unknown."
+        "A model in firmware is not aligned to 16 bytes, as the NPU needs. Only a warning in a raw image or an object file, whose address is unknown."
         "Give its array __attribute__((aligned(16))).";
     DESCRIPTION "pack.description" Error
         "The description in an unpacked folder is missing or wrong."
@@ -77,7 +83,7 @@ codes! {
         "A folder has a program both as X and as X.asm, and the two disagree."
         "Delete X to pack the text, or X.asm to pack the bytes.";
     LEFT_OUT "pack.left-out" Note
-        "A file is no part of the NEFF, such as an editor's backup or .git, and was not packed."
+        "A file was not packed, since the NEFF did not have it and no manifest names it."
         "To pack it all the same, add its name to `members` in neff-header.json.";
     WEIGHT_NAME "weights.name" Error
         "A replacement names no constant of the NEFF."

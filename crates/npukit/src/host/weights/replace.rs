@@ -9,7 +9,7 @@ use crate::ask::weights::with_weights;
 use crate::finding::code;
 use crate::host::output::{OutputFile, Rewrite};
 use crate::host::rewrite::{copy, rewrite};
-use crate::host::write_back::Wrapper;
+use crate::host::write_back::{Purpose, Wrapper};
 use crate::{Context, Error, Format, Source, Weight, Written};
 
 /// Writes a NEFF with some constants replaced.
@@ -36,7 +36,7 @@ pub fn replace_weights(
     }
     let source = &source.rereadable(context)?;
     let mut matches = Matches { tensors: &tensors, first: vec![None; tensors.len()] };
-    let Some(wrapper) = Wrapper::open(source, output, context)? else {
+    let Some(wrapper) = Wrapper::open(source, output, Purpose::Edit, context)? else {
         return with_weights(source, context, |source, neff, weights| {
             let chosen = matches.choose(source, &neff, &weights, context)?;
             matches.check_all_found()?;

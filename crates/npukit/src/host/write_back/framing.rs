@@ -34,11 +34,14 @@ impl Wrapper<'_> {
         out: &mut dyn Write,
     ) -> Result<(), Error> {
         let mut swaps = Vec::new();
+        let mut neffs = Vec::new();
         for edit in edits {
+            let neff = edit.neff.ok_or_else(unknown)?;
+            neffs.push(neff);
             let start = edit.route.first().copied().unwrap_or_default();
             let header: [u8; Header::PROBE_BYTES] = bytes_at(&mut data, start)?;
             let length = Header::embedded_length(&header).ok_or_else(unknown)?;
-            swaps.push(Swap { old: start..start + length, new_bytes: edit.neff.metadata()?.len() });
+            swaps.push(Swap { old: start..start + length, new_bytes: neff.metadata()?.len() });
         }
         let (start, end): ([u8; 8], _) = (bytes_at(&mut data, 0)?, data.seek(SeekFrom::End(0))?);
         let mut patches = Vec::new();
@@ -60,13 +63,13 @@ impl Wrapper<'_> {
             position = old.end;
             io::Result::Ok(())
         };
-        for (swap, edit) in swaps.iter().zip(edits) {
+        for (swap, neff) in swaps.iter().zip(neffs) {
             while let Some((old, new)) = patches.next_if(|patch| patch.0.start < swap.old.start) {
                 skip(&old, out)?;
                 out.write_all(&new)?;
             }
             skip(&swap.old, out)?;
-            self.copy_file(edit.neff, out)?;
+            self.copy_file(neff, out)?;
         }
         Ok(skip(&(end..end), out)?)
     }

@@ -28,10 +28,20 @@ use crate::{Context, Error, Finding, Format, Source, Written};
 
 const BUFFER_BYTES: usize = 256 << 10;
 
+/// Why a file is written again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// Nothing changes but NEFFs.
+    Edit,
+    /// Entries that would give away the build are left out too.
+    Strip,
+}
+
 /// A file with NEFFs in it, on its way to `output`.
 pub struct Wrapper<'a> {
     /// All that it holds, or those that the source's path selects.
     pub neffs: Vec<Held>,
+    removals: Vec<Removal>,
     file: Source,
     output: &'a Path,
     scratch: TempDir,
@@ -48,12 +58,19 @@ pub struct Held {
     route: Vec<u64>,
 }
 
+/// An archive's entry that is left out.
+struct Removal {
+    path: String,
+    route: Vec<u64>,
+}
+
 impl<'a> Wrapper<'a> {
     /// `None` if the output is to be a model alone: it is named `.neff`, or `source` wraps no NEFF.
     /// `source` is read more than once.
     pub fn open(
         source: &Source,
         output: &'a Path,
+        purpose: Purpose,
         context: &'a Context,
     ) -> Result<Option<Self>, Error> {
         let file = source.outer().unwrap_or_else(|| source.clone());
@@ -62,20 +79,23 @@ impl<'a> Wrapper<'a> {
             return Ok(None);
         }
         let scratch = scratch_beside(output)?;
-        let mut copy_out = CopyOut { folder: scratch.path(), count: 0 };
-        let (mut neffs, mut warnings, mut refusal) = (Vec::new(), Vec::new(), None);
+        let mut copy_out = CopyOut { folder: scratch.path(), count: 0, purpose };
+        let mut neffs = Vec::new();
+        let mut removals = Vec::new();
+        let mut warnings = Vec::new();
         for answer in scan::each_model(source, context, &mut copy_out)? {
             match answer {
-                Ok((held, findings)) => {
-                    neffs.extend(held);
+                Ok(Answer { item, findings }) => {
+                    match item {
+                        Item::Neff(held) => neffs.push(held),
+                        Item::Removal(removal) => removals.push(removal),
+                        Item::OtherModel => {}
+                    }
                     warnings.extend(findings);
                 }
                 Err(verdict) if verdict.format.is_ethos() => {}
-                Err(verdict) => _ = refusal.get_or_insert(verdict),
+                Err(verdict) => return Err(verdict.into()),
             }
-        }
-        if let Some(verdict) = refusal {
-            return Err(verdict.into());
         }
         if neffs.is_empty() {
             return Ok(None);
@@ -89,13 +109,15 @@ impl<'a> Wrapper<'a> {
                 file.name()
             )));
         }
-        Ok(Some(Self { neffs, file, output, scratch, warnings, context }))
+        Ok(Some(Self { neffs, removals, file, output, scratch, warnings, context }))
     }
 
     pub fn write(self) -> Result<Written, Error> {
         let changed = Vec::from_iter(self.neffs.iter().filter(|held| held.replacement.exists()));
-        let edits = changed.iter().map(|held| Edit { route: &held.route, neff: &held.replacement });
-        let mut edits = Vec::from_iter(edits);
+        let replacements =
+            changed.iter().map(|held| Edit { route: &held.route, neff: Some(&held.replacement) });
+        let removals = self.removals.iter().map(|entry| Edit { route: &entry.route, neff: None });
+        let mut edits = Vec::from_iter(replacements.chain(removals));
         edits.sort_by_key(|edit| edit.route);
 
         let mut output =
@@ -108,9 +130,17 @@ impl<'a> Wrapper<'a> {
         buffered.into_inner().map_err(io::Error::from)?;
         Ok(Written {
             changed: changed.iter().map(|held| held.source.name().into()).collect(),
-            findings: self.warnings.clone(),
+            findings: self.warnings.iter().cloned().chain(self.note_removals()).collect(),
             ..output.commit(Format::Neff)?
         })
+    }
+
+    fn note_removals(&self) -> Option<Finding> {
+        let first = &self.removals.first()?.path;
+        Some(code::REMOVED.found(match self.removals.len() - 1 {
+            0 => format!("left out {first}"),
+            others => format!("left out {first} and {others} more"),
+        }))
     }
 
     /// `whole` has the same bytes as `file`, if they can be read in any order as they are.
@@ -134,7 +164,9 @@ impl<'a> Wrapper<'a> {
             (Content::Gzip, _) => self.gzip(file, edits, out),
             (Content::Tar, _) => self.tar(file, edits, out),
             (Content::Zip, _) => self.zip(&path, seekable(file)?, edits, out),
-            (Content::Model(Format::Neff), [Edit { route: [], neff }]) => self.copy_file(neff, out),
+            (Content::Model(Format::Neff), [Edit { route: [], neff: Some(neff) }]) => {
+                self.copy_file(neff, out)
+            }
             _ => self.embedded(seekable(file)?, edits, out),
         };
         written.map_err(|error| error.about(&path, Format::Neff))
@@ -184,12 +216,18 @@ impl<'a> Wrapper<'a> {
     }
 }
 
-/// A NEFF to put at the end of a route.
+/// What to do at the end of a route.
 #[derive(Clone, Copy)]
 struct Edit<'a> {
     /// From the file in hand: see [`Question::trace`].
     route: &'a [u64],
-    neff: &'a Path,
+    /// The NEFF to put there; `None` to leave the entry out.
+    neff: Option<&'a Path>,
+}
+
+/// Whether the edits for an entry say to leave it out.
+fn is_removal(edits: &[Edit<'_>]) -> bool {
+    matches!(edits, [Edit { route: [_], neff: None }])
 }
 
 /// Of edits that are sorted by route, those for the entry at `position`.
@@ -222,16 +260,34 @@ fn content_promised_by(name: &str) -> Option<Content> {
 struct CopyOut<'a> {
     folder: &'a Path,
     count: usize,
+    purpose: Purpose,
+}
+
+struct Answer {
+    item: Item,
+    findings: Vec<Finding>,
+}
+
+enum Item {
+    Neff(Held),
+    Removal(Removal),
+    OtherModel,
+}
+
+impl From<Item> for Answer {
+    fn from(item: Item) -> Self {
+        Self { item, findings: Vec::new() }
+    }
 }
 
 impl Question for CopyOut<'_> {
-    type Answer = (Option<Held>, Vec<Finding>);
+    type Answer = Answer;
 
-    const NEEDS_EVERY_ENTRY: bool = false;
+    const COPIES_ENTRIES: bool = true;
 
     fn ask(&mut self, file: &mut Opened<'_>) -> Result<Self::Answer, Error> {
         if file.format() != Format::Neff {
-            return Ok((None, Vec::new()));
+            return Ok(Item::OtherModel.into());
         }
         self.count += 1;
         let [old, new] =
@@ -242,14 +298,23 @@ impl Question for CopyOut<'_> {
             })
             .map_err(Error::writing(&old))?;
         let source = Source::path(old).named(&file.path);
-        Ok((Some(Held { source, replacement: new, route: Vec::new() }), Vec::new()))
+        Ok(Item::Neff(Held { source, replacement: new, route: Vec::new() }).into())
+    }
+
+    fn removal(&self, path: &str) -> Option<Answer> {
+        let removal = Item::Removal(Removal { path: path.into(), route: Vec::new() });
+        (self.purpose == Purpose::Strip).then(|| removal.into())
     }
 
     fn findings(answer: &mut Self::Answer) -> &mut Vec<Finding> {
-        &mut answer.1
+        &mut answer.findings
     }
 
     fn trace(answer: &mut Self::Answer, route: &[u64]) {
-        answer.0.iter_mut().for_each(|held| held.route = route.into());
+        match &mut answer.item {
+            Item::Neff(held) => held.route = route.into(),
+            Item::Removal(removal) => removal.route = route.into(),
+            Item::OtherModel => {}
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use tar::Header;
 
-use super::{Edit, Wrapper, copy_exactly, edits_at, unwritable};
+use super::{Edit, Wrapper, copy_exactly, edits_at, is_removal, unwritable};
 use crate::Error;
 use crate::open::source::Opened;
 
@@ -45,6 +45,10 @@ impl Wrapper<'_> {
                 copy_exactly(&mut *file, padded(size), out)?;
             } else if kind.is_gnu_sparse() {
                 return Err(unwritable("it is in a sparse entry"));
+            } else if is_removal(own) {
+                preamble.clear();
+                copy_exactly(&mut *file, padded(size), &mut io::sink())?;
+                edits = &edits[own.len()..];
             } else {
                 let path =
                     format!("{}!{}", file.path, String::from_utf8_lossy(&header.path_bytes()));

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, Read, Seek, SeekFrom, Write};
 use flate2::read::DeflateEncoder;
 use flate2::{Compression, CrcReader};
 
-use super::{Edit, Wrapper, copy_exactly, edits_at, unwritable};
+use super::{Edit, Wrapper, copy_exactly, edits_at, is_removal, unwritable};
 use crate::Error;
 use crate::open::zip_directory::{Directory, Record, TOO_LARGE, ZIP64_FIELD, fields, half, take};
 
@@ -54,6 +54,9 @@ impl Wrapper<'_> {
         stored.rewind()?;
         copy_exactly(&mut stored, position, out)?;
         for (record, end) in records.iter_mut().zip(ends) {
+            if is_removal(edits_at(edits, record.position)) {
+                continue;
+            }
             let mut local = Local::read(record, &mut stored)?;
             if local.data_start.saturating_add(record.stored_size) > end {
                 return Err(unwritable("entries of the archive overlap"));
@@ -79,6 +82,7 @@ impl Wrapper<'_> {
             copy_exactly(data, length, out)?;
         }
 
+        records.retain(|record| !is_removal(edits_at(edits, record.position)));
         records.sort_by_key(|record| record.position);
         Ok(write_directory(&records, position, &comment, out)?)
     }

@@ -1,5 +1,6 @@
 //! Walks gzip and tar wrappers, and judges every kind of archive.
 
+use std::collections::HashSet;
 use std::io::{self, Read};
 
 use base::Workers;
@@ -24,7 +25,10 @@ impl<Q: Question> Walk<'_, Q> {
                 .found(format!("archives are nested past the limit of {limit}"))
                 .into());
         }
-        let known = self.answers.len();
+        let mark = self.mark();
+        self.first_entry = None;
+        let may_be_copied =
+            depth.is_entry && Q::COPIES_ENTRIES && !self.selection.touches(&file.path);
         let damage = match file.content {
             Content::Zip => self.zip(file, depth),
             Content::Gzip => self.gzip(file, depth),
@@ -32,24 +36,19 @@ impl<Q: Question> Walk<'_, Q> {
         };
         match damage? {
             None => {}
-            // Packing a folder into a file inside it leaves a cut-off copy of the archive in itself.
-            Some(Damage::CutOff(cause)) if depth.is_entry => {
-                self.answers.truncate(known);
-                self.warn(
-                    code::ARCHIVE_SKIPPED.found(format!("it is cut off: {cause}")),
-                    &file.path,
-                );
-            }
-            Some(Damage::Corrupt(cause)) if depth.is_entry && !Q::NEEDS_EVERY_ENTRY => {
-                self.answers.truncate(known);
+            Some(Damage::CutOff(cause)) if depth.is_entry => self.set_aside(file, cause, mark),
+            Some(Damage::Corrupt(cause)) if may_be_copied => {
+                self.answers.truncate(mark.answers);
                 self.warn(code::COPIED.found(format!("it is damaged: {cause}")), &file.path);
             }
-            Some(Damage::CutOff(cause)) => {
-                self.refuse(file, code::ARCHIVE.found(format!("the archive is truncated: {cause}")))
-            }
-            Some(Damage::Corrupt(cause)) => {
-                self.refuse(file, code::ARCHIVE.found(format!("the archive is damaged: {cause}")))
-            }
+            Some(Damage::CutOff(cause)) => self.refuse(
+                &file.path,
+                code::ARCHIVE.found(format!("the archive is truncated: {cause}")),
+            ),
+            Some(Damage::Corrupt(cause)) => self.refuse(
+                &file.path,
+                code::ARCHIVE.found(format!("the archive is damaged: {cause}")),
+            ),
         }
         Ok(())
     }
@@ -99,8 +98,13 @@ impl<Q: Question> Walk<'_, Q> {
 
     fn tar(&mut self, file: &mut Opened<'_>, depth: Depth) -> Result<Option<Damage>, Error> {
         let path = file.path.clone();
+        let mark = self.mark();
+        let mut names = HashSet::new();
+        let mut first = None;
         // Any name will do, since no entry is written under its own.
         let fault = neff::read::entries(file, &self.context.limits.neff(), |entry, is_sparse| {
+            names.insert(entry.name.clone());
+            first.get_or_insert_with(|| entry.name.clone());
             let name = format!("{path}!{}", entry.name);
             self.at(entry.position, |walk| match is_sparse {
                 // Holes inflate. Damage to the entry is the archive's too, which reports it.
@@ -108,6 +112,8 @@ impl<Q: Question> Walk<'_, Q> {
                 false => walk.visit(&mut Opened::new(name, entry)?, depth.entry()),
             })
         })?;
+        self.find_copies(mark, &names);
+        self.first_entry = first;
         match fault {
             Some(fault) if fault.code.is_limit() => Err(Finding::from(fault).into()),
             fault => Ok(fault.map(|fault| Damage::CutOff(fault.message))),

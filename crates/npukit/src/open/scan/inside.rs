@@ -36,7 +36,7 @@ impl<Q: Question> Walk<'_, Q> {
     /// Asks of each model inside, and says whether there was anything to report.
     pub(super) fn search(&mut self, file: &mut Opened<'_>, depth: Depth) -> Result<bool, Error> {
         let mut outer = Outer::new(file, depth);
-        if file.start().starts_with(b"\x7FELF") {
+        if file.start().starts_with(b"\x7FELF") || file.start().starts_with(b"!<arch>\n") {
             let own = self.source.seekable(self.context).filter(|_| depth.archives == 0);
             let mut data = own.map_or_else(|| Spool::copy(file, Life::Brief)?.open(), Ok)?;
             self.neffs(
@@ -107,7 +107,7 @@ impl<Q: Question> Walk<'_, Q> {
         if let Some(finding) =
             fault.filter(|_| outer.count > 0 || self.is_sought(&outer.file.path, outer.depth))
         {
-            self.refuse(&outer.file, finding);
+            self.refuse(&outer.file.path, finding);
             outer.is_damaged = true;
         }
         Ok(())

@@ -2,6 +2,7 @@
 //! source code or firmware.
 
 mod archive;
+mod cut_off;
 mod embedded;
 mod inside;
 mod layer;
@@ -12,6 +13,7 @@ mod zip;
 
 use std::io::{self, Read};
 
+use cut_off::CutOff;
 use inside::Outer;
 use layer::{Expansion, Layer};
 pub use one::{Model, models};
@@ -23,7 +25,7 @@ pub(crate) use selection::outer_file;
 use crate::finding::code;
 use crate::open::format::{self, Content};
 use crate::open::image::{self, Image, Map, Place};
-use crate::open::name::Promise;
+use crate::open::name::{Promise, is_saved_model};
 use crate::open::source::Opened;
 use crate::{Context, Error, Finding, Format, Source, Verdict};
 
@@ -31,13 +33,20 @@ use crate::{Context, Error, Finding, Format, Source, Verdict};
 pub(crate) trait Question {
     type Answer;
 
-    /// If not, an entry of an archive that cannot be opened is a warning rather than a refusal.
-    const NEEDS_EVERY_ENTRY: bool = true;
+    /// Whether the archive is to be written again. An entry that cannot be opened is then only a
+    /// warning, provided that it cannot hold a model that was asked for.
+    const COPIES_ENTRIES: bool = false;
 
     fn ask(&mut self, file: &mut Opened<'_>) -> Result<Self::Answer, Error>;
 
     /// Where warnings about the model's surroundings go.
     fn findings(answer: &mut Self::Answer) -> &mut Vec<Finding>;
+
+    /// The answer for an entry that would give away the build, if the question is to leave those
+    /// out. It is traced as a NEFF is.
+    fn removal(&self, _path: &str) -> Option<Self::Answer> {
+        None
+    }
 
     /// Says where in firmware or source code the model lies.
     fn locate(_answer: &mut Self::Answer, _place: Place) {}
@@ -70,10 +79,19 @@ pub(crate) fn each_model<Q: Question>(
         expansion.add_stored(count);
         Ok(())
     });
-    let (answers, warnings, route) = Default::default();
-    let expansion = &expansion;
-    let mut walk =
-        Walk { source, selection, question, context, answers, warnings, route, expansion };
+    let mut walk = Walk {
+        source,
+        selection,
+        question,
+        context,
+        answers: Vec::new(),
+        warnings: Vec::new(),
+        route: Vec::new(),
+        expansion: &expansion,
+        cut_off: Vec::new(),
+        first_entry: None,
+        sightings: 0,
+    };
     let mut file = Opened::new(source.name().into(), &mut stored)?;
     file.setting = setting;
     if let Err(error) = walk.visit(&mut file, Depth::default()) {
@@ -81,6 +99,7 @@ pub(crate) fn each_model<Q: Question>(
     }
     drop(file);
     stored.finish()?;
+    walk.judge_cut_off();
 
     let Walk { mut answers, warnings, .. } = walk;
     if let Selection(Some(path)) = selection {
@@ -149,11 +168,18 @@ struct Walk<'a, Q: Question> {
     /// See [`Question::trace`].
     route: Vec<u64>,
     expansion: &'a Expansion,
+    cut_off: Vec<CutOff>,
+    /// The name with which the tar that was read last starts.
+    first_entry: Option<String>,
+    /// Grows with each model or saved model that is met, even one that cannot be read to its end.
+    sightings: usize,
 }
 
 impl<Q: Question> Walk<'_, Q> {
     fn visit(&mut self, file: &mut Opened<'_>, depth: Depth) -> Result<(), Error> {
         let is_sought = self.is_sought(&file.path, depth);
+        let is_model = matches!(file.content, Content::Model(format) if !format.is_accessory());
+        self.sightings += usize::from(is_model || is_saved_model(&file.path));
         match file.content {
             Content::Zip | Content::Gzip | Content::Tar => self.archive(file, depth),
             Content::Model(format) if format.is_ethos() => match file.bytes()? {
@@ -171,15 +197,18 @@ impl<Q: Question> Walk<'_, Q> {
                     return Ok(());
                 }
                 let (promise, finding) = (Promise::of(&file.path), file.explain());
+                let is_placeholder = !finding.is(code::UNKNOWN_FORMAT);
+                let may_be_copied = is_placeholder || !self.selection.covers(&file.path);
                 let is_broken_promise = match promise {
                     Promise::Model => !format::is_apple_double(file.start()),
+                    Promise::Wrapper if is_saved_model(&file.path) => is_placeholder,
                     Promise::Wrapper | Promise::Data => finding.is(code::LFS_POINTER),
                     Promise::Nothing => false,
                 };
-                if is_broken_promise && !is_sought && !Q::NEEDS_EVERY_ENTRY {
+                if is_broken_promise && !is_sought && Q::COPIES_ENTRIES && may_be_copied {
                     self.warn(code::COPIED.found(finding.message), &file.path);
                 } else if is_sought || is_broken_promise {
-                    self.refuse(file, finding);
+                    self.refuse(&file.path, finding);
                 } else if promise == Promise::Wrapper && depth.is_entry && file.start().len() < 4 {
                     self.warn(code::ARCHIVE_SKIPPED.found("it is empty"), &file.path);
                 }
@@ -220,6 +249,7 @@ impl<Q: Question> Walk<'_, Q> {
 
     /// `None` if another model was asked for.
     fn ask(&mut self, file: &mut Opened<'_>) -> Result<Option<Result<Q::Answer, Verdict>>, Error> {
+        self.sightings += 1;
         if !self.selection.covers(&file.path) {
             return Ok(None);
         }
@@ -236,12 +266,18 @@ impl<Q: Question> Walk<'_, Q> {
         }))
     }
 
-    fn refuse(&mut self, file: &Opened<'_>, finding: Finding) {
-        self.answers.push(Err(Verdict::new(
-            &file.path,
-            Format::from_name(&file.path),
-            vec![finding],
-        )));
+    /// Has the question leave out the entry at the end of `route`, if it leaves out any.
+    fn offer_removal(&mut self, path: &str, route: &[u64]) {
+        if self.selection.covers(path)
+            && let Some(mut answer) = self.question.removal(path)
+        {
+            Q::trace(&mut answer, route);
+            self.answers.push(Ok(answer));
+        }
+    }
+
+    fn refuse(&mut self, path: &str, finding: Finding) {
+        self.answers.push(Err(Verdict::new(path, Format::from_name(path), vec![finding])));
     }
 
     fn warn(&mut self, finding: Finding, path: &str) {

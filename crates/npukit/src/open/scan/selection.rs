@@ -38,6 +38,11 @@ impl<'a> Selection<'a> {
         self.0.is_none_or(is_around) || self.is(path)
     }
 
+    /// Whether `path` holds what was asked for, or lies inside that.
+    pub fn touches(self, path: &str) -> bool {
+        self.names(path) || self.covers(path)
+    }
+
     /// What it has after `path`, as that is or as a terminal was shown it.
     pub fn after(self, path: &str) -> Option<&'a str> {
         self.0?.strip_prefix(path).or_else(|| self.0?.strip_prefix(&*clean(path)))

@@ -84,7 +84,11 @@ impl<Q: Question> Walk<'_, Q> {
             Ok(entry) => {
                 let name = String::from_utf8_lossy(entry.name_raw()).into_owned();
                 let stored = if depth.is_entry { 0 } else { entry.compressed_size() };
-                let damage = self.inflated(format!("{path}!{name}"), entry, depth.entry())?;
+                let entry_path = format!("{path}!{name}");
+                let damage = self.inflated(entry_path.clone(), entry, depth.entry())?;
+                if is_source_map(&name) && self.answers.len() == known {
+                    self.offer_removal(&entry_path, &self.route.clone());
+                }
                 self.context.bytes_read.fetch_add(stored, Ordering::Relaxed);
                 damage.map(|(Damage::CutOff(cause) | Damage::Corrupt(cause))| {
                     format!("{name}: {cause}")
@@ -92,12 +96,20 @@ impl<Q: Question> Walk<'_, Q> {
             }
             Err(error) => Some(error.to_string()),
         };
+        let may_be_copied = Q::COPIES_ENTRIES && !self.selection.covers(path);
         Ok(match damage {
-            Some(cause) if !Q::NEEDS_EVERY_ENTRY && self.answers.len() == known => {
+            Some(cause) if may_be_copied && self.answers.len() == known => {
                 self.warnings.push(code::COPIED.found(cause).in_member(path));
                 None
             }
             damage => damage,
         })
     }
+}
+
+/// TorchScript keeps the Python source of a model in these, with its paths. PyTorch reads them only
+/// if they are there, for its error messages. The map of call stacks refers to the others.
+fn is_source_map(name: &str) -> bool {
+    (name.contains("/code/") && name.ends_with(".debug_pkl"))
+        || name.ends_with("/callstack_debug_map.pkl")
 }
