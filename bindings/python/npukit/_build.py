@@ -13,6 +13,7 @@ from npukit import _native
 from npukit._arrays import as_npy
 from npukit._errors import UsageError
 from npukit._model import PathLike, Source, native_source
+from npukit._policy import Codes, policy
 from npukit._results import Change, Diff, Written, findings_of
 
 if TYPE_CHECKING:
@@ -40,6 +41,8 @@ def pack(
     num_nc: int | None = None,
     enable_features: Sequence[str] = (),
     check: bool = False,
+    allow: Codes = (),
+    deny: Codes = (),
 ) -> Written:
     """Builds a `.npub`, `.bin`, `.h` or `.hex` from a model, or a `.neff` from a folder or tarball.
 
@@ -47,6 +50,7 @@ def pack(
     goes to `sys.stderr`. `allow_cpu` accepts CPU operators and several NPU parts. `symbol` and
     `section` are for a C header, `address` for a `.hex`, and `name` and the four after it for a
     NEFF's header. With `check` nothing is written, and a missing or stale output is an error.
+    `allow` and `deny` are as for `Model.verify`. A blob is verified first, and a NEFF is not.
     """
     arguments = {
         "target": target,
@@ -62,6 +66,7 @@ def pack(
         "num_nc": num_nc,
         "enable_features": enable_features,
         "check": check,
+        "policy": policy(allow, deny),
     }
     return _written(_native.pack(native_source(source), os.fspath(output), arguments))
 

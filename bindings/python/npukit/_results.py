@@ -250,6 +250,7 @@ class Written(Result):
     bytes: int
     findings: list[Finding]
     changed: list[str] = field(default_factory=list)
+    not_checked: list[str] = field(default_factory=list)
 
     def __fspath__(self) -> str:
         return self.path

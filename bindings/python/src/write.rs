@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use npukit::PackOptions;
 use pyo3::prelude::*;
 
-use crate::call::{interruptible, json, raise};
+use crate::call::{Codes, interruptible, json, policy, raise};
 use crate::source::Source;
 
 #[derive(FromPyObject)]
@@ -25,6 +25,7 @@ pub struct PackArguments {
     header_version: Option<u64>,
     num_nc: Option<u32>,
     enable_features: Vec<String>,
+    policy: Codes,
 }
 
 #[pyfunction]
@@ -36,6 +37,7 @@ pub fn pack(
 ) -> PyResult<String> {
     let mut options = PackOptions::default();
     options.check = arguments.check;
+    options.policy = policy(&arguments.policy)?;
     options.target = arguments.target.map(|name| name.parse()).transpose().map_err(raise)?;
     options.allow_cpu = arguments.allow_cpu;
     options.vela = arguments.vela;

@@ -75,9 +75,9 @@ def test_a_model_for_the_u85_gives_the_reference_scores(examples, images):
     assert np.array_equal(scores, np.load(examples / "shapes/scores.npy"))
 
 
-def test_floats_that_saturate_give_a_warning(blob, images):
+def test_a_few_floats_that_saturate_give_a_warning(blob, images):
     with pytest.warns(UserWarning, match="run.suspect-input"):
-        npukit.Simulator(blob).run(images[0].astype(np.float32) + 128)
+        npukit.Simulator(blob).run(np.linspace(0, 1.2, 256).reshape(images[0].shape))
 
 
 def test_layers_get_their_names_from_velas_database(examples, images, tmp_path, capsys):

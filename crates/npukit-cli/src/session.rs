@@ -68,6 +68,9 @@ impl Session {
         if let changed @ 1.. = written.changed.len() as u64 {
             line += &format!(", with {} changed", npukit::text::count(changed, "NEFF"));
         }
+        if !written.not_checked.is_empty() {
+            line += &format!("; not checked: {}", render::clean(&written.not_checked.join(", ")));
+        }
         self.emit(written, |screen| writeln!(screen, "{}: {line}", render::clean(&written.path)))
     }
 

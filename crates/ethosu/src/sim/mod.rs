@@ -1,7 +1,8 @@
 //! Executes a command stream, one operation after another.
 //!
 //! It models values, not time: waits and block dependencies have no effect. Its arithmetic is
-//! checked against TensorFlow Lite Micro's reference kernels, not against silicon.
+//! checked against TensorFlow Lite Micro's reference kernels, and for one 8-bit model against the
+//! published results of a chip.
 
 mod bus;
 mod convolution;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use npukit::{Device, Error, PackOptions};
 
+use crate::policy::PolicyFlags;
 use crate::session::Session;
 use crate::{inputs, render, values};
 
@@ -71,12 +72,16 @@ pub struct Arguments {
     /// Set a feature bit, such as custom-ops; may be repeated
     #[arg(long, value_name = "FEATURE", value_parser = npukit::feature_mask, help_heading = "NEFF")]
     enable_feature: Vec<u64>,
+
+    #[command(flatten)]
+    policy: PolicyFlags,
 }
 
 impl Arguments {
     pub fn run(self, session: &mut Session) -> Result<(), Error> {
         let mut options = PackOptions::default();
         options.check = self.check;
+        options.policy = self.policy.policy()?;
         options.allow_cpu = self.allow_cpu;
         options.target = self.target;
         options.vela_arguments = self.vela_arguments;

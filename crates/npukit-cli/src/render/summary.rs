@@ -17,6 +17,8 @@ pub struct Summary {
     /// Not a model by content or by name.
     unknown: usize,
     empty_modules: usize,
+    /// Those on which npukit itself failed.
+    unfinished: usize,
     /// Among the intact ones.
     not_proved: usize,
 }
@@ -26,6 +28,7 @@ impl Summary {
         let has = |kind: fn(&Finding) -> bool| verdict.findings.iter().any(kind);
         *match () {
             () if verdict.is_empty_module() => &mut self.empty_modules,
+            () if has(Finding::is_bug) => &mut self.unfinished,
             () if has(Finding::is_failed_compile) => &mut self.failed_compiles,
             () if verdict.format == Format::Unknown && has(Finding::is_unknown_format) => {
                 &mut self.unknown
@@ -44,12 +47,24 @@ impl Summary {
     pub fn print(&self, screen: &mut Screen) -> io::Result<()> {
         let Self { intact, damaged, failed_compiles, unloadable, unknown, empty_modules, .. } =
             *self;
-        if intact + damaged + failed_compiles + unloadable + unknown + empty_modules < 2 {
+        if intact
+            + damaged
+            + failed_compiles
+            + unloadable
+            + unknown
+            + empty_modules
+            + self.unfinished
+            < 2
+        {
             return Ok(());
         }
         let (failed, empty) =
             (count(failed_compiles, "failed compile"), count(empty_modules, "module"));
-        let rare = [(unloadable, "whole but refused"), (unknown, "of unknown format")];
+        let rare = [
+            (unloadable, "whole but refused"),
+            (unknown, "of unknown format"),
+            (self.unfinished, "not finished"),
+        ];
         let rare = rare.iter().filter(|(files, _)| *files > 0);
         let rare: String = rare.map(|(files, kind)| format!(", {files} {kind}")).collect();
         let not_proved = match self.not_proved {

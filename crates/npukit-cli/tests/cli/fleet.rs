@@ -16,7 +16,7 @@ fn findings(changes: &[(&str, Value)], pack: &str, target: &str) -> String {
     }
     sandbox.ok(format!("pack allreduce -o m.neff {pack}").trim());
     assert_eq!(sandbox.json("verify m.neff")["findings"], json!([]));
-    let outcome = sandbox.run(&format!("--json verify m.neff --target {target}"));
+    let outcome = sandbox.run(&format!("--json verify m.neff --load-only --target {target}"));
     let findings = outcome.lines()[0]["findings"].as_array().unwrap().clone();
     let shown = findings.iter().map(|it| format!("{} {}", it["severity"], it["code"]));
     let shown = Vec::from_iter(shown).join(", ").replace('"', "");

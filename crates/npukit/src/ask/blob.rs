@@ -6,7 +6,7 @@ use ethosu::stream::hazard::{self, Hazard, Remedy};
 use crate::ask::verify::{self, proof};
 use crate::finding::code;
 use crate::open::ethos::{BlobModel, EthosModel};
-use crate::{Device, Error, Finding, Format, VerifyOptions};
+use crate::{Device, Error, Finding, Format, Policy, VerifyOptions};
 
 /// A blob as a loader will read it, and all that was found about it and about its model.
 struct Candidate {
@@ -19,8 +19,10 @@ pub fn checked(
     model: &EthosModel,
     allow_cpu: bool,
     target: Option<Device>,
+    policy: &Policy,
 ) -> Result<(EthosModel, Vec<Finding>), Error> {
-    let Candidate { blob, findings } = candidate(model, allow_cpu, target)?;
+    let Candidate { blob, mut findings } = candidate(model, allow_cpu, target)?;
+    policy.apply(&mut findings);
     if findings.iter().any(Finding::is_error) {
         return Err(model.verdict(findings).into());
     }

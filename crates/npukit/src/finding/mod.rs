@@ -82,6 +82,11 @@ impl Finding {
         self.is(code::FAILED_COMPILE)
     }
 
+    /// Whether it tells of a fault in npukit, and says nothing of the file.
+    pub fn is_bug(&self) -> bool {
+        self.is(code::BUG)
+    }
+
     /// Whether the content is of no format that npukit knows.
     pub fn is_unknown_format(&self) -> bool {
         self.is(code::UNKNOWN_FORMAT)

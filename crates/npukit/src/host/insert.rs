@@ -52,15 +52,19 @@ pub fn insert(
         return Err(Error::from(finding).about(new.name(), Format::Neff));
     }
     let mut findings = Vec::new();
+    let mut not_checked = Vec::new();
     for verdict in verify(&new, &VerifyOptions::default(), quiet)? {
         if !verdict.ok {
             return Err(verdict.into());
         }
         findings.extend(verdict.findings);
+        not_checked
+            .extend(verdict.not_proved.map(|reason| format!("deadlock and races ({reason})")));
+        not_checked.extend(verdict.not_checked);
     }
     let mut written = wrapper.write()?;
     written.findings.extend(findings);
-    Ok(written)
+    Ok(Written { not_checked, ..written })
 }
 
 fn model_of(source: &Source, context: &Context) -> Result<Model, Error> {

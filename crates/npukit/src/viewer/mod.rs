@@ -20,7 +20,7 @@ use crate::open::parsed::Parsed;
 use crate::render::c_header;
 use crate::render::page::html::{Html, put};
 use crate::render::page::{diff, summary};
-use crate::{Context, DiffOptions, Error, Format, Source, VerifyOptions};
+use crate::{Context, DiffOptions, Error, Format, Policy, Source, VerifyOptions};
 
 /// Of each program's diff.
 const MAX_DIFF_LINES: usize = 2000;
@@ -181,7 +181,8 @@ impl Viewer {
                     return Err(Error::Usage("only an Ethos-U model can become a blob".into()));
                 };
                 let target = demands.options(model.format)?.target;
-                let (blob, notes) = blob::checked(model, demands.allow_cpu, target)?;
+                let (blob, notes) =
+                    blob::checked(model, demands.allow_cpu, target, &Policy::default())?;
                 let bytes = match &*extension {
                     "h" => c_header::render(&blob, &stem, None, None)?.into(),
                     _ => blob.file.to_vec(),

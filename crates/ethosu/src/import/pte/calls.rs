@@ -12,6 +12,9 @@ use crate::import::{MAX_ENDS, flatbuffer};
 
 /// The second is its name in version 0.5.
 const BACKENDS: [&str; 2] = [BACKEND, "ArmBackend"];
+/// What one counts towards the limit. It is fixed, so that every host refuses the same files.
+const CALL_BYTES: u64 = 128;
+const _: () = assert!(size_of::<Call>() as u64 <= CALL_BYTES);
 
 pub struct Calls {
     pub list: Vec<Call>,
@@ -70,7 +73,7 @@ impl Calls {
         let mut is_set = vec![false; values.len()];
         inputs.iter().for_each(|&input| is_set[input] = true);
         for instruction in instructions(method) {
-            file.spend(size_of::<Call>() as u64)?;
+            file.spend(CALL_BYTES)?;
             let call = if let Some(call) = instruction.action_as_kernel() {
                 kernel(file, method, call, values)?
             } else if let Some(call) = instruction.action_as_delegate() {

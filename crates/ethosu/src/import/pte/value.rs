@@ -9,6 +9,9 @@ use crate::graph::{Bytes, Quantization};
 
 /// ExecuTorch's own limit.
 const MAX_RANK: usize = 16;
+/// What one counts towards the limit. It is fixed, so that every host refuses the same files.
+const VALUE_BYTES: u64 = 128;
+const _: () = assert!(size_of::<Value>() as u64 <= VALUE_BYTES);
 
 pub enum Value {
     Tensor(Tensor),
@@ -53,7 +56,7 @@ pub struct Values(Vec<Value>);
 impl Values {
     pub fn read(file: &File<'_>, method: schema::Method<'_>) -> Result<Self, Error> {
         let tables = method.values().unwrap_or_default();
-        file.spend((tables.len() * size_of::<Value>()) as u64)?;
+        file.spend(tables.len() as u64 * VALUE_BYTES)?;
         let integer = |index: i64| {
             tables.iter().nth(index.try_into().ok()?)?.content_as_integer().map(|it| it.value())
         };

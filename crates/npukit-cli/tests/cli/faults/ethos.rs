@@ -121,13 +121,14 @@ fn an_empty_batch_is_not_as_expected() {
 #[test]
 fn a_flag_for_another_format_gets_a_note() {
     let sandbox = Sandbox::packed();
+    sandbox.ok("extract m.neff -o bare");
     for line in [
         "verify m.neff m.npub --sram 1M",
         "verify m.neff m.npub --container-only --target ra8p1",
         "verify m.neff --hash-only --allow-legacy",
         "verify m.npub m.neff --runtime-features 0",
         "verify m.npub --allow-legacy",
-        "verify m.npub m.neff --metaneff m.neff",
+        "verify m.npub m.neff --metaneff bare/m.metaneff",
         "disasm m.neff --operations",
         "disasm m.npub --engine pe",
         "disasm m.npub --stats",

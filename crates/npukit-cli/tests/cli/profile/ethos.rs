@@ -135,5 +135,9 @@ fn verify_finds_a_missing_wait_that_a_run_cannot_show() {
         .exits(1)
         .says("stream.hazard")
         .says("needs DMA_WAIT 0 before it");
-    sandbox.ok("run m.tflite -i shapes/images.npy --expect shapes/scores.npy");
+    let run = "run m.tflite -i shapes/images.npy --expect shapes/scores.npy";
+    sandbox.fails(run, 1).says("stream.hazard");
+    sandbox.ok(&format!("{run} --allow stream.hazard")).says("every output is as expected");
+    sandbox.fails("pack m.tflite -o m.npub", 1);
+    sandbox.ok("pack m.tflite -o m.npub --allow stream.hazard").says("warning[stream.hazard]");
 }

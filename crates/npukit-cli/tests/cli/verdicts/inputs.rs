@@ -73,8 +73,8 @@ fn an_npz_gives_its_arrays() {
     sandbox.fails("run m.npub -i other.npz", 2).says("other.npz#y");
     sandbox.write("cut.npz", &sandbox.read("one.npz")[..256]);
     sandbox.fails("run m.npub -i cut.npz", 1).says("the .npz is damaged");
-    sandbox.write("two.npz", zip(&[("x.npy", &images), ("y.npy", &images)]));
-    sandbox.fails("run m.npub -i two.npz --max-simulator-memory 40K", 1).says("its arrays pass");
+    sandbox.write("large.npz", zip(&[("x.npy", &vec![0; 2 << 20])]));
+    sandbox.fails("run m.npub -i large.npz --max-simulator-memory 1M", 1).says("its arrays pass");
 }
 
 #[test]

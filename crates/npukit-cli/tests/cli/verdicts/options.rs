@@ -48,6 +48,9 @@ fn a_denied_warning_or_note_is_an_error() {
     sandbox.ok("verify m.neff --deny warnings");
     sandbox.run("verify m.neff --deny neff.unchecked").exits(1);
     sandbox.run("run m.npub --random 1 --pixels --deny option.unused").exits(1);
+    sandbox.write("allreduce/notes.txt", "no member");
+    sandbox.fails("pack allreduce -o new.neff --deny pack.left-out", 1).says("notes.txt");
+    sandbox.ok("pack allreduce -o new.neff").says("not checked: whether it loads and runs");
 }
 
 #[test]

@@ -26,7 +26,7 @@ pub struct Simulator {
     pub(crate) format: Format,
     pub(crate) model: std::sync::Arc<Runnable>,
     /// Reasons to doubt that the file is the whole model, and an error for each miscompiled
-    /// operation.
+    /// operation and each missing wait.
     pub(crate) warnings: Vec<Finding>,
     /// Those of a `.bpte`.
     pub(crate) cases: Vec<Case>,
@@ -86,7 +86,9 @@ impl Simulator {
         let EthosModel { path, format, findings: mut warnings, program, .. } = file;
         let cases = program.map_or_else(Vec::new, |program| program.cases);
         warnings.retain(|finding| finding.severity == Severity::Warning);
-        let mistakes = miscompiled::findings(graph, graph.npu);
+        let mut mistakes = miscompiled::findings(graph, graph.npu);
+        // The simulator does one operation at a time, so its results would not show these.
+        mistakes.extend(proof::faults_of_graph(graph));
         warnings.extend(mistakes.into_iter().filter(Finding::is_error));
         let ports = graph.inputs.iter().map(|&input| Port::of(graph, input)).collect();
         let (arena, model) = (Arena::new(graph), model.into());

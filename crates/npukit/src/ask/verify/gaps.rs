@@ -15,6 +15,8 @@ const GAPS: &[(&str, &str)] = &[
     ("neff.opcode-unknown", "instructions with an unknown opcode"),
     ("npu1.manifest-version", "the tensors"),
     ("npu1.no-manifest", "the tensors and the exact NPU"),
+    ("pte.unchecked-data", "the data in its .ptd"),
+    ("pte.delegate-alone", "the rest of its program"),
     ("payload.alone", "the weights and the bounds of operations"),
     ("payload.one-part", "the model's other parts"),
     ("vela.one-operator", "whether this is the whole model"),

@@ -25,7 +25,7 @@ pub fn faults(model: &EthosModel, blob: &BlobModel) -> Vec<Finding> {
     }))
 }
 
-/// For a graph that has no blob.
+/// With no offsets, since those would be a blob's.
 pub fn faults_of_graph(graph: &Graph) -> Vec<Finding> {
     capped(graph.steps.iter().enumerate().flat_map(|(position, step)| {
         let faults = faults_and_hazards(graph, step, graph.npu);
@@ -33,7 +33,6 @@ pub fn faults_of_graph(graph: &Graph) -> Vec<Finding> {
     }))
 }
 
-/// The simulator does one operation at a time, so only a check needs the hazards.
 fn faults_and_hazards(
     graph: &Graph,
     step: &Step,

@@ -25,6 +25,9 @@ codes! {
     NO_MODEL "file.no-model" Error
         "A folder or archive holds no compiled model."
         "Check the path. A folder of loose members needs `npukit pack` first.";
+    BUG "npukit.bug" Error
+        "A bug in npukit ended its work on this file. The file itself may be fine, and the others are still checked."
+        "Please report it, with the message and if you can with the file.";
     ARCHIVE "file.archive" Error [DAMAGE]
         "A framework's file or an archive is truncated or damaged."
         "Copy or download it again.";

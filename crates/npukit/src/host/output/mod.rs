@@ -37,6 +37,9 @@ pub struct Written {
     pub changed: Vec<String>,
     /// What its user should know.
     pub findings: Vec<Finding>,
+    /// What its having been written does not vouch for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub not_checked: Vec<String>,
 }
 
 impl Written {
@@ -49,6 +52,7 @@ impl Written {
             bytes,
             changed: Vec::new(),
             findings: Vec::new(),
+            not_checked: Vec::new(),
         }
     }
 }

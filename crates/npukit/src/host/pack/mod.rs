@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use crate::host::output::{OutputFile, Rewrite};
 use crate::open::name::extension;
-use crate::{Context, Device, Error, Format, Info, Source, Written};
+use crate::{Context, Device, Error, Format, Info, Policy, Source, Written};
 
 /// How [`pack`] builds its output. The default changes nothing that the input says.
 #[derive(Clone, Debug, Default)]
@@ -41,6 +41,8 @@ pub struct PackOptions {
     pub num_nc: Option<u32>,
     /// NEFF: feature bits to set.
     pub enable_features: u64,
+    /// Which findings matter more or less than they do by default.
+    pub policy: Policy,
 }
 
 impl PackOptions {
@@ -118,7 +120,7 @@ pub fn pack(
         None => neuron::pack(source, output, options, context)
             .map(|written| Packed { written, info: None }),
     };
-    packed.map_err(|error| error.about(source.name(), format))
+    packed.map_err(|error| options.policy.explain(error.about(source.name(), format)))
 }
 
 /// How a file holds a blob.

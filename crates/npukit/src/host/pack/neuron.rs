@@ -13,6 +13,9 @@ use crate::host::unpack::neuron::write_member;
 use crate::open::format::Content;
 use crate::{CodeInfo, Context, Error, Finding, Format, PackOptions, Source, Written};
 
+/// Members stream through unparsed, so that packing takes little time and memory.
+const NOT_CHECKED: &str = "whether it loads and runs, which `npukit verify` says";
+
 pub fn pack(
     source: &Source,
     output: &Path,
@@ -62,6 +65,7 @@ fn pack_folder(
             .into());
     }
     findings.extend(assemble_entries(&mut entries, unpacked.as_ref(), context)?);
+    let findings = options.policy.judge(findings)?;
     let stored = match unpacked {
         Some(header) => header,
         None => {
@@ -85,7 +89,8 @@ fn pack_folder(
     }
     let identity =
         if digests.seal(&header) == stored.content { Identity::Keep } else { Identity::Derive };
-    Ok(Written { findings, ..writer.finish(header, identity)?.commit(Format::Neff)? })
+    let written = writer.finish(header, identity)?.commit(Format::Neff)?;
+    Ok(Written { findings, not_checked: vec![NOT_CHECKED.into()], ..written })
 }
 
 /// Fills the header from the manifests, as the compiler does.

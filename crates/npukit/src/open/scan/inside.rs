@@ -124,8 +124,8 @@ impl<Q: Question> Walk<'_, Q> {
         {
             image::admit(outer.count + 1, self.context)?;
             // An array of words rounds a blob's length up.
-            let length =
-                image::declared_length(&bytes).map_or(usize::MAX, |length| length as usize);
+            let declared = image::declared_length(&bytes);
+            let length = declared.and_then(|length| length.try_into().ok()).unwrap_or(usize::MAX);
             if bytes.len().saturating_sub(length) < element.width() {
                 bytes.truncate(length);
             }

@@ -8,6 +8,7 @@ mod inside;
 mod layer;
 mod one;
 mod only;
+mod panic;
 mod selection;
 mod zip;
 
@@ -65,6 +66,15 @@ pub(crate) trait Question {
 ///
 /// There is at least one answer, unless the source was met while searching a folder.
 pub(crate) fn each_model<Q: Question>(
+    source: &Source,
+    context: &Context,
+    question: &mut Q,
+) -> Result<Vec<Result<Q::Answer, Verdict>>, Error> {
+    panic::as_refusal(source, || search(source, context, question))
+        .unwrap_or_else(|refusal| Ok(vec![Err(*refusal)]))
+}
+
+fn search<Q: Question>(
     source: &Source,
     context: &Context,
     question: &mut Q,

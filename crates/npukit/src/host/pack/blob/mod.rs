@@ -43,7 +43,8 @@ pub fn pack(
         return Err(Error::Usage(message));
     }
 
-    let (mut blob, notes) = blob::checked(&model, options.allow_cpu, options.target)?;
+    let (mut blob, notes) =
+        blob::checked(&model, options.allow_cpu, options.target, &options.policy)?;
     blob.path = output.display().to_string();
     let mut info = info::ethos::describe(&blob);
     info.findings.clone_from(&notes);
