@@ -21,8 +21,8 @@ import npukit
 
 COLUMNS = ["path", "ok", "errors", "target", "compiler", "fingerprint", "warnings"]
 UNREADABLE = "unreadable"
-# What Git keeps, and what a killed npukit left half-written.
-NOT_SEARCHED = re.compile(r"(^|/)(\.git|\.npukit-[^/]*\.partial)(/|$)")
+# What Git and Hugging Face's cache keep, and what a killed npukit left half-written.
+NOT_SEARCHED = re.compile(r"(^|/)(\.git|\.no_exist|\.npukit-[^/]*\.partial)(/|$)")
 Row = dict[str, Any]
 
 

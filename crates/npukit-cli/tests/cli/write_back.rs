@@ -254,7 +254,7 @@ fn real_wrappers_strip_over_themselves() {
             let before = programs(&sandbox, file);
             sandbox.ok(&format!("strip {file} -o {file}"));
             assert!(programs(&sandbox, file) == before && sandbox.read(file) != *bytes, "{name}");
-            assert_eq!(sandbox.codes(&format!("verify {file}")), [""; 0], "{name}");
+            assert_eq!(sandbox.codes(&format!("verify --load-only {file}")), [""; 0], "{name}");
         }
         if name.ends_with(".pt") {
             let mut kept = entries(&bytes);

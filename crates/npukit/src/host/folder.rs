@@ -87,9 +87,10 @@ pub fn list(path: &Path) -> Listing {
     Listing { sources, empty_modules: modules.into_iter().collect() }
 }
 
-/// What a killed command left half-written is no model, and neither is what Git keeps.
+/// These hold no models: what Git keeps, the empty files by which Hugging Face's cache remembers
+/// that a name does not exist, and what a killed command left half-written.
 fn is_searched(name: &OsStr) -> bool {
-    name != ".git" && !is_staged(name)
+    name != ".git" && name != ".no_exist" && !is_staged(name)
 }
 
 /// macOS's `._model.neff` outlives the file that it describes.

@@ -22,6 +22,8 @@ fn a_cut_off_model_fails_the_archive_around_it() {
 fn a_failed_download_of_a_saved_model_fails_its_folder() {
     let sandbox = Sandbox::packed();
     sandbox.write("models/m.neff", sandbox.read("m.neff"));
+    sandbox.write("models/.no_exist/main/model.neuron", "");
+    sandbox.ok("verify models");
     for (text, code) in [("", "file.empty"), ("<html>403</html>", "file.web-page")] {
         sandbox.write("models/model.pt", text);
         assert_eq!(sandbox.codes("verify models"), [code]);

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, with_corpus};
 use crate::write_back::pickle;
 
 fn pack_for(sandbox: &Sandbox, target: &str, name: &str) {
@@ -34,4 +34,14 @@ fn a_neff_that_fails_verify_is_refused() {
     let codes = sandbox.codes("verify bad.neff");
     assert!(!codes.is_empty());
     sandbox.fails("insert m.pkl bad.neff -o m.pkl", 1).says(&codes[0]).says("bad.neff");
+}
+
+#[test]
+fn a_neff_that_hangs_or_races_is_refused() {
+    let Some(sandbox) = with_corpus("cases/neff") else { return };
+    sandbox.write("m.pkl", pickle(&[&sandbox.read("corpus/softmax.neff")]));
+    for fault in ["deadlock", "race"] {
+        let refusal = sandbox.fails(&format!("insert m.pkl corpus/{fault}.neff -o m.pkl"), 1);
+        refusal.says(&format!("error[neff.{fault}]"));
+    }
 }
