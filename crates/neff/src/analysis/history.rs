@@ -26,7 +26,14 @@ pub struct Past {
 struct Trail {
     lane: Lane,
     writes: bool,
-    accesses: Vec<Rc<Past>>,
+    accesses: Vec<Entry>,
+}
+
+/// A past access, with enough beside it that most can be passed over without a look at them.
+struct Entry {
+    slot: usize,
+    hull: Range<i64>,
+    past: Rc<Past>,
 }
 
 pub struct History {
@@ -46,8 +53,8 @@ impl History {
         Self { cell_bits: cell_bits.collect(), cells: HashMap::new(), budget }
     }
 
-    fn cells_of(&self, access: &Access) -> RangeInclusive<i64> {
-        let (hull, bits) = (access.span.hull(), self.cell_bits[access.span.buffer]);
+    fn cells_of(&self, buffer: usize, hull: &Range<i64>) -> RangeInclusive<i64> {
+        let bits = self.cell_bits[buffer];
         hull.start >> bits..=(hull.end - 1) >> bits
     }
 
@@ -58,14 +65,24 @@ impl History {
         access: &'a Access,
         is_over: &'a impl Fn(Event, bool) -> bool,
     ) -> impl Iterator<Item = (&'a Rc<Past>, Range<i64>)> {
-        let near = self.cells_of(access);
+        let hull = access.span.hull();
+        let near = self.cells_of(access.span.buffer, &hull);
         let Self { cells, budget, .. } = self;
         let cells = near.filter_map(|cell| cells.get(&(access.span.buffer, cell)));
         let trails = cells.flatten().filter(|trail| trail.writes || access.writes);
         let open = trails.flat_map(|trail| {
-            trail.accesses.iter().rev().take_while(|past| !is_over(past.event, trail.writes))
+            let is_open = |entry: &&Entry| {
+                !is_over(Event { lane: trail.lane, slot: entry.slot }, trail.writes)
+            };
+            trail.accesses.iter().rev().take_while(is_open)
         });
-        open.filter_map(|past| Some((past, past.access.span.shared(&access.span, budget)?)))
+        open.filter_map(move |entry| {
+            if entry.hull.end <= hull.start || hull.end <= entry.hull.start {
+                *budget = budget.saturating_sub(1);
+                return None;
+            }
+            Some((&entry.past, entry.past.access.span.shared(&access.span, budget)?))
+        })
     }
 
     pub fn add(&mut self, past: Rc<Past>) {
@@ -73,7 +90,8 @@ impl History {
         let writes = past.access.writes;
         // Each copy of the same bytes goes its own way, so a later one cannot stand for it.
         let stands_for_equals = writes || !past.access.only_moves();
-        for cell in self.cells_of(&past.access) {
+        let hull = past.access.span.hull();
+        for cell in self.cells_of(past.access.span.buffer, &hull) {
             let trails = self.cells.entry((past.access.span.buffer, cell)).or_default();
             let index = trails.iter().position(|it| (it.lane, it.writes) == (lane, writes));
             let index = index.unwrap_or_else(|| {
@@ -82,13 +100,15 @@ impl History {
             });
             let accesses = &mut trails[index].accesses;
             let mut recent = accesses.iter().rev().take(RECENT);
-            let is_replaced = |earlier: &Rc<Past>| {
-                earlier.access.span == past.access.span && earlier.access.actor == past.access.actor
+            let is_replaced = |earlier: &Entry| {
+                earlier.hull == hull
+                    && earlier.past.access.span == past.access.span
+                    && earlier.past.access.actor == past.access.actor
             };
             if stands_for_equals && let Some(back) = recent.position(is_replaced) {
                 accesses.remove(accesses.len() - 1 - back);
             }
-            accesses.push(past.clone());
+            accesses.push(Entry { slot: past.event.slot, hull: hull.clone(), past: past.clone() });
             self.budget = self.budget.saturating_sub(1);
         }
     }

@@ -17,12 +17,13 @@ pub struct Byte {
     pub offset: i64,
 }
 
-/// How much of a span is in a set.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Coverage {
-    Nothing,
-    Part,
-    Whole,
+/// How much of some spans on the chip is in a set, with a bit for each partition.
+#[derive(Clone, Copy, Default)]
+pub struct Coverage {
+    /// Those in which the set has some of their bytes.
+    pub present: u128,
+    /// Those in which it lacks some.
+    pub absent: u128,
 }
 
 /// The caller keeps each offset on the chip within a partition's stride.
@@ -130,25 +131,20 @@ impl ByteSet {
 
     /// Of spans on the chip.
     pub fn coverage(&self, spans: &[Span]) -> Coverage {
-        let mut present = 0;
-        let mut absent = 0;
+        let mut coverage = Coverage::default();
         for span in spans {
             each_run(span.bytes(), |run| {
                 let offsets = self.partitions(span.buffer, run.clone());
                 if (offsets.len() as i64) < run.end - run.start {
-                    absent |= span.partitions;
+                    coverage.absent |= span.partitions;
                 }
                 for bits in offsets {
-                    present |= bits & span.partitions;
-                    absent |= !bits & span.partitions;
+                    coverage.present |= bits & span.partitions;
+                    coverage.absent |= !bits & span.partitions;
                 }
             });
         }
-        match (present, absent) {
-            (0, _) => Coverage::Nothing,
-            (_, 0) => Coverage::Whole,
-            _ => Coverage::Part,
-        }
+        coverage
     }
 
     /// Whether a byte of a span is in both sets.

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use indexmap::IndexMap;
+
 use super::super::span::Span;
 use super::Flow;
 use super::bytes::{Coverage, each_run};
@@ -115,31 +117,37 @@ impl Flow<'_> {
             return Ok(whole);
         }
         if written.spans.is_empty() {
-            let parts = self.needed_parts(written)?;
+            let parts = self.needed_parts(written, Coverage { present: 1, absent: 1 })?;
             each_run(&written.bytes, |run| self.needed.remove(written.buffer, 1, run));
             return Ok(parts);
         }
         let parts = match self.needed.coverage(&written.spans) {
-            Coverage::Nothing => return Ok(Parts::new()),
-            Coverage::Part => self.needed_parts(written)?,
-            Coverage::Whole => whole,
+            Coverage { present: 0, .. } => return Ok(Parts::new()),
+            Coverage { absent: 0, .. } => whole,
+            coverage => self.needed_parts(written, coverage)?,
         };
         written.spans.iter().for_each(|span| self.needed.remove_span(span));
         Ok(parts)
     }
 
-    fn needed_parts(&mut self, side: &Fixed) -> Lowered<Parts> {
+    fn needed_parts(&mut self, side: &Fixed, coverage: Coverage) -> Lowered<Parts> {
         self.spend(side.work_by_runs())?;
         let mut parts = Parts::new();
         side.each_run(|position, partition, run| {
-            self.needed.each_part(side.buffer, partition, run.clone(), |part| {
+            let mut add = |part: Range<i64>| {
                 let start = position + (part.start - run.start) as u64;
                 let end = position + (part.end - run.start) as u64;
                 match parts.last_mut() {
                     Some(last) if last.end == start => last.end = end,
                     _ => parts.push(start..end),
                 }
-            });
+            };
+            // Nearly always, some partitions are needed whole and the others not at all.
+            if coverage.absent >> partition & 1 == 0 {
+                add(run.clone());
+            } else if coverage.present >> partition & 1 == 1 {
+                self.needed.each_part(side.buffer, partition, run.clone(), add);
+            }
         });
         Ok(parts)
     }
@@ -155,16 +163,23 @@ impl Flow<'_> {
             return Ok(());
         }
         self.spend(side.work_by_runs())?;
+        // On the chip, the same offsets of many partitions are marked in one go.
+        let mut gathered = IndexMap::<_, u128, foldhash::fast::RandomState>::default();
         side.each_run(|position, partition, run| {
             let end = position + side.bytes.run;
             for part in parts.iter().take_while(|part| part.start < end) {
                 let first = run.start + part.start.saturating_sub(position).cast_signed();
                 let last = run.end - end.saturating_sub(part.end).cast_signed();
-                self.need(side.buffer, 1 << partition, first..last);
+                if side.spans.is_empty() {
+                    self.need(side.buffer, 1, first..last);
+                } else {
+                    *gathered.entry(first..last).or_default() |= 1 << partition;
+                }
             }
             let finished = parts.iter().take_while(|part| part.end <= end).count();
             parts = &parts[finished..];
         });
+        gathered.into_iter().for_each(|(run, partitions)| self.need(side.buffer, partitions, run));
         Ok(())
     }
 }

@@ -119,6 +119,7 @@ fn a_run_never_writes_over_what_it_compares_with() {
     sandbox.ok("run m.npub --random 1 -o out --trace good");
     sandbox.fails("run m.npub --random 2 --expect out/output0.npy -o out -f", 2);
     sandbox.fails("run m.npub --random 2 --reference good --trace good -f", 2);
+    sandbox.fails("run m.npub --random 2 --reference out --trace ./out -f", 2);
 
     let sandbox = copier(&["x"], &["y"]);
     sandbox.ok("run m.neff -i x.npy -o out");

@@ -1,6 +1,7 @@
 //! What a check did not cover, in a few words for the verdict's own line.
 
 use super::VerifyOptions;
+use crate::finding::code;
 use crate::{Depth, Finding, Format};
 
 pub const REST: &str = "the rest of the file";
@@ -28,6 +29,9 @@ pub fn of_finding(finding: &Finding) -> Option<&'static str> {
     let has_cut_the_check_short = finding.is_damage() || finding.code.starts_with("limit.");
     if finding.allowed && has_cut_the_check_short {
         return Some(REST);
+    }
+    if finding.is(code::IMAGE_MISALIGNED) && !finding.is_error() && !finding.allowed {
+        return Some("its alignment once it is loaded");
     }
     GAPS.iter().find(|(code, _)| *code == finding.code).map(|&(_, gap)| gap)
 }

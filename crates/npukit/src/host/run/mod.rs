@@ -8,7 +8,7 @@ mod pictures;
 mod selector;
 mod trace;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use classes::{Accuracy, Classified};
 use serde::Serialize;
@@ -215,6 +215,18 @@ struct Folders {
 
 impl Folders {
     fn create(options: &RunOptions, context: &Context) -> Result<Self, Error> {
+        // References are found by looking into their folder, so even a new file would become one.
+        if let Some(Ok(reference)) = options.reference.as_deref().map(Path::canonicalize) {
+            let mut written = options.output.iter().chain(&options.trace);
+            if let Some(folder) =
+                written.find(|folder| folder.canonicalize().is_ok_and(|path| path == reference))
+            {
+                let folder = folder.display();
+                return Err(Error::Usage(format!(
+                    "{folder} holds the references; give another output"
+                )));
+            }
+        }
         let create = |folder: &PathBuf| OutputFolder::create(folder, options.force, context);
         let own_trace = options.trace.as_ref().filter(|_| options.trace != options.output);
         Ok(Self {
