@@ -96,6 +96,7 @@ def main() -> None:
     models: list[Callable[[], bytes]] = [unread_input, float_ends, two_parts, application]
     for model in models:
         (MODELS / f"{model.__name__}_vela.tflite").write_bytes(compile_with_vela(model()))
+    (MODELS / "float_ends.tflite").write_bytes(float_ends())
 
     source = every_primitive()
     forced = ",".join(name for name in operator_names(source) if name != ON_NPU)

@@ -108,7 +108,8 @@ fn one_seed_gives_a_model_with_float_ends_and_its_blob_the_same_input() {
     let sandbox = Sandbox::new();
     sandbox.write("m.tflite", include_bytes!("../../models/float_ends_vela.tflite"));
     sandbox.ok("pack m.tflite -o m.npub");
-    sandbox.ok("run m.tflite --random 3 --dequantize -o model");
+    sandbox.write("source.tflite", include_bytes!("../../models/float_ends.tflite"));
+    sandbox.ok("run source.tflite --on-cpu --random 3 -o model");
     sandbox.ok("run m.npub --random 3 --dequantize -o blob");
     assert_eq!(sandbox.read("model/output0.npy"), sandbox.read("blob/output0.npy"));
 }

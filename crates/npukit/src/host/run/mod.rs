@@ -223,7 +223,8 @@ impl Folders {
             {
                 let folder = folder.display();
                 return Err(Error::Usage(format!(
-                    "{folder} holds the references; give another output"
+                    "writing into {folder} would replace the model, or another input, or add to the \
+                     references; give another output"
                 )));
             }
         }
