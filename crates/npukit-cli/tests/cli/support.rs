@@ -123,11 +123,10 @@ impl Outcome {
     pub fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self {
-            status: output.status.code().unwrap(),
-            stdout: text(output.stdout),
-            stderr: text(output.stderr),
-        }
+        let stderr = text(output.stderr);
+        // A panic on one file ends as exit status 1, which many tests expect for another reason.
+        assert!(!stderr.contains("panicked at"), "{stderr}");
+        Self { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr }
     }
 
     #[track_caller]
