@@ -13,7 +13,8 @@ def models(examples):
 
 def test_a_program_runs_in_pytorchs_types(models):
     first, second = np.array([[[0.25, 0.75, -1, 100]], [[3, 3, 3, 3]]], np.float32)
-    (difference,) = npukit.Simulator(models / "subtract.pte").run(first, second)
+    with pytest.warns(UserWarning, match="25% of the values saturate"):
+        (difference,) = npukit.Simulator(models / "subtract.pte").run(first, second)
     assert difference.dtype == np.float32
     assert difference.tolist() == [[3, 2, 4, -60.5]]
     assert npukit.run(models / "subtract.bpte").cases_checked == 2

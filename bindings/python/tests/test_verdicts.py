@@ -69,12 +69,13 @@ def test_a_check_in_vain_and_an_unknown_name_are_wrong_usage(tmp_path):
 
 
 def test_inputs_of_one_shape_go_by_name(tmp_path):
-    second = '"bias": {"type": "input", "var_id": 3, "size": 512}, "SB": {'
+    variable = '{"type": "input", "var_id": 3, "size": 512, "dtype": "float32", "shape": [8, 16]}'
+    second = f'"bias": {variable}, "SB": {{'
     model = softmax_with(tmp_path, ("sg00/def.json", '"SB": {', second))
     logits = np.load(LOGITS)
     simulator = npukit.Simulator(model)
     assert [each.name for each in simulator.inputs] == ["bias", "logits"]
-    bias = np.zeros(512, np.uint8)
+    bias = np.zeros_like(logits)
     with pytest.raises(npukit.UsageError, match="look alike"):
         simulator.run(logits, bias)
     (probabilities,) = simulator.run(bias, logits=logits)
