@@ -112,7 +112,8 @@ impl Accelerator {
         Some(Target { product, macs: self.macs() }).filter(|target| Target::ALL.contains(target))
     }
 
-    pub(crate) fn is_u85(self) -> bool {
+    /// Whether it is known to be an Ethos-U85.
+    pub fn is_u85(self) -> bool {
         self.target().is_some_and(|target| target.product == Product::U85)
     }
 }

@@ -161,6 +161,8 @@ impl Subgraph {
 impl Model {
     /// The member at which the runtime starts.
     pub const ROOT: &str = "neff.json";
+    /// What early compilers call [`Model::ROOT`].
+    pub const OLDER_ROOT: &str = "kelp.json";
 
     /// Joins up members that are not in an archive, such as the files of a folder. Each is given
     /// with its name and size.
@@ -221,12 +223,12 @@ impl Model {
         let mut model = Self::empty(survey);
         // The runtime does not read info.json, so nothing in it can be a fault.
         model.info = model.survey.keep("info.json").and_then(Result::ok).unwrap_or_default();
-        let older = "kelp.json";
-        let root =
-            match model.member_size(Self::ROOT).is_none() && model.member_size(older).is_some() {
-                true => older,
-                false => Self::ROOT,
-            };
+        let root = match model.member_size(Self::ROOT).is_none()
+            && model.member_size(Self::OLDER_ROOT).is_some()
+        {
+            true => Self::OLDER_ROOT,
+            false => Self::ROOT,
+        };
         let Some(graph) = model.follow::<Graph>(root, None) else { return model };
         model.check_graph(root, &graph);
 

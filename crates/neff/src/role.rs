@@ -5,9 +5,6 @@ use std::collections::{HashMap, HashSet};
 use crate::manifest::{Node, VariableKind};
 use crate::{Engine, Model};
 
-/// What early compilers call [`Model::ROOT`].
-const OLDER_ROOT: &str = "kelp.json";
-
 /// What a member is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -85,7 +82,7 @@ impl Model {
     pub fn named_manifests(&self) -> HashSet<String> {
         let mut names = HashSet::from([Self::ROOT.to_owned()]);
         if self.member_size(Self::ROOT).is_none() {
-            names.insert(OLDER_ROOT.into());
+            names.insert(Self::OLDER_ROOT.into());
         }
         let nodes = self.graph.nodes().iter().filter(|node| node.is_kelf());
         let kelfs = nodes.filter_map(|node| node.attrs.as_ref()?.kelf.as_deref());

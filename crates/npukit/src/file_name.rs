@@ -44,7 +44,7 @@ fn is_unfit(character: char) -> bool {
 
 /// The names in one folder, for files that come one at a time.
 #[derive(Default)]
-pub struct FileNames {
+struct FileNames {
     taken: HashSet<String>,
     /// How often each name has been asked for, so that a thousand alike take no longer than others.
     requests: HashMap<String, u64>,
@@ -52,7 +52,7 @@ pub struct FileNames {
 
 impl FileNames {
     /// Like [`file_name`], with `-2`, `-3` and so on before the ending if the name is taken.
-    pub fn claim(&mut self, name: &str, ending: &str) -> String {
+    fn claim(&mut self, name: &str, ending: &str) -> String {
         let plain = file_name(name, ending);
         let requests = self.requests.entry(as_compared(&plain)).or_default();
         loop {

@@ -91,7 +91,7 @@ impl Span {
 
     /// The steps that visiting it takes: one for each byte on the chip, or for each run off it.
     pub fn work(&self) -> u64 {
-        if self.buffer < OnChip::ALL.len() { self.bytes.bytes() } else { self.bytes.pieces() }
+        if OnChip::has_buffer(self.buffer) { self.bytes.bytes() } else { self.bytes.pieces() }
     }
 
     /// Within a partition.

@@ -105,7 +105,7 @@ fn at_the_end<'a>(core: &'a Core<'a>, outputs: &Outputs<'_>) -> Flow<'a> {
 
 fn describe(core: &Core<'_>, Byte { buffer, partition, offset }: Byte) -> String {
     let name = core.variables.buffers[buffer].name;
-    if buffer < OnChip::ALL.len() {
+    if OnChip::has_buffer(buffer) {
         format!("byte {offset:#x} of {name} in partition {partition}")
     } else {
         format!("byte {offset:#x} of {name}")

@@ -27,6 +27,11 @@ impl OnChip {
         self as usize
     }
 
+    /// Whether a place among a core's buffers is that of a memory on the chip.
+    pub fn has_buffer(buffer: usize) -> bool {
+        buffer < Self::ALL.len()
+    }
+
     /// The distance between partitions, of which only the start is memory.
     pub const fn stride(self) -> i64 {
         match self {

@@ -45,17 +45,18 @@ impl Summary {
     }
 
     pub fn print(&self, screen: &mut Screen) -> io::Result<()> {
-        let Self { intact, damaged, failed_compiles, unloadable, unknown, empty_modules, .. } =
-            *self;
-        if intact
-            + damaged
-            + failed_compiles
-            + unloadable
-            + unknown
-            + empty_modules
-            + self.unfinished
-            < 2
-        {
+        let Self {
+            intact,
+            damaged,
+            failed_compiles,
+            unloadable,
+            unknown,
+            empty_modules,
+            unfinished,
+            not_proved,
+        } = *self;
+        let others = damaged + failed_compiles + unloadable + unknown + unfinished;
+        if intact + others + empty_modules < 2 {
             return Ok(());
         }
         let (failed, empty) =
@@ -63,11 +64,11 @@ impl Summary {
         let rare = [
             (unloadable, "whole but refused"),
             (unknown, "of unknown format"),
-            (self.unfinished, "not finished"),
+            (unfinished, "not finished"),
         ];
         let rare = rare.iter().filter(|(files, _)| *files > 0);
         let rare: String = rare.map(|(files, kind)| format!(", {files} {kind}")).collect();
-        let not_proved = match self.not_proved {
+        let not_proved = match not_proved {
             0 => String::new(),
             count => format!(" ({count} not proved)"),
         };

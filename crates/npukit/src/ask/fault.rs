@@ -3,7 +3,7 @@
 use ethosu::driver::{Fault, Status};
 use ethosu::graph::{Graph, Part, Role, Step};
 use ethosu::stream::{self, Access, Memory, Operation};
-use ethosu::{Accelerator, Product, command};
+use ethosu::{Accelerator, command};
 use serde::Serialize;
 
 use crate::open::ethos::EthosModel;
@@ -129,10 +129,9 @@ pub fn fault(
     let no_part = || Error::Usage(format!("{} has no step for the NPU", model.path));
     let npu = npu.filter(|_| graph.parts().next().is_some()).ok_or_else(no_part)?;
     let status = Status(options.status);
-    let is_u85 = npu.target().is_some_and(|target| target.product == Product::U85);
-    let stop = Stop { graph, npu, is_u85, status, read: options.qread as usize };
+    let stop = Stop { graph, npu, status, read: options.qread as usize };
     let is_bus = stop.has(Fault::Bus);
-    let ports = if is_u85 { ["SRAM", "EXT"] } else { ["AXI0", "AXI1"] };
+    let ports = if npu.is_u85() { ["SRAM", "EXT"] } else { ["AXI0", "AXI1"] };
     Ok(FaultReport {
         schema: crate::SCHEMA,
         path: model.path.clone(),
@@ -142,7 +141,7 @@ pub fn fault(
         qread: options.qread,
         causes: causes(status),
         port: is_bus.then(|| ports[usize::from(status.faulting_port())]),
-        channel: is_bus.then(|| match Channel::of(status, is_u85) {
+        channel: is_bus.then(|| match Channel::of(status, npu) {
             Some(channel) => channel.name.into(),
             None => format!("undefined channel {}", status.faulting_channel()),
         }),
@@ -210,15 +209,15 @@ struct Channel {
 }
 
 impl Channel {
-    fn of(status: Status, is_u85: bool) -> Option<Self> {
+    fn of(status: Status, npu: Accelerator) -> Option<Self> {
         let (name, writes, operands): (_, _, &[_]) = match status.faulting_channel() {
             0 => ("command read", false, &[]),
             1 => ("input read", false, &["ifm", "ifm2"]),
             2 => ("weight read", false, &["weights"]),
             3 => ("scale and bias read", false, &["scales"]),
             4 => ("DMA read", false, &["dma", "indices"]),
-            5 if is_u85 => ("input stream read", false, &["ifm", "ifm2"]),
-            6 if is_u85 => ("DMA index read", false, &["indices"]),
+            5 if npu.is_u85() => ("input stream read", false, &["ifm", "ifm2"]),
+            6 if npu.is_u85() => ("DMA index read", false, &["indices"]),
             8 => ("output write", true, &["ofm"]),
             9 => ("DMA write", true, &["dma"]),
             _ => return None,
@@ -234,7 +233,6 @@ impl Channel {
 struct Stop<'a> {
     graph: &'a Graph,
     npu: Accelerator,
-    is_u85: bool,
     status: Status,
     read: usize,
 }
@@ -296,7 +294,7 @@ impl Stop<'_> {
             Role::Scratch if region == ethosu::graph::region::FAST_SCRATCH => "fast buffer",
             _ => "arena",
         });
-        let channel = Channel::of(self.status, self.is_u85);
+        let channel = Channel::of(self.status, self.npu);
         Some(FaultAccess {
             operand,
             writes,

@@ -42,10 +42,6 @@ pub fn each_run(bytes: &Strided, mut visit: impl FnMut(Range<i64>)) {
     walk(merged.start, &merged.dimensions, &mut |start| visit(start..start + length));
 }
 
-fn is_on_chip(buffer: usize) -> bool {
-    buffer < OnChip::ALL.len()
-}
-
 impl ByteSet {
     /// For each offset of a run on the chip, the partitions that have it in the set. The list
     /// may end early: the set has none of the offsets after it.
@@ -69,7 +65,7 @@ impl ByteSet {
     }
 
     pub fn insert(&mut self, buffer: usize, partitions: u128, run: Range<i64>) {
-        if is_on_chip(buffer) {
+        if OnChip::has_buffer(buffer) {
             self.partitions_mut(buffer, run).iter_mut().for_each(|bits| *bits |= partitions);
         } else if !run.is_empty() {
             self.ranges_mut(buffer).insert(run);
@@ -77,7 +73,7 @@ impl ByteSet {
     }
 
     pub fn remove(&mut self, buffer: usize, partitions: u128, run: Range<i64>) {
-        if is_on_chip(buffer) {
+        if OnChip::has_buffer(buffer) {
             self.partitions_mut(buffer, run).iter_mut().for_each(|bits| *bits &= !partitions);
         } else if !run.is_empty() {
             self.ranges_mut(buffer).remove(run);
@@ -100,7 +96,7 @@ impl ByteSet {
         run: Range<i64>,
         mut visit: impl FnMut(Range<i64>),
     ) {
-        if !is_on_chip(buffer) {
+        if !OnChip::has_buffer(buffer) {
             let parts = self.off_chip.get(&buffer).into_iter();
             for part in parts.flat_map(|ranges| ranges.overlapping(&run)) {
                 visit(part.start.max(run.start)..part.end.min(run.end));
@@ -120,7 +116,7 @@ impl ByteSet {
 
     /// The first byte of a run, in any of some partitions, that is in the set.
     pub fn first_in(&self, buffer: usize, partitions: u128, run: Range<i64>) -> Option<Byte> {
-        if !is_on_chip(buffer) {
+        if !OnChip::has_buffer(buffer) {
             let part = self.off_chip.get(&buffer)?.overlapping(&run).next()?;
             return Some(Byte { buffer, partition: 0, offset: part.start.max(run.start) });
         }
@@ -151,7 +147,7 @@ impl ByteSet {
     pub fn meets(&self, other: &Self, span: &Span) -> bool {
         let mut is_found = false;
         each_run(span.bytes(), |run| {
-            if is_on_chip(span.buffer) {
+            if OnChip::has_buffer(span.buffer) {
                 let own = self.partitions(span.buffer, run.clone());
                 let mut pairs = own.iter().zip(other.partitions(span.buffer, run));
                 is_found |= pairs.any(|(own, other)| own & other & span.partitions != 0);

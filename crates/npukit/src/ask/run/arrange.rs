@@ -5,7 +5,7 @@ use std::path::Path;
 use super::binding::{listed, position};
 use super::given::{self, Given};
 use crate::file_name::{file_name, file_names};
-use crate::{Context, Error, Source, Tensor};
+use crate::{Context, Error, InputForm, Source, Tensor};
 
 /// A model's inputs, or its outputs.
 pub struct Side<'a> {
@@ -181,7 +181,7 @@ impl<'a> Side<'a> {
             files.windows(2).all(|pair| are_numbered_alike(&pair[0].stem, &pair[1].stem));
         let is_order_of_files_known = order == Order::Chosen || are_numbered;
         // Raw bytes have no shape by which a mistake would show.
-        let has_raw_bytes = files.iter().any(|file| !file.bytes.starts_with(npy::MAGIC));
+        let has_raw_bytes = files.iter().any(|file| file.form() == InputForm::Bytes);
         let could_be_swapped = |first: &Tensor, second: &Tensor| {
             let is_order_of_tensors_known =
                 self.has_own_order || are_numbered_alike(&first.name, &second.name);

@@ -117,8 +117,7 @@ fn elements(tensor: &Tensor) -> u64 {
 pub fn to_array(file: &Given, port: &Port) -> Result<(Array, InputForm), Error> {
     let Given { bytes, array_name, .. } = file;
     let name = array_name.as_deref();
-    let form = if bytes.starts_with(npy::MAGIC) { InputForm::Array } else { InputForm::Bytes };
-    let as_it_is = port.read(bytes).map(|array| (array, form));
+    let as_it_is = port.read(bytes).map(|array| (array, file.form()));
     let is_text = !bytes.contains(&0) || c_source::is_utf16(bytes);
     if name.is_none() && (!is_text || as_it_is.is_ok()) {
         return as_it_is;

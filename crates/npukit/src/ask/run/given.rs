@@ -8,7 +8,7 @@ use zip::ZipArchive;
 use crate::finding::code;
 use crate::open::name::extension;
 use crate::text::natural_key;
-use crate::{Context, Error, Format, Source};
+use crate::{Context, Error, Format, InputForm, Source};
 
 const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 
@@ -21,6 +21,13 @@ pub struct Given {
     /// For `FILE#NAME`: the array of C source that is meant.
     pub array_name: Option<String>,
     pub bytes: Vec<u8>,
+}
+
+impl Given {
+    /// What it is if it is taken as it stands: a `.npy`, or else bytes with no type.
+    pub fn form(&self) -> InputForm {
+        if self.bytes.starts_with(npy::MAGIC) { InputForm::Array } else { InputForm::Bytes }
+    }
 }
 
 /// One item for a file, and one for each array of an `.npz`, in the natural order of their names.

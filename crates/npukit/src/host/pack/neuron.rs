@@ -58,7 +58,7 @@ fn pack_folder(
     let candidates = entry::list(folder, unpacked.as_ref(), context)?;
     let Selection { mut entries, mut findings } =
         select(&candidates, unpacked.as_ref(), output, context)?;
-    if !entries.iter().any(|entry| entry.name == Model::ROOT || entry.name == "kelp.json") {
+    if !entries.iter().any(|entry| entry.name == Model::ROOT || entry.name == Model::OLDER_ROOT) {
         let finding = CodeInfo::from(neff::Code::MemberMissing);
         return Err(finding
             .found("there is no neff.json at the top, so this is not a NEFF's content")

@@ -99,10 +99,11 @@ pub fn run(
 
     if let Some(folder) = &folders.output {
         let made_up = if options.random.is_some() { &feed.arrays[..] } else { &[] };
-        for (what, arrays) in [("output", &arrays[..]), ("input", made_up)] {
-            for (index, array) in arrays.iter().enumerate() {
-                folder.add_bytes(&format!("{what}{index}.npy"), &array.to_npy())?;
-            }
+        let output_side = Side::of_ethos("output", simulator.outputs());
+        let input_side = Side::of_ethos("input", simulator.inputs());
+        let files = output_side.file_names.iter().zip(&arrays);
+        for (name, array) in files.chain(input_side.file_names.iter().zip(made_up)) {
+            folder.add_bytes(name, &array.to_npy())?;
         }
     }
     folders.commit(format)?;

@@ -41,10 +41,7 @@ impl<Q: Question> Walk<'_, Q> {
                 self.answers.truncate(mark.answers);
                 self.warn(code::COPIED.found(format!("it is damaged: {cause}")), &file.path);
             }
-            Some(Damage::CutOff(cause)) => self.refuse(
-                &file.path,
-                code::ARCHIVE.found(format!("the archive is truncated: {cause}")),
-            ),
+            Some(Damage::CutOff(cause)) => self.refuse_as_truncated(&file.path, &cause),
             Some(Damage::Corrupt(cause)) => self.refuse(
                 &file.path,
                 code::ARCHIVE.found(format!("the archive is damaged: {cause}")),

@@ -60,6 +60,10 @@ impl<Q: Question> Walk<'_, Q> {
         }
     }
 
+    pub(super) fn refuse_as_truncated(&mut self, path: &str, cause: &str) {
+        self.refuse(path, code::ARCHIVE.found(format!("the archive is truncated: {cause}")));
+    }
+
     pub(super) fn judge_cut_off(&mut self) {
         for archive in std::mem::take(&mut self.cut_off) {
             let CutOff { path, cause, route, .. } = &archive;
@@ -67,10 +71,7 @@ impl<Q: Question> Walk<'_, Q> {
             // Nothing shows what a ZIP holds once its directory is gone.
             let may_leak = archive.is_zip && self.question.removal(path).is_some();
             if is_lost || may_leak {
-                self.refuse(
-                    path,
-                    code::ARCHIVE.found(format!("the archive is truncated: {cause}")),
-                );
+                self.refuse_as_truncated(path, cause);
                 continue;
             }
             if archive.holds_model {

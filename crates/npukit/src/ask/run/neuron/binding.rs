@@ -8,7 +8,7 @@ use crate::ask::run::compare::{Tolerance, difference};
 use crate::ask::run::doubts::overflow;
 use crate::ask::run::given::Given;
 use crate::finding::code;
-use crate::{Array, Error, Finding, Format, InputForm, InputSummary, Tensor};
+use crate::{Array, Error, Finding, Format, InputSummary, Tensor};
 
 /// A tensor whose manifest gives no usable type or shape is its bytes.
 pub fn layout(tensor: &Tensor) -> (DType, Vec<u64>) {
@@ -37,7 +37,7 @@ pub fn array(dtype: DType, shape: Vec<u64>, data: Vec<u8>) -> Result<Array, Erro
 
 /// A `.npy` file, or else exactly the tensor's bytes; and how the device will take it.
 pub fn read(tensor: &Tensor, file: Given) -> Result<(Array, InputSummary), Error> {
-    let form = if file.bytes.starts_with(npy::MAGIC) { InputForm::Array } else { InputForm::Bytes };
+    let form = file.form();
     let array = parse(tensor, file.bytes).map_err(|error| error.about(&file.path, Format::Neff))?;
     let summary = InputSummary::new(tensor, &file.path, form, describe(tensor, &array));
     Ok((array, summary))
