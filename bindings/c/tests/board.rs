@@ -64,7 +64,8 @@ impl Board {
     }
 
     pub fn note(&mut self, what: &str, first: u64, second: u64) {
-        let (data, bytes) = (ptr::with_exposed_provenance_mut(first as usize), second as usize);
+        let data = ptr::with_exposed_provenance_mut(first as usize);
+        let bytes = second as usize;
         match what {
             "input" => {
                 if let Some(input) = self.inputs.pop_front().filter(|_| first != 0) {
@@ -129,7 +130,8 @@ impl Hardware for &mut Board {
         self.note("write", offset.into(), value.into());
         match (offset, value) {
             (RESET, _) => {
-                (self.registers, self.polls) = (HashMap::from([(0x24, value), (CMD, 0xC)]), None);
+                self.registers = HashMap::from([(0x24, value), (CMD, 0xC)]);
+                self.polls = None;
             }
             (CMD, 1) => {
                 self.registers.extend([(STATUS, 1), (CMD, 0)]);

@@ -153,7 +153,8 @@ fn any_primitive_gives_the_same_bytes() {
     for seed in 0..2 * CASES {
         let random = &mut Rng::with_seed(seed);
         let primitive = any_primitive(random);
-        let (records, mut data) = ([primitive.encode()], words(random, 4096));
+        let records = [primitive.encode()];
+        let mut data = words(random, 4096);
         if primitive.operation.has_axes() {
             data.chunks_mut(4)
                 .for_each(|word| word.copy_from_slice(&random.u32(..9).to_le_bytes()));

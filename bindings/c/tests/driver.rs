@@ -107,7 +107,8 @@ fn a_timeout_and_a_cancel_reset_the_npu() {
 
 #[test]
 fn a_job_that_cannot_run_never_starts() {
-    let (u55, u85) = (job(shapes()), job(fixture("u85/shapes_vela.tflite")));
+    let u55 = job(shapes());
+    let u85 = job(fixture("u85/shapes_vela.tflite"));
     let on = |scenario: &Scenario, config| scenario.clone().with(|it| it.chip.config = config);
     for (scenario, name) in [
         (u55.clone().with(|it| it.skew = 1), "MISALIGNED"),

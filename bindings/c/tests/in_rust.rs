@@ -74,7 +74,8 @@ impl<'a, 'b> Firmware<'a, 'b> {
     }
 
     fn run_job(&self, job: &Job<'_>, driver: &mut Driver<Shared<'a, 'b>>) -> Result<(), Error> {
-        let (blob, manifest) = (job.blob(), job.blob().manifest());
+        let blob = job.blob();
+        let manifest = job.blob().manifest();
         let manifest = if status::of(&manifest) == "NO_MANIFEST" { None } else { manifest? };
         let regions = blob.regions().enumerate();
         let part = driver::Job::new(
@@ -118,7 +119,8 @@ impl<'a, 'b> Firmware<'a, 'b> {
             None => Model::load(blob, arena),
         };
         let Some(mut model) = self.loaded(loaded) else { return };
-        let (mut driver, Plan { pace, timeout, .. }) = (self.prepare(model.job_mut()), self.plan);
+        let mut driver = self.prepare(model.job_mut());
+        let Plan { pace, timeout, .. } = self.plan;
         let mut has_ended = Ok(false);
         while pace != Pace::Run && has_ended == Ok(false) {
             has_ended = model.step(&mut driver, self);

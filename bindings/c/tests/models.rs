@@ -27,7 +27,8 @@ fn equals_the_simulator(blob: Vec<u8>, paces: &[Pace]) {
     let expected = simulator.run(&inputs).unwrap();
 
     let bytes = |arrays: &[Array]| Vec::from_iter(arrays.iter().map(|it| it.data().to_vec()));
-    let (slow_bytes, fast_bytes) = (npu1::slow_bytes(&blob), npu1::fast_bytes(&blob));
+    let slow_bytes = npu1::slow_bytes(&blob);
+    let fast_bytes = npu1::fast_bytes(&blob);
     let whole = Scenario::new(blob).with(|it| it.inputs = bytes(&inputs));
     let split = whole.clone().with(|it| {
         it.arena.truncate(slow_bytes);
@@ -102,7 +103,8 @@ fn real_models_give_the_simulators_bytes() {
 #[test]
 fn a_fast_buffer_takes_its_region_out_of_the_arena() {
     let blob = fixture("u85/shapes_vela.tflite");
-    let (slow_bytes, fast_bytes) = (npu1::slow_bytes(&blob), npu1::fast_bytes(&blob));
+    let slow_bytes = npu1::slow_bytes(&blob);
+    let fast_bytes = npu1::fast_bytes(&blob);
     assert!(fast_bytes > 0);
     let small = Scenario::new(blob).with(|it| it.arena.truncate(slow_bytes));
     assert_eq!(small.run().status(), "ARENA_TOO_SMALL");
@@ -130,8 +132,9 @@ fn a_step_with_no_code_is_refused() {
 fn stepping_never_waits_and_each_part_has_its_cycles() {
     for model in ["two_parts_vela.tflite", "u85/two_parts_vela.tflite"] {
         let scenario = Scenario::new(fixture(model)).with(|it| {
-            (it.plan.pace, it.plan.counts, it.behaviour) =
-                (Pace::Step, true, Behaviour::Ends(ENDED));
+            it.plan.pace = Pace::Step;
+            it.plan.counts = true;
+            it.behaviour = Behaviour::Ends(ENDED);
         });
         let outcome = scenario.run();
         assert_eq!(outcome.all("idle"), []);

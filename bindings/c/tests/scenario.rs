@@ -69,7 +69,8 @@ pub type Memories = (*const [u8], *mut [u8], Option<*mut [u8]>);
 
 pub fn packed(model: impl AsRef<Path>) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
-    let (path, mut options) = (folder.path().join("m.npub"), PackOptions::default());
+    let path = folder.path().join("m.npub");
+    let mut options = PackOptions::default();
     options.allow_cpu = true;
     npukit::pack(&Source::path(model.as_ref()), &path, &options, &Default::default()).unwrap();
     fs::read(path).unwrap()
@@ -88,7 +89,8 @@ impl Scenario {
     pub fn new(blob: Vec<u8>) -> Self {
         let manifest = npu1::Chain::parse(&blob).unwrap().manifest().unwrap();
         let (config, id) = manifest.map_or((0x3008, 0x1006_0000), |it| (it.config(), it.id()));
-        let (pace, product) = (Pace::Run, [55, 65, 85][config as usize >> 28]);
+        let pace = Pace::Run;
+        let product = [55, 65, 85][config as usize >> 28];
         Self {
             plan: Plan {
                 pace,
@@ -125,7 +127,8 @@ impl Scenario {
         let mut ram = fresh.clone().into_boxed_slice();
         let [in_c, in_rust] = [in_c::run, in_rust::run].map(|firmware| {
             ram.copy_from_slice(&fresh);
-            let (blob, all) = (&raw const flash[self.skew..], &raw mut *ram);
+            let blob = &raw const flash[self.skew..];
+            let all = &raw mut *ram;
             let part = |start, bytes| {
                 ptr::slice_from_raw_parts_mut(all.cast::<u8>().wrapping_add(start), bytes)
             };

@@ -28,7 +28,9 @@ fn assemble(commands: &[(&str, u16, u32)]) -> Vec<u8> {
 
 #[test]
 fn a_sum_of_32_bit_values_is_multiplied_and_then_shifted() {
-    let (signed, int32_input, global_scale) = (1, 2 << 2, 1 << 8);
+    let signed = 1;
+    let int32_input = 2 << 2;
+    let global_scale = 1 << 8;
     let stream = assemble(&[
         ("SET_IFM_REGION", 1, 0),
         ("SET_IFM_DEPTH_M1", 3, 0),

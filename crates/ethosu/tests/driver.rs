@@ -42,7 +42,8 @@ fn run(
     timeout: u32,
     change: impl FnOnce(&mut Job),
 ) -> (Result<(), Error>, Vec<String>, [u8; 64]) {
-    let (mut flash, mut ram) = (Aligned([7; 64]), Aligned([0; 64]));
+    let mut flash = Aligned([7; 64]);
+    let mut ram = Aligned([0; 64]);
     flash
         .0
         .as_chunks_mut()

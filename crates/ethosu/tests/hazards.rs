@@ -241,7 +241,8 @@ fn real_streams_have_no_hazard_and_need_every_wait_that_waits_for_anything() {
             .write_all(b"corpus test skipped: NPUKIT_CORPUS is not set\n")
             .unwrap();
     };
-    let (mut waits, mut caught) = (0, 0);
+    let mut waits = 0;
+    let mut caught = 0;
     for path in compiled_models(&Path::new(&corpus).join("ethos-u")) {
         for (stream, npu) in streams(&path) {
             let report = hazard::find(&stream, npu);

@@ -36,7 +36,11 @@ fn assemble(parts: &[&[Command]]) -> Vec<u8> {
 
 /// Sets every register to zero but those that make each map one int32 at the start of region 0.
 fn fresh_registers() -> Vec<Command> {
-    let (int32_in, int32_out, global_scale, no_clamp, scalar) = (0x9, 0x5, 1 << 8, 1 << 12, 8);
+    let int32_in = 0x9;
+    let int32_out = 0x5;
+    let global_scale = 1 << 8;
+    let no_clamp = 1 << 12;
+    let scalar = 8;
     let registers = Opcode::ALL.iter().filter(|opcode| opcode.name().starts_with("SET_"));
     let values = [
         (IfmPrecision, int32_in, 0),

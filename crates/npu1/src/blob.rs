@@ -111,14 +111,16 @@ impl<'a> Blob<'a> {
         let table = payload.as_chunks().0.get(..count as usize);
         let table = table.ok_or(Error::TableOutOfBounds { count, total_bytes })?;
 
-        let (offset, size) = (word(header, header::CMD_OFFSET), word(header, header::CMD_BYTES));
+        let offset = word(header, header::CMD_OFFSET);
+        let size = word(header, header::CMD_BYTES);
         if size == 0 {
             return Err(Error::EmptyStream);
         }
         let stream = span(bytes, offset, size);
         let stream = stream.ok_or(Error::StreamOutOfBounds { offset, size, total_bytes })?;
 
-        let (stored, computed) = (word(header, header::CHECKSUM), checksum(payload));
+        let stored = word(header, header::CHECKSUM);
+        let computed = checksum(payload);
         if stored != computed {
             return Err(Error::ChecksumMismatch { stored, computed });
         }

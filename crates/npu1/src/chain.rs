@@ -75,7 +75,8 @@ impl<'a> Chain<'a> {
             return steps.get(index);
         }
         let weight_bytes = self.regions().next().map_or(0, |region| region.size);
-        let (stream, bases) = (self.frame.stream(), self.regions().len() as u8);
+        let stream = self.frame.stream();
+        let bases = self.regions().len() as u8;
         let only = Action::Npu { stream, bases, weights_offset: 0, weight_bytes };
         (index == 0).then(|| Step::bare(only))
     }

@@ -64,7 +64,8 @@ pub const fn families(blob: &[u8]) -> u32 {
     let table = blob.split_at(word(head, header::CMD_OFFSET) as usize).1;
     let (head, rows) = table.split_first_chunk::<{ steps::HEAD_BYTES }>().expect("no step table");
     let rows = rows.as_chunks::<{ step::BYTES }>().0;
-    let (mut rows, mut families) = (rows.split_at(word(head, steps::STEP_COUNT) as usize).0, 0);
+    let mut rows = rows.split_at(word(head, steps::STEP_COUNT) as usize).0;
+    let mut families = 0;
     while let [row, later @ ..] = rows {
         let data = table.split_at(word(row, step::DATA_OFFSET) as usize).1;
         let data = data.split_at(word(row, step::DATA_BYTES) as usize).0;

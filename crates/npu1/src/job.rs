@@ -22,11 +22,13 @@ impl<'a> Job<'a> {
         fast: Option<&'a mut [u8]>,
     ) -> Result<Self, Error> {
         let fast = fast.zip(region::fast_bytes(blob.table())).map(|(buffer, size)| {
-            let (start, available) = (padding(buffer.as_ptr().addr()), buffer.len());
+            let start = padding(buffer.as_ptr().addr());
+            let available = buffer.len();
             let region = buffer.get_mut(start..).and_then(|rest| rest.get_mut(..size as usize));
             region.ok_or(Error::FastTooSmall { needed: start as u64 + u64::from(size), available })
         });
-        let (fast, mut starts) = (fast.transpose()?, [0; MAX_REGIONS]);
+        let fast = fast.transpose()?;
+        let mut starts = [0; MAX_REGIONS];
         let skipped = fast.as_ref().map(|_| FAST_REGION);
         blob.place(
             (arena.as_ptr().addr(), arena.len()),

@@ -67,7 +67,8 @@ pub enum Place<'a> {
 /// Without region `skipped`, which has a buffer of its own.
 #[inline(always)]
 pub(crate) const fn arena_bytes(table: &Table, skipped: Option<usize>) -> u64 {
-    let (mut index, mut end) = (0, 0_u64);
+    let mut index = 0;
+    let mut end = 0_u64;
     while index < table.len() {
         if let Region { size, baked_at: None, .. } = Region::read(&table[index])
             && !matches!(skipped, Some(skipped) if skipped == index)

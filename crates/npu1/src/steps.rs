@@ -79,9 +79,11 @@ impl<'a> Steps<'a> {
     pub(crate) fn parse(section: &'a [u8], table: &Table) -> Result<Self, Error> {
         let this = Self::split(section).ok_or(Error::StepTableMalformed)?;
         // No two steps share their data or tensors, so a small blob cannot be a long job.
-        let (mut data_end, mut tensors_end) = (0, 0);
+        let mut data_end = 0;
+        let mut tensors_end = 0;
         for (index, row) in this.rows.iter().enumerate() {
-            let (data_at, first) = (word(row, step::DATA_OFFSET), word(row, step::FIRST_TENSOR));
+            let data_at = word(row, step::DATA_OFFSET);
+            let first = word(row, step::FIRST_TENSOR);
             let is_in_order = data_at >= data_end && first as usize == tensors_end;
             let step = this.read(row).filter(|step| is_in_order && fits(step, table));
             let step = step.ok_or(Error::StepMalformed { step: index })?;
@@ -117,7 +119,8 @@ impl<'a> Steps<'a> {
     fn read(&self, row: &Row) -> Option<Step<'a>> {
         let field = |at| word(row, at);
         let data = span(self.section, field(step::DATA_OFFSET), field(step::DATA_BYTES))?;
-        let (offset, bytes) = (field(step::SUBJECT_OFFSET), field(step::SUBJECT_BYTES));
+        let offset = field(step::SUBJECT_OFFSET);
+        let bytes = field(step::SUBJECT_BYTES);
         let name =
             || text(self.section, offset, Some(bytes).filter(|&it| it <= step::MAX_NAME_BYTES)?);
         let action = match (row[step::KIND], data.as_chunks()) {

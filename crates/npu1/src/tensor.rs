@@ -127,7 +127,8 @@ pub struct Tensor<'a> {
 impl<'a> Tensor<'a> {
     /// The record's offsets count from the start of `bytes`.
     pub(crate) fn read(row: &[u8; record::BYTES], bytes: &'a [u8]) -> Option<Self> {
-        let (region, rank) = (row[record::REGION], row[record::RANK]);
+        let region = row[record::REGION];
+        let rank = row[record::RANK];
         let scale = word(row, record::SCALE);
         let tensor = Self {
             kind: Kind::from_code(row[record::KIND])?,

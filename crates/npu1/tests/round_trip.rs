@@ -53,7 +53,8 @@ proptest! {
             manifest.tensors().map(|tensor| {
                 let shape: Vec<_> = tensor.shape().collect();
                 let mut spec = TensorSpec::new(tensor.kind, tensor.name, tensor.data_type, &shape);
-                (spec.quantization, spec.location) = (tensor.quantization, tensor.location);
+spec.quantization = tensor.quantization;
+spec.location = tensor.location;
                 spec
             }).collect::<Vec<_>>()
         });

@@ -12,7 +12,8 @@ impl Primitive {
     pub fn reaches(&self) -> impl Iterator<Item = (&'static str, u8, Range<i64>)> {
         let used = self.operands.iter().take(self.operation.operand_count());
         used.enumerate().map(|(slot, operand)| {
-            let (mut start, mut last) = (i64::from(operand.offset), i64::from(operand.offset));
+            let mut start = i64::from(operand.offset);
+            let mut last = i64::from(operand.offset);
             for (&count, &stride) in self.counts.iter().zip(&operand.strides) {
                 let travel = i64::from(count.saturating_sub(1)) * i64::from(stride);
                 start = start.saturating_add(travel.min(0));
@@ -44,7 +45,8 @@ impl Primitive {
     /// The bytes that an operand touches at one point of the loops.
     fn extent(&self, slot: usize) -> u64 {
         use Operation::*;
-        let (axes, width) = (self.parameters.axes(), self.operands[slot].element.width() as u64);
+        let axes = self.parameters.axes();
+        let width = self.operands[slot].element.width() as u64;
         let own = match (self.operation, slot) {
             (operation, 0 | 1) if operation.copies_runs() => self.parameters.extra().into(),
             (Gather, 2) => width * axes.clone().count() as u64,

@@ -44,7 +44,8 @@ pub fn multiply(a: i32, b: i32) -> i32 {
 
 /// Halves round away from zero.
 pub fn shift_right(value: i32, shift: u32) -> i32 {
-    let (value, shift) = (i64::from(value), shift.min(62));
+    let value = i64::from(value);
+    let shift = shift.min(62);
     let nudge = (1_i64 << shift >> 1) - i64::from(value < 0 && shift > 0);
     ((value + nudge) >> shift) as i32
 }

@@ -132,7 +132,8 @@ impl<'a> Machine<'a> {
 
     /// Adds the zero point, and clamps unless the result has 64 bits.
     pub fn put_integer(&mut self, address: usize, value: i64) {
-        let (out, [low, high]) = (&self.primitive.operands[OUT], self.primitive.parameters.clamp());
+        let out = &self.primitive.operands[OUT];
+        let [low, high] = self.primitive.parameters.clamp();
         let value = value.saturating_add(out.zero_point.into());
         let is_wide = out.element == Element::Int64;
         self.put_bits(

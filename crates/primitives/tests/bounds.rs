@@ -36,8 +36,11 @@ fn primitive() -> impl Strategy<Value = Primitive> {
     );
     fields.prop_map(|(operation, inner, counts, operands, words)| {
         let mut primitive = Primitive::new(operation);
-        (primitive.inner, primitive.counts, primitive.operands) = (inner, counts, operands);
-        (primitive.operands[0].region, primitive.parameters) = (1, Parameters(words));
+        primitive.inner = inner;
+        primitive.counts = counts;
+        primitive.operands = operands;
+        primitive.operands[0].region = 1;
+        primitive.parameters = Parameters(words);
         primitive
     })
 }

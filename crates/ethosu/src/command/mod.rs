@@ -38,7 +38,8 @@ pub fn commands(stream: &[u8]) -> impl Iterator<Item = Result<Command, CutShort>
     let word = |at: usize| Some(u32::from_le_bytes(*stream.get(at..)?.first_chunk()?));
     let read = move |offset: usize| {
         let first = word(offset)?;
-        let (code, parameter) = (first as u16, (first >> 16) as u16);
+        let code = first as u16;
+        let parameter = (first >> 16) as u16;
         let payload = if code & LONG == 0 { None } else { Some(word(offset + 4)?) };
         Some(Command { offset, code, parameter, payload })
     };

@@ -15,8 +15,12 @@ pub struct Counts {
 
 /// `page` is the offset of the counters' registers from where a U55 has them.
 pub fn start(npu: &mut impl Hardware, page: u32, events: [u16; 4]) {
-    let (enable, clear, cycle_counter, event_counters) = (1, 0b11 << 1, 1 << 31, 0b1111);
-    let (idle, active) = (32, 35);
+    let enable = 1;
+    let clear = 0b11 << 1;
+    let cycle_counter = 1 << 31;
+    let event_counters = 0b1111;
+    let idle = 32;
+    let active = 35;
     npu.write(page + PMCR, enable);
     npu.write(page + PMCCNTR_CFG, idle << 16 | active);
     for (index, event) in (0..).zip(events) {

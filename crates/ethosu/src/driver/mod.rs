@@ -157,7 +157,8 @@ impl<H: Hardware> Driver<H> {
 
     /// Stops whatever runs, restores the bus settings, and says which NPU this is.
     pub fn reset(&mut self) -> Result<Accelerator, Error> {
-        let (npu, settings) = (&mut self.hardware, &self.settings);
+        let npu = &mut self.hardware;
+        let settings = &self.settings;
         let level = if settings.privileged { PRIVILEGED } else { 0 }
             | if settings.secure { 0 } else { NON_SECURE };
         npu.write(RESET, level);

@@ -165,7 +165,8 @@ impl<'a> Bus<'a> {
         let mut values = vec![T::default(); map.shape.elements() as usize];
         map.runs().try_for_each(|(first, span)| {
             let range = locate(Access { operand, writes: false, span }, memory.map(<[u8]>::len))?;
-            let (into, bytes) = (&mut values[first..], &memory.unwrap_or_default()[range]);
+            let into = &mut values[first..];
+            let bytes = &memory.unwrap_or_default()[range];
             match (map.element.bytes, map.element.signed) {
                 (1, true) => widen(into, bytes, zero, |raw| i8::from_le_bytes(raw).into()),
                 (1, false) => widen(into, bytes, zero, |raw| u8::from_le_bytes(raw).into()),
@@ -186,8 +187,10 @@ impl<'a> Bus<'a> {
         if !window.is_padded() && window.upscale == Upscale::None {
             return Ok(plain);
         }
-        let ([height, width], [top, left]) = (window.field(*shape), window.pad_before);
-        let (depth, inner_width) = (ifm.shape.depth, width - left - window.pad_after[1]);
+        let [height, width] = window.field(*shape);
+        let [top, left] = window.pad_before;
+        let depth = ifm.shape.depth;
+        let inner_width = width - left - window.pad_after[1];
         let mut field = vec![padding; height * width * depth];
         for y in 0..height - top - window.pad_after[0] {
             let row = &mut field[((top + y) * width + left) * depth..][..inner_width * depth];

@@ -17,7 +17,8 @@ pub fn confirm(Compute { ifm, ifm2, kind, .. }: &Compute) -> Result<(), &'static
 /// The sums of products, with no bias.
 pub fn run(compute: &Compute, kernel: &Kernel, bus: &Bus<'_>) -> Result<Vec<i64>, Cause> {
     let field = bus.load_field::<i32>(compute, 0)?;
-    let (inputs, outputs) = (compute.ifm.shape.depth, compute.shape.depth);
+    let inputs = compute.ifm.shape.depth;
+    let outputs = compute.shape.depth;
     let taps = tap_offsets(compute);
     let mut results = vec![0; compute.shape.elements() as usize];
     for (origin, sums) in window_origins(compute).zip(results.chunks_exact_mut(outputs)) {
@@ -43,7 +44,8 @@ pub fn run(compute: &Compute, kernel: &Kernel, bus: &Bus<'_>) -> Result<Vec<i64>
 /// For each output pixel, the index in the field of its window's first element.
 pub fn window_origins(compute: &Compute) -> impl Iterator<Item = usize> {
     let Compute { ifm, shape, window, .. } = compute;
-    let (pixel, row) = (ifm.shape.depth, window.field(*shape)[1] * ifm.shape.depth);
+    let pixel = ifm.shape.depth;
+    let row = window.field(*shape)[1] * ifm.shape.depth;
     let rows = (0..shape.height).map(move |y| y * window.stride[0] * row);
     rows.flat_map(move |start| (0..shape.width).map(move |x| start + x * window.stride[1] * pixel))
 }

@@ -74,7 +74,8 @@ impl<'a> Engine<'a> {
         sums.iter_mut().zip(earlier).for_each(|(sum, earlier)| *sum = combine(*sum, earlier));
 
         if compute.ofm.is_absent() {
-            (self.accumulators, self.flag) = (sums, None);
+            self.accumulators = sums;
+            self.flag = None;
             return Ok(Vec::new());
         }
         let values = output::finish(compute, sums, &self.bus)?;

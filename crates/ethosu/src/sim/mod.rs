@@ -80,10 +80,13 @@ struct Step {
 impl Program {
     /// Decodes a stream, and refuses one that uses an unconfirmed mode or passes a limit.
     pub fn new(stream: &[u8], npu: Accelerator, limits: &Limits) -> Result<Self, Fault> {
-        let (mut steps, mut kernels, mut known) = (Vec::new(), Vec::new(), HashMap::new());
+        let mut steps = Vec::new();
+        let mut kernels = Vec::new();
+        let mut known = HashMap::new();
         let mut cost = Cost::default();
         for operation in stream::operations(stream, npu) {
-            let (operation, work_before) = (operation?, cost.total().work);
+            let operation = operation?;
+            let work_before = cost.total().work;
             let fault = |cause: Cause| cause.at(operation.offset);
             let mut kernel = 0;
             if let Some(compute) = operation.compute() {
@@ -100,8 +103,8 @@ impl Program {
             steps.push(Step { operation, kernel, work_before, planned: Planned::default() });
         }
         let shram_bytes = npu.shram_bytes() as usize;
-        let (path, idle) =
-            (Path::chosen().map_err(|it| Cause::Unsupported(it).at(0))?, Mutex::default());
+        let path = Path::chosen().map_err(|it| Cause::Unsupported(it).at(0))?;
+        let idle = Mutex::default();
         Ok(Self {
             steps,
             kernels,
@@ -171,7 +174,8 @@ impl Program {
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let (buffers, mut scratch) = idle().pop().unwrap_or_default();
         let mut engine = Engine::new(regions, buffers.cleared(self.shram_bytes), self.path);
-        let (mut next, mut work) = (0, self.cost.work);
+        let mut next = 0;
+        let mut work = self.cost.work;
         while let Some(Step { operation, kernel, planned, .. }) = self.steps.get(next) {
             let index = next;
             next += 1;

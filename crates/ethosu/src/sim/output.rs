@@ -83,7 +83,8 @@ fn activate(compute: &Compute, values: &mut [i64], bus: &Bus<'_>) -> Result<(), 
         Function::None | Function::Table(_) => {}
     }
 
-    let (zero_point, (low, high)) = (i64::from(compute.ofm.zero_point), index.range());
+    let zero_point = i64::from(compute.ofm.zero_point);
+    let (low, high) = index.range();
     match limits.map(|(least, most)| (least.clamp(low, high), most.clamp(low, high))) {
         Some((least, most)) => map(values, |x| x.saturating_add(zero_point).max(least).min(most)),
         None => map(values, |x| index.wrap(x.wrapping_add(zero_point))),
@@ -132,7 +133,8 @@ fn arrange(values: Vec<i64>, shape: Shape, arrangement: Arrangement) -> Vec<i64>
     if arrangement == Arrangement::PLAIN {
         return values;
     }
-    let (sides, strides) = (shape.sides(), [shape.width * shape.depth, shape.depth, 1]);
+    let sides = shape.sides();
+    let strides = [shape.width * shape.depth, shape.depth, 1];
     let [rows, columns, channels] = arrangement.axes.map(|axis| {
         let is_reversed = arrangement.reversed == Some(axis);
         let place = |step| if is_reversed { sides[axis] - 1 - step } else { step };

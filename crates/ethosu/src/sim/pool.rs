@@ -60,9 +60,10 @@ fn fold<T: Copy>(
     step: impl Fn(T, usize, i64) -> T,
     finish: impl Fn(T) -> i64,
 ) -> Vec<i64> {
-    let (depth, taps) = (compute.shape.depth, tap_offsets(compute));
-    let (mut results, mut states) =
-        (Vec::with_capacity(compute.shape.elements() as usize), vec![empty; depth]);
+    let depth = compute.shape.depth;
+    let taps = tap_offsets(compute);
+    let mut results = Vec::with_capacity(compute.shape.elements() as usize);
+    let mut states = vec![empty; depth];
     for origin in window_origins(compute) {
         states.fill(empty);
         let pixels = taps.iter().map(|tap| &field[origin + tap..][..depth]).enumerate();

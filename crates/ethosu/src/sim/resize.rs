@@ -10,8 +10,9 @@ type Neighbours = [(usize, i64); 2];
 
 /// The weighted sums, undivided.
 pub fn run(compute: &Compute, resize: Resize, bus: &Bus<'_>) -> Result<Vec<i64>, Cause> {
-    let (input, from, to) =
-        (bus.load::<i64>("ifm", &compute.ifm)?, compute.ifm.shape, compute.shape);
+    let input = bus.load::<i64>("ifm", &compute.ifm)?;
+    let from = compute.ifm.shape;
+    let to = compute.shape;
     let [rows, columns] = [0, 1].map(|axis| {
         let at =
             |output| neighbours(resize.axes[axis], resize.is_bilinear, output, from.sides()[axis]);
@@ -37,7 +38,8 @@ fn neighbours(
     inputs: usize,
 ) -> Neighbours {
     let position = output as i64 * step + offset;
-    let (cell, past) = (position.div_euclid(units), position.rem_euclid(units));
+    let cell = position.div_euclid(units);
+    let past = position.rem_euclid(units);
     let [first, second] = [cell, cell + 1].map(|it| it.clamp(0, inputs as i64 - 1) as usize);
     match is_bilinear {
         true => [(first, units - past), (second, past)],

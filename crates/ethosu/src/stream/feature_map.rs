@@ -135,8 +135,9 @@ impl FeatureMap {
 
     /// Whether `element` can hold each of its values less the zero point.
     pub fn fits(&self, element: Element) -> bool {
-        let ((low, high), (least, most), zero) =
-            (self.element.range(), element.range(), i64::from(self.zero_point));
+        let (low, high) = self.element.range();
+        let (least, most) = element.range();
+        let zero = i64::from(self.zero_point);
         low.saturating_sub(zero) >= least && high.saturating_sub(zero) <= most
     }
 
@@ -156,7 +157,8 @@ impl Tiles {
     pub fn pixel(&self, y: usize, x: usize) -> i64 {
         let right = usize::from(x >= self.split_x);
         let below = usize::from(y >= self.split_y[right]);
-        let (y, x) = (y - below * self.split_y[right], x - right * self.split_x);
+        let y = y - below * self.split_y[right];
+        let x = x - right * self.split_x;
         self.bases[2 * below + right] + y as i64 * self.stride_y + x as i64 * self.stride_x
     }
 
@@ -168,8 +170,8 @@ impl Tiles {
     }
 
     fn runs(&self, Shape { height, width, depth }: Shape) -> impl Iterator<Item = (usize, Span)> {
-        let (memory, run) =
-            (Memory::Region(self.region), if self.bricks { depth.min(BRICK) } else { depth });
+        let memory = Memory::Region(self.region);
+        let run = if self.bricks { depth.min(BRICK) } else { depth };
         // Where pixels follow each other with no gap, a whole row is one run.
         let is_packed = run == depth
             && self.stride_x == (run * self.element_bytes) as i64
@@ -179,8 +181,8 @@ impl Tiles {
         places.flat_map(move |(y, x)| {
             let pixel = self.pixel(y, x);
             (0..depth).step_by(run).map(move |channel| {
-                let (start, count) =
-                    (pixel + self.channel(channel), pixels * run.min(depth - channel));
+                let start = pixel + self.channel(channel);
+                let count = pixels * run.min(depth - channel);
                 let end = start + (count * self.element_bytes) as i64;
                 ((y * width + x) * depth + channel, Span { memory, start, end })
             })
@@ -226,7 +228,8 @@ impl Tiles {
             move |(rows, columns)| {
                 let corners = [rows.start, rows.end - 1]
                     .map(|y| [columns.start, columns.end - 1].map(|x| self.pixel(y, x)));
-                let (pixels, channels) = (extremes(corners.as_flattened()), extremes(&channels));
+                let pixels = extremes(corners.as_flattened());
+                let channels = extremes(&channels);
                 let end = pixels.1 + channels.1 + self.element_bytes as i64;
                 Span { memory: Memory::Region(self.region), start: pixels.0 + channels.0, end }
             },

@@ -48,7 +48,8 @@ pub fn layers(operations: &[&Operation]) -> Vec<Layer> {
 fn bands<'a>(operations: &[&'a Operation]) -> Vec<Band<'a>> {
     /// Vela has two buffers for weights, and a few places for tables.
     const REMEMBERED: usize = 16;
-    let (mut bands, mut transfers) = (Vec::<Band<'_>>::new(), Vec::<(Span, Span)>::new());
+    let mut bands = Vec::<Band<'_>>::new();
+    let mut transfers = Vec::<(Span, Span)>::new();
     for (index, operation) in operations.iter().enumerate() {
         let compute = match &operation.work {
             Work::Compute(compute) => &**compute,
@@ -92,7 +93,8 @@ fn bands<'a>(operations: &[&'a Operation]) -> Vec<Band<'a>> {
 
 impl Band<'_> {
     fn goes_on_in_depth(&self, next: &Compute, output: &Tiles) -> bool {
-        let (first, start) = (self.first, self.output.bases[0]);
+        let first = self.first;
+        let start = self.output.bases[0];
         let input_goes_on =
             first.ifm.tiles().zip(next.ifm.tiles()).is_none_or(|(before, after)| {
                 let moves_by =
@@ -140,13 +142,15 @@ fn join(bands: &[Band<'_>], continued: &[bool]) -> (Vec<Layer>, Vec<bool>) {
     let mut open = HashMap::<_, (usize, i64)>::new();
     let mut continues = Vec::with_capacity(bands.len());
     for (number, band) in bands.iter().enumerate() {
-        let (ofm, tiles) = (&band.first.ofm, band.output);
+        let ofm = &band.first.ofm;
+        let tiles = band.output;
         let weights = band.weights.map(|it| (it.memory == Memory::Shram, it.start));
         let key = (signature(band.first), band.depth, weights);
         let is_in_cascade =
             continues.last() == Some(&true) || continued.get(number + 1) == Some(&true);
         let layer = open.get(&key).copied().filter(|&(layer, start)| {
-            let (offset, rows) = (tiles.bases[0] - start, layers[layer].shape.height as i64);
+            let offset = tiles.bases[0] - start;
+            let rows = layers[layer].shape.height as i64;
             let wraps =
                 (0..rows * tiles.stride_y).contains(&offset) && offset % tiles.stride_y == 0;
             offset == rows * tiles.stride_y || wraps && (weights.is_some() || is_in_cascade)

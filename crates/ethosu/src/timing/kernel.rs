@@ -22,8 +22,10 @@ pub struct Cost {
 
 /// `chain` has at least one operation. All but the first are elementwise.
 pub fn price(chain: &[&Compute], bus: Bus<'_>) -> Cost {
-    let (head, last) = (chain[0], chain[chain.len() - 1]);
-    let (block, input) = (head.tiling.block, input_block(head, bus));
+    let head = chain[0];
+    let last = chain[chain.len() - 1];
+    let block = head.tiling.block;
+    let input = input_block(head, bus);
     let per_element: f64 = chain.iter().map(|it| rates::output_cycles(it, bus.npu)).sum();
     let fill =
         head.inputs().map(|map| bus.block_cycles(map, input, Channel::Input)).fold(0.0, f64::max);
@@ -36,7 +38,8 @@ pub fn price(chain: &[&Compute], bus: Bus<'_>) -> Cost {
         let steady = stored_elements(&head.ofm, head.shape) * per_element.max(issue);
         return Cost { steady, fill: 0.0, drain: 0.0, is_bound_by_array: false, traffic };
     }
-    let (block, micro) = (block.within(head.shape), rates::micro_block(head, bus.npu));
+    let block = block.within(head.shape);
+    let micro = rates::micro_block(head, bus.npu);
     let blocks =
         head.shape.cut_into(micro).elements() as f64 / block.cut_into(micro).elements() as f64;
     let array = rates::array_cycles(head, block.cut_into(micro), bus.npu);
@@ -46,8 +49,10 @@ pub fn price(chain: &[&Compute], bus: Bus<'_>) -> Cost {
     let output = (per_element * block.elements() as f64).ceil().max(biases);
     let issue = (array + output + if blocks > 1.0 { (store - fill).abs() } else { 0.0 }) / UNITS;
     // The two stages overlap, so the quicker one shows only once.
-    let (array, output) = (array.max(issue), output.max(issue));
-    let (steady, drain) = (blocks * array.max(output), array.min(output) + store);
+    let array = array.max(issue);
+    let output = output.max(issue);
+    let steady = blocks * array.max(output);
+    let drain = array.min(output) + store;
     Cost { steady, fill, drain, is_bound_by_array: array > output, traffic }
 }
 

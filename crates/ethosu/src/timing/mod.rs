@@ -42,12 +42,14 @@ pub fn estimate(
     system: &System,
 ) -> Vec<Timed> {
     // The stripes of a layer follow each other with no pause.
-    let (mut opens, mut closes) = (vec![true; operations.len()], vec![true; operations.len()]);
+    let mut opens = vec![true; operations.len()];
+    let mut closes = vec![true; operations.len()];
     for Layer { shape, stripes, .. } in layers {
         // Rows of one element are rather the steps of a recurrent layer.
         for pair in stripes.windows(2).filter(|pair| shape.width > 1 || pair[0].row == pair[1].row)
         {
-            (closes[pair[0].operation], opens[pair[1].operation]) = (false, false);
+            closes[pair[0].operation] = false;
+            opens[pair[1].operation] = false;
         }
     }
     let mut clock =
@@ -103,8 +105,9 @@ impl Clock<'_> {
     }
 
     fn transfer(&mut self, transfer: &Transfer) -> Timed {
-        let (bus, start, mut traffic) =
-            (self.bus, self.admit(Queue::Transfers), Traffic::default());
+        let bus = self.bus;
+        let start = self.admit(Queue::Transfers);
+        let mut traffic = Traffic::default();
         let mut latency = 0.0;
         for (side, channel) in [(transfer.from, Channel::Copy), (transfer.to, Channel::Write)] {
             if let Some(port) = bus.port(side.first_row.memory) {

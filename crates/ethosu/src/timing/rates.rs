@@ -9,7 +9,8 @@ pub const PASS_SIDE: usize = 8;
 
 /// The results that the array works on at once. A square is laid flat for an output of one row.
 pub fn micro_block(compute: &Compute, npu: Accelerator) -> Shape {
-    let (micro, Shape { height, width, .. }) = (compute.tiling.micro_block, compute.shape);
+    let micro = compute.tiling.micro_block;
+    let Shape { height, width, .. } = compute.shape;
     let is_row = height == 1 && width.is_multiple_of(2) && compute.window.extent[0] == 1;
     let is_convolution = compute.kind.weights().is_some_and(|it| !it.depthwise);
     match !npu.is_u85() && micro.height == 2 && is_convolution && is_row {
@@ -20,9 +21,10 @@ pub fn micro_block(compute: &Compute, npu: Accelerator) -> Shape {
 
 /// The array's cycles for one block of results, which has so many micro-blocks along each axis.
 pub fn array_cycles(compute: &Compute, micro_blocks: Shape, npu: Accelerator) -> f64 {
-    let (pixels, layers) =
-        ((micro_blocks.height * micro_blocks.width) as f64, micro_blocks.depth as f64);
-    let (width, depth) = (compute.ifm.element.bytes, compute.summed_depth());
+    let pixels = (micro_blocks.height * micro_blocks.width) as f64;
+    let layers = micro_blocks.depth as f64;
+    let width = compute.ifm.element.bytes;
+    let depth = compute.summed_depth();
     let slice = compute.tiling.slice_depth.min(depth);
     let decoders = npu.decoders() as f64;
     // No step is quicker than the loading of its weights.
@@ -101,7 +103,8 @@ fn on_u55(compute: &Compute, operator: Option<Operator>, macs: u32) -> f64 {
 }
 
 fn on_u85(compute: &Compute, operator: Option<Operator>, macs: u32) -> f64 {
-    let (from, to) = (compute.ifm.element.bytes, compute.output.index.bytes);
+    let from = compute.ifm.element.bytes;
+    let to = compute.output.index.bytes;
     let is_chained = matches!(compute.ofm.storage, Storage::Chained(_));
     let is_wide_pair = from == 4 && operator.is_some_and(|it| !it.is_unary());
     // Elements in a cycle, for each size from 128 MACs up.
@@ -117,7 +120,8 @@ fn on_u85(compute: &Compute, operator: Option<Operator>, macs: u32) -> f64 {
         (_, 2) => [2, 4, 8, 8, 16],
         _ => narrow,
     };
-    let (size, turned) = ((macs / 128).ilog2() as usize, compute.arrangement);
+    let size = (macs / 128).ilog2() as usize;
+    let turned = compute.arrangement;
     let swaps_rows_and_columns = matches!(turned.axes, [1, ..] | [2, 1, 0]);
     let most = if swaps_rows_and_columns || turned.reversed == Some(1) {
         narrow[size] / 2

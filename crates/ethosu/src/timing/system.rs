@@ -68,7 +68,8 @@ pub const MODES: [(&str, Placement); 6] = [
 
 pub fn reference_systems() -> impl Iterator<Item = (&'static str, Hardware)> {
     let bank = |(name, [clock_scale, ports, burst_bytes, read, write, reads, writes]): BankRow| {
-        let (latency, outstanding) = ([read, write], [reads, writes]);
+        let latency = [read, write];
+        let outstanding = [reads, writes];
         Bank { name: name.into(), clock_scale, ports, burst_bytes, latency, outstanding }
     };
     let systems = SYSTEMS.into_iter();

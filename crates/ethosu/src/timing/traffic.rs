@@ -59,7 +59,8 @@ impl Bus<'_> {
 
     /// In bytes a cycle.
     pub fn rate(self, port: usize, channel: Channel) -> f64 {
-        let (bank, whole) = (&self.system.hardware.banks[port], self.system.bytes_per_cycle(port));
+        let bank = &self.system.hardware.banks[port];
+        let whole = self.system.bytes_per_cycle(port);
         if !self.npu.is_u85() {
             return whole;
         }
@@ -74,7 +75,8 @@ impl Bus<'_> {
 
     /// The port of a feature map, and how many bytes are billed for each that is moved in blocks of a shape.
     pub fn waste(self, map: &FeatureMap, block: Shape, channel: Channel) -> Option<(usize, f64)> {
-        let (tiles, width) = (map.tiles()?, map.element.bytes);
+        let tiles = map.tiles()?;
+        let width = map.element.bytes;
         let cores = if self.npu.is_u85() { 1 } else { self.npu.decoders() };
         let is_dense = tiles.stride_x == block.depth as i64;
         let run = match (tiles.bricks, channel == Channel::Write) {

@@ -31,7 +31,8 @@ pub struct TensorSpec {
 impl TensorSpec {
     /// A tensor with no quantisation and no location yet.
     pub fn new(kind: Kind, name: impl Into<String>, data_type: DataType, shape: &[u32]) -> Self {
-        let (name, shape) = (name.into(), shape.into());
+        let name = name.into();
+        let shape = shape.into();
         Self { kind, name, data_type, shape, quantization: None, location: None }
     }
 
@@ -146,13 +147,15 @@ pub struct Writer<'a> {
 impl<'a> Writer<'a> {
     /// Starts a blob for a raw command stream (no driver header).
     pub fn new(stream: &'a [u8]) -> Self {
-        let (version, commands) = (header::STREAM_VERSION, stream.into());
+        let version = header::STREAM_VERSION;
+        let commands = stream.into();
         Self { version, commands, accel: 0, regions: Vec::new(), manifest: None }
     }
 
     /// Starts a blob of version 2, which only a [`Chain`] reads.
     pub fn with_steps(steps: &[StepSpec<'_>]) -> Result<Self, WriteError> {
-        let (version, commands) = (header::STEPS_VERSION, steps::encode(steps)?.into());
+        let version = header::STEPS_VERSION;
+        let commands = steps::encode(steps)?.into();
         Ok(Self { version, commands, ..Self::new(&[]) })
     }
 

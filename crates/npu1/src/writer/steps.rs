@@ -53,7 +53,8 @@ pub fn encode(list: &[StepSpec<'_>]) -> Result<Vec<u8>, WriteError> {
     let tensor_count: usize = list.iter().map(|it| it.inputs.len() + it.outputs.len()).sum();
     let start = steps::HEAD_BYTES + list.len() * step::BYTES + tensor_count * record::BYTES;
     let mut pool = Pool { start, bytes: Vec::new(), shared: BTreeMap::new() };
-    let (mut rows, mut records) = (Vec::new(), Vec::new());
+    let mut rows = Vec::new();
+    let mut records = Vec::new();
     for StepSpec { action, inputs, outputs } in list {
         let mut name =
             |name: &str| Ok([pool.share([name, "\0"].concat().into())?, to_word(name.len())?]);

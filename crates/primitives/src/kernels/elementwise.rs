@@ -5,7 +5,8 @@ use crate::{Fault, Operation, Scale};
 
 pub fn convert(machine: &mut Machine<'_>) {
     let parameters = machine.primitive.parameters;
-    let (step, [scale, ..]) = (f32::from_bits(parameters.extra()), parameters.scales());
+    let step = f32::from_bits(parameters.extra());
+    let [scale, ..] = parameters.scales();
     for [to, from, ..] in machine.outer(0) {
         match machine.primitive.operation {
             Operation::Quantize => {
@@ -51,7 +52,8 @@ fn divide(a: i32, b: i32, scale: Scale) -> Result<i32, Fault> {
     if b == 0 {
         return Err(Fault::DivisionByZero);
     }
-    let (a, (inverse, zeros)) = (a.wrapping_mul(b.signum()), reciprocal(b.wrapping_abs()));
+    let a = a.wrapping_mul(b.signum());
+    let (inverse, zeros) = reciprocal(b.wrapping_abs());
     let headroom = (a ^ a >> 31).leading_zeros().cast_signed() - 1;
     let shift = scale.shift.saturating_sub(31 - zeros + headroom);
     let quotient = multiply(a << headroom, inverse);
@@ -150,14 +152,16 @@ pub fn exponential(machine: &mut Machine<'_>) {
 pub fn sigmoid16(machine: &mut Machine<'_>) {
     let is_tanh = machine.primitive.operation == Operation::Tanh16;
     let [_, Scale { multiplier, shift }, _] = machine.primitive.parameters.scales();
-    let (shift, fraction_bits) = (shift.unsigned_abs().min(62), if is_tanh { 8 } else { 9 });
+    let shift = shift.unsigned_abs().min(62);
+    let fraction_bits = if is_tanh { 8 } else { 9 };
     for at in machine.outer(0) {
         let entry = |index: i64| {
             i64::from(u16::from_le_bytes(machine.bytes(B, at[B] + 2 * index as usize)))
         };
         let product = i64::from(machine.integer(A, at[A]) as i16) * i64::from(multiplier);
         let x = (product + (1 << shift >> 1)) >> shift;
-        let (index, fraction) = (x.abs() >> fraction_bits, x.abs() % (1 << fraction_bits));
+        let index = x.abs() >> fraction_bits;
+        let fraction = x.abs() % (1 << fraction_bits);
         let level = match index {
             ..255 => (entry(index) << fraction_bits) + fraction * (entry(index + 1) - entry(index)),
             _ if is_tanh => 0xFFFF << 8,

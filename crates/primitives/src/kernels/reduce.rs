@@ -3,7 +3,8 @@ use crate::{Element, LOOPS, Operation, Primitive, Scale};
 
 pub fn sum(machine: &mut Machine<'_>) {
     let Primitive { operation, inner, counts, parameters, .. } = *machine.primitive;
-    let (inner, is_average) = (usize::from(inner), operation == Operation::Average);
+    let inner = usize::from(inner);
+    let is_average = operation == Operation::Average;
     let count =
         counts[LOOPS - inner..].iter().fold(1, |all: i64, &it| all.saturating_mul(it.into()));
     for at in machine.outer(inner) {
@@ -29,7 +30,8 @@ pub fn divide_rounding(sum: i64, count: i64) -> i64 {
 
 pub fn extreme(machine: &mut Machine<'_>) {
     use Operation::*;
-    let (operation, inner) = (machine.primitive.operation, usize::from(machine.primitive.inner));
+    let operation = machine.primitive.operation;
+    let inner = usize::from(machine.primitive.inner);
     for at in machine.outer(inner) {
         let is_less = |[low, high]: [usize; 2]| match machine.is_float(A) {
             true => machine.float(A, low) < machine.float(A, high),
@@ -50,7 +52,8 @@ pub fn extreme(machine: &mut Machine<'_>) {
 }
 
 pub fn dot(machine: &mut Machine<'_>) {
-    let (operation, inner) = (machine.primitive.operation, usize::from(machine.primitive.inner));
+    let operation = machine.primitive.operation;
+    let inner = usize::from(machine.primitive.inner);
     for at in machine.outer(inner) {
         let word = |index: usize| i32::from_le_bytes(machine.bytes(C, at[C] + 4 * index));
         if machine.is_float(A) {

@@ -63,7 +63,8 @@ impl Field {
     }
 
     pub fn show(self, operand: u64, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (name, value) = (self.name, self.of(operand));
+        let name = self.name;
+        let value = self.of(operand);
         let equals = if name.is_empty() { "" } else { "=" };
         match self.style {
             Flag if value == 0 => Ok(()),

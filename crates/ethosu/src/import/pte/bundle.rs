@@ -58,7 +58,8 @@ fn sample(tensor: schema::SampleTensor<'_>, file: &Bytes) -> Result<Sample, Erro
 }
 
 fn in_plain_order(stored: &[u8], Layout { dtype, shape, order }: &Layout) -> Vec<u8> {
-    let (mut plain, width) = (vec![0; stored.len()], dtype.width());
+    let mut plain = vec![0; stored.len()];
+    let width = dtype.width();
     let stride = |axis: usize| shape[axis + 1..].iter().map(|&it| it as usize).product::<usize>();
     let axes = Vec::from_iter(order.iter().rev().map(|&axis| (shape[axis] as usize, stride(axis))));
     for (index, element) in stored.chunks(width).enumerate() {

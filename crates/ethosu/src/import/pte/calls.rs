@@ -69,7 +69,9 @@ impl Calls {
                 .filter(|it| it.len() <= MAX_ENDS)
                 .ok_or_else(|| damaged(format!("more than {MAX_ENDS} inputs or outputs")))
         });
-        let (inputs, outputs, mut list) = (inputs?, outputs?, Vec::new());
+        let inputs = inputs?;
+        let outputs = outputs?;
+        let mut list = Vec::new();
         let mut is_set = vec![false; values.len()];
         inputs.iter().for_each(|&input| is_set[input] = true);
         for instruction in instructions(method) {

@@ -90,7 +90,9 @@ struct Builder<'a> {
 }
 
 pub fn graph(file: &File<'_>, calls: &Calls, values: &Values) -> Result<Graph, Error> {
-    let (mut needs, mut parts, mut npu) = (Needs::default(), Vec::new(), None);
+    let mut needs = Needs::default();
+    let mut parts = Vec::new();
+    let mut npu = None;
     needs.add(region::SCRATCH, 0);
     for blob in calls.list.iter().filter_map(Call::blob) {
         parts.push(blob.part(&mut needs));
@@ -98,7 +100,8 @@ pub fn graph(file: &File<'_>, calls: &Calls, values: &Values) -> Result<Graph, E
             return Err(damaged("the delegates of one method are compiled for different NPUs"));
         }
     }
-    let (constants, regions) = (needs.weights().into(), needs.into_regions());
+    let constants = needs.weights().into();
+    let regions = needs.into_regions();
     let mut storage = Storage::new(&regions, file.length());
     let placement =
         place(calls, values, |call| Kernel::of(call).is_some(), &mut storage).map_err(damaged)?;
@@ -168,7 +171,8 @@ impl Builder<'_> {
         for ((&index, port), is_input) in ends {
             let Some(tensor) = self.values.tensor(index) else { continue };
             let at_port = Place { location: port.location, layout: port.layout_of(&tensor.layout) };
-            let (own, delegated) = (self.tensor(index, None), self.tensor(index, Some(&at_port)));
+            let own = self.tensor(index, None);
+            let delegated = self.tensor(index, Some(&at_port));
             if is_input { &mut part.inputs } else { &mut part.outputs }.push(delegated);
             if self.placement.places[&index].location == port.location {
                 continue;
@@ -234,7 +238,8 @@ impl Builder<'_> {
         let (Some(&input), &[output]) = (call.inputs.first(), &call.outputs[..]) else {
             return Err(misfit());
         };
-        let (mut from, mut to) = (self.view(input)?, self.view(output)?);
+        let mut from = self.view(input)?;
+        let mut to = self.view(output)?;
         if kernel == Kernel::Reorder {
             ensure(from.element == to.element, "it changes the type")?;
             return self.emit(Primitive::new(Operation::Copy), &to, &from);

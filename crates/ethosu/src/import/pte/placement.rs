@@ -99,7 +99,8 @@ fn lives(
         Home::Planned { arena, offset, .. } => Some((arena, offset)),
         _ => None,
     };
-    let (mut lives, mut states) = (BTreeMap::<usize, Life>::new(), Vec::new());
+    let mut lives = BTreeMap::<usize, Life>::new();
+    let mut states = Vec::new();
     let mut owners = HashMap::new();
     let inner = calls.list.iter().map(|call| (&call.inputs[..], &call.outputs[..], Some(call)));
     let events = [(&[][..], &calls.inputs[..], None)].into_iter().chain(inner).chain([(

@@ -26,7 +26,8 @@ struct Bits<'a> {
 impl Bits<'_> {
     /// Up to 24 bits.
     fn take(&mut self, count: u32) -> Result<u32, Cause> {
-        let (rest, skip) = (&self.bytes[self.position / 8..], self.position % 8);
+        let rest = &self.bytes[self.position / 8..];
+        let skip = self.position % 8;
         self.position += count as usize;
         if self.position > self.bytes.len() * 8 {
             return Err(TOO_FEW);
@@ -49,7 +50,9 @@ struct Palette {
 
 impl Palette {
     fn read(bits: &mut Bits<'_>) -> Result<Self, Cause> {
-        let (direct_offset, size, width) = (bits.take(5)?, bits.take(5)?, bits.take(3)? + 2);
+        let direct_offset = bits.take(5)?;
+        let size = bits.take(5)?;
+        let width = bits.take(3)? + 2;
         let entries =
             (0..size + u32::from(size > 0)).map(|_| bits.take(width)).collect::<Result<_, _>>()?;
         Ok(Self { entries, bits: width, direct_offset })
@@ -109,15 +112,18 @@ pub fn decode(bytes: &[u8], count: usize) -> Result<Vec<i16>, Cause> {
     while weights.len() < count {
         let zero_bits = match bits.take(3)? {
             END_OF_STREAM => {
-                (bits.position, palette) = (bits.position.next_multiple_of(8), None);
+                bits.position = bits.position.next_multiple_of(8);
+                palette = None;
                 continue;
             }
             NO_ZERO_RUNS => None,
             divisor @ 0..4 => Some(divisor),
             _ => return Err(CORRUPT),
         };
-        let (length, divisor) = (bits.take(15)? as usize + 1, bits.take(3)?);
-        let (truncated, new_palette) = (bits.take(1)? == 1, bits.take(1)? == 1);
+        let length = bits.take(15)? as usize + 1;
+        let divisor = bits.take(3)?;
+        let truncated = bits.take(1)? == 1;
+        let new_palette = bits.take(1)? == 1;
         if new_palette {
             palette = Some(Palette::read(&mut bits)?);
         }
@@ -162,7 +168,8 @@ fn read_chunks(
     let index_slots = if uncompressed && indices.remainder_bits > 5 { 8 } else { 12 };
     let run_slots = if runs.remainder_bits < 3 { 12 } else { 8 };
     loop {
-        let (known_indices, known_runs) = (indices.symbols.len(), runs.symbols.len());
+        let known_indices = indices.symbols.len();
+        let known_runs = runs.symbols.len();
         let lead = if runs.wanted == 0 { 0 } else { known_indices as isize - known_runs as isize };
         let more_indices = lead < MAX_LEAD && known_indices < indices.wanted;
         let more_runs = lead >= 0 && known_runs < runs.wanted;

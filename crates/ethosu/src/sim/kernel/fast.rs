@@ -19,10 +19,8 @@ pub fn decode(bytes: &[u8], numbers: impl Iterator<Item = usize>) -> Result<Vec<
         3 => return Err(Cause::Weights("are marked both as raw and as indices")),
         mode => {
             let entry = |number: usize| {
-                let (byte, bit) = (
-                    ADJUSTMENT + 1 + number * PALETTE_ENTRY_BITS / 8,
-                    number * PALETTE_ENTRY_BITS % 8,
-                );
+                let byte = ADJUSTMENT + 1 + number * PALETTE_ENTRY_BITS / 8;
+                let bit = number * PALETTE_ENTRY_BITS % 8;
                 signed(
                     u32::from(u16::from_le_bytes([header[byte], header[byte + 1]])) >> bit & 0x1FF,
                 )

@@ -34,14 +34,16 @@ impl Kernel {
 
     /// The second operand of a matrix product, which has a pixel for each output channel.
     pub fn of_matrix(matrix: &FeatureMap, bus: &Bus<'_>) -> Result<Self, Cause> {
-        let (values, inputs) = (bus.load::<i16>("ifm2", matrix)?, matrix.shape.depth);
+        let values = bus.load::<i16>("ifm2", matrix)?;
+        let inputs = matrix.shape.depth;
         Ok(Self::new(
             (0..inputs).flat_map(|input| values[input..].iter().step_by(inputs).copied()).collect(),
         ))
     }
 
     fn decode(geometry: &Geometry, source: &[&[u8]]) -> Result<Self, Cause> {
-        let (inputs, outputs) = (geometry.input_depth, geometry.output_depth);
+        let inputs = geometry.input_depth;
+        let outputs = geometry.output_depth;
         let mut weights = vec![0; geometry.len() as usize];
         for (stream, bytes) in source.iter().enumerate() {
             // Gives each run that is not all padding: its place in the stream and in the kernel, and its length.

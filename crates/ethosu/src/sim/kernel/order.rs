@@ -68,8 +68,8 @@ impl Geometry {
 
     /// A bound on the weights in all of its streams, padding included.
     pub fn padded_len(&self) -> u64 {
-        let (Weights { block_depth, micro_block_depth, streams, .. }, inputs) =
-            (&self.weights, self.inputs());
+        let Weights { block_depth, micro_block_depth, streams, .. } = &self.weights;
+        let inputs = self.inputs();
         let cores = if self.weights.packing == Packing::U55 { streams.len() } else { 1 };
         let block = self.output_depth.min(*block_depth).next_multiple_of(micro_block_depth * cores);
         let [rows, columns] = [0, 1].map(|axis| self.pieces(axis).len());
@@ -132,7 +132,8 @@ impl Geometry {
 
     /// Visits one stream in order.
     pub fn walk(&self, stream: usize, mut visit: impl FnMut(Run)) {
-        let (inputs, subkernels) = (self.inputs(), self.subkernels());
+        let inputs = self.inputs();
+        let subkernels = self.subkernels();
         let mut input_blocks = Vec::from_iter((0..self.input_depth).step_by(inputs.block));
         for micro_blocks in self.output_blocks(stream) {
             for (&block, taps) in pairs(&input_blocks, &subkernels) {
@@ -180,14 +181,15 @@ impl Geometry {
     }
 
     fn pieces(&self, axis: usize) -> Vec<Range<usize>> {
-        let (taps, step) = (self.taps[axis], SUBKERNEL / self.dilation[axis]);
+        let taps = self.taps[axis];
+        let step = SUBKERNEL / self.dilation[axis];
         (0..taps).step_by(step).map(|start| start..taps.min(start + step)).collect()
     }
 
     /// The taps of each piece of the kernel, with the empty positions among them.
     fn subkernels(&self) -> Vec<Vec<Option<usize>>> {
-        let ([rows, columns], multiple) =
-            ([0, 1].map(|axis| self.pieces(axis)), self.inputs().positions);
+        let [rows, columns] = [0, 1].map(|axis| self.pieces(axis));
+        let multiple = self.inputs().positions;
         let padded = |mut taps: Vec<_>| {
             taps.resize(taps.len().next_multiple_of(multiple), None);
             let gap = vec![None; self.gap()];

@@ -88,8 +88,8 @@ impl Lanes for Neon {
 
     #[inline(always)]
     fn look_up(self, table: &[u8; 256], bytes: &mut [u8]) {
-        let (quarters, (vectors, rest)) =
-            (cast::<_, [uint8x16x4_t; 4]>(*table), bytes.as_chunks_mut::<16>());
+        let quarters = cast::<_, [uint8x16x4_t; 4]>(*table);
+        let (vectors, rest) = bytes.as_chunks_mut::<16>();
         for vector in vectors {
             let (mut index, mut found): (uint8x16_t, uint8x16_t) =
                 (cast(*vector), cast([0_u8; 16]));

@@ -24,7 +24,8 @@ pub struct Convolution {
 
 impl Convolution {
     pub fn new(compute: &Compute, kernel: Arc<Kernel>, path: Path, bus: &Bus<'_>) -> Option<Self> {
-        let (filter, packed) = (Filter::new(compute, &kernel, path)?, kernel.packed.get()?);
+        let filter = Filter::new(compute, &kernel, path)?;
+        let packed = kernel.packed.get()?;
         let channels = output::channels(compute, bus).ok()?.into_iter().enumerate();
         let channels = Vec::from_iter(channels.map(|(channel, (bias, scaler))| Channel {
             bias: bias + filter.correction(packed, channel),
@@ -33,7 +34,8 @@ impl Convolution {
         }));
         let records =
             scale_streams(compute).iter().map(|&span| Some(bus.read("scales", span).ok()?.into()));
-        let (finish, records) = (Finish::new(compute, &channels)?, records.collect::<Option<_>>()?);
+        let finish = Finish::new(compute, &channels)?;
+        let records = records.collect::<Option<_>>()?;
         Some(Self { filter, kernel, finish, records })
     }
 
@@ -65,10 +67,8 @@ impl Convolution {
             }
         }
 
-        let (packed, pitch) = (
-            self.kernel.packed.get()?,
-            Pitch::new(self.finish.0.len() * LANES, compute.shape.width),
-        );
+        let packed = self.kernel.packed.get()?;
+        let pitch = Pitch::new(self.finish.0.len() * LANES, compute.shape.width);
         let field = self.filter.load(compute, packed, inputs, spare, bus)?;
         let bytes = &mut Bytes(
             &self.finish,
@@ -88,7 +88,8 @@ fn scale_streams(compute: &Compute) -> &[Span] {
 
 /// The sums of a convolution or a product whose output has no plan.
 pub fn sums(compute: &Compute, kernel: &Kernel, path: Path, bus: &Bus<'_>) -> Option<Vec<i64>> {
-    let (filter, packed) = (Filter::new(compute, kernel, path)?, kernel.packed.get()?);
+    let filter = Filter::new(compute, kernel, path)?;
+    let packed = kernel.packed.get()?;
     let corrections = (0..compute.shape.depth).map(|channel| filter.correction(packed, channel));
     let sums = Sums(
         Vec::from_iter(corrections).repeat(compute.shape.height * compute.shape.width),

@@ -40,20 +40,22 @@ impl Packed {
     }
 
     fn new(compute: &Compute, kernel: &Kernel, quads: Quads) -> Self {
-        let (inputs, outputs) = (compute.summed_depth(), compute.shape.depth);
+        let inputs = compute.summed_depth();
+        let outputs = compute.shape.depth;
         let are_bytes = || kernel.weights.iter().all(|&weight| i8::try_from(weight).is_ok());
         let (form, per_word) = match compute.kind.mixes_channels() {
             false => (Form::Depthwise, 1),
             true if quads != Quads::None && are_bytes() => (Form::Quads(quads), 4),
             true => (Form::Pairs, 2),
         };
-        let (tap_words, bits) = (inputs.div_ceil(per_word), 32 / per_word);
+        let tap_words = inputs.div_ceil(per_word);
+        let bits = 32 / per_word;
         let words = kernel.weights.len() / (inputs * outputs) * tap_words;
         let mut vectors = vec![Vector::zeroed(); outputs.div_ceil(LANES) * words];
         let mut totals = vec![[0; 2]; outputs];
         for (row, weights) in kernel.weights.chunks(outputs).enumerate() {
-            let (word, place) =
-                (row / inputs * tap_words + row % inputs / per_word, row % inputs % per_word);
+            let word = row / inputs * tap_words + row % inputs / per_word;
+            let place = row % inputs % per_word;
             for (vector, group) in
                 vectors[word..].iter_mut().step_by(words).zip(weights.chunks(LANES))
             {
@@ -64,8 +66,8 @@ impl Packed {
                 }
             }
             for ([sum, magnitude], &weight) in totals.iter_mut().zip(weights) {
-                (*sum, *magnitude) =
-                    (*sum + i64::from(weight), *magnitude + i64::from(weight).abs());
+                *sum = *sum + i64::from(weight);
+                *magnitude = *magnitude + i64::from(weight).abs();
             }
         }
         Self { form, vectors, totals }
@@ -88,7 +90,8 @@ impl Filter {
     pub fn new(compute: &Compute, kernel: &Kernel, path: Path) -> Option<Self> {
         let Compute { ifm, shape, window, .. } = compute;
         let input = Plane::of(ifm).filter(|input| input.fills_window(compute))?;
-        let (zero, quads) = (i64::from(input.zero()?), path.quads()?);
+        let zero = i64::from(input.zero()?);
+        let quads = path.quads()?;
         let packed = kernel.packed.get_or_init(|| Packed::new(compute, kernel, quads));
         let (zero, pixel) = match packed.form {
             Form::Quads(Quads::Signed) => (zero - 128, ifm.shape.depth.next_multiple_of(4)),
@@ -148,10 +151,13 @@ impl Filter {
         field: &[u8],
         take: &mut impl Take,
     ) {
-        let (pixels, groups) = (shape.height * shape.width, shape.depth.div_ceil(LANES));
-        let (words, mut origins) = (packed.vectors.len() / groups, [0; BLOCK_PIXELS]);
+        let pixels = shape.height * shape.width;
+        let groups = shape.depth.div_ceil(LANES);
+        let words = packed.vectors.len() / groups;
+        let mut origins = [0; BLOCK_PIXELS];
         let weights = |group: usize| &packed.vectors[group * words..][..words];
-        let (mut y, mut x) = (0, 0);
+        let mut y = 0;
+        let mut x = 0;
         for first in (0..pixels).step_by(BLOCK_PIXELS) {
             let count = BLOCK_PIXELS.min(pixels - first);
             for origin in &mut origins[..count] {
@@ -240,7 +246,8 @@ impl<L: Lanes> Block<'_, L> {
         let mut sums = [[L::Register::zeroed(); PIXELS]; GROUPS];
         let words = weights[0].len() / self.stretches.len();
         for (index, stretch) in self.stretches.iter().enumerate() {
-            let (mut inputs, mut own) = ([&[][..]; PIXELS], weights);
+            let mut inputs = [&[][..]; PIXELS];
+            let mut own = weights;
             for pixel in 0..PIXELS {
                 inputs[pixel] = &self.field[origins[pixel] + stretch..].as_chunks::<4>().0[..words];
             }
@@ -251,7 +258,8 @@ impl<L: Lanes> Block<'_, L> {
                 for pixel in 0..PIXELS {
                     let input = i32::from_le_bytes(inputs[pixel][word]);
                     for group in 0..GROUPS {
-                        let (sum, weights) = (&mut sums[group][pixel], cast(own[group][word]));
+                        let sum = &mut sums[group][pixel];
+                        let weights = cast(own[group][word]);
                         *sum = match ARE_QUADS {
                             true => self.lanes.dot_quads(*sum, input, weights),
                             false => self.lanes.dot_pairs(*sum, input, weights),
@@ -270,7 +278,8 @@ impl<L: Lanes> Block<'_, L> {
         group: usize,
         weights: &[Vector],
     ) -> [L::Register; PIXELS] {
-        let (mut sums, field) = ([L::Register::zeroed(); PIXELS], self.field.as_chunks().0);
+        let mut sums = [L::Register::zeroed(); PIXELS];
+        let field = self.field.as_chunks().0;
         for (tap, &weights) in self.stretches.iter().zip(weights) {
             let field = &field[tap / LANES + group..];
             for (sum, origin) in sums.iter_mut().zip(origins) {

@@ -36,7 +36,8 @@ impl Scales {
         for (lane, &Channel { bias, scaler, reach }) in channels.iter().enumerate() {
             let Scaler { multiplier, shift, nudges, is_ambiguous } = scaler;
             i32::try_from((bias.abs() + reach).max(multiplier)).ok().filter(|_| !is_ambiguous)?;
-            (scales.bias[lane], scales.multiplier[lane]) = (bias as i32, multiplier);
+            scales.bias[lane] = bias as i32;
+            scales.multiplier[lane] = multiplier;
             (scales.nudges[0][lane], scales.nudges[1][lane]) = nudges.into();
             scales.shift[lane] = shift.into();
         }
@@ -45,7 +46,8 @@ impl Scales {
 
     #[inline(always)]
     pub fn apply(&self, values: [i32; LANES]) -> [i32; LANES] {
-        let ([low, high], mut results) = (self.limits.map(i64::from), [0; LANES]);
+        let [low, high] = self.limits.map(i64::from);
+        let mut results = [0; LANES];
         for (lane, result) in results.iter_mut().enumerate() {
             let value = values[lane].wrapping_add(self.bias[lane]);
             let nudge = if value < 0 { self.nudges[1][lane] } else { self.nudges[0][lane] };
@@ -63,7 +65,8 @@ pub struct Finish(pub Vec<Scales>);
 impl Finish {
     /// `None` also for an output that wraps.
     pub fn new(compute: &Compute, channels: &[Channel]) -> Option<Self> {
-        let ((least, most), (low, high)) = (compute.output.limits?, compute.output.index.range());
+        let (least, most) = compute.output.limits?;
+        let (low, high) = compute.output.index.range();
         let zero_point = compute.ofm.zero_point;
         let limits = [least, most].map(|limit| limit.clamp(low, high) as i32 - zero_point);
         let groups = channels

@@ -45,7 +45,8 @@ pub struct Scratch {
 
 /// About what the plan of an operation keeps, besides a convolution's weights.
 pub fn plan_bytes(compute: &Compute) -> u64 {
-    let ([rows, columns], depth) = (compute.window.taps(), compute.shape.depth);
+    let [rows, columns] = compute.window.taps();
+    let depth = compute.shape.depth;
     let scales = depth.div_ceil(lanes::LANES) * size_of::<finish::Scales>();
     let filter = match compute.kind {
         Kind::Convolution(_) => scales + 2 * size_of::<u64>() * (depth + rows * columns),

@@ -98,7 +98,8 @@ impl Plane {
 
     /// Whether [`Plane::load_field`] gives what the window sees.
     pub fn fills_window(&self, Compute { window, shape, .. }: &Compute) -> bool {
-        let (field, own) = (window.field(*shape), [self.map.shape.height, self.map.shape.width]);
+        let field = window.field(*shape);
+        let own = [self.map.shape.height, self.map.shape.width];
         (0..2).all(|axis| {
             let inner = field[axis].checked_sub(window.pad_before[axis] + window.pad_after[axis]);
             let scale = if window.upscale == Upscale::None { 1 } else { 2 };
@@ -115,9 +116,12 @@ impl Plane {
         [field, spare]: [&'a mut Vec<u8>; 2],
         bus: &Bus<'_>,
     ) -> Option<&'a mut [u8]> {
-        let ([height, width], [top, left]) = (window.field(*shape), window.pad_before);
-        let (pitch, own) = (Pitch::new(pixel, width), self.map.shape);
-        let (field, start) = (room(field, height * pitch.row), top * pitch.row + left * pixel);
+        let [height, width] = window.field(*shape);
+        let [top, left] = window.pad_before;
+        let pitch = Pitch::new(pixel, width);
+        let own = self.map.shape;
+        let field = room(field, height * pitch.row);
+        let start = top * pitch.row + left * pixel;
         if window.is_padded() {
             field.fill(padding);
         }
@@ -154,18 +158,19 @@ fn pixels(shape: Shape, pitch: Pitch) -> impl Iterator<Item = Range<usize>> {
 #[inline(always)]
 fn each_run(tiles: &Tiles, shape: Shape, pitch: Pitch, mut copy: impl FnMut(usize, usize, usize)) {
     let Shape { height, width, depth } = shape;
-    let (brick_step, step) =
-        (if tiles.bricks { tiles.stride_c } else { LANES as i64 }, tiles.stride_x);
+    let brick_step = if tiles.bricks { tiles.stride_c } else { LANES as i64 };
+    let step = tiles.stride_x;
     let is_packed =
         pitch.pixel == depth && step == depth as i64 && (depth <= LANES || !tiles.bricks);
-    let (bricks, rest) = (depth / LANES, depth % LANES);
+    let bricks = depth / LANES;
+    let rest = depth % LANES;
     for y in 0..height {
         for columns in [0..width.min(tiles.split_x), tiles.split_x..width] {
             if columns.is_empty() {
                 continue;
             }
-            let (mut own, mut stored) =
-                (y * pitch.row + columns.start * pitch.pixel, tiles.pixel(y, columns.start));
+            let mut own = y * pitch.row + columns.start * pitch.pixel;
+            let mut stored = tiles.pixel(y, columns.start);
             if is_packed {
                 copy(own, stored as usize, columns.len() * depth);
                 continue;
@@ -182,7 +187,8 @@ fn each_run(tiles: &Tiles, shape: Shape, pitch: Pitch, mut copy: impl FnMut(usiz
                     8 => copy(last.0, last.1, 8),
                     _ => copy(last.0, last.1, rest),
                 }
-                (own, stored) = (own + pitch.pixel, stored + step);
+                own = own + pitch.pixel;
+                stored = stored + step;
             }
         }
     }

@@ -62,10 +62,9 @@ impl Mapping {
         bus: &Bus<'_>,
     ) -> Option<Pitch> {
         let Compute { shape, window, .. } = compute;
-        let (flip, pixel) = (
-            self.input.flip(),
-            if self.is_max_pool { shape.depth.next_multiple_of(LANES) } else { shape.depth },
-        );
+        let flip = self.input.flip();
+        let pixel =
+            if self.is_max_pool { shape.depth.next_multiple_of(LANES) } else { shape.depth };
         let pitch = Pitch::new(pixel, shape.width);
         if let Kind::Elementwise(_) = compute.kind {
             return self
@@ -83,7 +82,8 @@ impl Mapping {
         let [field, columns] = inputs;
         let field = self.input.load_field(compute, (pixel, flip), [field, spare], bus)?;
         let field_row = window.field(*shape)[1] * pixel;
-        let (columns, output) = (room(columns, field_row), room(output, shape.height * pitch.row));
+        let columns = room(columns, field_row);
+        let output = room(output, shape.height * pitch.row);
         for (y, results) in output.chunks_exact_mut(pitch.row).enumerate() {
             columns.fill(0);
             for row in
@@ -206,7 +206,8 @@ impl Binary {
         for ((result, a), b) in
             room(output, length).as_chunks_mut().0.iter_mut().zip(first).zip(second)
         {
-            let (mut a, b) = (self.operands[0].values(lanes, a), self.operands[1].values(lanes, b));
+            let mut a = self.operands[0].values(lanes, a);
+            let b = self.operands[1].values(lanes, b);
             match self.operator {
                 Operator::Mul => combine(&mut a, b, i32::wrapping_mul),
                 Operator::Add => combine(&mut a, b, i32::wrapping_add),

@@ -156,8 +156,8 @@ impl Lanes for Avx512 {
         fn permute([a, b, c, d]: [__m512i; 4], vectors: &mut [[u8; 64]]) {
             for vector in vectors {
                 let index = cast(*vector);
-                let (low, high) =
-                    (_mm512_permutex2var_epi8(a, index, b), _mm512_permutex2var_epi8(c, index, d));
+                let low = _mm512_permutex2var_epi8(a, index, b);
+                let high = _mm512_permutex2var_epi8(c, index, d);
                 *vector = cast(_mm512_mask_blend_epi8(_mm512_movepi8_mask(index), low, high));
             }
         }

@@ -135,7 +135,8 @@ impl Registers {
     }
 
     pub fn undefined(&self, register: impl Register) -> Cause {
-        let (name, value) = (register.name(), self.value(register));
+        let name = register.name();
+        let value = self.value(register);
         Cause::Undefined(format!("{name} has the undefined value {value:#x}"))
     }
 
@@ -172,7 +173,8 @@ impl Registers {
 
     /// That of an operand whose broadcast axes have size 1.
     pub fn broadcast_shape(&self, register: impl Register) -> Shape {
-        let (full, flags) = (self.ofm_shape().sides(), field::BROADCAST_AXES);
+        let full = self.ofm_shape().sides();
+        let flags = field::BROADCAST_AXES;
         Shape::from_sides(
             [0, 1, 2].map(|axis| if self.is_set(register, flags[axis]) { 1 } else { full[axis] }),
         )

@@ -17,7 +17,8 @@ const UNSCALED: (Scale, Rounding) = (Scale::UNIT, Rounding::Natural);
 pub fn apply(registers: &mut Registers, command: Command) -> Result<Option<Work>, Cause> {
     let opcode = command.opcode().ok_or_else(|| no_command(command))?;
     registers.set(command);
-    let (reader, mode) = (U55(registers), |field| registers.mode(opcode, field));
+    let reader = U55(registers);
+    let mode = |field| registers.mode(opcode, field);
     let (kind, mode) = match opcode {
         DmaStart => return Ok(Some(Work::Dma(reader.transfer()?.into()))),
         Conv | Depthwise => (Kind::Convolution(reader.weights(opcode == Depthwise)?), ""),
@@ -50,7 +51,8 @@ impl U55<'_> {
 
     fn compute(&self, kind: Kind, mode: &'static str) -> Result<Compute, Cause> {
         let Self(registers) = self;
-        let (shape, window) = (registers.ofm_shape(), registers.window(&kind)?);
+        let shape = registers.ofm_shape();
+        let window = registers.window(&kind)?;
         let mut ofm = registers.tiled_map(&OFM, shape)?;
         let ifm = self.input(&IFM, registers.ifm_shape(&kind, &window)?)?;
         let output = self.output(&kind, ofm.element)?;
@@ -104,13 +106,15 @@ impl U55<'_> {
     }
 
     fn unconfirmed(&self, compute: &Compute) -> Result<Option<&'static str>, Cause> {
-        let (Self(registers), Compute { kind, ifm, ofm, output, .. }) = (self, compute);
+        let Self(registers) = self;
+        let Compute { kind, ifm, ofm, output, .. } = compute;
         let is_float = registers.choose(AccFormat, field::PARAMETER, &[false, false, true])?;
         let is_global = registers.is_set(OfmPrecision, field::GLOBAL_SCALE);
-        let (is_wide, is_convolution) =
-            (ifm.element.bytes == 4, matches!(kind, Kind::Convolution(_)));
+        let is_wide = ifm.element.bytes == 4;
+        let is_convolution = matches!(kind, Kind::Convolution(_));
         let is_sum = matches!(kind, Kind::Elementwise(it) if matches!(it.operator, Operator::Add | Operator::Sub));
-        let (has_table, index) = (output.function.table().is_some(), output.index);
+        let has_table = output.function.table().is_some();
+        let index = output.index;
         Ok(first_of([
             (is_float && kind.has_window(), "float16 accumulation"),
             (
@@ -195,7 +199,8 @@ impl U55<'_> {
 
     /// With 32-bit inputs an elementwise operation has no multiplier to spare, and only shifts.
     fn elementwise_scale(&self) -> Result<Scale, Cause> {
-        let (scale, is_wide) = (self.global_scale(), self.0.element(&IFM)?.bytes == 4);
+        let scale = self.global_scale();
+        let is_wide = self.0.element(&IFM)?.bytes == 4;
         Ok(if is_wide { Scale { multiplier: 1, ..scale } } else { scale })
     }
 
@@ -292,7 +297,8 @@ impl U55<'_> {
             _ => return Err(registers.undefined(Activation)),
         };
         let limits = if index.bytes == 4 { index.range() } else { registers.limits(index) };
-        let (scaling, rounding) = (self.scaling(kind)?, self.rounding(OfmPrecision, 0)?);
+        let scaling = self.scaling(kind)?;
+        let rounding = self.rounding(OfmPrecision, 0)?;
         Ok(Output { scaling, rounding, index, limits: Some(limits), function })
     }
 }

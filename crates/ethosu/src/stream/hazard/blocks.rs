@@ -63,7 +63,8 @@ fn sets(
 
 /// In the order in which they are computed.
 fn blocks(compute: &Compute) -> impl DoubleEndedIterator<Item = Area> {
-    let (whole, block) = (compute.shape.sides(), compute.tiling.block.sides());
+    let whole = compute.shape.sides();
+    let block = compute.tiling.block.sides();
     let along = move |axis: usize| {
         (0..whole[axis]).step_by(block[axis]).map(move |at| at..whole[axis].min(at + block[axis]))
     };
@@ -87,10 +88,12 @@ fn last_blocks(compute: &Compute) -> impl Iterator<Item = Area> {
 
 /// What each job reads of an input.
 fn first_jobs<'a>(compute: &'a Compute, map: &'a FeatureMap) -> impl Iterator<Item = Area> + 'a {
-    let (window, sides) = (&compute.window, map.shape.sides());
+    let window = &compute.window;
+    let sides = map.shape.sides();
     let upscale = if window.upscale == Upscale::None { 1 } else { 2 };
     let field = move |axis: usize, results: &Range<usize>| {
-        let (stride, padding) = (window.stride[axis], window.pad_before[axis]);
+        let stride = window.stride[axis];
+        let padding = window.pad_before[axis];
         let start = (results.start * stride).saturating_sub(padding) / upscale;
         let end = ((results.end - 1) * stride + window.extent[axis]).saturating_sub(padding);
         start..end.div_ceil(upscale)
@@ -105,7 +108,8 @@ fn first_jobs<'a>(compute: &'a Compute, map: &'a FeatureMap) -> impl Iterator<It
             true => (0..sides[2], compute.tiling.slice_depth),
             false => (channels.clone(), channels.len()),
         };
-        let (rows, columns) = (within(0, field(0, &rows)), within(1, field(1, &columns)));
+        let rows = within(0, field(0, &rows));
+        let columns = within(1, field(1, &columns));
         let slices =
             channels.clone().step_by(slice).map(move |at| at..channels.end.min(at + slice));
         slices.map(move |channels| [rows.clone(), columns.clone(), within(2, channels)])

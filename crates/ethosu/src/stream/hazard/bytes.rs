@@ -32,14 +32,16 @@ impl Budget {
 }
 
 pub fn overlap(a: Span, b: Span) -> Option<Span> {
-    let (start, end) = (a.start.max(b.start), a.end.min(b.end));
+    let start = a.start.max(b.start);
+    let end = a.end.min(b.end);
     (a.memory == b.memory && start < end).then_some(Span { start, end, ..a })
 }
 
 /// The first bytes that two gathered sets share.
 pub fn shared(mut first: &[Span], mut second: &[Span]) -> Option<Span> {
     loop {
-        let (a, b) = (*first.first()?, *second.first()?);
+        let a = *first.first()?;
+        let b = *second.first()?;
         match overlap(a, b) {
             None if a.end <= b.end => first = &first[1..],
             None => second = &second[1..],

@@ -58,7 +58,9 @@ pub fn arithmetic(op: &mut Context<'_, '_>, operation: Operation, options_type: 
         let is_ignored = operation == Operation::Add && output.view.element == Element::Int32;
         return plain(op, operation, if is_ignored { UNBOUNDED } else { bounds }, values);
     }
-    let (out, a, b) = (output.scale()?, a.scale()?, b.scale()?);
+    let out = output.scale()?;
+    let a = a.scale()?;
+    let b = b.scale()?;
     let headroom = if output.view.element == Element::Int16 { 15 } else { 20 };
     let primitive = match operation {
         Operation::Add => aligned(Operation::ScaledAdd, bounds, headroom, 1, values)?,
@@ -110,7 +112,8 @@ pub fn prelu(op: &mut Context<'_, '_>) -> Lowered {
 }
 
 pub fn leaky_relu(op: &mut Context<'_, '_>) -> Lowered {
-    let ((input, output), alpha) = (unary::rows(op)?, op.options::<FloatOption>(75)?.value());
+    let (input, output) = unary::rows(op)?;
+    let alpha = op.options::<FloatOption>(75)?.value();
     ensure_alike(&[&input, &output])?;
     let (primitive, factor) = if input.is_float() {
         (output.written_by(Operation::Prelu, UNBOUNDED, &[]), alpha.to_bits())

@@ -78,7 +78,8 @@ impl<'f> Context<'_, 'f> {
     pub fn numbers(&mut self, input: usize) -> Lowered<Vec<f64>> {
         let index = self.index(input)?;
         ensure(self.file.tensors.get(index).sparsity().is_none(), "a constant is sparse")?;
-        let (tensor, data) = (&self.tensors[index], self.file.data(index).unwrap_or_default());
+        let tensor = &self.tensors[index];
+        let data = self.file.data(index).unwrap_or_default();
         let data = usize::try_from(tensor.bytes()).ok().and_then(|bytes| data.get(..bytes));
         let data = data.ok_or_else(|| format!("input {input} is not a constant"))?;
         self.storage.spend(data.len() as u64)?;
@@ -172,7 +173,8 @@ impl Value {
         }
         let range = DType::from_name(self.view.element.name()).and_then(DType::range);
         let (low, high) = range.unwrap_or((i64::MIN, i64::MAX));
-        let (low, high) = (low.max(i32::MIN.into()), high.min(i32::MAX.into()));
+        let low = low.max(i32::MIN.into());
+        let high = high.min(i32::MAX.into());
         let steps = self.quantization.filter(|it| self.is_narrow() && it.scale > 0.0);
         let Quantization { scale, zero_point } =
             steps.unwrap_or(Quantization { scale: 1.0, zero_point: 0 });

@@ -8,7 +8,9 @@ use crate::import::tflite::schema::{GatherOptions, StridedSliceOptions};
 use crate::import::view::{Axis, Lowered, View, ensure, misfit};
 
 pub fn slice(op: &mut Context<'_, '_>) -> Lowered {
-    let ((mut input, output), firsts, lengths) = (op.ends()?, op.integers(1)?, op.integers(2)?);
+    let (mut input, output) = op.ends()?;
+    let firsts = op.integers(1)?;
+    let lengths = op.integers(2)?;
     ensure([firsts.len(), lengths.len()] == [input.axes.len(); 2], &misfit())?;
     for (axis, (first, length)) in firsts.into_iter().zip(lengths).enumerate() {
         let length = if length == -1 { input.axes[axis].length - first } else { length };
@@ -18,8 +20,11 @@ pub fn slice(op: &mut Context<'_, '_>) -> Lowered {
 }
 
 pub fn strided_slice(op: &mut Context<'_, '_>) -> Lowered {
-    let ((mut input, output), options) = (op.ends()?, op.options::<StridedSliceOptions>(32)?);
-    let (begins, ends, steps) = (op.integers(1)?, op.integers(2)?, op.integers(3)?);
+    let (mut input, output) = op.ends()?;
+    let options = op.options::<StridedSliceOptions>(32)?;
+    let begins = op.integers(1)?;
+    let ends = op.integers(2)?;
+    let steps = op.integers(3)?;
     ensure(begins.len() <= 32 && [ends.len(), steps.len()] == [begins.len(); 2], &misfit())?;
     let has = |mask: i32, entry: usize| mask >> entry & 1 == 1;
     let takes_axis =
@@ -34,7 +39,8 @@ pub fn strided_slice(op: &mut Context<'_, '_>) -> Lowered {
         if !takes_axis(&entry) {
             continue;
         }
-        let (length, step) = (input.axes.get(axis).ok_or_else(misfit)?.length, steps[entry]);
+        let length = input.axes.get(axis).ok_or_else(misfit)?.length;
+        let step = steps[entry];
         ensure(step != 0, "it has a stride of 0")?;
         let [from, to] = if step > 0 { [0, length] } else { [length - 1, -1] };
         let resolve =
@@ -65,13 +71,16 @@ pub fn reverse(op: &mut Context<'_, '_>) -> Lowered {
 }
 
 pub fn gather(op: &mut Context<'_, '_>) -> Lowered {
-    let ((input, output), indices) = (op.ends()?, op.input(1)?.view);
+    let (input, output) = op.ends()?;
+    let indices = op.input(1)?.view;
     let options = op.options::<GatherOptions>(23)?;
-    let (axis, batch_axes) = (input.axis(options.axis().into())?, i64::from(options.batch_dims()));
+    let axis = input.axis(options.axis().into())?;
+    let batch_axes = i64::from(options.batch_dims());
     let batch_axes = if batch_axes < 0 { indices.axis(batch_axes)? } else { batch_axes as usize };
     ensure(batch_axes <= axis.min(indices.axes.len()), &misfit())?;
 
-    let (shape, product) = (input.shape(), |lengths: &[i64]| lengths.iter().product::<i64>());
+    let shape = input.shape();
+    let product = |lengths: &[i64]| lengths.iter().product::<i64>();
     let [batch, outer, inner] =
         [&shape[..batch_axes], &shape[batch_axes..axis], &shape[axis + 1..]].map(product);
     let picks = product(&indices.shape()[batch_axes..]);
@@ -82,11 +91,13 @@ pub fn gather(op: &mut Context<'_, '_>) -> Lowered {
 }
 
 pub fn gather_nd(op: &mut Context<'_, '_>) -> Lowered {
-    let ((input, output), indices) = (op.ends()?, op.input(1)?.view);
+    let (input, output) = op.ends()?;
+    let indices = op.input(1)?.view;
     let shape = indices.shape();
     let (&depth, picks) = shape.split_last().ok_or_else(misfit)?;
     let (chosen, rest) = input.axes.split_at_checked(depth as usize).ok_or_else(misfit)?;
-    let (picks, inner) = (picks.iter().product(), rest.iter().map(|axis| axis.length).product());
+    let picks = picks.iter().product();
+    let inner = rest.iter().map(|axis| axis.length).product();
     let rest = input.with_axes([Axis { length: inner, stride: input.element.width() as i64 }]);
     let indices = indices.reshape(&[picks, depth])?.arrange([Some(0), None]);
     pick(op, &output.reshape(&[picks, inner])?, &rest, chosen, &indices)

@@ -39,12 +39,14 @@ pub fn tile(op: &mut Context<'_, '_>) -> Lowered {
 }
 
 pub fn pad(op: &mut Context<'_, '_>) -> Lowered {
-    let (input, output) = (op.input(0)?.view, op.output(0)?);
+    let input = op.input(0)?.view;
+    let output = op.output(0)?;
     let value = match op.has_input(2) {
         true => op.input(2)?.view.reshape(&[])?,
         false => op.scalar(&input, output.centred().zero_point.into())?,
     };
-    let (amounts, mut rest) = (op.integers(1)?, output.view);
+    let amounts = op.integers(1)?;
+    let mut rest = output.view;
     ensure(amounts.len() == 2 * input.axes.len(), &misfit())?;
     ensure(rest.axes.len() == input.axes.len(), &misfit())?;
     // Each axis in turn gives up its two borders, and the middle is left.
@@ -60,7 +62,8 @@ pub fn pad(op: &mut Context<'_, '_>) -> Lowered {
 }
 
 pub fn concatenate(op: &mut Context<'_, '_>) -> Lowered {
-    let (options, output) = (op.options::<ConcatenationOptions>(10)?, op.output(0)?);
+    let options = op.options::<ConcatenationOptions>(10)?;
+    let output = op.output(0)?;
     ensure(options.activation() == 0, "it has a fused activation")?;
     let pieces = (0..op.operator.inputs.len()).map(|number| Ok(op.input(number)?.view));
     let pieces = pieces.collect::<Lowered<Vec<_>>>()?;
@@ -69,7 +72,8 @@ pub fn concatenate(op: &mut Context<'_, '_>) -> Lowered {
 }
 
 pub fn split(op: &mut Context<'_, '_>, data_input: usize, axis_input: usize) -> Lowered {
-    let (whole, axis) = (op.input(data_input)?.view, op.integer(axis_input)?);
+    let whole = op.input(data_input)?.view;
+    let axis = op.integer(axis_input)?;
     let pieces = (0..op.operator.outputs.len()).map(|number| Ok(op.output(number)?.view));
     let pieces = pieces.collect::<Lowered<Vec<_>>>()?;
     let places = cut(&whole, axis, &pieces)?;
@@ -78,7 +82,8 @@ pub fn split(op: &mut Context<'_, '_>, data_input: usize, axis_input: usize) -> 
 
 /// The place of each piece in the whole.
 fn cut(whole: &View, axis: i64, pieces: &[View]) -> Lowered<Vec<View>> {
-    let (axis, mut end) = (whole.axis(axis)?, 0);
+    let axis = whole.axis(axis)?;
+    let mut end = 0;
     let places = pieces.iter().map(|piece| {
         let length = piece.axes.get(axis).ok_or_else(misfit)?.length;
         end += length;
@@ -90,16 +95,19 @@ fn cut(whole: &View, axis: i64, pieces: &[View]) -> Lowered<Vec<View>> {
 }
 
 pub fn pack(op: &mut Context<'_, '_>) -> Lowered {
-    let (whole, axis) = (op.output(0)?.view, op.options::<PackOptions>(59)?.axis());
+    let whole = op.output(0)?.view;
+    let axis = op.options::<PackOptions>(59)?.axis();
     for (number, layer) in layers(&whole, axis, op.operator.inputs.len())?.enumerate() {
-        let (layer, piece) = (layer?, op.input(number)?.view);
+        let layer = layer?;
+        let piece = op.input(number)?.view;
         op.copy(&layer, &piece.reshape(&layer.shape())?)?;
     }
     Ok(())
 }
 
 pub fn unpack(op: &mut Context<'_, '_>) -> Lowered {
-    let (whole, axis) = (op.input(0)?.view, op.options::<PackOptions>(64)?.axis());
+    let whole = op.input(0)?.view;
+    let axis = op.options::<PackOptions>(64)?.axis();
     for (number, layer) in layers(&whole, axis, op.operator.outputs.len())?.enumerate() {
         let piece = op.output(number)?.view;
         fill(op, &piece, &layer?)?;
@@ -108,7 +116,8 @@ pub fn unpack(op: &mut Context<'_, '_>) -> Lowered {
 }
 
 fn layers(whole: &View, axis: i32, count: usize) -> Lowered<impl Iterator<Item = Lowered<View>>> {
-    let (axis, count) = (whole.axis(axis.into())?, count as i64);
+    let axis = whole.axis(axis.into())?;
+    let count = count as i64;
     ensure(whole.axes[axis].length == count, &misfit())?;
     Ok((0..count).map(move |layer| whole.slice(axis, layer, 1, 1)))
 }
@@ -127,7 +136,8 @@ pub fn space_to_depth(op: &mut Context<'_, '_>) -> Lowered {
 
 /// Both, with the axes: batch, block row, row in the block, block column, column in it, channel.
 fn blocks(deep: &View, wide: &View, side: i32) -> Lowered<(View, View)> {
-    let ([batch, rows, columns, _], [.., depth]) = (deep.dimensions()?, wide.dimensions::<4>()?);
+    let [batch, rows, columns, _] = deep.dimensions()?;
+    let [.., depth] = wide.dimensions::<4>()?;
     let side = i64::from(side);
     let deep =
         deep.reshape(&[batch, rows, columns, side, side, depth])?.arrange([0, 1, 3, 2, 4, 5]);

@@ -68,7 +68,9 @@ struct Product {
 
 impl Product {
     fn new(op: &mut Context<'_, '_>, form: Form, bounds: Bounds) -> Lowered<Self> {
-        let (output, data, weights) = (op.output(0)?, op.input(form.data)?, op.input(1)?);
+        let output = op.output(0)?;
+        let data = op.input(form.data)?;
+        let weights = op.input(1)?;
         ensure_alike(&[&output, &data, &weights])?;
         let operation = form.operation(op, data.view.element)?;
         let has_bias = op.has_input(form.bias);
@@ -100,7 +102,8 @@ impl Product {
         data: &View,
         weights: &View,
     ) -> Lowered {
-        let (outer, mut primitive) = (output.axes.len(), self.primitive);
+        let outer = output.axes.len();
+        let mut primitive = self.primitive;
         let summed = &data.shape()[outer..];
         primitive.inner = summed.len() as u8;
         let extended = |view: &View| {
@@ -123,8 +126,8 @@ impl Product {
                 &format!("its weights are {}", element.name()),
             )?,
         }
-        let ([batch, rows, columns, _], [groups, _, _, each, _]) =
-            (self.output.dimensions()?, self.weights.dimensions()?);
+        let [batch, rows, columns, _] = self.output.dimensions()?;
+        let [groups, _, _, each, _] = self.weights.dimensions()?;
         self.output = self.output.reshape(&[batch, rows, columns, groups, each])?;
         if self.channels.count() > 1 {
             ensure(self.channels.count() == groups * each, &misfit())?;
@@ -152,8 +155,8 @@ impl Product {
 
     /// For weights with the axes output, row, column, channel.
     fn grouped(mut self) -> Lowered<Self> {
-        let ([batch, rows, columns, depth], [outputs, height, width, channels]) =
-            (self.data.dimensions()?, self.weights.dimensions()?);
+        let [batch, rows, columns, depth] = self.data.dimensions()?;
+        let [outputs, height, width, channels] = self.weights.dimensions()?;
         let groups = depth.checked_div(channels).filter(|&groups| groups > 0).ok_or_else(misfit)?;
         self.data = self.data.reshape(&[batch, rows, columns, groups, channels])?;
         let weights = self.weights.reshape(&[groups, outputs / groups, height, width, channels])?;
@@ -238,8 +241,8 @@ pub fn convolution(op: &mut Context<'_, '_>) -> Lowered {
     // TensorFlow Lite Micro ignores such a zero point, and LiteRT refuses it.
     ensure(is_legacy || !has_weight_offset(op)?, "its signed weights have a zero point")?;
     let product = Product::new(op, form, activation(options.activation())?)?.grouped()?;
-    let (strides, dilations) =
-        ([options.stride_y(), options.stride_x()], [options.dilation_y(), options.dilation_x()]);
+    let strides = [options.stride_y(), options.stride_x()];
+    let dilations = [options.dilation_y(), options.dilation_x()];
     let windows = product.windows(strides, dilations, options.padding());
     product.convolve(op, windows)
 }
@@ -249,14 +252,14 @@ pub fn depthwise(op: &mut Context<'_, '_>) -> Lowered {
     let is_legacy = op.input(0)?.view.element == Element::Uint8;
     let form = Form { has_short_product: is_legacy, ..DATA_FIRST };
     let mut product = Product::new(op, form, activation(options.activation())?)?;
-    let ([batch, rows, columns, depth], [_, height, width, outputs]) =
-        (product.data.dimensions()?, product.weights.dimensions()?);
+    let [batch, rows, columns, depth] = product.data.dimensions()?;
+    let [_, height, width, outputs] = product.weights.dimensions()?;
     let each = outputs.checked_div(depth).ok_or_else(misfit)?;
     product.data = product.data.reshape(&[batch, rows, columns, depth, 1])?;
     product.weights =
         product.weights.reshape(&[height, width, depth, each, 1])?.arrange([2, 0, 1, 3, 4]);
-    let (strides, dilations) =
-        ([options.stride_y(), options.stride_x()], [options.dilation_y(), options.dilation_x()]);
+    let strides = [options.stride_y(), options.stride_x()];
+    let dilations = [options.dilation_y(), options.dilation_x()];
     let windows = product.windows(strides, dilations, options.padding());
     product.convolve(op, windows)
 }

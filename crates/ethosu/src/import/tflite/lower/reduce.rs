@@ -9,12 +9,16 @@ use crate::import::tflite::schema::{FloatOption, PoolOptions};
 use crate::import::view::{Lowered, ensure, misfit};
 
 pub fn pool(op: &mut Context<'_, '_>, operation: Operation) -> Lowered {
-    let (options, input, output) = (op.options::<PoolOptions>(5)?, op.input(0)?, op.output(0)?);
+    let options = op.options::<PoolOptions>(5)?;
+    let input = op.input(0)?;
+    let output = op.output(0)?;
     ensure_alike(&[&input, &output])?;
     let mut primitive = output.written_by(operation, activation(options.activation())?, &[]);
     primitive.inner = 2;
-    let (input, output) = (input.view, output.view);
-    let (from, to) = (input.dimensions::<4>()?, output.dimensions::<4>()?);
+    let input = input.view;
+    let output = output.view;
+    let from = input.dimensions::<4>()?;
+    let to = output.dimensions::<4>()?;
     ensure([from[0], from[3]] == [to[0], to[3]], &misfit())?;
     let windows = [(options.height(), options.stride_y()), (options.width(), options.stride_x())]
         .map(|(taps, stride)| Window::new(taps.into(), stride, 1, options.padding()));
@@ -27,7 +31,8 @@ pub fn pool(op: &mut Context<'_, '_>, operation: Operation) -> Lowered {
 }
 
 pub fn over_axes(op: &mut Context<'_, '_>, operation: Operation) -> Lowered {
-    let (input, output) = (op.input(0)?, op.output(0)?);
+    let input = op.input(0)?;
+    let output = op.output(0)?;
     let named = op.integers(1)?.into_iter().map(|axis| input.view.axis(axis));
     let named = named.collect::<Lowered<std::collections::HashSet<_>>>()?;
     let (reduced, kept): (Vec<_>, Vec<_>) =
@@ -63,11 +68,13 @@ fn divided(Scale { multiplier, shift }: Scale, count: i64) -> Scale {
 }
 
 pub fn softmax(op: &mut Context<'_, '_>) -> Lowered {
-    let (beta, input, output) =
-        (op.options::<FloatOption>(9)?.value(), op.input(0)?, op.output(0)?);
+    let beta = op.options::<FloatOption>(9)?.value();
+    let input = op.input(0)?;
+    let output = op.output(0)?;
     ensure_alike(&[&input, &output])?;
     ensure(!input.view.axes.is_empty(), &misfit())?;
-    let (from, mut to) = (&input.view, output.view.reshape(&input.view.shape())?);
+    let from = &input.view;
+    let mut to = output.view.reshape(&input.view.shape())?;
     let (mut primitive, tables) = match from.element {
         Element::Float32 => {
             let mut primitive = output.written_by(Operation::Softmax, UNBOUNDED, &[]);

@@ -27,8 +27,9 @@ pub fn nearest(op: &mut Context<'_, '_>) -> Lowered {
 }
 
 pub fn bilinear(op: &mut Context<'_, '_>) -> Lowered {
-    let (options, input, output) =
-        (op.options::<BilinearOptions>(15)?, op.input(0)?, op.output(0)?);
+    let options = op.options::<BilinearOptions>(15)?;
+    let input = op.input(0)?;
+    let output = op.output(0)?;
     let flags = (options.aligns_corners(), options.has_half_pixels());
     ensure_alike(&[&input, &output])?;
     match input.view.element {
@@ -47,7 +48,8 @@ fn resample<const WORDS: usize>(
     sample: impl Fn(Sampling, i64) -> [i32; WORDS],
 ) -> Lowered {
     let (input, output) = op.ends()?;
-    let (from, to) = (input.dimensions::<4>()?, output.dimensions::<4>()?);
+    let from = input.dimensions::<4>()?;
+    let to = output.dimensions::<4>()?;
     ensure([from[0], from[3]] == [to[0], to[3]] && input.count() > 0, &misfit())?;
     let mut table = |axis: usize| {
         let sampling = Sampling { from: from[axis], to: to[axis], aligns_corners, has_half_pixels };
@@ -60,7 +62,8 @@ fn resample<const WORDS: usize>(
         )?;
         Lowered::Ok(table.arrange((axis..4).map(|own| (own == axis).then_some(0))))
     };
-    let (rows, columns) = (table(1)?, table(2)?);
+    let rows = table(1)?;
+    let columns = table(2)?;
     let primitive = choosing(Primitive::new(operation), &input.axes[1..3])?;
     op.emit(primitive, &[&output, &input.arrange([Some(0), None, None, Some(3)]), &rows, &columns])
 }

@@ -94,7 +94,8 @@ pub fn softmax_exponentials(step: f64) -> impl Iterator<Item = i32> {
 /// Each is moved to halve the error of interpolating up to the next.
 pub fn interpolated(step: f32, zero: i32, function: fn(f32) -> f32) -> impl Iterator<Item = i16> {
     let ends = |step: f32, zero: i32| [-32768, 32767].map(|end| step * (end - zero) as f32);
-    let ([first, last], [low, high]) = (ends(step, zero), ends(2.0 / 65535.0, 0));
+    let [first, last] = ends(step, zero);
+    let [low, high] = ends(2.0 / 65535.0, 0);
     let stretch = (last - first) / 512.0;
     let level = move |x: f32| function(x) * (65536.0 / (high - low));
     let sample = move |index: u16| {

@@ -10,7 +10,8 @@ use crate::sim::sigmoid::TABLE as SIGMOID_TABLE;
 
 /// The input and the output, each as one row.
 pub fn rows(op: &mut Context<'_, '_>) -> Lowered<(Value, Value)> {
-    let (mut input, mut output) = (op.input(0)?, op.output(0)?);
+    let mut input = op.input(0)?;
+    let mut output = op.output(0)?;
     output.view = output.view.flat();
     input.view = input.view.reshape(&output.view.shape())?;
     Ok((input, output))
@@ -77,7 +78,8 @@ pub fn relu6(op: &mut Context<'_, '_>) -> Lowered {
 
 /// `operation` is the logistic function or the hyperbolic tangent.
 pub fn sigmoid(op: &mut Context<'_, '_>, operation: Operation) -> Lowered {
-    let ((input, output), is_tanh) = (rows(op)?, operation == Operation::Tanh);
+    let (input, output) = rows(op)?;
+    let is_tanh = operation == Operation::Tanh;
     match [input.view.element, output.view.element] {
         [Element::Int8, Element::Int8] => {
             let scale = input.scale()?;
@@ -100,7 +102,8 @@ pub fn hard_swish(op: &mut Context<'_, '_>) -> Lowered {
     if input.view.element.width() > 1 || output.view.element != input.view.element {
         return of_floats(op, Operation::HardSwish);
     }
-    let (from, to) = (input.scale()?, output.quantization()?);
+    let from = input.scale()?;
+    let to = output.quantization()?;
     look_up(op, &input, &output, |x| {
         tables::hard_swish(x, from, to.scale).saturating_add(to.zero_point)
     })
@@ -113,7 +116,8 @@ fn look_up(
     output: &Value,
     function: impl Fn(i32) -> i32,
 ) -> Lowered {
-    let ([low, high], zero_point) = (output.clamp(UNBOUNDED), input.quantization()?.zero_point);
+    let [low, high] = output.clamp(UNBOUNDED);
+    let zero_point = input.quantization()?.zero_point;
     ensure((low..=high).contains(&zero_point), "its zero point is out of range")?;
     let entries = (low..=high).map(|stored| function(stored - zero_point).clamp(low, high) as u8);
     let table = op.table(output.view.element, 256, entries.collect())?;

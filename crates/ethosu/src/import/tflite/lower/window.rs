@@ -26,7 +26,8 @@ pub struct Piece {
 
 impl Window {
     pub fn new(taps: i64, stride: i32, dilation: i32, padding: i8) -> Self {
-        let (stride, dilation) = (stride.into(), dilation.into());
+        let stride = stride.into();
+        let dilation = dilation.into();
         Self { taps, stride, dilation, is_padded: padding == 0, is_transposed: false }
     }
 
@@ -51,7 +52,8 @@ impl Window {
             let origin = output * stride - self.padding(inputs);
             let first = ceiling(-origin, dilation).max(0);
             let count = (ceiling(inputs - origin, dilation).min(taps) - first).max(0);
-            let (first_input, input_steps) = (origin + first * dilation, [stride, dilation]);
+            let first_input = origin + first * dilation;
+            let input_steps = [stride, dilation];
             Piece { outputs: [output, 1, 1], taps: [first, count, 1], first_input, input_steps }
         }
     }
@@ -81,13 +83,15 @@ pub fn each_piece(
     mut emit: impl FnMut(&mut Context<'_, '_>, [Piece; 2]) -> Lowered,
 ) -> Lowered {
     let mut pieces = |axis: usize| {
-        let (window, outputs) = (windows[axis - 1], output.axes[axis].length);
+        let window = windows[axis - 1];
+        let outputs = output.axes[axis].length;
         let is_positive = window.taps.min(window.stride).min(window.dilation) > 0;
         ensure(is_positive, "its window or a stride is empty")?;
         op.storage.spend(outputs as u64 * size_of::<Piece>() as u64)?;
         Lowered::Ok(window.pieces(input.axes[axis].length, outputs))
     };
-    let (rows, columns) = (pieces(1)?, pieces(2)?);
+    let rows = pieces(1)?;
+    let columns = pieces(2)?;
     op.storage.spend(rows.len() as u64 * columns.len() as u64)?;
     rows.iter().try_for_each(|&row| columns.iter().try_for_each(|&column| emit(op, [row, column])))
 }

@@ -10,7 +10,8 @@ use crate::stream::operation::{
 use crate::stream::{Cause, Element, FeatureMap, Memory, Shape, Span, Storage};
 
 pub fn read(registers: &Registers, opcode: Opcode) -> Result<Compute, Cause> {
-    let (reader, mode) = (U85(registers), |field| registers.mode(opcode, field));
+    let reader = U85(registers);
+    let mode = |field| registers.mode(opcode, field);
     let (kind, mode) = match opcode {
         Opcode::Pool => (Kind::Pool(reader.pool()?), mode(own::POOL_MODE)?),
         Opcode::Elementwise => {
@@ -28,7 +29,8 @@ struct U85<'a>(&'a Registers);
 impl U85<'_> {
     fn compute(&self, kind: Kind, mode: &'static str) -> Result<Compute, Cause> {
         let Self(registers) = self;
-        let (shape, window) = (registers.ofm_shape(), registers.window(&kind)?);
+        let shape = registers.ofm_shape();
+        let window = registers.window(&kind)?;
         let accumulates = !matches!(kind, Kind::Elementwise(_) | Kind::Resize(_));
         let start = match accumulates {
             true => registers.choose(
@@ -81,8 +83,8 @@ impl U85<'_> {
     }
 
     fn unconfirmed(&self, compute: &Compute, accumulates: bool) -> Option<&'static str> {
-        let (Self(registers), Compute { kind, ofm, output, start, arrangement, .. }) =
-            (self, compute);
+        let Self(registers) = self;
+        let Compute { kind, ofm, output, start, arrangement, .. } = compute;
         let has_no_output = accumulates && registers.is_set(AccFormat, own::NO_OUTPUT);
         let rounding = registers.get(OfmScale, own::OFM_ROUNDING);
         let is_turned = *arrangement != Arrangement::PLAIN;
@@ -231,7 +233,8 @@ impl U85<'_> {
         let Self(registers) = self;
         let [fast, sparse] =
             [own::IS_FAST, own::IS_SPARSE].map(|it| registers.is_set(WeightFormat, it));
-        let (macs, micro_block_depth) = (registers.npu.macs(), self.micro_block()?.depth);
+        let macs = registers.npu.macs();
+        let micro_block_depth = self.micro_block()?.depth;
         if depthwise && (fast || sparse) {
             return Err(registers.undefined(WeightFormat));
         }

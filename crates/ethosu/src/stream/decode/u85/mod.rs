@@ -46,7 +46,8 @@ impl Decoder {
         // Vela sets every register anew after a target, so each stretch can be read on its own.
         if !self.targets.is_empty() && self.targets.contains(&command.offset) {
             self.in_use.iter().for_each(|&code| self.registers.forget(code));
-            (self.chained, self.kept) = ([None; 8], None);
+            self.chained = [None; 8];
+            self.kept = None;
         }
         let opcode = Opcode::from_code(command.code).ok_or_else(|| no_command(command))?;
         self.registers.set(command);

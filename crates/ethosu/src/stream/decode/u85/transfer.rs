@@ -9,7 +9,8 @@ const SELECTOR: usize = 0xF07;
 
 pub fn read(registers: &Registers) -> Result<Transfer, Cause> {
     let dimensions = registers.choose(DmaSrcRegion, field::DMA_DIMENSIONS, &[1, 2, 3])?;
-    let (has_planes, has_rows) = (dimensions == 3, dimensions > 1);
+    let has_planes = dimensions == 3;
+    let has_rows = dimensions > 1;
     let count = |is_used, register| match is_used {
         true if registers.value(register) == 0 => Err(registers.undefined(register)),
         true => Ok(registers.value(register) as u64),
