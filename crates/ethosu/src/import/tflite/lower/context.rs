@@ -19,17 +19,18 @@ pub struct Context<'a, 'f> {
     pub primitives: Vec<Primitive>,
 }
 
-/// A view, with the real value of one step if it has one.
+/// A tensor's elements, with its scale and zero point if it has them.
 pub struct Value {
     pub view: View,
     quantization: Option<Quantization>,
 }
 
-/// The real bounds of a result.
+/// The least and the greatest result, as real numbers.
 pub type Bounds = [f32; 2];
 pub const UNBOUNDED: Bounds = [f32::NEG_INFINITY, f32::INFINITY];
 
 impl<'f> Context<'_, 'f> {
+    /// The operator's options. `type_number` is one of [`super::options_type`].
     pub fn options<T: Follow<'f> + Verifiable>(&self, type_number: u8) -> Lowered<T::Inner> {
         file::options::<T>(self.table, type_number).map_err(|_| "its options are damaged".into())
     }
@@ -38,6 +39,7 @@ impl<'f> Context<'_, 'f> {
         self.index(number).is_ok()
     }
 
+    /// The tensor that is the operator's input with this number.
     pub fn index(&self, input: usize) -> Lowered<usize> {
         let index = self.operator.inputs.get(input).copied().flatten();
         index.ok_or_else(|| format!("it lacks input {input}"))
@@ -79,15 +81,17 @@ impl<'f> Context<'_, 'f> {
         let index = self.index(input)?;
         ensure(self.file.tensors.get(index).sparsity().is_none(), "a constant is sparse")?;
         let tensor = &self.tensors[index];
-        let data = self.file.data(index).unwrap_or_default();
-        let data = usize::try_from(tensor.bytes()).ok().and_then(|bytes| data.get(..bytes));
+        let buffer = self.file.data(index).unwrap_or_default();
+        let data = usize::try_from(tensor.bytes()).ok().and_then(|bytes| buffer.get(..bytes));
         let data = data.ok_or_else(|| format!("input {input} is not a constant"))?;
         self.storage.spend(data.len() as u64)?;
-        let numbers = tensor.dtype.numbers(data);
-        Ok(numbers.ok_or_else(|| format!("it works on {}", tensor.dtype.name()))?.collect())
+        match tensor.dtype.numbers(data) {
+            Some(numbers) => Ok(numbers.collect()),
+            None => Err(format!("it works on {}", tensor.dtype.name())),
+        }
     }
 
-    /// Those of a list of axes or of positions on them. Any that is past 32 bits is cut to that.
+    /// The values of a constant list of axes or positions. They saturate at 32 bits.
     pub fn integers(&mut self, input: usize) -> Lowered<Vec<i64>> {
         Ok(self.numbers(input)?.into_iter().map(|number| (number as i32).into()).collect())
     }
@@ -99,19 +103,21 @@ impl<'f> Context<'_, 'f> {
         }
     }
 
-    /// A constant made of these words, with one axis for its `rows`.
-    pub fn table(&mut self, element: Element, rows: usize, words: Vec<u8>) -> Lowered<View> {
-        let row = (words.len() / rows.max(1) / element.width()) as i64;
-        let Location { region, offset } = self.storage.constant(words.into())?;
-        Ok(View::dense(region, offset, element, &[rows as i64, row])?.arrange([0]))
+    /// Stores `bytes` as a constant of equal rows. The view steps from the first element of one
+    /// row to that of the next.
+    pub fn table(&mut self, element: Element, rows: usize, bytes: Vec<u8>) -> Lowered<View> {
+        let row_length = (bytes.len() / rows.max(1) / element.width()) as i64;
+        let Location { region, offset } = self.storage.constant(bytes.into())?;
+        Ok(View::dense(region, offset, element, &[rows as i64, row_length])?.arrange([0]))
     }
 
-    /// One element like those of `like`.
+    /// Stores one constant with these bits, and of the same type as `like`.
     pub fn scalar(&mut self, like: &View, bits: i64) -> Lowered<View> {
         self.table(like.element, 1, bits.to_le_bytes()[..like.element.width()].into())
     }
 
-    /// Each view is repeated as need be to get the shape of the first.
+    /// Adds the primitives that run `template` over `views`. The first view is the output, and the
+    /// others are broadcast to its shape.
     pub fn emit(&mut self, template: Primitive, views: &[&View]) -> Lowered {
         let shape = views[0].shape();
         let views = views.iter().map(|view| view.broadcast(&shape)).collect::<Lowered<Vec<_>>>()?;
@@ -138,7 +144,7 @@ impl Value {
     }
 
     pub fn quantization(&self) -> Lowered<Quantization> {
-        let quantization = self.quantization.filter(|it| it.scale > 0.0);
+        let quantization = self.quantization.filter(|quantization| quantization.scale > 0.0);
         quantization.ok_or_else(|| "a tensor has no single scale".into())
     }
 
@@ -146,15 +152,22 @@ impl Value {
         Ok(self.quantization()?.scale)
     }
 
-    /// The view whose integers count steps from the real zero.
+    /// The factor that turns a count of its steps into a count of the steps of `output`.
+    pub fn scale_to(&self, output: &Self) -> Lowered<Scale> {
+        Ok(Scale::of(f64::from(self.scale()?) / f64::from(output.scale()?)))
+    }
+
+    /// The view with its zero point, so that a primitive counts steps from the real zero.
     pub fn centred(&self) -> View {
         let mut view = self.view.clone();
-        view.zero_point =
-            self.quantization.filter(|_| !self.is_float()).map_or(0, |it| it.zero_point);
+        view.zero_point = match self.quantization {
+            Some(quantization) if !self.is_float() => quantization.zero_point,
+            _ => 0,
+        };
         view
     }
 
-    /// Whether it has 8 or 16 bits, in which arithmetic is on scaled values.
+    /// Whether it has 8 or 16 bits. Arithmetic on such tensors takes their scales into account.
     pub fn is_narrow(&self) -> bool {
         self.view.element.width() <= 2
     }
@@ -167,6 +180,7 @@ impl Value {
         primitive
     }
 
+    /// The least and the greatest stored value within `bounds`. For floats, their bits.
     pub fn clamp(&self, bounds: Bounds) -> [i32; 2] {
         if self.is_float() {
             return bounds.map(|bound| bound.to_bits().cast_signed());
@@ -175,21 +189,28 @@ impl Value {
         let (low, high) = range.unwrap_or((i64::MIN, i64::MAX));
         let low = low.max(i32::MIN.into());
         let high = high.min(i32::MAX.into());
-        let steps = self.quantization.filter(|it| self.is_narrow() && it.scale > 0.0);
-        let Quantization { scale, zero_point } =
-            steps.unwrap_or(Quantization { scale: 1.0, zero_point: 0 });
+        let Quantization { scale, zero_point } = match self.quantization() {
+            Ok(quantization) if self.is_narrow() => quantization,
+            _ => Quantization { scale: 1.0, zero_point: 0 },
+        };
         let stored = |real: f32| ((real / scale).round() as i64).saturating_add(zero_point.into());
         bounds.map(|bound| stored(bound).clamp(low, high) as i32)
     }
 }
 
+/// The values of `ActivationFunctionType` in TensorFlow Lite's schema.
+pub const NO_ACTIVATION: i8 = 0;
+const RELU: i8 = 1;
+const RELU_N1_TO_1: i8 = 2;
+const RELU6: i8 = 3;
+
 /// The bounds of a fused activation function.
 pub fn activation(code: i8) -> Lowered<Bounds> {
     match code {
-        0 => Ok([f32::MIN, f32::MAX]),
-        1 => Ok([0.0, f32::MAX]),
-        2 => Ok([-1.0, 1.0]),
-        3 => Ok([0.0, 6.0]),
+        NO_ACTIVATION => Ok([f32::MIN, f32::MAX]),
+        RELU => Ok([0.0, f32::MAX]),
+        RELU_N1_TO_1 => Ok([-1.0, 1.0]),
+        RELU6 => Ok([0.0, 6.0]),
         _ => Err("its fused activation is not a ReLU".into()),
     }
 }

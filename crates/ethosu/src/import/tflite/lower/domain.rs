@@ -10,16 +10,16 @@ use crate::graph::{Quantization, Tensor};
 use crate::import::tflite::schema::Builtin;
 use crate::import::view::{Lowered, ensure};
 
-/// How far from the prescribed one the interpreters let the scale of a probability be, as a share.
+/// The relative error that the interpreters allow in an output scale that the operator prescribes.
 const SCALE_TOLERANCE: f32 = 0.001;
 
-/// For an operator that has been lowered.
+/// Fails if no interpreter computes this operator for its types and quantisation. The operator must
+/// have been lowered already.
 pub fn check(code: Builtin, op: &Context<'_, '_>) -> Lowered {
     let inputs = data_inputs(code, op);
     let outputs = Vec::from_iter(op.operator.outputs.iter().map(|&index| &op.tensors[index]));
-    let (Some(first_input), Some(first_output)) = (inputs.first(), outputs.first()) else {
-        return Ok(());
-    };
+    let Some(first_input) = inputs.first() else { return Ok(()) };
+    let Some(first_output) = outputs.first() else { return Ok(()) };
     // An operator joins several inputs or makes several outputs, and never does both.
     inputs.iter().try_for_each(|input| check_pair(code, input, first_output))?;
     outputs.iter().try_for_each(|output| check_pair(code, first_input, output))?;
@@ -86,7 +86,7 @@ fn check_zero_points(code: Builtin, input: &Tensor, output: &Tensor) -> Lowered 
     ensure(!is_misread, "an int16 tensor has a zero point other than 0")
 }
 
-/// These move stored values, and their kernels refuse to move them to another scale.
+/// These operators only move stored values, so their kernels refuse an output of another scale.
 fn check_same_quantization(code: Builtin, input: &Tensor, output: &Tensor) -> Lowered {
     let must_agree = match code {
         Builtin::CONCATENATION | Builtin::PADV2 => [DType::Int8, DType::Uint8].as_slice(),
@@ -98,7 +98,7 @@ fn check_same_quantization(code: Builtin, input: &Tensor, output: &Tensor) -> Lo
     ensure(!differs, "an input and its output differ in scale or zero point")
 }
 
-/// These fill their type's range, whatever the file says that a step of the output is worth.
+/// These operators fill the range of their output's type, whatever scale the file gives it.
 fn check_prescribed_quantization(code: Builtin, output: &Tensor) -> Lowered {
     let Some(Quantization { scale, zero_point }) = output.quantization else { return Ok(()) };
     let has_steps = |steps: f32| (scale * steps - 1.0).abs() <= SCALE_TOLERANCE;

@@ -1,12 +1,14 @@
 //! TensorFlow Lite's operators as primitives, with the arithmetic of its reference kernels.
 //!
-//! Those work out some multipliers in `f32` and others in `f64`, and so does this.
+//! The reference kernels work out some multipliers in `f32` and others in `f64`. This code makes
+//! the same choice each time, because the last bit of a result can depend on it.
 
 mod binary;
 mod context;
 mod domain;
 mod indexing;
 mod movement;
+mod options_type;
 mod products;
 mod reduce;
 mod resize;
@@ -33,8 +35,8 @@ fn lower_by_kind(code: Builtin, op: &mut Context<'_, '_>) -> Lowered {
         Builtin::CONCATENATION => movement::concatenate(op),
         Builtin::PACK => movement::pack(op),
         Builtin::UNPACK => movement::unpack(op),
-        Builtin::SPLIT => movement::split(op, 1, 0),
-        Builtin::SPLIT_V => movement::split(op, 0, 2),
+        Builtin::SPLIT => movement::split(op),
+        Builtin::SPLIT_V => movement::split_v(op),
         Builtin::DEPTH_TO_SPACE => movement::depth_to_space(op),
         Builtin::SPACE_TO_DEPTH => movement::space_to_depth(op),
         Builtin::BROADCAST_TO => movement::broadcast(op),
@@ -63,10 +65,10 @@ fn lower_by_kind(code: Builtin, op: &mut Context<'_, '_>) -> Lowered {
         Builtin::FLOOR => unary::of_floats(op, Operation::Floor),
         Builtin::EXP => unary::of_floats(op, Operation::Exp),
 
-        Builtin::ADD => binary::arithmetic(op, Operation::Add, 11),
-        Builtin::SUB => binary::arithmetic(op, Operation::Sub, 28),
-        Builtin::MUL => binary::arithmetic(op, Operation::Mul, 21),
-        Builtin::DIV => binary::arithmetic(op, Operation::Div, 29),
+        Builtin::ADD => binary::arithmetic(op, Operation::Add, options_type::ADD),
+        Builtin::SUB => binary::arithmetic(op, Operation::Sub, options_type::SUB),
+        Builtin::MUL => binary::arithmetic(op, Operation::Mul, options_type::MUL),
+        Builtin::DIV => binary::arithmetic(op, Operation::Div, options_type::DIV),
         Builtin::SQUARED_DIFFERENCE => binary::squared_difference(op),
         Builtin::FLOOR_DIV => binary::unscaled(op, Operation::FloorDiv),
         Builtin::MINIMUM => binary::unscaled(op, Operation::Min),

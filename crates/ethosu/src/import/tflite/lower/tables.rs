@@ -12,7 +12,7 @@ fn fraction(real: f64) -> i32 {
 /// `e^x` as a fraction, for an `x` that is not positive and has 4 or 5 whole bits.
 fn exponential(x: i32, whole_bits: u32) -> i32 {
     let quarter = 1 << (29 - whole_bits);
-    // `x` is this, between -1/4 and 0, less some quarters.
+    // Split `x` into `near`, which is between -1/4 and 0, less a whole number of quarters.
     let near = (x & (quarter - 1)) - quarter;
     let quarters = near.wrapping_sub(x) / quarter;
 
@@ -24,6 +24,7 @@ fn exponential(x: i32, whole_bits: u32) -> i32 {
     let centre = fraction((-0.125_f64).exp());
     let of_near = centre.wrapping_add(multiply(centre, terms));
 
+    // Each bit of `quarters` brings a constant factor.
     let bits = (0..whole_bits + 2).filter(|bit| quarters >> bit & 1 == 1);
     let factors = bits.map(|bit| fraction((f64::from(1 << bit) / -4.0).exp()));
     if x == 0 { i32::MAX } else { factors.fold(of_near, multiply) }
@@ -41,9 +42,9 @@ pub fn sigmoid(x: i32, step: f32, is_tanh: bool) -> i32 {
         return if x > 0 { 127 } else { -128 };
     }
     let x = scale.apply(x);
-    // Read with one more whole bit, it is doubled.
-    let ratio =
-        two_over_one_plus(exponential(x.wrapping_abs().wrapping_neg(), 4 + u32::from(is_tanh)));
+    // The tangent needs `e^(-2|x|)`. Reading the same bits with one more whole bit doubles them.
+    let whole_bits = 4 + u32::from(is_tanh);
+    let ratio = two_over_one_plus(exponential(x.wrapping_abs().wrapping_neg(), whole_bits));
     match (is_tanh, x.signum()) {
         (_, 0) => 0,
         (true, sign) => shift_right(sign * shift_left(ratio - (1 << 29), 2), 24),
@@ -52,15 +53,23 @@ pub fn sigmoid(x: i32, step: f32, is_tanh: bool) -> i32 {
     }
 }
 
-/// The multiplier and right shift that bring an int16 to units of 1/12288.
+/// The multiplier and the right shift that bring an int16 to the units of the sigmoid's table.
 pub fn sigmoid16_scale(step: f32, is_tanh: bool) -> Scale {
+    /// The reference's kernel counts in these fractions of 1.
+    const UNITS: f64 = 3.0 * 4096.0;
+    /// How near to a whole number the reference needs a logarithm to be, to see a power of two.
+    const LOG2_TOLERANCE: f32 = 1e-3;
+
+    // A step of 1/4096 needs only the factor 3. For the tangent, so does twice that step.
     let doublings = step.log2() + 12.0;
     let whole = doublings.round();
-    if (doublings - whole).abs() < 1e-3 && (whole == 0.0 || is_tanh && whole == 1.0) {
+    let is_power_of_two = (doublings - whole).abs() < LOG2_TOLERANCE;
+    if is_power_of_two && (whole == 0.0 || is_tanh && whole == 1.0) {
         return Scale { multiplier: 3 << whole as u32, shift: 0 };
     }
-    let multiplier = |shift: i32| f64::from(step) * 12288.0 * 2_f64.powi(shift);
-    let shift = (0..31).find(|&shift| multiplier(shift) > 32767.0 / 2.0).unwrap_or(31);
+    let multiplier = |shift: i32| f64::from(step) * UNITS * 2_f64.powi(shift);
+    let fills_int16 = |&shift: &i32| multiplier(shift) > f64::from(i16::MAX) / 2.0;
+    let shift = (0..31).find(fills_int16).unwrap_or(31);
     Scale { multiplier: multiplier(shift) as i32, shift: -shift }
 }
 
@@ -90,19 +99,23 @@ pub fn softmax_exponentials(step: f64) -> impl Iterator<Item = i32> {
     (0..256).map(move |distance| if distance <= radius(5, scale) { entry(distance) } else { 0 })
 }
 
-/// 513 samples of a function from -1 to 1, over the int16 values that have this step and zero.
-/// Each is moved to halve the error of interpolating up to the next.
+/// A table for linear interpolation: 513 samples of a function whose values lie from -1 to 1.
+/// They span the int16 inputs that have this `step` and this `zero` point.
 pub fn interpolated(step: f32, zero: i32, function: fn(f32) -> f32) -> impl Iterator<Item = i16> {
-    let ends = |step: f32, zero: i32| [-32768, 32767].map(|end| step * (end - zero) as f32);
-    let [first, last] = ends(step, zero);
-    let [low, high] = ends(2.0 / 65535.0, 0);
-    let stretch = (last - first) / 512.0;
+    const INTERVALS: u16 = 512;
+    let real_range = |step: f32, zero: i32| [-32768, 32767].map(|end| step * (end - zero) as f32);
+    let [first, last] = real_range(step, zero);
+    let [low, high] = real_range(2.0 / 65535.0, 0);
+    let interval = (last - first) / f32::from(INTERVALS);
     let level = move |x: f32| function(x) * (65536.0 / (high - low));
     let sample = move |index: u16| {
-        let [start, end] = [index, index + 1].map(|index| first + f32::from(index) * stretch);
-        let here = level(start).round();
-        let error = ((level(end) + here) / 2.0).round() - level(start + stretch / 2.0).round();
-        here - (error / 2.0).round()
+        let start = first + f32::from(index) * interval;
+        let end = first + f32::from(index + 1) * interval;
+        let at_start = level(start).round();
+        // The sample takes on half of the error that interpolation makes in mid-interval.
+        let interpolated_middle = ((level(end) + at_start) / 2.0).round();
+        let error = interpolated_middle - level(start + interval / 2.0).round();
+        at_start - (error / 2.0).round()
     };
-    (0..512).map(sample).chain([level(last).round()]).map(|entry| entry as i16)
+    (0..INTERVALS).map(sample).chain([level(last).round()]).map(|entry| entry as i16)
 }

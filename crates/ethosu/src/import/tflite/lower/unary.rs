@@ -24,7 +24,7 @@ pub fn quantize(op: &mut Context<'_, '_>) -> Lowered {
     if input.is_float() {
         primitive.parameters.set_extra(output.scale()?.to_bits());
     } else {
-        let scale = Scale::of(f64::from(input.scale()?) / f64::from(output.scale()?));
+        let scale = input.scale_to(&output)?;
         primitive = output.written_by(Operation::Requantize, UNBOUNDED, &[scale]);
     }
     op.emit(primitive, &[&output.centred(), &input.centred()])
@@ -56,15 +56,15 @@ pub fn relu(op: &mut Context<'_, '_>, bounds: Bounds) -> Lowered {
     let primitive = match input.is_float() {
         true => output.written_by(Operation::Clamp, bounds, &[]),
         false => {
-            let scale = Scale::of(f64::from(input.scale()?) / f64::from(output.scale()?));
+            let scale = input.scale_to(&output)?;
             output.written_by(Operation::Requantize, bounds, &[scale])
         }
     };
     op.emit(primitive, &[&output.centred(), &input.centred()])
 }
 
-/// Unlike the other ReLUs, TensorFlow Lite Micro's only clamps, and keeps the input's scale. It has
-/// none for uint8, and LiteRT's rescales.
+/// TensorFlow Lite Micro's RELU6 only clamps, and keeps the input's scale, unlike its other ReLUs.
+/// It has no kernel for uint8, so that type follows LiteRT, which rescales.
 pub fn relu6(op: &mut Context<'_, '_>) -> Lowered {
     const BOUNDS: Bounds = [0.0, 6.0];
     let (input, output) = rows(op)?;
@@ -109,7 +109,8 @@ pub fn hard_swish(op: &mut Context<'_, '_>) -> Lowered {
     })
 }
 
-/// `function` takes each 8-bit input less its zero point, and gives what is to be stored.
+/// Emits a look-up in a table of all 256 inputs. `function` takes an input less its zero point, and
+/// gives the value to store.
 fn look_up(
     op: &mut Context<'_, '_>,
     input: &Value,
