@@ -2,20 +2,20 @@
 
 use base::{Class, DType};
 
-use super::delegate::Blob;
+use super::delegate::DelegateData;
 use super::port::Port;
 use super::{BACKEND, COMPILER, Delegate, Error, MAIN_METHOD, Method, Program, damaged};
 use crate::graph::{Bytes, Graph, Step, Tensor};
 use crate::import::flatbuffer::clipped_text;
 use crate::import::memory::Needs;
 
-/// As a program whose one method calls the delegate.
+/// Reads the data as if it were a program whose one method calls the delegate.
 pub fn read(data: &Bytes, part: Option<&str>) -> Result<Program, Error> {
     if let Some(name) = part.filter(|name| ![MAIN_METHOD, "delegate0"].contains(name)) {
         return Err(Error::NoSuchPart(name.into()));
     }
     // Only a program has the tag that the data's key is checked with.
-    let blob = Blob::parse(data, &|_, key| Err(Error::MissingData(clipped_text(key))))?;
+    let blob = DelegateData::parse(data, &|_, key| Err(Error::MissingData(clipped_text(key))))?;
     let mut needs = Needs::default();
     let mut part = blob.part(&mut needs);
     let mut graph = Graph {

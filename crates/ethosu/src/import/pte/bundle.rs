@@ -10,19 +10,25 @@ use crate::graph::Bytes;
 
 type Suites<'a> = Vector<'a, ForwardsUOffset<schema::Suite<'a>>>;
 
+/// Inputs for a method, and the outputs that its exporter got for them.
 pub struct Case {
+    /// In the method's order.
     pub inputs: Vec<Sample>,
+    /// In the method's order.
     pub outputs: Vec<Sample>,
 }
 
-/// A tensor's values, with the last of PyTorch's axes fastest.
+/// One tensor of a test case.
 pub struct Sample {
+    /// The type of its elements.
     pub dtype: DType,
+    /// As PyTorch has it.
     pub shape: Vec<u32>,
+    /// Its elements, with the last axis fastest, whatever order the file has them in.
     pub data: Bytes,
 }
 
-/// The program, whether or not it is in a bundle.
+/// The program's bytes, and the test suites if the file is a bundle.
 pub fn open(bytes: &Bytes) -> Result<(Bytes, Option<Suites<'_>>), Error> {
     if bytes.get(4..8) != Some(b"BP08") {
         return Ok((bytes.clone(), None));
@@ -35,7 +41,8 @@ pub fn open(bytes: &Bytes) -> Result<(Bytes, Option<Suites<'_>>), Error> {
 pub fn cases(suites: Option<Suites<'_>>, method: &str, file: &Bytes) -> Result<Vec<Case>, Error> {
     let own = suites.into_iter().flatten().filter(|suite| text(suite.method()) == method);
     let samples = |list: Option<Vector<'_, ForwardsUOffset<schema::Sample<'_>>>>| {
-        let tensors = list.into_iter().flatten().filter_map(|it| it.content_as_sample_tensor());
+        let tensors =
+            list.into_iter().flatten().filter_map(|value| value.content_as_sample_tensor());
         tensors.map(|tensor| sample(tensor, file)).collect::<Result<_, _>>()
     };
     let cases = own.flat_map(|suite| suite.cases().into_iter().flatten());
@@ -57,16 +64,21 @@ fn sample(tensor: schema::SampleTensor<'_>, file: &Bytes) -> Result<Sample, Erro
     Ok(Sample { dtype: layout.dtype, shape: layout.shape, data })
 }
 
+/// Reorders the elements so that the last axis is the fastest.
 fn in_plain_order(stored: &[u8], Layout { dtype, shape, order }: &Layout) -> Vec<u8> {
-    let mut plain = vec![0; stored.len()];
     let width = dtype.width();
-    let stride = |axis: usize| shape[axis + 1..].iter().map(|&it| it as usize).product::<usize>();
-    let axes = Vec::from_iter(order.iter().rev().map(|&axis| (shape[axis] as usize, stride(axis))));
+    let plain_stride = |axis: usize| shape[axis + 1..].iter().map(|&size| size as usize).product();
+    let plain_strides: Vec<usize> = (0..shape.len()).map(plain_stride).collect();
+    let mut plain = vec![0; stored.len()];
     for (index, element) in stored.chunks(width).enumerate() {
-        let (_, to) = axes.iter().fold((index, 0), |(rest, to), (length, stride)| {
-            (rest / length, to + rest % length * stride)
-        });
-        plain[to * width..][..width].copy_from_slice(element);
+        let mut rest = index;
+        let mut plain_index = 0;
+        for &axis in order.iter().rev() {
+            let length = shape[axis] as usize;
+            plain_index += rest % length * plain_strides[axis];
+            rest /= length;
+        }
+        plain[plain_index * width..][..width].copy_from_slice(element);
     }
     plain
 }

@@ -3,22 +3,23 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::delegate::Blob;
+use super::delegate::DelegateData;
 use super::file::{File, text};
 use super::state::State;
 use super::value::{Home, Values};
 use super::{BACKEND, Delegate, Error, damaged, key, schema};
 use crate::import::{MAX_ENDS, flatbuffer};
 
-/// The second is its name in version 0.5.
+/// ExecuTorch 0.5 called the backend `ArmBackend`.
 const BACKENDS: [&str; 2] = [BACKEND, "ArmBackend"];
-/// What one counts towards the limit. It is fixed, so that every host refuses the same files.
+/// What one call costs of the file's budget. It is fixed, so that every host refuses the same
+/// files.
 const CALL_BYTES: u64 = 128;
 const _: () = assert!(size_of::<Call>() as u64 <= CALL_BYTES);
 
 pub struct Calls {
     pub list: Vec<Call>,
-    /// The method's own, less any that is no tensor.
+    /// The method's own inputs, without those that are not tensors.
     pub inputs: Vec<usize>,
     pub outputs: Vec<usize>,
     /// Whether it is one delegate, taken out of its method.
@@ -41,7 +42,7 @@ pub enum Action {
         /// Its place in the method's table of delegates. Several calls can name one.
         number: i32,
         /// `None` unless it is for an Ethos-U.
-        blob: Option<Box<Blob>>,
+        blob: Option<Box<DelegateData>>,
         specs: Vec<(String, String)>,
         has_planned_scratch: bool,
     },
@@ -65,9 +66,10 @@ impl Calls {
         let [inputs, outputs] = [method.inputs(), method.outputs()].map(|list| {
             let mut ends = values.flatten(file, list.into_iter().flatten())?;
             ends.retain(|&index| values.tensor(index).is_some());
-            Some(ends)
-                .filter(|it| it.len() <= MAX_ENDS)
-                .ok_or_else(|| damaged(format!("more than {MAX_ENDS} inputs or outputs")))
+            if ends.len() > MAX_ENDS {
+                return Err(damaged(format!("more than {MAX_ENDS} inputs or outputs")));
+            }
+            Ok(ends)
         });
         let inputs = inputs?;
         let outputs = outputs?;
@@ -83,12 +85,8 @@ impl Calls {
             } else if instruction.action_type() == schema::Action::Free {
                 continue;
             } else {
-                let name = instruction
-                    .action_type()
-                    .variant_name()
-                    .unwrap_or("unknown")
-                    .to_lowercase()
-                    .into();
+                let kind = instruction.action_type().variant_name().unwrap_or("unknown");
+                let name = kind.to_lowercase().into();
                 Call { name, action: Action::ControlFlow, inputs: Vec::new(), outputs: Vec::new() }
             };
             call.outputs.iter().for_each(|&output| is_set[output] = true);
@@ -97,7 +95,7 @@ impl Calls {
         Ok(Self { list, inputs, outputs, is_excerpt: false })
     }
 
-    /// Makes one delegate the whole method. They are counted in the order in which they are called.
+    /// Makes one delegate the whole method. `number` counts the calls of delegates, in order.
     pub fn keep_delegate(&mut self, number: usize) -> Option<()> {
         let mut call = self
             .list
@@ -118,7 +116,7 @@ impl Calls {
         Some(())
     }
 
-    /// That of each delegate that has one, however often it is called.
+    /// The state of each delegate that has one. A delegate that is called twice counts once.
     pub fn states(&self) -> Vec<&State> {
         let states = self.list.iter().filter_map(|call| {
             let Action::Delegate { number, blob, .. } = &call.action else { return None };
@@ -129,7 +127,7 @@ impl Calls {
 }
 
 impl Call {
-    pub fn blob(&self) -> Option<&Blob> {
+    pub fn blob(&self) -> Option<&DelegateData> {
         if let Action::Delegate { blob, .. } = &self.action { blob.as_deref() } else { None }
     }
 
@@ -150,7 +148,8 @@ impl Call {
     }
 }
 
-/// A kernel's arguments end in its outputs, and then its result, which names those again.
+/// A kernel's arguments are its inputs, then its outputs, and last its result. The result names the
+/// outputs again.
 fn kernel(
     file: &File<'_>,
     method: schema::Method<'_>,
@@ -191,7 +190,7 @@ fn delegate(
         Some(reference) if BACKENDS.contains(&&*name) => {
             let fetch =
                 |block: &str, key: &[u8]| file.block_data(key, key::tag(&specs, block).as_deref());
-            let blob = Blob::parse(&file.delegate_data(reference)?, &fetch)?;
+            let blob = DelegateData::parse(&file.delegate_data(reference)?, &fetch)?;
             file.spend(blob.stored_bytes())?;
             Some(Box::new(blob))
         }
@@ -199,8 +198,11 @@ fn delegate(
     };
 
     let mut inputs = values.flatten(file, call.arguments().into_iter().flatten())?;
+    // Another backend does not say which arguments are inputs. They end with the last one that
+    // already has a value.
     let is_input = |&index: &usize| {
-        is_set[index] || values.tensor(index).is_none_or(|it| matches!(it.home, Home::Constant(_)))
+        is_set[index]
+            || values.tensor(index).is_none_or(|tensor| matches!(tensor.home, Home::Constant(_)))
     };
     let count = match &blob {
         None => inputs.iter().rposition(is_input).map_or(0, |last| last + 1),
@@ -234,8 +236,13 @@ fn text_specs(
     Ok(specs)
 }
 
-/// The runtime refuses the same. It lets an output's length differ, since rows may be padded.
-fn check_arguments(blob: &Blob, arguments: &[usize], values: &Values) -> Result<(), String> {
+/// Refuses what ExecuTorch's runtime refuses. An output's length may differ, since rows may be
+/// padded.
+fn check_arguments(
+    blob: &DelegateData,
+    arguments: &[usize],
+    values: &Values,
+) -> Result<(), String> {
     let ports = blob.inputs.len() + blob.outputs.len();
     if arguments.len() != ports {
         return Err(format!("{} tensors, but its tables list {ports}", arguments.len()));

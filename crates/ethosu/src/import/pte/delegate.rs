@@ -9,18 +9,19 @@ use crate::import::memory::{Needs, Scratch};
 use crate::import::payload::Payload;
 use crate::stream::usage;
 
-pub struct Blob {
+/// What the backend stores for one delegate.
+pub struct DelegateData {
     pub payload: Payload,
     pub weights: Bytes,
     pub scratch_bytes: u64,
-    /// It is stored nowhere, so this is as far as the stream reaches.
+    /// The file does not give this size, so it is as far as the stream reaches into that region.
     pub fast_scratch_bytes: u64,
     pub state: Option<State>,
     pub inputs: Vec<Port>,
     pub outputs: Vec<Port>,
 }
 
-impl Blob {
+impl DelegateData {
     pub fn parse(data: &Bytes, fetch: Fetch<'_>) -> Result<Self, Error> {
         let blocks = Blocks::read(data, fetch)?;
         let commands = blocks.require("cmd_data")?;
@@ -48,7 +49,8 @@ impl Blob {
         Ok(blob)
     }
 
-    /// They lie in scratch or, if the delegate was compiled for direct drive, in `own_region`.
+    /// Reads a table of ports. They lie in scratch, or in `own_region` if the delegate was compiled
+    /// with separate regions for its inputs and outputs.
     fn ports(&self, blocks: &Blocks, name: &str, own_region: u8) -> Result<Vec<Port>, Error> {
         let mut ports = Port::read_table(blocks.require(name)?)
             .ok_or_else(|| damaged(format!("a delegate's table of {name} has no known layout")))?;
@@ -73,7 +75,7 @@ impl Blob {
         Ok(ports)
     }
 
-    /// What reading it costs, for a file that calls it many times.
+    /// What each call of the delegate costs of the file's budget.
     pub fn stored_bytes(&self) -> u64 {
         let state_bytes = self.state.as_ref().map_or(0, |state| state.first_contents.len());
         self.payload.stream.len() as u64 + self.weights.len() as u64 + state_bytes as u64
@@ -101,7 +103,7 @@ impl Blob {
         part
     }
 
-    /// `description` with what this tells of the delegate.
+    /// Completes `description` with the NPU and the memory that the delegate needs.
     pub fn describe(&self, description: Delegate) -> Delegate {
         Delegate {
             npu: Some(self.payload.accelerator),

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 use flatbuffers::{Follow, ForwardsUOffset, Vector, Verifiable};
 
@@ -12,6 +13,12 @@ use crate::import::flatbuffer::{self, MAX_EXPANSION};
 
 /// What any program may unfold to, however small it is.
 const ALLOWANCE_BYTES: u64 = 16 << 20;
+
+/// A program may have an extended header after its FlatBuffer's identifier. A `.ptd` always has one.
+const PROGRAM_HEADER_MAGIC_AT: Range<usize> = 8..12;
+/// Where those headers give the offset in the file from which segments count.
+const PROGRAM_SEGMENT_BASE_AT: usize = 24;
+const PTD_SEGMENT_BASE_AT: usize = 32;
 
 type Tables<'a, T> = Option<Vector<'a, ForwardsUOffset<T>>>;
 
@@ -48,7 +55,8 @@ impl<'a> File<'a> {
         self.bytes.len()
     }
 
-    /// Called before anything that a small file can ask for many times.
+    /// Charges `bytes` to the file's budget. Call it before any work that a small file can ask for
+    /// many times.
     pub fn spend(&self, bytes: u64) -> Result<(), Error> {
         let left = self.budget.get().checked_sub(bytes);
         self.budget.set(left.ok_or_else(|| {
@@ -64,21 +72,21 @@ impl<'a> File<'a> {
         }
     }
 
-    /// From the constant's first byte to the end of what holds it.
+    /// The bytes from the constant's first to the end of the segment or buffer that holds it.
     pub fn constant(&self, index: u32) -> Result<Bytes, Error> {
-        let table = self.program.constant_segment();
-        let Some((table, offsets)) =
-            table.and_then(|it| Some((it, it.offsets().filter(|it| !it.is_empty())?)))
-        else {
-            return self.inline(self.program.constants(), index);
-        };
-        let segment = self.segment(table.segment())?;
-        let offset =
-            offsets.iter().nth(index as usize).filter(|&offset| offset <= segment.len() as u64);
-        Ok(segment.slice(
-            offset.ok_or_else(|| damaged(format!("constant {index} is outside its segment")))?
-                as usize..,
-        ))
+        if let Some(table) = self.program.constant_segment()
+            && let Some(offsets) = table.offsets()
+            && !offsets.is_empty()
+        {
+            let segment = self.segment(table.segment())?;
+            return match offsets.iter().nth(index as usize) {
+                Some(offset) if offset <= segment.len() as u64 => {
+                    Ok(segment.slice(offset as usize..))
+                }
+                _ => Err(damaged(format!("constant {index} is outside its segment"))),
+            };
+        }
+        self.inline(self.program.constants(), index)
     }
 
     pub fn named(&self, key: &[u8]) -> Result<Bytes, Error> {
@@ -119,8 +127,8 @@ impl<'a> File<'a> {
     }
 
     fn segment(&self, index: u32) -> Result<Bytes, Error> {
-        let has_header = self.bytes.get(8..12) == Some(b"eh00");
-        let base = if has_header { long(self.bytes, 24) } else { Some(0) };
+        let has_header = self.bytes.get(PROGRAM_HEADER_MAGIC_AT) == Some(b"eh00");
+        let base = if has_header { long(self.bytes, PROGRAM_SEGMENT_BASE_AT) } else { Some(0) };
         let data = segment(self.bytes, base, self.program.segments(), index);
         data.ok_or_else(|| {
             damaged(format!("segment {index} lies outside the file, which is probably cut short"))
@@ -128,14 +136,14 @@ impl<'a> File<'a> {
     }
 }
 
-/// Each key of a `.ptd`, and its data.
+/// Reads a `.ptd`, and gives each key with its data.
 pub fn external_data(bytes: &Bytes) -> Result<Vec<(Vec<u8>, Bytes)>, Error> {
     if bytes.get(4..12) != Some(b"FT01FH01") {
         return Err(damaged("it is not a .ptd"));
     }
     let file = root::<schema::DataFile<'_>>(bytes)?;
     let entry = |(key, index): (&[u8], u32)| {
-        let data = segment(bytes, long(bytes, 32), file.segments(), index);
+        let data = segment(bytes, long(bytes, PTD_SEGMENT_BASE_AT), file.segments(), index);
         Ok((key.into(), data.ok_or_else(|| damaged("it is cut short"))?))
     };
     keys(file.named_data()).map(entry).collect()
@@ -147,7 +155,9 @@ pub fn root<'a, T: Follow<'a> + Verifiable + 'a>(bytes: &'a [u8]) -> Result<T::I
 }
 
 fn keys<'a>(list: Tables<'a, schema::NamedData<'a>>) -> impl Iterator<Item = (&'a [u8], u32)> {
-    list.into_iter().flatten().map(|it| (it.key().unwrap_or_default().bytes(), it.segment()))
+    list.into_iter()
+        .flatten()
+        .map(|entry| (entry.key().unwrap_or_default().bytes(), entry.segment()))
 }
 
 fn segment(

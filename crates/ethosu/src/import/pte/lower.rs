@@ -4,8 +4,10 @@ use base::DType;
 use primitives::{Element, Operation, Primitive, RECORD_BYTES};
 
 use super::calls::{Call, Calls};
+use super::delegate::DelegateData;
 use super::file::File;
-use super::placement::{Place, Placement, place};
+use super::placement::{TensorPlace, TensorPlaces, place};
+
 use super::port::Port;
 use super::value::{Home, Value, Values};
 use super::{COMPILER, Error, damaged};
@@ -40,21 +42,32 @@ impl Kernel {
     }
 }
 
-/// The scale and zero point of a conversion, and the range that it clamps to.
-fn conversion(call: &Call, values: &Values) -> Option<(Quantization, [i32; 2])> {
-    let integer = |number: usize| match values.get(*call.inputs.get(number)?) {
-        &Value::Integer(integer) => i32::try_from(integer).ok(),
-        _ => None,
-    };
-    let &Value::Real(scale) = values.get(*call.inputs.get(1)?) else { return None };
-    Some((
-        Quantization { scale: scale as f32, zero_point: integer(2)? },
-        [integer(3)?, integer(4)?],
-    ))
+/// The constant arguments of a kernel that quantises or dequantises.
+struct Conversion {
+    quantization: Quantization,
+    /// The least and the greatest integer.
+    range: [i32; 2],
 }
 
-/// Tensors have no scales. Those come from the conversions beside them or, where the export left
-/// these out, from methods that each return a `constant`.
+impl Conversion {
+    /// Such a kernel takes a tensor, a scale, a zero point, and the two ends of the range.
+    fn of(call: &Call, values: &Values) -> Option<Self> {
+        let &[_, scale, zero_point, least, greatest, ..] = &call.inputs[..] else { return None };
+        let &Value::Real(scale) = values.get(scale) else { return None };
+        let integer = |index: usize| match values.get(index) {
+            &Value::Integer(integer) => i32::try_from(integer).ok(),
+            _ => None,
+        };
+        Some(Self {
+            quantization: Quantization { scale: scale as f32, zero_point: integer(zero_point)? },
+            range: [integer(least)?, integer(greatest)?],
+        })
+    }
+}
+
+/// Gives tensors their scales, which the file does not store with them. A scale comes from the
+/// conversion beside the tensor. If the export left that out, it comes from a method such as
+/// `input0_scale`, whose result `constant` looks up.
 pub fn note_quantization(
     calls: &Calls,
     values: &mut Values,
@@ -66,25 +79,43 @@ pub fn note_quantization(
             Some(Kernel::Dequantize) => call.inputs.first(),
             _ => None,
         };
-        if let Some((&index, (quantization, _))) = integers.zip(conversion(call, values)) {
-            values.quantize(index, quantization);
+        if let Some(&index) = integers
+            && let Some(conversion) = Conversion::of(call, values)
+        {
+            values.quantize(index, conversion.quantization);
         }
     }
     for (kind, ends) in [("input", &calls.inputs), ("output", &calls.outputs)] {
         for (number, &index) in ends.iter().enumerate() {
-            if let [Some(scale), Some(zero)] =
-                ["scale", "zp"].map(|it| constant(&format!("{kind}{number}_{it}")))
+            if let Some(scale) = constant(&format!("{kind}{number}_scale"))
+                && let Some(zero_point) = constant(&format!("{kind}{number}_zp"))
             {
-                values
-                    .quantize(index, Quantization { scale: scale as f32, zero_point: zero as i32 });
+                let quantization =
+                    Quantization { scale: scale as f32, zero_point: zero_point as i32 };
+                values.quantize(index, quantization);
             }
         }
     }
 }
 
+/// Into a delegate, or out of it.
+#[derive(Clone, Copy)]
+enum Direction {
+    In,
+    Out,
+}
+
+/// How a tensor of the method reaches a delegate.
+struct Link {
+    /// The graph's tensor that the delegate reads or writes.
+    at_port: usize,
+    /// `None` if the method's tensor lives at the port.
+    copy: Option<Step>,
+}
+
 struct Builder<'a> {
     values: &'a Values,
-    placement: Placement,
+    placement: TensorPlaces,
     storage: Storage,
     graph: Graph,
 }
@@ -110,9 +141,12 @@ pub fn graph(file: &File<'_>, calls: &Calls, values: &Values) -> Result<Graph, E
     let mut builder = Builder { values, placement, storage, graph };
     let mut parts = parts.into_iter();
     for call in &calls.list {
-        match call.blob().and_then(|blob| Some((blob, parts.next()?))) {
-            Some((blob, part)) => builder.delegate(call, [&blob.inputs, &blob.outputs], part),
-            None => builder.operator(call),
+        if let Some(blob) = call.blob()
+            && let Some(part) = parts.next()
+        {
+            builder.delegate(call, blob, part);
+        } else {
+            builder.operator(call);
         }
     }
     builder.graph.inputs = builder.ends("input", &calls.inputs);
@@ -120,14 +154,17 @@ pub fn graph(file: &File<'_>, calls: &Calls, values: &Values) -> Result<Graph, E
     builder.graph.states = builder.ends("state", &builder.placement.states.clone());
 
     let Builder { storage, mut graph, placement, .. } = builder;
-    let homes = placement.places.keys().filter_map(|&index| Some(&values.tensor(index)?.home));
-    graph.constants.extend(homes.filter_map(|home| {
-        if let Home::Constant(data) = home { Some(data.clone()) } else { None }
-    }));
+    for &index in placement.places.keys() {
+        if let Some(tensor) = values.tensor(index)
+            && let Home::Constant(data) = &tensor.home
+        {
+            graph.constants.push(data.clone());
+        }
+    }
     storage.add_to(&mut graph.regions);
-    file.spend(
-        graph.regions.iter().skip(1).filter(|it| it.data.is_some()).map(|it| it.bytes).sum(),
-    )?;
+    // Region 0 has the weights, which each delegate has paid for already.
+    let baked = graph.regions.iter().skip(1).filter(|region| region.data.is_some());
+    file.spend(baked.map(|region| region.bytes).sum())?;
     Ok(graph)
 }
 
@@ -141,10 +178,10 @@ impl Builder<'_> {
         indices.iter().enumerate().map(end).collect()
     }
 
-    /// Adds a tensor for a value that is one: in its own place, or else at a delegate's port.
-    fn tensor(&mut self, index: usize, elsewhere: Option<&Place>) -> usize {
-        let Place { location, layout } = elsewhere.unwrap_or(&self.placement.places[&index]);
-        let quantization = self.values.tensor(index).and_then(|it| it.quantization);
+    /// Adds the graph's tensor for the value at `index`, in the value's own place or `elsewhere`.
+    fn tensor(&mut self, index: usize, elsewhere: Option<&TensorPlace>) -> usize {
+        let TensorPlace { location, layout } = elsewhere.unwrap_or(&self.placement.places[&index]);
+        let quantization = self.values.tensor(index).and_then(|tensor| tensor.quantization);
         let shape = if layout.is_plain() { layout.shape.clone() } else { layout.shape_in_memory() };
         self.add(Tensor {
             name: String::new(),
@@ -160,49 +197,68 @@ impl Builder<'_> {
         self.graph.tensors.len() - 1
     }
 
-    fn delegate(&mut self, call: &Call, [inputs, outputs]: [&[Port]; 2], mut part: Part) {
+    /// Adds a delegate's step, with a copy for each tensor that does not live at its port.
+    fn delegate(&mut self, call: &Call, blob: &DelegateData, mut part: Part) {
+        for (&index, port) in call.inputs.iter().zip(&blob.inputs) {
+            let Some(link) = self.link(index, port, Direction::In) else { continue };
+            part.inputs.push(link.at_port);
+            self.graph.steps.extend(link.copy);
+        }
         let mut copies_out = Vec::new();
-        let ends = call
-            .inputs
-            .iter()
-            .zip(inputs)
-            .map(|it| (it, true))
-            .chain(call.outputs.iter().zip(outputs).map(|it| (it, false)));
-        for ((&index, port), is_input) in ends {
-            let Some(tensor) = self.values.tensor(index) else { continue };
-            let at_port = Place { location: port.location, layout: port.layout_of(&tensor.layout) };
-            let own = self.tensor(index, None);
-            let delegated = self.tensor(index, Some(&at_port));
-            if is_input { &mut part.inputs } else { &mut part.outputs }.push(delegated);
-            if self.placement.places[&index].location == port.location {
-                continue;
-            }
-
-            let views = (port.bytes() == tensor.layout.bytes())
-                .then(|| Ok([view(&at_port)?, self.view(index)?]));
-            let views = views.unwrap_or_else(|| {
-                Err(format!("the delegate has {} bytes for the tensor", port.bytes()))
-            });
-            let primitives = views.and_then(|[port, own]| match is_input {
-                true => self.emit(Primitive::new(Operation::Copy), &port, &own),
-                false => self.emit(Primitive::new(Operation::Copy), &own, &port),
-            });
-            let (from, to) = if is_input { (own, delegated) } else { (delegated, own) };
-            let copy = Operator {
-                name: "copy".into(),
-                inputs: vec![Some(from)],
-                outputs: vec![to],
-                work: work(primitives),
-            };
-            if is_input { &mut self.graph.steps } else { &mut copies_out }.push(Step::Cpu(copy));
+        for (&index, port) in call.outputs.iter().zip(&blob.outputs) {
+            let Some(link) = self.link(index, port, Direction::Out) else { continue };
+            part.outputs.push(link.at_port);
+            copies_out.extend(link.copy);
         }
         self.graph.steps.push(Step::Npu(part));
         self.graph.steps.append(&mut copies_out);
     }
 
+    /// Joins the value at `index` to a delegate's port. `None` if the value is not a tensor.
+    fn link(&mut self, index: usize, port: &Port, direction: Direction) -> Option<Link> {
+        let layout = &self.values.tensor(index)?.layout;
+        let port_place = TensorPlace { location: port.location, layout: port.layout_of(layout) };
+        let own = self.tensor(index, None);
+        let at_port = self.tensor(index, Some(&port_place));
+        if self.placement.places[&index].location == port.location {
+            return Some(Link { at_port, copy: None });
+        }
+
+        let primitives = if port.bytes() == layout.bytes() {
+            self.copy(index, &port_place, direction)
+        } else {
+            Err(format!("the delegate has {} bytes for the tensor", port.bytes()))
+        };
+        let (from, to) = match direction {
+            Direction::In => (own, at_port),
+            Direction::Out => (at_port, own),
+        };
+        let copy = Operator {
+            name: "copy".into(),
+            inputs: vec![Some(from)],
+            outputs: vec![to],
+            work: work(primitives),
+        };
+        Some(Link { at_port, copy: Some(Step::Cpu(copy)) })
+    }
+
+    fn copy(
+        &mut self,
+        index: usize,
+        port: &TensorPlace,
+        direction: Direction,
+    ) -> Lowered<Vec<Primitive>> {
+        let port = view(port)?;
+        let own = self.view(index)?;
+        match direction {
+            Direction::In => self.emit(Primitive::new(Operation::Copy), &port, &own),
+            Direction::Out => self.emit(Primitive::new(Operation::Copy), &own, &port),
+        }
+    }
+
     fn operator(&mut self, call: &Call) {
         let work = work(self.primitives(call));
-        // The application needs the numbers too.
+        // Primitives have the other arguments built in, but the application needs them all.
         let listed = if let Work::Primitives(_) = work { &call.inputs[..1] } else { &call.inputs };
         let inputs = listed.iter().map(|&index| self.argument(index)).collect();
         let outputs = call.outputs.iter().map(|&index| self.tensor(index, None)).collect();
@@ -214,9 +270,11 @@ impl Builder<'_> {
         }));
     }
 
-    /// A number or a list of them becomes a constant.
+    /// The graph's tensor for an operator's argument. A number or a list of numbers becomes a
+    /// constant.
     fn argument(&mut self, index: usize) -> Option<usize> {
-        let longs = |list: &[i64]| list.iter().flat_map(|it| it.to_le_bytes()).collect::<Bytes>();
+        let longs =
+            |list: &[i64]| list.iter().flat_map(|long| long.to_le_bytes()).collect::<Bytes>();
         let (dtype, shape, data) = match self.values.get(index) {
             Value::Tensor(_) => return Some(self.tensor(index, None)),
             &Value::Integer(integer) => (DType::Int64, Vec::new(), longs(&[integer])),
@@ -235,9 +293,8 @@ impl Builder<'_> {
 
     fn primitives(&mut self, call: &Call) -> Lowered<Vec<Primitive>> {
         let kernel = Kernel::of(call).ok_or("npukit has no primitives for this operator")?;
-        let (Some(&input), &[output]) = (call.inputs.first(), &call.outputs[..]) else {
-            return Err(misfit());
-        };
+        let &input = call.inputs.first().ok_or_else(misfit)?;
+        let [output] = call.outputs[..] else { return Err(misfit()) };
         let mut from = self.view(input)?;
         let mut to = self.view(output)?;
         if kernel == Kernel::Reorder {
@@ -245,22 +302,27 @@ impl Builder<'_> {
             return self.emit(Primitive::new(Operation::Copy), &to, &from);
         }
 
-        let (Quantization { scale, zero_point }, range) =
-            conversion(call, self.values).ok_or("its scale is not a constant")?;
-        let everything =
-            [f32::NEG_INFINITY, f32::INFINITY].map(|bound| bound.to_bits().cast_signed());
-        let (operation, integers, floats, factor, clamp) = match kernel {
-            Kernel::Quantize => (Operation::QuantizeEven, &mut to, &from, 1.0 / scale, range),
-            _ => (Operation::Dequantize, &mut from, &to, scale, everything),
-        };
+        let Conversion { quantization, range } =
+            Conversion::of(call, self.values).ok_or("its scale is not a constant")?;
+        let (integers, floats) =
+            if kernel == Kernel::Quantize { (&mut to, &from) } else { (&mut from, &to) };
         ensure(
             floats.is_float() && !integers.is_float(),
             "it is not between float32 and integers",
         )?;
-        integers.zero_point = zero_point;
-        let mut primitive = Primitive::new(operation);
-        primitive.parameters.set_clamp(clamp);
-        primitive.parameters.set_extra(factor.to_bits());
+        integers.zero_point = quantization.zero_point;
+
+        let mut primitive;
+        if kernel == Kernel::Quantize {
+            primitive = Primitive::new(Operation::QuantizeEven);
+            primitive.parameters.set_clamp(range);
+            primitive.parameters.set_extra((1.0 / quantization.scale).to_bits());
+        } else {
+            let unbounded = [f32::NEG_INFINITY, f32::INFINITY];
+            primitive = Primitive::new(Operation::Dequantize);
+            primitive.parameters.set_clamp(unbounded.map(|bound| bound.to_bits().cast_signed()));
+            primitive.parameters.set_extra(quantization.scale.to_bits());
+        }
         self.emit(primitive, &to, &from)
     }
 
@@ -278,15 +340,15 @@ impl Builder<'_> {
     }
 }
 
-/// With PyTorch's axes.
-fn view(Place { location, layout }: &Place) -> Lowered<View> {
+/// The tensor's elements, with the axes in PyTorch's order.
+fn view(TensorPlace { location, layout }: &TensorPlace) -> Lowered<View> {
     let element =
         Element::from_name(if layout.dtype == DType::Bool { "uint8" } else { layout.dtype.name() });
     let element = element.ok_or_else(|| format!("it works on {}", layout.dtype.name()))?;
     let shape = Vec::from_iter(layout.shape_in_memory().into_iter().map(i64::from));
     let stored = View::dense(location.region, location.offset, element, &shape)?;
-    Ok(stored
-        .arrange((0..shape.len()).map(|axis| layout.order.iter().position(|&own| own == axis))))
+    let place_in_memory = |axis: usize| layout.order.iter().position(|&own| own == axis);
+    Ok(stored.arrange((0..shape.len()).map(place_in_memory)))
 }
 
 fn work(primitives: Lowered<Vec<Primitive>>) -> Work {

@@ -6,7 +6,8 @@ use super::blocks::Blocks;
 use super::{Error, damaged};
 use crate::graph::{Bytes, Graph, Location, Quantization, Tensor, region};
 
-/// A model has a few states, each with one zero point. More runs of equal bytes than this are data.
+/// A model has a few states, each filled with one zero point. First contents with more runs of
+/// equal bytes than this are real data.
 const MAX_RUNS: usize = 256;
 
 pub struct State {
@@ -34,8 +35,8 @@ impl State {
         Ok((bytes > 0).then_some(Self { bytes, first_contents }))
     }
 
-    /// Adds it to the graph's states. Each of those starts full of its zero point, so each run of
-    /// equal bytes becomes one. The error says why that cannot be done.
+    /// Adds it to the graph's states. A state in a graph starts full of its zero point, so each run
+    /// of equal bytes becomes a state of its own. The error says why that cannot be done.
     pub fn add_to(&self, graph: &mut Graph) -> Result<(), &'static str> {
         if self.first_contents.is_empty() {
             add_run(graph, 0, self.bytes as u32, 0);

@@ -9,7 +9,8 @@ use crate::graph::{Bytes, Quantization};
 
 /// ExecuTorch's own limit.
 const MAX_RANK: usize = 16;
-/// What one counts towards the limit. It is fixed, so that every host refuses the same files.
+/// What one value costs of the file's budget. It is fixed, so that every host refuses the same
+/// files.
 const VALUE_BYTES: u64 = 128;
 const _: () = assert!(size_of::<Value>() as u64 <= VALUE_BYTES);
 
@@ -57,8 +58,9 @@ impl Values {
     pub fn read(file: &File<'_>, method: schema::Method<'_>) -> Result<Self, Error> {
         let tables = method.values().unwrap_or_default();
         file.spend(tables.len() as u64 * VALUE_BYTES)?;
-        let integer = |index: i64| {
-            tables.iter().nth(index.try_into().ok()?)?.content_as_integer().map(|it| it.value())
+        let integer_at = |index: i64| {
+            let value = tables.iter().nth(index.try_into().ok()?)?;
+            Some(value.content_as_integer()?.value())
         };
         let read = |value: schema::Value<'_>| {
             let tensors =
@@ -66,20 +68,18 @@ impl Values {
             Ok(if let Some(tensor) = value.content_as_tensor() {
                 Value::Tensor(Tensor::read(file, tensor)?)
             } else if let Some(list) = value.content_as_integer_list() {
-                list.items()
-                    .into_iter()
-                    .flatten()
-                    .map(integer)
-                    .collect::<Option<_>>()
-                    .map_or(Value::Other, Value::Integers)
+                let integers = list.items().into_iter().flatten().map(integer_at);
+                integers.collect::<Option<_>>().map_or(Value::Other, Value::Integers)
             } else if let Some(list) = tensors {
                 Value::Tensors(list.items().into_iter().flatten().collect())
             } else if let Some(real) = value.content_as_real() {
                 Value::Real(real.value())
+            } else if let Some(flag) = value.content_as_boolean() {
+                Value::Integer(flag.value().into())
+            } else if let Some(integer) = value.content_as_integer() {
+                Value::Integer(integer.value())
             } else {
-                let flag = value.content_as_boolean().map(|it| it.value().into());
-                flag.or(value.content_as_integer().map(|it| it.value()))
-                    .map_or(Value::Other, Value::Integer)
+                Value::Other
             })
         };
         tables.iter().map(read).collect::<Result<_, _>>().map(Self)
@@ -89,7 +89,7 @@ impl Values {
         self.0.len()
     }
 
-    /// Checks each index, and puts the items of a list of tensors in its place.
+    /// Checks each index, and replaces each list of tensors by its items.
     pub fn flatten(
         &self,
         file: &File<'_>,
@@ -130,7 +130,7 @@ impl Values {
     pub fn quantize(&mut self, index: usize, quantization: Quantization) {
         if let Value::Tensor(tensor) = &mut self.0[index] {
             let is_usable = quantization.scale.is_normal() && tensor.layout.dtype.range().is_some();
-            tensor.quantization = Some(quantization).filter(|_| is_usable);
+            tensor.quantization = is_usable.then_some(quantization);
         }
     }
 }
@@ -204,10 +204,11 @@ impl Layout {
 }
 
 pub fn number(value: schema::Value<'_>) -> Option<f64> {
-    let integer = value.content_as_integer().map(|it| it.value() as f64);
-    integer.or(value.content_as_real().map(|it| it.value()))
+    let integer = value.content_as_integer().map(|integer| integer.value() as f64);
+    integer.or(value.content_as_real().map(|real| real.value()))
 }
 
+/// The codes are those of PyTorch's `ScalarType`. Codes 12 to 14 are its quantised integers.
 fn dtype(scalar_type: u8) -> DType {
     match scalar_type {
         0 | 13 => DType::Uint8,
