@@ -2,61 +2,174 @@
 
 use crate::Product;
 
-/// What is behind one of the NPU's two ports.
+/// The bytes that a port moves in one cycle of its memory's clock.
+const U55_PORT_BYTES: f64 = 8.0;
+const U65_AND_U85_PORT_BYTES: f64 = 16.0;
+
+/// The memory behind one of the NPU's two ports.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Bank {
     /// Such as `Sram` or `OffChipFlash`.
     pub name: String,
-    /// Its clock over the NPU's.
+    /// Its clock divided by the NPU's.
     pub clock_scale: f64,
+    /// The bus connections that serve it side by side.
     pub ports: f64,
+    /// The length of a burst. A shorter access takes as long.
     pub burst_bytes: f64,
     /// In cycles, for a read and for a write.
     pub latency: [f64; 2],
-    /// The reads and the writes that one port can have under way.
+    /// The reads and the writes that one connection can have under way.
     pub outstanding: [f64; 2],
 }
 
 /// A `System_Config` section.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Hardware {
+    /// The NPU's clock.
     pub clock_hz: f64,
+    /// The memory behind each port.
     pub banks: [Bank; 2],
 }
 
 /// A `Memory_Mode` section: the port of the constants, of the arena and of the fast scratch.
 pub type Placement = [usize; 3];
 
-/// A memory's name, clock scale, ports, burst, two latencies and two limits.
-type BankRow = (&'static str, [f64; 7]);
-
-const fn sram(ports: f64, burst: f64, latency: f64, outstanding: f64) -> BankRow {
-    ("Sram", [1.0, ports, burst, latency, latency, outstanding, outstanding])
+struct Sram {
+    ports: u8,
+    burst_bytes: u8,
+    /// In cycles, for reads and writes alike.
+    latency: u8,
+    /// Of reads, and also of writes.
+    outstanding: u8,
 }
 
-const fn flash(scale: f64, latency: f64) -> BankRow {
-    ("OffChipFlash", [scale, 1.0, 128.0, latency, 0.0, 2.0, 0.0])
+/// The memory behind the second port.
+enum External {
+    Flash { clock_scale: f64, read_latency: u8 },
+    Dram { clock_scale: f64, ports: u8, outstanding_reads: u8 },
 }
 
-const fn dram(scale: f64, ports: f64, reads: f64) -> BankRow {
-    ("Dram", [scale, ports, 128.0, 500.0, 250.0, reads, reads / 2.0])
+struct ReferenceSystem {
+    name: &'static str,
+    megahertz: f64,
+    sram: Sram,
+    external: External,
 }
 
-/// Arm's reference systems, with their clocks in MHz.
-const SYSTEMS: [(&str, f64, [BankRow; 2]); 11] = [
-    ("Ethos_U55_Deep_Embedded", 200., [sram(1., 32., 32., 8.), flash(0.0625, 64.)]),
-    ("Ethos_U55_High_End_Embedded", 500., [sram(1., 32., 32., 4.), flash(0.125, 64.)]),
-    ("Ethos_U65_Embedded", 500., [sram(1., 32., 32., 8.), flash(0.0625, 64.)]),
-    ("Ethos_U65_Mid_End", 500., [sram(1., 32., 32., 8.), dram(0.46875, 1., 12.)]),
-    ("Ethos_U65_High_End", 1000., [sram(1., 32., 32., 16.), dram(0.234375, 1., 24.)]),
-    ("Ethos_U65_Client_Server", 1000., [sram(1., 32., 32., 16.), dram(0.75, 1., 24.)]),
-    ("Ethos_U85_SYS_Flash_Low", 200., [sram(2., 64., 8., 8.), flash(0.0625, 32.)]),
-    ("Ethos_U85_SYS_Flash_High", 500., [sram(2., 64., 32., 8.), flash(0.0625, 64.)]),
-    ("Ethos_U85_SYS_DRAM_Low", 500., [sram(2., 64., 16., 8.), dram(0.46875, 1., 24.)]),
-    ("Ethos_U85_SYS_DRAM_Mid", 1000., [sram(2., 64., 32., 8.), dram(0.75, 1., 64.)]),
-    ("Ethos_U85_SYS_DRAM_High", 1000., [sram(4., 64., 32., 8.), dram(0.75, 2., 64.)]),
+/// What the external memories of all reference systems have in common. Latencies are in cycles.
+const EXTERNAL_BURST_BYTES: f64 = 128.0;
+const FLASH_OUTSTANDING_READS: f64 = 2.0;
+const DRAM_READ_LATENCY: f64 = 500.0;
+const DRAM_WRITE_LATENCY: f64 = 250.0;
+
+/// Arm's reference systems, which Vela knows by these names.
+const SYSTEMS: [ReferenceSystem; 11] = [
+    ReferenceSystem {
+        name: "Ethos_U55_Deep_Embedded",
+        megahertz: 200.0,
+        sram: Sram { ports: 1, burst_bytes: 32, latency: 32, outstanding: 8 },
+        external: External::Flash { clock_scale: 0.0625, read_latency: 64 },
+    },
+    ReferenceSystem {
+        name: "Ethos_U55_High_End_Embedded",
+        megahertz: 500.0,
+        sram: Sram { ports: 1, burst_bytes: 32, latency: 32, outstanding: 4 },
+        external: External::Flash { clock_scale: 0.125, read_latency: 64 },
+    },
+    ReferenceSystem {
+        name: "Ethos_U65_Embedded",
+        megahertz: 500.0,
+        sram: Sram { ports: 1, burst_bytes: 32, latency: 32, outstanding: 8 },
+        external: External::Flash { clock_scale: 0.0625, read_latency: 64 },
+    },
+    ReferenceSystem {
+        name: "Ethos_U65_Mid_End",
+        megahertz: 500.0,
+        sram: Sram { ports: 1, burst_bytes: 32, latency: 32, outstanding: 8 },
+        external: External::Dram { clock_scale: 0.46875, ports: 1, outstanding_reads: 12 },
+    },
+    ReferenceSystem {
+        name: "Ethos_U65_High_End",
+        megahertz: 1000.0,
+        sram: Sram { ports: 1, burst_bytes: 32, latency: 32, outstanding: 16 },
+        external: External::Dram { clock_scale: 0.234375, ports: 1, outstanding_reads: 24 },
+    },
+    ReferenceSystem {
+        name: "Ethos_U65_Client_Server",
+        megahertz: 1000.0,
+        sram: Sram { ports: 1, burst_bytes: 32, latency: 32, outstanding: 16 },
+        external: External::Dram { clock_scale: 0.75, ports: 1, outstanding_reads: 24 },
+    },
+    ReferenceSystem {
+        name: "Ethos_U85_SYS_Flash_Low",
+        megahertz: 200.0,
+        sram: Sram { ports: 2, burst_bytes: 64, latency: 8, outstanding: 8 },
+        external: External::Flash { clock_scale: 0.0625, read_latency: 32 },
+    },
+    ReferenceSystem {
+        name: "Ethos_U85_SYS_Flash_High",
+        megahertz: 500.0,
+        sram: Sram { ports: 2, burst_bytes: 64, latency: 32, outstanding: 8 },
+        external: External::Flash { clock_scale: 0.0625, read_latency: 64 },
+    },
+    ReferenceSystem {
+        name: "Ethos_U85_SYS_DRAM_Low",
+        megahertz: 500.0,
+        sram: Sram { ports: 2, burst_bytes: 64, latency: 16, outstanding: 8 },
+        external: External::Dram { clock_scale: 0.46875, ports: 1, outstanding_reads: 24 },
+    },
+    ReferenceSystem {
+        name: "Ethos_U85_SYS_DRAM_Mid",
+        megahertz: 1000.0,
+        sram: Sram { ports: 2, burst_bytes: 64, latency: 32, outstanding: 8 },
+        external: External::Dram { clock_scale: 0.75, ports: 1, outstanding_reads: 64 },
+    },
+    ReferenceSystem {
+        name: "Ethos_U85_SYS_DRAM_High",
+        megahertz: 1000.0,
+        sram: Sram { ports: 4, burst_bytes: 64, latency: 32, outstanding: 8 },
+        external: External::Dram { clock_scale: 0.75, ports: 2, outstanding_reads: 64 },
+    },
 ];
 
+impl Sram {
+    fn bank(self) -> Bank {
+        Bank {
+            name: "Sram".into(),
+            clock_scale: 1.0,
+            ports: self.ports.into(),
+            burst_bytes: self.burst_bytes.into(),
+            latency: [self.latency.into(); 2],
+            outstanding: [self.outstanding.into(); 2],
+        }
+    }
+}
+
+impl External {
+    fn bank(self) -> Bank {
+        match self {
+            Self::Flash { clock_scale, read_latency } => Bank {
+                name: "OffChipFlash".into(),
+                clock_scale,
+                ports: 1.0,
+                burst_bytes: EXTERNAL_BURST_BYTES,
+                latency: [read_latency.into(), 0.0],
+                outstanding: [FLASH_OUTSTANDING_READS, 0.0],
+            },
+            Self::Dram { clock_scale, ports, outstanding_reads } => Bank {
+                name: "Dram".into(),
+                clock_scale,
+                ports: ports.into(),
+                burst_bytes: EXTERNAL_BURST_BYTES,
+                latency: [DRAM_READ_LATENCY, DRAM_WRITE_LATENCY],
+                outstanding: [outstanding_reads.into(), f64::from(outstanding_reads) / 2.0],
+            },
+        }
+    }
+}
+
+/// Arm's memory modes, each with its name.
 pub const MODES: [(&str, Placement); 6] = [
     ("Sram_Only", [0, 0, 0]),
     ("Shared_Sram", [1, 0, 0]),
@@ -66,15 +179,10 @@ pub const MODES: [(&str, Placement); 6] = [
     ("Dedicated_Sram_512KB", [1, 1, 0]),
 ];
 
+/// Arm's reference systems, each with its name.
 pub fn reference_systems() -> impl Iterator<Item = (&'static str, Hardware)> {
-    let bank = |(name, [clock_scale, ports, burst_bytes, read, write, reads, writes]): BankRow| {
-        let latency = [read, write];
-        let outstanding = [reads, writes];
-        Bank { name: name.into(), clock_scale, ports, burst_bytes, latency, outstanding }
-    };
-    let systems = SYSTEMS.into_iter();
-    systems.map(move |(name, mhz, banks)| {
-        (name, Hardware { clock_hz: mhz * 1e6, banks: banks.map(bank) })
+    SYSTEMS.into_iter().map(|ReferenceSystem { name, megahertz, sram, external }| {
+        (name, Hardware { clock_hz: megahertz * 1e6, banks: [sram.bank(), external.bank()] })
     })
 }
 
@@ -87,30 +195,40 @@ pub fn defaults(product: Product) -> [&'static str; 2] {
     }
 }
 
+/// The memories around an NPU, and what a model keeps in each.
 #[derive(Clone, Debug)]
 pub struct System {
+    /// The clock and the memories.
     pub hardware: Hardware,
+    /// The port of each part of the model's memory.
     pub placement: Placement,
     port_bytes: f64,
 }
 
 impl System {
+    /// The system as Vela takes it for this product.
     pub fn new(product: Product, mut hardware: Hardware, mut placement: Placement) -> Self {
-        // With everything in SRAM, Vela has the constants come through the other port, as fast.
+        // With everything in SRAM, Vela reads the constants through the other port, and takes that
+        // to be as fast.
         let port = placement[0];
         if placement == [port; 3] && hardware.banks[port].name == "Sram" {
             placement[0] = 1 - port;
             hardware.banks[1 - port] =
                 Bank { name: "OnChipFlash".into(), ..hardware.banks[port].clone() };
         }
-        Self { hardware, placement, port_bytes: if product == Product::U55 { 8.0 } else { 16.0 } }
+        let port_bytes = match product {
+            Product::U55 => U55_PORT_BYTES,
+            Product::U65 | Product::U85 => U65_AND_U85_PORT_BYTES,
+        };
+        Self { hardware, placement, port_bytes }
     }
 
-    /// Separate inputs and outputs lie with the arena.
+    /// The port that serves a region. Separate inputs and outputs lie with the arena.
     pub(super) fn port_of(&self, region: u8) -> usize {
         *self.placement.get(usize::from(region)).unwrap_or(&self.placement[1])
     }
 
+    /// The most that port 0 or port 1 moves in one cycle of the NPU.
     pub fn bytes_per_cycle(&self, port: usize) -> f64 {
         let Bank { clock_scale, ports, .. } = self.hardware.banks[port];
         self.port_bytes * ports * clock_scale

@@ -1,14 +1,15 @@
 //! What goes through the NPU's two ports, and how long that takes.
 
+use super::rates::u85_size;
 use super::system::System;
 use crate::Accelerator;
 use crate::stream::{BRICK, FeatureMap, Memory, Shape};
 
-/// A U85 has a buffer of its own for each of these, which bounds the reads that it can have under way.
+/// A kind of access. A U85 has a buffer for each, which limits the reads that it has under way.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Channel {
     Copy,
-    /// The inputs of what does not use the array.
+    /// The inputs of an operation that does not use the array.
     Stream,
     Weights,
     FastWeights,
@@ -19,16 +20,34 @@ pub enum Channel {
 
 const CHANNELS: usize = Channel::Write as usize + 1;
 
-/// In words of 16 bytes, for each size of U85 and each channel that reads.
-const READ_BUFFERS: [[f64; CHANNELS - 1]; 5] = [
+/// The size of a U85's buffers, in words. A row is for one size of NPU, from 128 MACs up, and a
+/// column is for one [`Channel`] that reads. The figures follow Vela's estimator.
+const READ_BUFFER_WORDS: [[f64; CHANNELS - 1]; 5] = [
     [64., 64., 128., 128., 104., 16.],
     [104., 104., 128., 128., 128., 16.],
     [128., 128., 256., 256., 128., 16.],
     [256., 256., 416., 208., 256., 16.],
     [256., 256., 512., 256., 256., 16.],
 ];
-/// How much of a limit is reached in practice.
+const WORD_BYTES: f64 = 16.0;
+/// The share of a limit that Vela takes to be reached in practice.
 const EFFICIENCY: f64 = 0.8;
+/// The longest run of one pixel's channels that the NPU writes at once.
+const MAX_PIXEL_WRITE_BYTES: usize = 64;
+
+/// The way by which some data goes to or from memory.
+#[derive(Clone, Copy)]
+pub struct Route {
+    port: usize,
+    /// The bytes that are billed for each byte of use, since a short burst takes as long as a full one.
+    waste: f64,
+}
+
+impl Route {
+    pub fn in_whole_bursts(port: usize) -> Self {
+        Self { port, waste: 1.0 }
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct Bus<'a> {
@@ -36,11 +55,12 @@ pub struct Bus<'a> {
     pub system: &'a System,
 }
 
-/// For each port and channel: bytes, with a short burst counted as a whole one.
+/// The bytes that an operation moves.
 #[derive(Default)]
 pub struct Traffic {
+    /// For each port and each channel, with a short burst counted as a whole one.
     billed: [[f64; CHANNELS]; 2],
-    /// For each port, the bytes that are of use.
+    /// For each port, only the bytes that are of use.
     pub bytes: [f64; 2],
 }
 
@@ -57,67 +77,66 @@ impl Bus<'_> {
         self.system.hardware.banks[port].latency[usize::from(channel == Channel::Write)]
     }
 
-    /// In bytes a cycle.
-    pub fn rate(self, port: usize, channel: Channel) -> f64 {
-        let bank = &self.system.hardware.banks[port];
-        let whole = self.system.bytes_per_cycle(port);
+    /// The bytes that a channel moves in one cycle.
+    fn rate(self, port: usize, channel: Channel) -> f64 {
+        let peak = self.system.bytes_per_cycle(port);
         if !self.npu.is_u85() {
-            return whole;
+            return peak;
         }
-        let by_port =
-            bank.outstanding[usize::from(channel == Channel::Write)].max(1.0) * bank.ports;
-        let buffers = READ_BUFFERS[(self.npu.macs() / 128).ilog2() as usize];
-        let by_buffer =
-            buffers.get(channel as usize).map(|words| words / (bank.burst_bytes / 16.0).max(1.0));
-        let bursts = by_buffer.unwrap_or(f64::INFINITY).min(by_port * EFFICIENCY);
-        whole.min(EFFICIENCY * bursts * bank.burst_bytes / self.latency(port, channel))
+        // The port and the channel's buffer each limit the bursts that can be under way.
+        let bank = &self.system.hardware.banks[port];
+        let outstanding = bank.outstanding[usize::from(channel == Channel::Write)].max(1.0);
+        let mut bursts = outstanding * bank.ports * EFFICIENCY;
+        if let Some(words) = READ_BUFFER_WORDS[u85_size(self.npu.macs())].get(channel as usize) {
+            let burst_words = (bank.burst_bytes / WORD_BYTES).max(1.0);
+            bursts = bursts.min(words / burst_words);
+        }
+        peak.min(EFFICIENCY * bursts * bank.burst_bytes / self.latency(port, channel))
     }
 
-    /// The port of a feature map, and how many bytes are billed for each that is moved in blocks of a shape.
-    pub fn waste(self, map: &FeatureMap, block: Shape, channel: Channel) -> Option<(usize, f64)> {
+    /// The route of a feature map that is moved in blocks of this shape. `None` if it is not in memory.
+    pub fn route(self, map: &FeatureMap, block: Shape, channel: Channel) -> Option<Route> {
         let tiles = map.tiles()?;
         let width = map.element.bytes;
         let cores = if self.npu.is_u85() { 1 } else { self.npu.decoders() };
+        let writes = channel == Channel::Write;
         let is_dense = tiles.stride_x == block.depth as i64;
-        let run = match (tiles.bricks, channel == Channel::Write) {
-            (true, false) => BRICK * block.width,
-            (true, true) => BRICK * block.width * cores,
-            (false, writes) if is_dense && (!writes || block.depth <= BRICK) => {
-                block.depth * block.width
-            }
-            (false, false) => block.depth,
-            (false, true) => block.depth.min(BRICK * cores).min(64 / width),
+        // The elements that lie side by side, and so can share a burst.
+        let run = if tiles.bricks {
+            BRICK * block.width * if writes { cores } else { 1 }
+        } else if is_dense && (!writes || block.depth <= BRICK) {
+            block.depth * block.width
+        } else if writes {
+            block.depth.min(BRICK * cores).min(MAX_PIXEL_WRITE_BYTES / width)
+        } else {
+            block.depth
         };
         let port = self.system.port_of(tiles.region);
-        Some((port, (self.system.hardware.banks[port].burst_bytes / (run * width) as f64).max(1.0)))
+        let burst_bytes = self.system.hardware.banks[port].burst_bytes;
+        Some(Route { port, waste: (burst_bytes / (run * width) as f64).max(1.0) })
     }
 
-    /// From asking for one block of a feature map to having it.
+    /// The cycles from asking for one block of a feature map to having it.
     pub fn block_cycles(self, map: &FeatureMap, block: Shape, channel: Channel) -> f64 {
         let bytes = (block.within(map.shape).elements() * map.element.bytes as u64) as f64;
-        self.waste(map, block, channel).map_or(0.0, |(port, waste)| {
-            self.latency(port, channel) + bytes * waste / self.system.bytes_per_cycle(port)
-        })
+        let Some(Route { port, waste }) = self.route(map, block, channel) else { return 0.0 };
+        self.latency(port, channel) + bytes * waste / self.system.bytes_per_cycle(port)
     }
 }
 
 impl Traffic {
-    pub fn add(&mut self, (port, waste): (usize, f64), channel: Channel, bytes: f64) {
+    pub fn add(&mut self, Route { port, waste }: Route, channel: Channel, bytes: f64) {
         self.billed[port][channel as usize] += bytes * waste;
         self.bytes[port] += bytes;
     }
 
-    /// How long the memory behind a port is taken up.
-    pub fn load(&self, bus: Bus<'_>, port: usize) -> f64 {
-        self.billed[port].iter().sum::<f64>() / bus.system.bytes_per_cycle(port)
-    }
-
-    /// That, or the time of the slowest channel.
+    /// The cycles that a port takes: those of its memory, or those of its slowest channel.
     pub fn cycles(&self, bus: Bus<'_>, port: usize) -> f64 {
         use Channel::*;
-        let channels = [Copy, Stream, Weights, FastWeights, Input, Scales, Write].into_iter();
-        let each =
-            channels.map(|channel| self.billed[port][channel as usize] / bus.rate(port, channel));
-        each.fold(self.load(bus, port), f64::max)
+        let billed = &self.billed[port];
+        let memory_cycles = billed.iter().sum::<f64>() / bus.system.bytes_per_cycle(port);
+        let channel_cycles = |channel: Channel| billed[channel as usize] / bus.rate(port, channel);
+        let channels = [Copy, Stream, Weights, FastWeights, Input, Scales, Write];
+        channels.into_iter().map(channel_cycles).fold(memory_cycles, f64::max)
     }
 }
