@@ -68,7 +68,9 @@ impl Board {
         let bytes = second as usize;
         match what {
             "input" => {
-                if let Some(input) = self.inputs.pop_front().filter(|_| first != 0) {
+                if let Some(input) = self.inputs.pop_front()
+                    && first != 0
+                {
                     unsafe { slice::from_raw_parts_mut(data, bytes) }.copy_from_slice(&input);
                 }
             }
@@ -100,7 +102,7 @@ impl Board {
 
     fn simulate(&mut self) -> (u32, u32) {
         let mut npu = unsafe { sim::Npu::new(self.chip, &*self.flash, &mut *self.ram) };
-        for (&offset, &value) in self.registers.iter().filter(|it| *it.0 > RESET) {
+        for (&offset, &value) in self.registers.iter().filter(|&(&offset, _)| offset > RESET) {
             let is_high_word = offset == 0x14 || (0x84..0xC0).contains(&offset) && offset % 8 == 4;
             npu.write(offset, if is_high_word { value ^ (ALIAS >> 32) as u32 } else { value });
         }

@@ -63,12 +63,16 @@ fn damage(blob: &mut Vec<u8>, random: &mut Rng) {
     }
     // Most are sealed again, so that the damage gets past the frame.
     let length = blob.len() as u32;
-    if let Some((header, payload)) = blob.split_at_mut_checked(32).filter(|_| random.u8(..10) > 0) {
+    if let Some((header, payload)) = blob.split_at_mut_checked(32)
+        && random.u8(..10) > 0
+    {
         header[8..12].copy_from_slice(&length.to_le_bytes());
         let copy = (0..9)
             .map(|row| 16 * row)
-            .find(|&at| payload.get(at..at + 28).is_some_and(|it| it.starts_with(b"NPUM")));
-        if let Some(at) = copy.filter(|_| random.bool()) {
+            .find(|&at| payload.get(at..at + 28).is_some_and(|copy| copy.starts_with(b"NPUM")));
+        if let Some(at) = copy
+            && random.bool()
+        {
             payload[at + 12..at + 28].copy_from_slice(&header[12..28]);
         }
         header[28..].copy_from_slice(&npu1::checksum(payload).to_le_bytes());
@@ -78,9 +82,10 @@ fn damage(blob: &mut Vec<u8>, random: &mut Rng) {
 /// A loop with a stride of 0 can be as long as it likes.
 fn is_quick(blob: &[u8]) -> bool {
     Chain::parse(blob).iter().flat_map(Chain::steps).all(|step| match step.action {
-        Action::Cpu { primitives, .. } => {
-            primitives.iter().flat_map(Primitive::decode).all(|it| it.work() < 100_000)
-        }
+        Action::Cpu { primitives, .. } => primitives
+            .iter()
+            .flat_map(Primitive::decode)
+            .all(|primitive| primitive.work() < 100_000),
         _ => true,
     })
 }
@@ -102,8 +107,10 @@ fn a_damaged_blob_gets_one_answer() {
         damage(&mut scenario.blob, random);
         scenario.plan.pace =
             random.choice([Pace::Run, Pace::Step, Pace::Cancel, Pace::Job]).unwrap();
-        scenario.fast_bytes =
-            (scenario.plan.pace != Pace::Job && random.bool()).then(|| random.usize(..2000));
+        scenario.fast_bytes = None;
+        if scenario.plan.pace != Pace::Job && random.bool() {
+            scenario.fast_bytes = Some(random.usize(..2000));
+        }
         scenario.skew = random.usize(..100).saturating_sub(95);
         scenario.behaviour = Behaviour::Ends(ENDED);
         if is_quick(&scenario.blob) {
@@ -136,7 +143,7 @@ fn any_primitive(random: &mut Rng) -> Primitive {
         primitive.parameters =
             Parameters([9, random.i32(0..9), 9, random.i32(0..9), 0, 0, 0, 0, 3]);
     } else if random.u8(..8) > 0 {
-        let real = [f32::NEG_INFINITY, f32::INFINITY].map(|it| it.to_bits().cast_signed());
+        let real = [f32::NEG_INFINITY, f32::INFINITY].map(|bound| bound.to_bits().cast_signed());
         let is_real = primitive.operands[1].element == Float32
             || (6..=7).contains(&primitive.operation.family());
         primitive.parameters.set_clamp(if is_real { real } else { [i32::MIN, i32::MAX] });
@@ -162,7 +169,7 @@ fn any_primitive_gives_the_same_bytes() {
         let step = StepSpec::new(Action::Cpu { operator: "ANY", primitives: &records });
         let writer = Writer::with_steps(&[step]).unwrap().baked(Role::WEIGHTS, &data[..2048]);
         let scenario = Scenario::new(writer.runtime(Role::SCRATCH, 2048).finish().unwrap());
-        if scenario.with(|it| it.arena = data[2048..].into()).run().status() == "OK" {
+        if scenario.with(|scenario| scenario.arena = data[2048..].into()).run().status() == "OK" {
             have_run.insert(primitive.operation.name());
         }
     }

@@ -9,8 +9,10 @@ use crate::scenario::{Outcome, Pace, Scenario, fixture, shapes};
 use crate::status;
 
 fn job(blob: Vec<u8>) -> Scenario {
-    Scenario::new(blob)
-        .with(|it| (it.plan.pace, it.behaviour) = (Pace::Job, Behaviour::Ends(ENDED)))
+    Scenario::new(blob).with(|scenario| {
+        scenario.plan.pace = Pace::Job;
+        scenario.behaviour = Behaviour::Ends(ENDED);
+    })
 }
 
 #[test]
@@ -19,19 +21,24 @@ fn the_clock_and_the_power_stay_on_until_the_job_has_ended() {
     assert_eq!((outcome.status(), outcome.written(CMD)), ("OK", vec![0x1, 0x2, 0xC]));
     assert_eq!(outcome.written(RESET), [1]);
     // The stream, the weights and the arena; and then the arena alone.
-    assert_eq!(outcome.all("remap").iter().map(|it| it.1).collect::<Vec<_>>(), [u64::MAX, 0, 1]);
+    assert_eq!(
+        outcome.all("remap").iter().map(|&(_, region)| region).collect::<Vec<_>>(),
+        [u64::MAX, 0, 1]
+    );
     assert_eq!(outcome.all("invalidate"), outcome.all("clean")[2..]);
 }
 
 #[test]
 fn each_product_gets_its_own_bus_settings() {
-    let settings =
-        |outcome: Outcome| [0x1C, 0x3C, 0x40, 0x4C, 0x50, 0x54].map(|it| outcome.written(it).pop());
+    let settings = |outcome: Outcome| {
+        [0x1C, 0x3C, 0x40, 0x4C, 0x50, 0x54].map(|register| outcome.written(register).pop())
+    };
     let limits = |regions, limit| [Some(2), Some(regions), Some(limit), Some(limit), None, None];
     assert_eq!(settings(job(shapes()).run()), limits(0x5553, 0x0F1F_0000));
     assert_eq!(settings(job(fixture("u65_vela.tflite")).run()), limits(0x555B, 0x1F3F_0000));
     for product in [55, 85] {
-        let u85 = job(fixture("u85/shapes_vela.tflite")).with(|it| it.plan.product = product);
+        let u85 =
+            job(fixture("u85/shapes_vela.tflite")).with(|scenario| scenario.plan.product = product);
         assert_eq!(settings(u85.run()), [2, 0x5553, 0, 4, 0x2_1F3F, 0x2_1F3F].map(Some));
     }
 }
@@ -91,7 +98,8 @@ fn a_fault_is_noted_before_the_reset_that_clears_it() {
         (0x0002, "STOPPED_EARLY"),
     ] {
         // The status is that of a second poll, after the reset.
-        let outcome = job(shapes()).with(|it| it.behaviour = Behaviour::Ends(word)).run();
+        let outcome =
+            job(shapes()).with(|scenario| scenario.behaviour = Behaviour::Ends(word)).run();
         assert_eq!((outcome.status(), outcome.all("stopped")), (name, vec![(word.into(), 40)]));
         assert_eq!((outcome.written(RESET).len(), outcome.all("invalidate").len()), (2, 1));
     }
@@ -99,28 +107,33 @@ fn a_fault_is_noted_before_the_reset_that_clears_it() {
 
 #[test]
 fn a_timeout_and_a_cancel_reset_the_npu() {
-    let outcome = job(shapes()).with(|it| it.behaviour = Behaviour::Hangs).run();
+    let outcome = job(shapes()).with(|scenario| scenario.behaviour = Behaviour::Hangs).run();
     assert_eq!((outcome.status(), outcome.all("stopped")), ("TIMEOUT", vec![(1, 24)]));
     assert_eq!((outcome.all("idle").len(), outcome.written(RESET).len()), (5, 2));
-    assert_eq!(job(shapes()).with(|it| it.plan.pace = Pace::Cancel).run().written(RESET).len(), 3);
+    assert_eq!(
+        job(shapes()).with(|scenario| scenario.plan.pace = Pace::Cancel).run().written(RESET).len(),
+        3
+    );
 }
 
 #[test]
 fn a_job_that_cannot_run_never_starts() {
     let u55 = job(shapes());
     let u85 = job(fixture("u85/shapes_vela.tflite"));
-    let on = |scenario: &Scenario, config| scenario.clone().with(|it| it.chip.config = config);
+    let on = |scenario: &Scenario, config| {
+        scenario.clone().with(|scenario| scenario.chip.config = config)
+    };
     for (scenario, name) in [
-        (u55.clone().with(|it| it.skew = 1), "MISALIGNED"),
+        (u55.clone().with(|scenario| scenario.skew = 1), "MISALIGNED"),
         (on(&u55, 0x1807), "WRONG_NPU"),
         (on(&u55, 0x3009), "UNSUPPORTED_NPU"),
         (on(&u85, 0x2000_0218), "WRONG_NPU"),
-        (u55.clone().with(|it| it.chip.id += 1 << 28), "WRONG_NPU"),
+        (u55.clone().with(|scenario| scenario.chip.id += 1 << 28), "WRONG_NPU"),
     ] {
         let outcome = scenario.run();
         assert_eq!((outcome.status(), outcome.written(CMD)), (name, vec![]));
     }
-    let newer_with_custom_dma = on(&u55, 0x0800_3008).with(|it| it.chip.id += 1 << 20);
+    let newer_with_custom_dma = on(&u55, 0x0800_3008).with(|scenario| scenario.chip.id += 1 << 20);
     assert_eq!(newer_with_custom_dma.run().status(), "OK");
 }
 
@@ -132,8 +145,9 @@ fn every_npu_and_every_status_has_its_name() {
     }
     let text = |name| unsafe { CStr::from_ptr(name) }.to_str().unwrap();
     for config in (0..16).flat_map(|product| (0..16).map(move |macs| product << 28 | macs)) {
-        let name =
-            Accelerator { config, id: 0 }.target().map_or("unknown".into(), |it| it.to_string());
+        let name = Accelerator { config, id: 0 }
+            .target()
+            .map_or("unknown".into(), |target| target.to_string());
         assert_eq!(text(npukit_npu_name(config)), name);
     }
     let name = |status: usize| text(npukit_status_name(status as i32));

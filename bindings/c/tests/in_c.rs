@@ -17,7 +17,7 @@ unsafe extern "C" {
 
 pub fn run(board: &mut Board, plan: &Plan, (blob, arena, fast): Memories) {
     let fast = fast.unwrap_or(ptr::slice_from_raw_parts_mut(ptr::null_mut(), 0));
-    let memory = [blob, arena, fast].map(|it| Buffer(it.cast(), it.len()));
+    let memory = [blob, arena, fast].map(|memory| Buffer(memory.cast(), memory.len()));
     unsafe { firmware_run(ptr::from_mut(board).cast(), plan, &memory) }
 }
 

@@ -22,7 +22,7 @@ struct Firmware<'a, 'b> {
 }
 
 pub fn run(board: &mut Board, plan: &Plan, (blob, arena, fast): Memories) {
-    let (blob, arena, fast) = unsafe { (&*blob, &mut *arena, fast.map(|it| &mut *it)) };
+    let (blob, arena, fast) = unsafe { (&*blob, &mut *arena, fast.map(|fast| &mut *fast)) };
     let board = RefCell::new(board);
     let mut firmware = Firmware { board: Shared(&board), plan: *plan, has_declined: false };
     firmware.measure(blob);
@@ -45,8 +45,8 @@ impl<'a, 'b> Firmware<'a, 'b> {
     fn measure(&self, buffer: &[u8]) {
         let is_job = self.plan.pace.is_job();
         let blob = match is_job {
-            true => Blob::parse_prefix(buffer).map(|it| it.as_bytes()),
-            false => Chain::parse_prefix(buffer).map(|it| it.as_bytes()),
+            true => Blob::parse_prefix(buffer).map(|blob| blob.as_bytes()),
+            false => Chain::parse_prefix(buffer).map(|blob| blob.as_bytes()),
         };
         self.note_status("measure", status::of(&blob));
         let size = |of: fn(&[u8]) -> usize| blob.map_or(0, of) as u64;
@@ -64,7 +64,8 @@ impl<'a, 'b> Firmware<'a, 'b> {
     fn with_job(&mut self, blob: &[u8], arena: &mut [u8]) {
         let loaded =
             Blob::parse_and_place(blob, (arena.as_ptr().addr(), arena.len()), &mut [(); 8], |_| ());
-        let Some(mut job) = self.loaded(loaded.and_then(|it| it.load(arena)).map_err(Error::from))
+        let Some(mut job) =
+            self.loaded(loaded.and_then(|blob| blob.load(arena)).map_err(Error::from))
         else {
             return;
         };
@@ -80,9 +81,10 @@ impl<'a, 'b> Firmware<'a, 'b> {
         let regions = blob.regions().enumerate();
         let part = driver::Job::new(
             Memory::of(blob.stream(), false),
-            regions
-                .map(|(index, it)| Memory::of(job.region(index).unwrap(), it.baked_at.is_none())),
-            manifest.map(|it| Accelerator { config: it.config(), id: it.id() }),
+            regions.map(|(index, region)| {
+                Memory::of(job.region(index).unwrap(), region.baked_at.is_none())
+            }),
+            manifest.map(|manifest| Accelerator { config: manifest.config(), id: manifest.id() }),
         );
         if self.plan.pace != Pace::Restless {
             return self.run_part(&part, driver);
@@ -186,7 +188,9 @@ impl<'a, 'b> Firmware<'a, 'b> {
     }
 
     fn note_tensor(&self, job: &Job<'_>, tensor: &Tensor<'_>) {
-        let (scale, zero) = tensor.quantization.map_or((0.0, 0), |it| (it.scale, it.zero_point));
+        let (scale, zero) = tensor
+            .quantization
+            .map_or((0.0, 0), |quantization| (quantization.scale, quantization.zero_point));
         self.note("tensor", job.tensor(tensor).map_or(0, address), tensor.size);
         self.note("name and rank", address(tensor.name.as_bytes()), tensor.shape().len() as u64);
         self.note("kind and type", tensor.kind as u8, tensor.data_type as u8);
@@ -218,16 +222,20 @@ fn address(bytes: &[u8]) -> u64 {
 
 impl Application for Firmware<'_, '_> {
     fn compute(&mut self, step: &Step<'_>, job: &mut Job<'_>) -> Result<bool, Error> {
-        let (Action::Application { operator, options }, true) =
-            (step.action, self.plan.has_application)
-        else {
+        let Action::Application { operator, options } = step.action else {
             return ().compute(step, job);
         };
+        if !self.plan.has_application {
+            return ().compute(step, job);
+        }
         self.has_declined = !self.has_declined;
         if !self.has_declined {
             self.note("options", address(options), options.len() as u64);
             self.note("operator", address(operator.as_bytes()), 0_u8);
-            step.inputs().flatten().chain(step.outputs()).for_each(|it| self.note_tensor(job, &it));
+            step.inputs()
+                .flatten()
+                .chain(step.outputs())
+                .for_each(|tensor| self.note_tensor(job, &tensor));
         }
         Ok(!self.has_declined)
     }

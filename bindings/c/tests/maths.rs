@@ -13,8 +13,9 @@ fn they_equal_the_platforms_doubles_rounded() {
     for x in (0..=u32::MAX).step_by(4099).map(f32::from_bits).chain(edges) {
         let exact = f64::from(x);
         let ours = [npukit_exp(x), npukit_tanh(x), npukit_sqrt(x)];
-        let nearest = [exact.exp(), exact.tanh(), exact.sqrt()].map(|it| it as f32);
-        let bits = |values: [f32; 3]| values.map(|it| (!it.is_nan()).then(|| it.to_bits()));
+        let nearest = [exact.exp(), exact.tanh(), exact.sqrt()].map(|value| value as f32);
+        let bits =
+            |values: [f32; 3]| values.map(|value| (!value.is_nan()).then(|| value.to_bits()));
         assert_eq!(bits(ours), bits(nearest), "{x:e}");
     }
 }

@@ -26,15 +26,15 @@ fn equals_the_simulator(blob: Vec<u8>, paces: &[Pace]) {
     let inputs = Vec::from_iter(inputs);
     let expected = simulator.run(&inputs).unwrap();
 
-    let bytes = |arrays: &[Array]| Vec::from_iter(arrays.iter().map(|it| it.data().to_vec()));
+    let bytes = |arrays: &[Array]| Vec::from_iter(arrays.iter().map(|array| array.data().to_vec()));
     let slow_bytes = npu1::slow_bytes(&blob);
     let fast_bytes = npu1::fast_bytes(&blob);
-    let whole = Scenario::new(blob).with(|it| it.inputs = bytes(&inputs));
-    let split = whole.clone().with(|it| {
-        it.arena.truncate(slow_bytes);
-        it.fast_bytes = Some(fast_bytes);
+    let whole = Scenario::new(blob).with(|scenario| scenario.inputs = bytes(&inputs));
+    let split = whole.clone().with(|scenario| {
+        scenario.arena.truncate(slow_bytes);
+        scenario.fast_bytes = Some(fast_bytes);
     });
-    let paced = paces.iter().map(|&pace| whole.clone().with(|it| it.plan.pace = pace));
+    let paced = paces.iter().map(|&pace| whole.clone().with(|scenario| scenario.plan.pace = pace));
     for scenario in paced.chain((fast_bytes > 0).then_some(split)) {
         let outcome = scenario.run();
         assert_eq!(outcome.status(), "OK");
@@ -89,9 +89,12 @@ fn real_models_give_the_simulators_bytes() {
         "compiled/u85-256",
     ] {
         let files = fs::read_dir(Path::new(&corpus).join("ethos-u").join(folder)).unwrap();
-        for path in files.map(|it| it.unwrap().path()) {
-            let blob = path.to_str().unwrap().ends_with("_vela.tflite").then(|| packed(path));
-            if let Some(blob) = blob.filter(|blob| !needs_the_application(blob)) {
+        for path in files.map(|entry| entry.unwrap().path()) {
+            if !path.to_str().unwrap().ends_with("_vela.tflite") {
+                continue;
+            }
+            let blob = packed(path);
+            if !needs_the_application(&blob) {
                 equals_the_simulator(blob, &[Pace::Run]);
                 count += 1;
             }
@@ -106,10 +109,10 @@ fn a_fast_buffer_takes_its_region_out_of_the_arena() {
     let slow_bytes = npu1::slow_bytes(&blob);
     let fast_bytes = npu1::fast_bytes(&blob);
     assert!(fast_bytes > 0);
-    let small = Scenario::new(blob).with(|it| it.arena.truncate(slow_bytes));
+    let small = Scenario::new(blob).with(|scenario| scenario.arena.truncate(slow_bytes));
     assert_eq!(small.run().status(), "ARENA_TOO_SMALL");
     assert_eq!(
-        small.with(|it| it.fast_bytes = Some(fast_bytes - 1)).run().status(),
+        small.with(|scenario| scenario.fast_bytes = Some(fast_bytes - 1)).run().status(),
         "FAST_TOO_SMALL"
     );
 }
@@ -117,24 +120,30 @@ fn a_fast_buffer_takes_its_region_out_of_the_arena() {
 #[test]
 fn a_step_with_no_code_is_refused() {
     let lowered = Scenario::new(fixture("two_parts_vela.tflite"));
-    let outcome = lowered.clone().with(|it| it.plan.has_kernels = false).run();
+    let outcome = lowered.clone().with(|scenario| scenario.plan.has_kernels = false).run();
     assert_eq!(outcome.all("load"), [(status::number("NO_KERNEL"), 0)]);
     assert_eq!(outcome.all("unloaded"), [(status::number("NOT_LOADED"), 0)]);
-    assert_eq!(lowered.with(|it| it.plan.pace = Pace::Job).run().status(), "BAD_VERSION");
+    assert_eq!(
+        lowered.with(|scenario| scenario.plan.pace = Pace::Job).run().status(),
+        "BAD_VERSION"
+    );
 
     let own = Scenario::new(fixture("application_vela.tflite"));
     let outcome = own.run();
     assert_eq!((outcome.status(), outcome.all("step")), ("OK", vec![(0, 0), (1, 2), (2, 0)]));
-    assert_eq!(own.with(|it| it.plan.has_application = false).run().status(), "NO_APPLICATION");
+    assert_eq!(
+        own.with(|scenario| scenario.plan.has_application = false).run().status(),
+        "NO_APPLICATION"
+    );
 }
 
 #[test]
 fn stepping_never_waits_and_each_part_has_its_cycles() {
     for model in ["two_parts_vela.tflite", "u85/two_parts_vela.tflite"] {
-        let scenario = Scenario::new(fixture(model)).with(|it| {
-            it.plan.pace = Pace::Step;
-            it.plan.counts = true;
-            it.behaviour = Behaviour::Ends(ENDED);
+        let scenario = Scenario::new(fixture(model)).with(|scenario| {
+            scenario.plan.pace = Pace::Step;
+            scenario.plan.counts = true;
+            scenario.behaviour = Behaviour::Ends(ENDED);
         });
         let outcome = scenario.run();
         assert_eq!(outcome.all("idle"), []);

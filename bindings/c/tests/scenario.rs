@@ -88,7 +88,8 @@ impl Scenario {
     /// One that succeeds, on the NPU that the blob is for.
     pub fn new(blob: Vec<u8>) -> Self {
         let manifest = npu1::Chain::parse(&blob).unwrap().manifest().unwrap();
-        let (config, id) = manifest.map_or((0x3008, 0x1006_0000), |it| (it.config(), it.id()));
+        let (config, id) =
+            manifest.map_or((0x3008, 0x1006_0000), |manifest| (manifest.config(), manifest.id()));
         let pace = Pace::Run;
         let product = [55, 65, 85][config as usize >> 28];
         Self {
@@ -158,7 +159,11 @@ impl Outcome {
 
     /// The values that were written to a register.
     pub fn written(&self, offset: u32) -> Vec<u64> {
-        self.all("write").iter().filter(|it| it.0 == u64::from(offset)).map(|it| it.1).collect()
+        let writes = self.all("write").into_iter();
+        writes
+            .filter(|&(register, _)| register == u64::from(offset))
+            .map(|(_, value)| value)
+            .collect()
     }
 
     /// The name of the status with which the run ended, or else the load.

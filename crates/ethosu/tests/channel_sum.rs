@@ -19,7 +19,7 @@ impl Regions for Scratch {
 /// Each command is its name, its parameter and its payload.
 fn assemble(commands: &[(&str, u16, u32)]) -> Vec<u8> {
     let words = commands.iter().flat_map(|&(name, parameter, payload)| {
-        let code = Opcode::ALL.iter().find(|it| it.name().ends_with(name)).unwrap().code();
+        let code = Opcode::ALL.iter().find(|opcode| opcode.name().ends_with(name)).unwrap().code();
         let first = u32::from(parameter) << 16 | u32::from(code);
         [first].into_iter().chain((code & 0x4000 != 0).then_some(payload))
     });

@@ -18,9 +18,9 @@ fn compiled_models(folder: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let models = |path: PathBuf| match path.is_dir() {
         true => compiled_models(&path),
-        false => {
-            Vec::from_iter(Some(path).filter(|it| it.to_string_lossy().ends_with("_vela.tflite")))
-        }
+        false => Vec::from_iter(
+            Some(path).filter(|path| path.to_string_lossy().ends_with("_vela.tflite")),
+        ),
     };
     paths.flat_map(models).collect()
 }
@@ -33,8 +33,8 @@ fn with_each(
     parameter: u16,
 ) -> Vec<(Command, Vec<Hazard>)> {
     let commands = command::commands(stream).flatten();
-    let chosen = commands.filter(|it| {
-        opcodes.iter().any(|opcode| opcode.code() == it.code) && it.parameter != parameter
+    let chosen = commands.filter(|command| {
+        opcodes.iter().any(|opcode| opcode.code() == command.code) && command.parameter != parameter
     });
     let patched = |command: Command| {
         let mut stream = stream.to_vec();
@@ -52,11 +52,16 @@ fn without_each_wait(stream: &[u8], npu: Accelerator) -> Vec<(Command, Vec<Hazar
 /// Older Velas wait for a third kernel, which no queue holds, and repeat a wait for transfers.
 fn waits_for_nothing(stream: &[u8], wait: Command) -> bool {
     let is = |command: &Command, opcode: Opcode| command.code == opcode.code();
-    let before = command::commands(stream).flatten().take_while(|it| it.offset < wait.offset);
-    let last = before.filter(|it| is(it, Opcode::DmaStart) || is(it, Opcode::DmaWait)).last();
+    let before =
+        command::commands(stream).flatten().take_while(|command| command.offset < wait.offset);
+    let last = before
+        .filter(|command| is(command, Opcode::DmaStart) || is(command, Opcode::DmaWait))
+        .last();
     match is(&wait, Opcode::KernelWait) {
         true => wait.parameter >= 2,
-        false => last.is_some_and(|it| is(&it, Opcode::DmaWait) && it.parameter <= wait.parameter),
+        false => {
+            last.is_some_and(|last| is(&last, Opcode::DmaWait) && last.parameter <= wait.parameter)
+        }
     }
 }
 
@@ -65,8 +70,8 @@ fn own_models() -> Vec<(Vec<u8>, Accelerator)> {
     let folders = ["examples/shapes", "crates/npukit-cli/tests/models/u85"];
     folders
         .iter()
-        .flat_map(|it| compiled_models(&root.join(it)))
-        .flat_map(|it| streams(&it))
+        .flat_map(|folder| compiled_models(&root.join(folder)))
+        .flat_map(|model| streams(&model))
         .collect()
 }
 
@@ -93,13 +98,12 @@ fn a_blockdep_that_is_too_large_is_found_on_each_product() {
             own_models().into_iter().filter(|(_, npu)| npu.to_string().contains("u85") == is_u85);
         let found =
             models.flat_map(|(stream, npu)| with_each(&stream, npu, &[Opcode::Blockdep], largest));
-        let remedies = Vec::from_iter(found.flat_map(|it| it.1).map(|hazard| hazard.remedy));
+        let remedies =
+            Vec::from_iter(found.flat_map(|(_, hazards)| hazards).map(|hazard| hazard.remedy));
         assert!(remedies.len() > 3);
-        assert!(
-            remedies
-                .iter()
-                .all(|it| matches!(it, &Remedy::BlockDependency(most) if most < largest.into()))
-        );
+        assert!(remedies.iter().all(
+            |remedy| matches!(remedy, &Remedy::BlockDependency(most) if most < largest.into())
+        ));
     }
 }
 
@@ -129,14 +133,14 @@ fn mending_lowers_each_blockdep_just_far_enough() {
 /// Each command is its name, its parameter and its payload.
 fn assemble(target: &str, commands: &[&[(&str, u16, u32)]]) -> (Vec<u8>, Accelerator) {
     let words = commands.concat().into_iter().flat_map(|(name, parameter, payload)| {
-        let code = Opcode::ALL.iter().find(|it| it.name().ends_with(name)).unwrap().code();
+        let code = Opcode::ALL.iter().find(|opcode| opcode.name().ends_with(name)).unwrap().code();
         [u32::from(parameter) << 16 | u32::from(code)]
             .into_iter()
             .chain((code & 0x4000 != 0).then_some(payload))
     });
     let npu = Target::from_name(target).unwrap().accelerator().unwrap();
     let stream = Vec::from_iter(words.flat_map(u32::to_le_bytes));
-    assert!(ethosu::stream::operations(&stream, npu).all(|it| it.is_ok()));
+    assert!(ethosu::stream::operations(&stream, npu).all(|operation| operation.is_ok()));
     (stream, npu)
 }
 

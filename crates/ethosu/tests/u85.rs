@@ -69,7 +69,8 @@ fn run(stream: &[u8], words: [i32; 2]) -> Result<[i32; 2], Cause> {
     let mut limits = Limits::default();
     limits.work = 1_000_000;
     let mut memory = Scratch(words.map(i32::to_le_bytes).concat());
-    let result = Program::new(stream, U85_256, &limits).and_then(|it| it.run(&mut memory));
+    let result =
+        Program::new(stream, U85_256, &limits).and_then(|program| program.run(&mut memory));
     result.map_err(|fault| fault.cause)?;
     Ok([0, 1].map(|word| i32::from_le_bytes(memory.0.as_chunks().0[word])))
 }

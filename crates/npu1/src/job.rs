@@ -49,15 +49,18 @@ impl<'a> Job<'a> {
 
     /// The memory behind base pointer `index`.
     pub fn region(&self, index: usize) -> Option<&[u8]> {
-        let fast = self.fast.as_deref().filter(|_| index == FAST_REGION);
-        fast.or(self.blob.baked(index)).or_else(|| self.arena.get(self.arena_range(index)?))
+        if index == FAST_REGION && self.fast.is_some() {
+            return self.fast.as_deref();
+        }
+        self.blob.baked(index).or_else(|| self.arena.get(self.arena_range(index)?))
     }
 
     /// The memory behind base pointer `index`, unless it is baked.
     pub fn region_mut(&mut self, index: usize) -> Option<&mut [u8]> {
         match self.arena_range(index) {
             Some(range) => self.arena.get_mut(range),
-            None => self.fast.as_deref_mut().filter(|_| index == FAST_REGION),
+            None if index == FAST_REGION => self.fast.as_deref_mut(),
+            None => None,
         }
     }
 
@@ -80,8 +83,8 @@ impl<'a> Job<'a> {
 
     /// Fills each state tensor with its zero point. Do it before the first run.
     pub fn reset_state(&mut self) -> Result<(), Error> {
-        for state in self.blob.manifest()?.iter().flat_map(|manifest| manifest.of_kind(Kind::State))
-        {
+        let Some(manifest) = self.blob.manifest()? else { return Ok(()) };
+        for state in manifest.of_kind(Kind::State) {
             state.fill_with_zero_point(self.tensor_mut(&state).unwrap_or_default());
         }
         Ok(())
@@ -89,9 +92,12 @@ impl<'a> Job<'a> {
 
     /// Where region `index` is in the arena, if it is there.
     pub fn arena_range(&self, index: usize) -> Option<Range<usize>> {
-        let region = self.blob.regions().nth(index).filter(|region| region.baked_at.is_none())?;
-        let start =
-            *self.starts.get(index).filter(|_| index != FAST_REGION || self.fast.is_none())?;
+        let region = self.blob.regions().nth(index)?;
+        let is_in_fast_buffer = index == FAST_REGION && self.fast.is_some();
+        if region.baked_at.is_some() || is_in_fast_buffer {
+            return None;
+        }
+        let start = *self.starts.get(index)?;
         Some(start..start + region.size as usize)
     }
 }

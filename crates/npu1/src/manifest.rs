@@ -15,7 +15,10 @@ impl<'a> Manifest<'a> {
     /// `front` is a blob up to its stream.
     pub(crate) fn after_table(front: &'a [u8], table: &Table) -> Result<Option<Self>, Error> {
         let gap = front.get(HEADER_BYTES + size_of_val(table)..).unwrap_or_default();
-        gap.starts_with(&manifest::MAGIC).then(|| Self::parse(gap, table)).transpose()
+        if !gap.starts_with(&manifest::MAGIC) {
+            return Ok(None);
+        }
+        Self::parse(gap, table).map(Some)
     }
 
     fn parse(gap: &'a [u8], table: &Table) -> Result<Self, Error> {
@@ -31,8 +34,8 @@ impl<'a> Manifest<'a> {
         for (index, row) in this.records.iter().enumerate() {
             let tensor = Tensor::read(row, this.bytes);
             let tensor = tensor.ok_or(Error::TensorMalformed { tensor: index })?;
-            if let Some(Location { region, offset }) =
-                tensor.location.filter(|_| !tensor.fits(table))
+            if let Some(Location { region, offset }) = tensor.location
+                && !tensor.fits(table)
             {
                 let size = tensor.size;
                 return Err(Error::TensorOutOfBounds { tensor: index, region, offset, size });

@@ -23,12 +23,16 @@ impl<'a> Outline<'a> {
         let payload = bytes.get(HEADER_BYTES..).unwrap_or_default();
         let copied = header::REGION_COUNT..header::CHECKSUM;
         let starts = (0..=MAX_REGIONS).filter_map(|rows| payload.get(rows * descriptor::BYTES..));
-        let words = starts
+        let copy = starts
             .filter_map(<[u8]>::first_chunk::<HEADER_BYTES>)
-            .find(|copy| copy.starts_with(&manifest::MAGIC))
-            .filter(|copy| copy[copied.clone()] != header[copied.clone()])
-            .filter(|_| checksum(payload) == word(header, header::CHECKSUM))
-            .unwrap_or(header);
+            .find(|copy| copy.starts_with(&manifest::MAGIC));
+        let mut words = header;
+        if let Some(copy) = copy
+            && copy[copied.clone()] != header[copied]
+            && checksum(payload) == word(header, header::CHECKSUM)
+        {
+            words = copy;
+        }
 
         let count = word(words, header::REGION_COUNT);
         if count as usize > MAX_REGIONS {
@@ -51,7 +55,7 @@ impl<'a> Outline<'a> {
     /// The step table, in version 2.
     pub fn steps(&self) -> Result<Option<Steps<'a>>, Error> {
         let has_steps =
-            self.bytes.first_chunk::<HEADER_BYTES>().map(|it| word(it, header::VERSION));
+            self.bytes.first_chunk::<HEADER_BYTES>().map(|head| word(head, header::VERSION));
         let [start, end] = [self.stream().start, self.stream().end]
             .map(|at| at.min(self.bytes.len() as u64) as usize);
         let section = self.bytes.get(start..end).unwrap_or_default();

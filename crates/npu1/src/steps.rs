@@ -122,7 +122,7 @@ impl<'a> Steps<'a> {
         let offset = field(step::SUBJECT_OFFSET);
         let bytes = field(step::SUBJECT_BYTES);
         let name =
-            || text(self.section, offset, Some(bytes).filter(|&it| it <= step::MAX_NAME_BYTES)?);
+            || if bytes <= step::MAX_NAME_BYTES { text(self.section, offset, bytes) } else { None };
         let action = match (row[step::KIND], data.as_chunks()) {
             (step::NPU, _) if !data.is_empty() => {
                 let bases = row[step::BASES];
@@ -154,10 +154,8 @@ fn fits(step: &Step<'_>, table: &Table) -> bool {
         }
         _ => true,
     };
+    let is_absent = |record: &Record| record[record::KIND] == record::ABSENT;
     has_room
-        && step
-            .inputs
-            .iter()
-            .all(|record| record[record::KIND] == record::ABSENT || is_sound(record))
+        && step.inputs.iter().all(|record| is_absent(record) || is_sound(record))
         && step.outputs.iter().all(is_sound)
 }

@@ -44,41 +44,61 @@ pub enum DataType {
 }
 
 impl DataType {
-    /// Type, name and bytes per element, in code order.
-    const TABLE: [(Self, &str, u8); 14] = [
-        (Self::Int8, "int8", 1),
-        (Self::Uint8, "uint8", 1),
-        (Self::Int16, "int16", 2),
-        (Self::Uint16, "uint16", 2),
-        (Self::Int32, "int32", 4),
-        (Self::Uint32, "uint32", 4),
-        (Self::Int64, "int64", 8),
-        (Self::Float16, "float16", 2),
-        (Self::Float32, "float32", 4),
-        (Self::Bool, "bool", 1),
-        (Self::Bits8, "bits8", 1),
-        (Self::Bits16, "bits16", 2),
-        (Self::Bits32, "bits32", 4),
-        (Self::Bits64, "bits64", 8),
+    /// In the order of their codes.
+    const ALL: [Self; 14] = [
+        Self::Int8,
+        Self::Uint8,
+        Self::Int16,
+        Self::Uint16,
+        Self::Int32,
+        Self::Uint32,
+        Self::Int64,
+        Self::Float16,
+        Self::Float32,
+        Self::Bool,
+        Self::Bits8,
+        Self::Bits16,
+        Self::Bits32,
+        Self::Bits64,
     ];
 
     pub(crate) fn from_code(code: u8) -> Option<Self> {
-        Self::TABLE.get(usize::from(code)).map(|row| row.0)
+        Self::ALL.get(usize::from(code)).copied()
     }
 
     /// The inverse of [`DataType::name`].
     pub fn from_name(name: &str) -> Option<Self> {
-        Self::TABLE.iter().find(|row| row.1 == name).map(|row| row.0)
+        Self::ALL.into_iter().find(|data_type| data_type.name() == name)
     }
 
     /// NumPy's name for the type, or `bitsN`.
     pub fn name(self) -> &'static str {
-        Self::TABLE[self as usize].1
+        match self {
+            Self::Int8 => "int8",
+            Self::Uint8 => "uint8",
+            Self::Int16 => "int16",
+            Self::Uint16 => "uint16",
+            Self::Int32 => "int32",
+            Self::Uint32 => "uint32",
+            Self::Int64 => "int64",
+            Self::Float16 => "float16",
+            Self::Float32 => "float32",
+            Self::Bool => "bool",
+            Self::Bits8 => "bits8",
+            Self::Bits16 => "bits16",
+            Self::Bits32 => "bits32",
+            Self::Bits64 => "bits64",
+        }
     }
 
     /// Bytes per element.
     pub fn width(self) -> usize {
-        Self::TABLE[self as usize].2.into()
+        match self {
+            Self::Int8 | Self::Uint8 | Self::Bool | Self::Bits8 => 1,
+            Self::Int16 | Self::Uint16 | Self::Float16 | Self::Bits16 => 2,
+            Self::Int32 | Self::Uint32 | Self::Float32 | Self::Bits32 => 4,
+            Self::Int64 | Self::Bits64 => 8,
+        }
     }
 
     /// Bytes in a dense tensor of this type, if that fits the format.

@@ -3,6 +3,7 @@
 use core::ops::Range;
 
 use crate::kernels::{CHANNEL_BYTES, SAMPLE_BYTES, TABLE16_BYTES};
+use crate::machine::{A, B, C, OUT};
 use crate::{Fault, LOOPS, Operation, Primitive};
 
 const NAMES: [&str; 4] = ["out", "a", "b", "c"];
@@ -38,8 +39,9 @@ impl Primitive {
                 return Err(Fault::OutOfBounds { operand, region: index, start, end, available });
             }
         }
-        let written = self.operands[0].region;
-        region(written).filter(|&(_, writable)| writable).map(drop).ok_or(Fault::ReadOnly(written))
+        let written = self.operands[OUT].region;
+        let is_writable = region(written).is_some_and(|(_, writable)| writable);
+        if is_writable { Ok(()) } else { Err(Fault::ReadOnly(written)) }
     }
 
     /// The bytes that an operand touches at one point of the loops.
@@ -48,17 +50,20 @@ impl Primitive {
         let axes = self.parameters.axes();
         let width = self.operands[slot].element.width() as u64;
         let own = match (self.operation, slot) {
-            (operation, 0 | 1) if operation.copies_runs() => self.parameters.extra().into(),
-            (Gather, 2) => width * axes.clone().count() as u64,
-            (Bilinear, 2 | 3) => SAMPLE_BYTES,
-            (Logistic16 | Tanh16, 2) => 256 * 2,
-            (Dot | WideDot, 3) => CHANNEL_BYTES,
-            (Softmax8, 2) => 256 * 4,
-            (Softmax16, 2 | 3) => TABLE16_BYTES,
+            (operation, OUT | A) if operation.copies_runs() => self.parameters.extra().into(),
+            (Gather, B) => width * axes.clone().count() as u64,
+            (Bilinear, B | C) => SAMPLE_BYTES,
+            (Logistic16 | Tanh16, B) => size_of::<[u16; 256]>() as u64,
+            (Dot | WideDot, C) => CHANNEL_BYTES,
+            (Softmax8, B) => size_of::<[i32; 256]>() as u64,
+            (Softmax16, B | C) => TABLE16_BYTES,
             _ => width,
         };
-        let chosen = axes.filter(|_| self.operation.has_axes() && slot == 1);
-        let farthest = chosen.map(|axis| u64::from(axis.length - 1) * u64::from(axis.stride));
+        if slot != A || !self.operation.has_axes() {
+            return own;
+        }
+        // The data may choose the last place on each axis.
+        let farthest = axes.map(|axis| u64::from(axis.length - 1) * u64::from(axis.stride));
         farthest.fold(own, u64::saturating_add)
     }
 }

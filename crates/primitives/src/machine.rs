@@ -59,19 +59,17 @@ impl Primitive {
             Home::Arena(place) => Some((arena.get(place.clone())?.len() as u64, true)),
             Home::Elsewhere => None,
         })?;
-        let homes = self.operands.map(|operand| match regions.get(usize::from(operand.region)) {
-            Some(Home::Baked(data)) => (Some(*data), 0),
-            Some(Home::Arena(place)) => (None, place.start),
-            _ => (Some(&[][..]), 0),
-        });
-        let origin =
-            from_fn(|slot| homes[slot].1.wrapping_add(self.operands[slot].offset as usize));
-        kernels::run::<FAMILIES>(&mut Machine {
-            primitive: self,
-            baked: homes.map(|it| it.0),
-            arena,
-            origin,
-        })
+        let mut baked = [None; 4];
+        let mut origin = self.operands.map(|operand| operand.offset as usize);
+        for (slot, operand) in self.operands.iter().enumerate() {
+            match regions.get(usize::from(operand.region)) {
+                Some(Home::Baked(data)) => baked[slot] = Some(*data),
+                Some(Home::Arena(place)) => origin[slot] = origin[slot].wrapping_add(place.start),
+                // The check has shown that the operation does not use this operand.
+                Some(Home::Elsewhere) | None => baked[slot] = Some(&[]),
+            }
+        }
+        kernels::run::<FAMILIES>(&mut Machine { primitive: self, baked, arena, origin })
     }
 }
 
@@ -144,7 +142,7 @@ impl<'a> Machine<'a> {
 
     /// Clamps, but lets NaN through.
     pub fn put_float(&mut self, address: usize, value: f32) {
-        let [low, high] = self.primitive.parameters.clamp().map(|it| f32::from_bits(it as u32));
+        let [low, high] = self.primitive.parameters.clamp().map(|bits| f32::from_bits(bits as u32));
         let value = if value < low {
             low
         } else if value > high {

@@ -80,7 +80,8 @@ pub struct Axis {
 impl Primitive {
     /// One that runs once, with all else zero.
     pub fn new(operation: Operation) -> Self {
-        let (operands, parameters) = Default::default();
+        let operands = [Operand::default(); 4];
+        let parameters = Parameters::default();
         Self { operation, inner: 0, counts: [1; LOOPS], operands, parameters }
     }
 
@@ -161,38 +162,48 @@ impl Operand {
 }
 
 impl Element {
-    const TABLE: [(Self, &str, u8); 8] = [
-        (Self::Int8, "int8", 1),
-        (Self::Uint8, "uint8", 1),
-        (Self::Int16, "int16", 2),
-        (Self::Uint16, "uint16", 2),
-        (Self::Int32, "int32", 4),
-        (Self::Uint32, "uint32", 4),
-        (Self::Int64, "int64", 8),
-        (Self::Float32, "float32", 4),
+    const ALL: [Self; 8] = [
+        Self::Int8,
+        Self::Uint8,
+        Self::Int16,
+        Self::Uint16,
+        Self::Int32,
+        Self::Uint32,
+        Self::Int64,
+        Self::Float32,
     ];
 
     fn from_code(code: u8) -> Option<Self> {
-        Self::TABLE.iter().map(|row| row.0).find(|&element| element as u8 == code)
+        Self::ALL.into_iter().find(|&element| element as u8 == code)
     }
 
     /// The inverse of [`Element::name`].
     pub fn from_name(name: &str) -> Option<Self> {
-        Self::TABLE.iter().find(|row| row.1 == name).map(|row| row.0)
+        Self::ALL.into_iter().find(|element| element.name() == name)
     }
 
     /// NumPy's name for it.
     pub fn name(self) -> &'static str {
-        self.row().1
+        match self {
+            Self::Int8 => "int8",
+            Self::Uint8 => "uint8",
+            Self::Int16 => "int16",
+            Self::Uint16 => "uint16",
+            Self::Int32 => "int32",
+            Self::Uint32 => "uint32",
+            Self::Int64 => "int64",
+            Self::Float32 => "float32",
+        }
     }
 
     /// In bytes.
     pub fn width(self) -> usize {
-        self.row().2.into()
-    }
-
-    fn row(self) -> (Self, &'static str, u8) {
-        Self::TABLE[(self as usize).min(Self::TABLE.len() - 1)]
+        match self {
+            Self::Int8 | Self::Uint8 => 1,
+            Self::Int16 | Self::Uint16 => 2,
+            Self::Int32 | Self::Uint32 | Self::Float32 => 4,
+            Self::Int64 => 8,
+        }
     }
 }
 

@@ -45,9 +45,16 @@ pub fn commands(stream: &[u8]) -> impl Iterator<Item = Result<Command, CutShort>
     };
     let mut next = 0;
     core::iter::from_fn(move || {
-        let offset = Some(next).filter(|&offset| offset < stream.len())?;
+        let offset = next;
+        if offset >= stream.len() {
+            return None;
+        }
         let command = read(offset);
-        next = command.map_or(stream.len(), |c| offset + if c.payload.is_some() { 8 } else { 4 });
+        next = match command {
+            Some(Command { payload: Some(_), .. }) => offset + 8,
+            Some(Command { payload: None, .. }) => offset + 4,
+            None => stream.len(),
+        };
         Some(command.ok_or(CutShort(offset)))
     })
 }
@@ -87,8 +94,10 @@ impl Command {
 
     fn entry(self, is_u85: bool) -> Option<(&'static str, &'static [field::Field])> {
         match is_u85 {
-            true => u85::Opcode::from_code(self.code).map(|it| (it.name(), it.fields())),
-            false => self.opcode().map(|it| (it.name(), it.fields())),
+            true => {
+                u85::Opcode::from_code(self.code).map(|opcode| (opcode.name(), opcode.fields()))
+            }
+            false => self.opcode().map(|opcode| (opcode.name(), opcode.fields())),
         }
     }
 }

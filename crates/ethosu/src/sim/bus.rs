@@ -113,7 +113,7 @@ impl<'a> Bus<'a> {
             let index = index
                 .transpose()?
                 .and_then(<[u8]>::first_chunk)
-                .map_or(0, |&it| u32::from_le_bytes(it));
+                .map_or(0, |&bytes| u32::from_le_bytes(bytes));
             let place = |side: &Side| match side.last_index {
                 None => Ok(side.row(plane, row)),
                 Some(last) if u64::from(index) <= last => Ok(side.row(plane, index.into())),

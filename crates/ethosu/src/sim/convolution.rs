@@ -4,14 +4,16 @@ use crate::stream::operation::{Compute, Kind};
 use crate::stream::{Cause, Element};
 
 pub fn confirm(Compute { ifm, ifm2, kind, .. }: &Compute) -> Result<(), &'static str> {
-    let matrix = ifm2.as_ref().filter(|_| matches!(kind, Kind::Product));
-    match () {
-        () if ifm.element.bytes > 2 => Err("convolution of 32-bit input"),
-        () if matrix.is_some_and(|it| !it.fits(Element::INT16)) => {
-            Err("a matrix product whose weights pass 16 bits")
-        }
-        () => Ok(()),
+    if ifm.element.bytes > 2 {
+        return Err("convolution of 32-bit input");
     }
+    if let Kind::Product = kind
+        && let Some(matrix) = ifm2
+        && !matrix.fits(Element::INT16)
+    {
+        return Err("a matrix product whose weights pass 16 bits");
+    }
+    Ok(())
 }
 
 /// The sums of products, with no bias.

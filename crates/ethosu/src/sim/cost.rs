@@ -34,7 +34,8 @@ impl Cost {
     /// For a kernel that no earlier operation used.
     pub fn add_weights(&mut self, geometry: &Geometry) {
         // In plain order, and again for the vector code.
-        let [inputs, outputs] = [geometry.input_depth, geometry.output_depth].map(|it| it as u64);
+        let inputs = geometry.input_depth as u64;
+        let outputs = geometry.output_depth as u64;
         let packed = Packed::bytes(geometry.len() / (inputs * outputs).max(1), inputs, outputs);
         let bytes = geometry.len().saturating_mul(size_of::<i16>() as u64).saturating_add(packed);
         self.weight_bytes = self.weight_bytes.saturating_add(bytes);
@@ -45,7 +46,9 @@ impl Cost {
     pub fn add(&mut self, work: &Work, limits: &Limits) -> Result<(), Cause> {
         let (steps, buffer_bytes) = match work {
             Work::Branch { .. } => (0, 0),
-            Work::Dma(it) => (it.bytes().saturating_add((it.row_count() - 1) * ROW_STEPS), 0),
+            Work::Dma(transfer) => {
+                (transfer.bytes().saturating_add((transfer.row_count() - 1) * ROW_STEPS), 0)
+            }
             Work::Compute(compute) => {
                 let bytes = |elements: u64| elements.saturating_mul(size_of::<i64>() as u64);
                 if let Storage::Chained(buffer) = compute.ofm.storage {
@@ -66,13 +69,13 @@ impl Cost {
             .chained_bytes
             .into_iter()
             .fold(self.weight_bytes.saturating_add(passing), u64::saturating_add);
-        match () {
-            () if bytes > limits.memory_bytes => {
-                Err(Cause::MemoryLimit(bytes, limits.memory_bytes))
-            }
-            () if self.work > limits.work => Err(Cause::WorkLimit(self.work, limits.work)),
-            () => Ok(()),
+        if bytes > limits.memory_bytes {
+            return Err(Cause::MemoryLimit(bytes, limits.memory_bytes));
         }
+        if self.work > limits.work {
+            return Err(Cause::WorkLimit(self.work, limits.work));
+        }
+        Ok(())
     }
 }
 

@@ -24,7 +24,9 @@ pub fn confirm(compute: &Compute) -> Result<(), &'static str> {
     if maps.any(|map| map.element.bytes >= 4 && !map.element.signed) {
         return Err("the type uint32 or uint64");
     }
-    let mut operands = [ifm].into_iter().chain(ifm2.iter().filter(|_| *start != Start::Ifm2));
+    // A second input that only gives the accumulators their start may have 64 bits.
+    let second_operand = if *start == Start::Ifm2 { None } else { ifm2.as_ref() };
+    let mut operands = [ifm].into_iter().chain(second_operand);
     if operands.any(|map| map.element.bytes == 8 && !map.is_absent()) {
         return Err("arithmetic on 64-bit input");
     }
@@ -50,7 +52,9 @@ impl<'a> Engine<'a> {
         scratch: &mut Scratch,
     ) -> bool {
         let is_done = planned.run(compute, weights, (self.path, scratch), &mut self.bus).is_some();
-        self.flag = self.flag.filter(|_| !is_done);
+        if is_done {
+            self.flag = None;
+        }
         is_done
     }
 

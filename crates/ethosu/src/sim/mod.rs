@@ -56,7 +56,8 @@ impl Default for Limits {
     }
 }
 
-/// A decoded stream. Weights are decoded and operations planned at first use, and kept; threads may share one program.
+/// A decoded stream. It decodes weights and plans operations when it first runs them, and keeps
+/// both. Threads may share one program.
 pub struct Program {
     steps: Vec<Step>,
     kernels: Vec<KernelCache>,
@@ -103,7 +104,7 @@ impl Program {
             steps.push(Step { operation, kernel, work_before, planned: Planned::default() });
         }
         let shram_bytes = npu.shram_bytes() as usize;
-        let path = Path::chosen().map_err(|it| Cause::Unsupported(it).at(0))?;
+        let path = Path::chosen().map_err(|reason| Cause::Unsupported(reason).at(0))?;
         let idle = Mutex::default();
         Ok(Self {
             steps,
@@ -116,8 +117,8 @@ impl Program {
         })
     }
 
-    /// The memory that it keeps between runs, and the work of one in which nothing is repeated.
-    /// They add up over several parts.
+    /// The memory that it keeps between runs, and the work of one run that repeats no operation.
+    /// The costs of a model's parts add up.
     pub fn cost(&self) -> Limits {
         self.cost
     }
@@ -203,7 +204,8 @@ impl Program {
         Ok(())
     }
 
-    /// The step that the branch at step `from` leads to. Going back is charged for all between.
+    /// The step that the branch at step `from` leads to. A branch back adds the work of all the
+    /// steps that will run again.
     fn jump(&self, from: usize, target: usize, work: &mut u64) -> Result<usize, Cause> {
         let to = self.steps.partition_point(|step| step.operation.offset < target);
         if to <= from {

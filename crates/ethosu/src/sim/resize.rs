@@ -40,7 +40,7 @@ fn neighbours(
     let position = output as i64 * step + offset;
     let cell = position.div_euclid(units);
     let past = position.rem_euclid(units);
-    let [first, second] = [cell, cell + 1].map(|it| it.clamp(0, inputs as i64 - 1) as usize);
+    let [first, second] = [cell, cell + 1].map(|index| index.clamp(0, inputs as i64 - 1) as usize);
     match is_bilinear {
         true => [(first, units - past), (second, past)],
         false => [(if 2 * past >= units { second } else { first }, 1), (first, 0)],

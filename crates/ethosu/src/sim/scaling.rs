@@ -73,7 +73,7 @@ pub fn rescale(values: &mut [i64], scale: Scale, rounding: Rounding) -> Result<(
 fn each_rounding_treats_halves_in_its_own_way() {
     let quarter = Scale { multiplier: 1 << 30, shift: 32 };
     let scaled =
-        |rounding| [-6, -2, 1, 2].map(|it| Scaler::new(quarter, rounding).apply(it).unwrap());
+        |rounding| [-6, -2, 1, 2].map(|value| Scaler::new(quarter, rounding).apply(value).unwrap());
     assert_eq!(scaled(Rounding::Double(0)), [-2, -1, 1, 1]);
     assert_eq!(scaled(Rounding::Natural), [-1, 0, 0, 1]);
     assert_eq!(scaled(Rounding::Symmetric), [-2, -1, 0, 1]);
@@ -93,7 +93,9 @@ fn rounding_earlier_is_the_same_as_shifting_left_first() {
 #[test]
 fn the_narrow_path_agrees_with_the_wide_one() {
     let values = [-(1 << 29) + 1, -77, -1, 0, 3, (1 << 29) - 1];
-    for (value, shift) in values.into_iter().flat_map(|it| (0..64).map(move |shift| (it, shift))) {
+    for (value, shift) in
+        values.into_iter().flat_map(|value| (0..64).map(move |shift| (value, shift)))
+    {
         for (multiplier, rounding) in [
             (u32::MAX, Rounding::Double(0)),
             (1 << 30, Rounding::Double(15)),

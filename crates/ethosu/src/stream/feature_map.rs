@@ -224,16 +224,18 @@ impl Tiles {
         let tiles = columns.flat_map(move |(columns, split)| {
             halves(height, split).map(|rows| (rows, columns.clone()))
         });
-        tiles.filter(|(rows, columns)| !rows.is_empty() && !columns.is_empty()).map(
-            move |(rows, columns)| {
-                let corners = [rows.start, rows.end - 1]
-                    .map(|y| [columns.start, columns.end - 1].map(|x| self.pixel(y, x)));
-                let pixels = extremes(corners.as_flattened());
-                let channels = extremes(&channels);
-                let end = pixels.1 + channels.1 + self.element_bytes as i64;
-                Span { memory: Memory::Region(self.region), start: pixels.0 + channels.0, end }
-            },
-        )
+        let in_use = tiles.filter(|(rows, columns)| !rows.is_empty() && !columns.is_empty());
+        in_use.map(move |(rows, columns)| {
+            let corners = [rows.start, rows.end - 1]
+                .map(|y| [columns.start, columns.end - 1].map(|x| self.pixel(y, x)));
+            let (lowest_pixel, highest_pixel) = extremes(corners.as_flattened());
+            let (lowest_channel, highest_channel) = extremes(&channels);
+            Span {
+                memory: Memory::Region(self.region),
+                start: lowest_pixel + lowest_channel,
+                end: highest_pixel + highest_channel + self.element_bytes as i64,
+            }
+        })
     }
 }
 

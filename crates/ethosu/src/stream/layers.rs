@@ -12,17 +12,22 @@ use super::{Element, Memory, Operation, Shape, Span};
 /// The operations that together compute one tensor.
 #[derive(Clone, Debug)]
 pub struct Layer {
+    /// The tensor's type.
     pub element: Element,
+    /// The shape of the whole tensor.
     pub shape: Shape,
+    /// In the order in which they run.
     pub stripes: Vec<Stripe>,
 }
 
+/// One operation of a layer.
 #[derive(Clone, Copy, Debug)]
 pub struct Stripe {
     /// Its index among the operations.
     pub operation: usize,
-    /// Where its result starts in the layer's.
+    /// The row of the layer's tensor at which its result starts.
     pub row: usize,
+    /// The channel at which its result starts.
     pub channel: usize,
 }
 
@@ -37,10 +42,12 @@ struct Band<'a> {
     slices: Vec<(usize, usize)>,
 }
 
-/// In the order in which they start. A result that never reaches memory is no layer.
+/// Groups operations into layers, in the order in which those start. A result that never reaches
+/// memory is not a layer.
 pub fn layers(operations: &[&Operation]) -> Vec<Layer> {
     let bands = bands(operations);
-    // A first pass finds the cascades, within which a second lets rolling buffers wrap.
+    // Vela interleaves the bands of a cascade of layers, and passes their rows through rolling
+    // buffers. The first pass finds those cascades. The second lets their buffers wrap around.
     let (_, continues) = join(&bands, &[]);
     join(&bands, &continues).0
 }
@@ -124,11 +131,12 @@ fn signature(
     Compute { kind, ifm, ofm, window, output, mode, arrangement, .. }: &Compute,
 ) -> String {
     let kind = match kind {
-        Kind::Elementwise(it) => format!("{:?}", it.scales),
+        Kind::Elementwise(elementwise) => format!("{:?}", elementwise.scales),
         _ => kind.mixes_channels().to_string(),
     };
-    let maps = [ifm, ofm].map(|it| {
-        (it.element, it.zero_point, it.shape.width, it.tiles().map(|it| (it.stride_y, it.region)))
+    let maps = [ifm, ofm].map(|map| {
+        let storage = map.tiles().map(|tiles| (tiles.stride_y, tiles.region));
+        (map.element, map.zero_point, map.shape.width, storage)
     });
     let has_table = matches!(output.function, Function::Table(_));
     let scale = if let Scaling::Global(scale) = output.scaling { Some(scale) } else { None };
@@ -144,7 +152,7 @@ fn join(bands: &[Band<'_>], continued: &[bool]) -> (Vec<Layer>, Vec<bool>) {
     for (number, band) in bands.iter().enumerate() {
         let ofm = &band.first.ofm;
         let tiles = band.output;
-        let weights = band.weights.map(|it| (it.memory == Memory::Shram, it.start));
+        let weights = band.weights.map(|span| (span.memory == Memory::Shram, span.start));
         let key = (signature(band.first), band.depth, weights);
         let is_in_cascade =
             continues.last() == Some(&true) || continued.get(number + 1) == Some(&true);

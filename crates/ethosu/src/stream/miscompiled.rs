@@ -7,24 +7,32 @@ use super::operation::{Compute, Kind, Pool, Window};
 use super::{BRICK, FeatureMap, operations};
 use crate::Accelerator;
 
-/// One such operation.
+/// An operation that shows a known fault of Vela.
 pub struct Miscompiled {
     /// Its index among the stream's operations.
     pub number: usize,
+    /// The byte offset of the command that starts it.
     pub offset: usize,
+    /// What is wrong with it.
     pub mistake: Mistake,
 }
 
+/// The known faults.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mistake {
     /// A linear layer takes padding in place of most of its batch.
-    UnreadBatch { unread_bytes: u64, input_bytes: u64 },
+    UnreadBatch {
+        /// The bytes of its input that it never reads.
+        unread_bytes: u64,
+        /// The bytes of its whole input.
+        input_bytes: u64,
+    },
     /// A U85 sums 16-bit channels in 48-bit accumulators. Up to version 5.0 Vela asks for that,
     /// and Arm's model of the chip then gives zeros.
     WideChannelSum,
 }
 
-/// Looks at the operations that can be decoded.
+/// The miscompiled operations among those that can be decoded.
 pub fn find(stream: &[u8], npu: Accelerator) -> impl Iterator<Item = Miscompiled> {
     operations(stream, npu).flatten().enumerate().filter_map(move |(number, operation)| {
         let compute = operation.compute()?;

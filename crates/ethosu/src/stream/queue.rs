@@ -6,10 +6,12 @@ use super::operation::Work;
 use crate::command::{self, Command, Opcode};
 use crate::{Accelerator, Product};
 
-/// The two do not watch each other.
+/// One of the NPU's two queues. Neither waits for the other unless a command says so.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Queue {
+    /// Passes of the compute engine.
     Kernels,
+    /// DMA transfers.
     Transfers,
 }
 
@@ -22,7 +24,8 @@ impl Queue {
         }
     }
 
-    /// With how many entries the wait leaves unfinished. Higher bits name a DMA channel.
+    /// The queue that a command waits for, and how many entries it leaves unfinished. The higher
+    /// bits of its parameter name a DMA channel.
     pub(crate) fn awaited_by(command: Command) -> Option<(Self, usize)> {
         let waits = [(Opcode::KernelWait, Self::Kernels), (Opcode::DmaWait, Self::Transfers)];
         let (_, queue) = waits.into_iter().find(|(opcode, _)| opcode.code() == command.code)?;
@@ -41,7 +44,7 @@ impl Queue {
 
 /// Whether a U85 runs the next operation together with this one, as one entry of its queue.
 pub(crate) fn is_chained(operation: &Operation) -> bool {
-    operation.compute().is_some_and(|it| matches!(it.ofm.storage, Storage::Chained(_)))
+    operation.compute().is_some_and(|compute| matches!(compute.ofm.storage, Storage::Chained(_)))
 }
 
 /// The operations that may not have ended when `stream` had been read up to `read`, oldest first
@@ -51,7 +54,8 @@ pub(crate) fn is_chained(operation: &Operation) -> bool {
 pub fn in_flight(stream: &[u8], npu: Accelerator, read: usize) -> Vec<(usize, Operation)> {
     let mut operations = super::operations(stream, npu).flatten().enumerate().peekable();
     let mut queues = [Vec::new(), Vec::new()];
-    for command in command::commands(stream).flatten().take_while(|it| it.offset <= read) {
+    for command in command::commands(stream).flatten().take_while(|command| command.offset <= read)
+    {
         let started = operations.next_if(|(_, operation)| operation.offset == command.offset);
         let joined = started.as_ref().and_then(|(_, operation)| Queue::of(operation));
         let joined = joined.map(|queue| (queue, queue.depth(npu)));

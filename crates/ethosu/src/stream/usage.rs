@@ -12,10 +12,13 @@ const MAX_FOLLOWED: u64 = 1 << 25;
 /// Following one piece takes as long as following this many bytes.
 const PIECE_COST: u64 = 8;
 
-/// The bytes that each region needs, up to the last that is used and the first undefined command.
+/// The bytes that the stream needs in each region, up to the last region that it uses. Commands
+/// after the first undefined one are left out.
 pub fn reach(stream: &[u8], npu: Accelerator) -> Vec<u64> {
     let mut needs = Vec::new();
-    for access in operations(stream, npu).map_while(Result::ok).flat_map(|it| it.accesses()) {
+    for access in
+        operations(stream, npu).map_while(Result::ok).flat_map(|operation| operation.accesses())
+    {
         if let Memory::Region(index) = access.span.memory {
             let index = usize::from(index);
             needs.resize(needs.len().max(index + 1), 0);
@@ -25,7 +28,7 @@ pub fn reach(stream: &[u8], npu: Accelerator) -> Vec<u64> {
     needs
 }
 
-/// Likewise for one region.
+/// The bytes that the stream needs in one region.
 pub fn reach_in(stream: &[u8], npu: Accelerator, region: u8) -> u64 {
     reach(stream, npu).get(usize::from(region)).copied().unwrap_or(0)
 }

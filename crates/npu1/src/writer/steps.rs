@@ -50,7 +50,7 @@ impl Pool {
 }
 
 pub fn encode(list: &[StepSpec<'_>]) -> Result<Vec<u8>, WriteError> {
-    let tensor_count: usize = list.iter().map(|it| it.inputs.len() + it.outputs.len()).sum();
+    let tensor_count: usize = list.iter().map(|step| step.inputs.len() + step.outputs.len()).sum();
     let start = steps::HEAD_BYTES + list.len() * step::BYTES + tensor_count * record::BYTES;
     let mut pool = Pool { start, bytes: Vec::new(), shared: BTreeMap::new() };
     let mut rows = Vec::new();

@@ -46,14 +46,15 @@ pub fn bilinear(machine: &mut Machine<'_>) -> Result<(), Fault> {
         let corners =
             [(0, 0), (1, 0), (0, 1), (1, 1)].map(|(y, x)| (y, x, at[A] + rows[y] + columns[x]));
         if machine.is_float(A) {
-            let weights =
-                [down, right].map(|it| f32::from_bits(it as u32)).map(|it| [1.0 - it, it]);
+            let weights = [down, right]
+                .map(|bits| f32::from_bits(bits as u32))
+                .map(|weight| [1.0 - weight, weight]);
             let terms =
                 corners.map(|(y, x, from)| machine.float(A, from) * weights[0][y] * weights[1][x]);
             let sum: f32 = terms.into_iter().fold(0.0, |sum, term| sum + term);
             machine.put_unclamped(at[OUT], sum);
         } else {
-            let weights = [down, right].map(|it| [ONE - i64::from(it), i64::from(it)]);
+            let weights = [down, right].map(|weight| [ONE - i64::from(weight), i64::from(weight)]);
             let sum = corners.into_iter().fold(0_i64, |sum, (y, x, from)| {
                 sum.wrapping_add(
                     machine.integer(A, from).wrapping_mul(weights[0][y] * weights[1][x]),

@@ -6,7 +6,7 @@ pub fn sum(machine: &mut Machine<'_>) {
     let inner = usize::from(inner);
     let is_average = operation == Operation::Average;
     let count =
-        counts[LOOPS - inner..].iter().fold(1, |all: i64, &it| all.saturating_mul(it.into()));
+        counts[LOOPS - inner..].iter().fold(1, |all: i64, &count| all.saturating_mul(count.into()));
     for at in machine.outer(inner) {
         let window = machine.points(at, LOOPS - inner..LOOPS);
         if machine.is_float(A) {

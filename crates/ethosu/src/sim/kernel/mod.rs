@@ -4,6 +4,7 @@ mod codec;
 mod fast;
 mod order;
 
+use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 pub use order::Geometry;
@@ -42,41 +43,25 @@ impl Kernel {
     }
 
     fn decode(geometry: &Geometry, source: &[&[u8]]) -> Result<Self, Cause> {
-        let inputs = geometry.input_depth;
-        let outputs = geometry.output_depth;
         let mut weights = vec![0; geometry.len() as usize];
         for (stream, bytes) in source.iter().enumerate() {
-            // Gives each run that is not all padding: its place in the stream and in the kernel, and its length.
-            let walk = |visit: &mut dyn FnMut(usize, usize, usize)| {
-                let mut position = 0;
-                geometry.walk(stream, |Run { tap, output, inputs: lanes }| {
-                    if let Some(tap) = tap.filter(|_| output < outputs && lanes.start < inputs) {
-                        visit(
-                            position,
-                            (tap * inputs + lanes.start) * outputs + output,
-                            lanes.end.min(inputs) - lanes.start,
-                        );
-                    }
-                    position += lanes.len();
-                });
-            };
             let mut count = 0;
-            walk(&mut |position, _, length| count = position + length);
+            each_stretch(geometry, stream, &mut |stretch| count = stretch.in_stream.end);
             let decoded = match geometry.weights.packing {
                 Packing::U85 { fast: true, .. } => {
+                    // The first stream has the weights of all, which take turns.
                     let turn = geometry.turn();
-                    fast::decode(
-                        source[0],
-                        (0..count).map(|it| (it / turn * source.len() + stream) * turn + it % turn),
-                    )?
+                    let interleaved =
+                        |own: usize| (own / turn * source.len() + stream) * turn + own % turn;
+                    fast::decode(source[0], (0..count).map(interleaved))?
                 }
                 _ => codec::decode(bytes, count)?,
             };
-            walk(&mut |position, place, length| {
-                let places = weights[place..].iter_mut().step_by(outputs);
-                places
-                    .zip(&decoded[position..][..length])
-                    .for_each(|(place, &weight)| *place = weight);
+            each_stretch(geometry, stream, &mut |Stretch { in_stream, in_kernel }| {
+                let places = weights[in_kernel..].iter_mut().step_by(geometry.output_depth);
+                for (place, &weight) in places.zip(&decoded[in_stream]) {
+                    *place = weight;
+                }
             });
         }
         Ok(Self {
@@ -84,6 +69,33 @@ impl Kernel {
             ..Self::new(weights)
         })
     }
+}
+
+/// The weights of consecutive input channels, for one tap and one output channel.
+struct Stretch {
+    /// Their indices among the stream's weights.
+    in_stream: Range<usize>,
+    /// The index of the first in [`Kernel::weights`].
+    in_kernel: usize,
+}
+
+/// Visits the weights of one stream that are not padding.
+fn each_stretch(geometry: &Geometry, stream: usize, visit: &mut dyn FnMut(Stretch)) {
+    let Geometry { input_depth, output_depth, .. } = *geometry;
+    let mut position = 0;
+    geometry.walk(stream, |Run { tap, output, inputs }| {
+        if let Some(tap) = tap
+            && output < output_depth
+            && inputs.start < input_depth
+        {
+            let length = inputs.end.min(input_depth) - inputs.start;
+            visit(Stretch {
+                in_stream: position..position + length,
+                in_kernel: (tap * input_depth + inputs.start) * output_depth + output,
+            });
+        }
+        position += inputs.len();
+    });
 }
 
 /// The kernels that have been seen at one address with one geometry.

@@ -86,7 +86,7 @@ impl Geometry {
         ])
     }
 
-    /// How many weights of each stream go together, where fast weights hold them all in one.
+    /// Fast weights interleave all streams in one. This is how many weights each has in its turn.
     pub fn turn(&self) -> usize {
         let Inputs { group, positions, .. } = self.inputs();
         self.weights.micro_block_depth * group * positions / self.weights.streams.len()
@@ -94,29 +94,30 @@ impl Geometry {
 
     fn inputs(&self) -> Inputs {
         let Weights { depthwise, part_kernel, micro_block_depth, packing, .. } = self.weights;
-        let (block, group, lanes, positions) = match packing {
-            Packing::U55 if depthwise => (1, 1, 1, 4),
+        let depth_first = |block, lanes| Inputs { block, group: block, lanes, positions: 1 };
+        let kernel_first = |group, lanes, positions| Inputs { block: 16, group, lanes, positions };
+        let one_channel = |positions| Inputs { block: 1, group: 1, lanes: 1, positions };
+        match packing {
+            Packing::U55 if depthwise => one_channel(4),
             Packing::U55 if part_kernel => {
-                (16, INPUT_LANES, INPUT_LANES, if self.is_16_bit { 2 } else { 4 })
+                kernel_first(INPUT_LANES, INPUT_LANES, if self.is_16_bit { 2 } else { 4 })
             }
-            Packing::U55 if self.is_16_bit => (16, 16, INPUT_LANES, 1),
-            Packing::U55 => (32, 32, INPUT_LANES, 1),
-            Packing::U85 { .. } if depthwise => (1, 1, 1, DEPTHWISE_POSITIONS),
+            Packing::U55 if self.is_16_bit => depth_first(16, INPUT_LANES),
+            Packing::U55 => depth_first(32, INPUT_LANES),
+            Packing::U85 { .. } if depthwise => one_channel(DEPTHWISE_POSITIONS),
             Packing::U85 { macs, sparse, .. } => {
                 let lanes = if sparse { 2 * INPUT_LANES } else { INPUT_LANES };
-                match (part_kernel, sparse, self.is_16_bit) {
-                    (true, true, _) => (16, 16, lanes, 10),
-                    (true, false, true) => (16, 8, lanes, 10),
-                    (true, false, false) => (16, 16, lanes, 5),
-                    (false, true, false) => (128, 128, lanes, 1),
-                    (false, false, _) if macs <= 256 && micro_block_depth == 16 => {
-                        (32, 32, lanes, 1)
-                    }
-                    (false, ..) => (64, 64, lanes, 1),
+                let is_narrow = macs <= 256 && micro_block_depth == 16;
+                match part_kernel {
+                    true if sparse => kernel_first(16, lanes, 10),
+                    true if self.is_16_bit => kernel_first(8, lanes, 10),
+                    true => kernel_first(16, lanes, 5),
+                    false if sparse && !self.is_16_bit => depth_first(128, lanes),
+                    false if !sparse && is_narrow => depth_first(32, lanes),
+                    false => depth_first(64, lanes),
                 }
             }
-        };
-        Inputs { block, group, lanes, positions }
+        }
     }
 
     /// The empty positions after each [`DEPTHWISE_POSITIONS`].
@@ -169,8 +170,8 @@ impl Geometry {
         let channels = move |first: usize| match packing {
             Packing::U55 => (first..first + micro).map(|own| own * streams + stream).collect(),
             Packing::U85 { .. } => (0..micro)
-                .filter(|it| it / DEALT % streams == stream)
-                .map(|it| first + it)
+                .filter(|lane| lane / DEALT % streams == stream)
+                .map(|lane| first + lane)
                 .collect(),
         };
         let micro_blocks =

@@ -30,7 +30,7 @@ impl Convolution {
         let channels = Vec::from_iter(channels.map(|(channel, (bias, scaler))| Channel {
             bias: bias + filter.correction(packed, channel),
             scaler,
-            reach: 255 * packed.totals[channel][1],
+            reach: packed.totals[channel].reach(),
         }));
         let records =
             scale_streams(compute).iter().map(|&span| Some(bus.read("scales", span).ok()?.into()));

@@ -27,12 +27,26 @@ enum Form {
 pub struct Packed {
     form: Form,
     vectors: Vec<Vector>,
-    /// For each output channel, the sum of its weights and that of their magnitudes.
-    pub(super) totals: Vec<[i64; 2]>,
+    /// For each output channel.
+    pub(super) totals: Vec<Totals>,
+}
+
+/// Sums over the weights of one output channel.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Totals {
+    weights: i64,
+    magnitudes: i64,
+}
+
+impl Totals {
+    /// The largest magnitude that the channel's sum can have, for inputs of one byte.
+    pub(super) fn reach(self) -> i64 {
+        i64::from(u8::MAX) * self.magnitudes
+    }
 }
 
 impl Packed {
-    /// The most that one takes.
+    /// The most memory that a packed kernel of this size takes.
     pub fn bytes(taps: u64, inputs: u64, outputs: u64) -> u64 {
         let vectors =
             taps.saturating_mul(inputs.div_ceil(2)).saturating_mul(outputs.div_ceil(LANES as u64));
@@ -52,22 +66,20 @@ impl Packed {
         let bits = 32 / per_word;
         let words = kernel.weights.len() / (inputs * outputs) * tap_words;
         let mut vectors = vec![Vector::zeroed(); outputs.div_ceil(LANES) * words];
-        let mut totals = vec![[0; 2]; outputs];
+        let mut totals = vec![Totals::default(); outputs];
         for (row, weights) in kernel.weights.chunks(outputs).enumerate() {
             let word = row / inputs * tap_words + row % inputs / per_word;
             let place = row % inputs % per_word;
-            for (vector, group) in
-                vectors[word..].iter_mut().step_by(words).zip(weights.chunks(LANES))
-            {
+            let own_vectors = vectors[word..].iter_mut().step_by(words);
+            for (vector, group) in own_vectors.zip(weights.chunks(LANES)) {
                 for (lane, &weight) in vector.0.iter_mut().zip(group) {
-                    *lane |= ((i32::from(weight).cast_unsigned() & u32::MAX >> (32 - bits))
-                        << (place * bits))
-                        .cast_signed();
+                    let field = i32::from(weight).cast_unsigned() & u32::MAX >> (32 - bits);
+                    *lane |= (field << (place * bits)).cast_signed();
                 }
             }
-            for ([sum, magnitude], &weight) in totals.iter_mut().zip(weights) {
-                *sum = *sum + i64::from(weight);
-                *magnitude = *magnitude + i64::from(weight).abs();
+            for (total, &weight) in totals.iter_mut().zip(weights) {
+                total.weights += i64::from(weight);
+                total.magnitudes += i64::from(weight).abs();
             }
         }
         Self { form, vectors, totals }
@@ -102,18 +114,20 @@ impl Filter {
             }
             Form::Depthwise => return None,
         };
-        let fits = packed.totals.iter().all(|total| i32::try_from(255 * total[1]).is_ok());
+        if packed.totals.iter().any(|total| total.reach() > i32::MAX.into()) {
+            return None;
+        }
         let pitch = Pitch::new(pixel, window.field(*shape)[1]);
         let along = |axis: usize| (0..window.extent[axis]).step_by(window.dilation[axis]);
         let is_row_unbroken = window.dilation[1] == 1 && packed.form != Form::Depthwise;
         let columns = || along(1).take(if is_row_unbroken { 1 } else { usize::MAX });
         let stretches = along(0).flat_map(|y| columns().map(move |x| y * pitch.row + x * pixel));
-        fits.then(|| Self { input, zero, pitch, stretches: stretches.collect() })
+        Some(Self { input, zero, pitch, stretches: stretches.collect() })
     }
 
     /// What to add to a channel's sum.
     pub fn correction(&self, packed: &Packed, channel: usize) -> i64 {
-        -self.zero * packed.totals[channel][0]
+        -self.zero * packed.totals[channel].weights
     }
 
     #[inline(always)]
@@ -163,7 +177,11 @@ impl Filter {
             for origin in &mut origins[..count] {
                 *origin =
                     y * window.stride[0] * self.pitch.row + x * window.stride[1] * self.pitch.pixel;
-                (y, x) = if x + 1 == shape.width { (y + 1, 0) } else { (y, x + 1) };
+                x += 1;
+                if x == shape.width {
+                    x = 0;
+                    y += 1;
+                }
             }
             let block = Block {
                 lanes,
@@ -178,7 +196,7 @@ impl Filter {
             for group in (0..together).step_by(GROUPS) {
                 block.run::<PIXELS, GROUPS>(
                     group,
-                    std::array::from_fn(|it| weights(group + it)),
+                    std::array::from_fn(|offset| weights(group + offset)),
                     take,
                 );
             }
@@ -189,7 +207,8 @@ impl Filter {
     }
 }
 
-/// Takes sums. A closure would not be compiled for the processor's vectors.
+/// Receives the sums. It is a trait because a closure would not be compiled for the processor's
+/// vector instructions.
 pub trait Take {
     fn take(&mut self, lanes: impl Lanes, pixel: usize, group: usize, sums: [i32; LANES]);
 }

@@ -35,10 +35,13 @@ impl Scales {
         let mut scales = Self { limits: [i32::MIN, i32::MAX], ..Self::default() };
         for (lane, &Channel { bias, scaler, reach }) in channels.iter().enumerate() {
             let Scaler { multiplier, shift, nudges, is_ambiguous } = scaler;
-            i32::try_from((bias.abs() + reach).max(multiplier)).ok().filter(|_| !is_ambiguous)?;
+            if is_ambiguous || (bias.abs() + reach).max(multiplier) > i32::MAX.into() {
+                return None;
+            }
             scales.bias[lane] = bias as i32;
             scales.multiplier[lane] = multiplier;
-            (scales.nudges[0][lane], scales.nudges[1][lane]) = nudges.into();
+            scales.nudges[0][lane] = nudges[0];
+            scales.nudges[1][lane] = nudges[1];
             scales.shift[lane] = shift.into();
         }
         Some(scales)

@@ -43,7 +43,7 @@ pub struct Scratch {
     output: Vec<u8>,
 }
 
-/// About what the plan of an operation keeps, besides a convolution's weights.
+/// Roughly the memory that an operation's plan keeps, apart from a convolution's weights.
 pub fn plan_bytes(compute: &Compute) -> u64 {
     let [rows, columns] = compute.window.taps();
     let depth = compute.shape.depth;
@@ -58,7 +58,7 @@ pub fn plan_bytes(compute: &Compute) -> u64 {
     (filter + size_of::<Plan>() + size_of::<Binary>()) as u64
 }
 
-/// How one operation is done, once that is known.
+/// The plan of one operation, which is made when it first runs.
 #[derive(Default)]
 pub struct Planned(OnceLock<Option<Plan>>);
 
@@ -73,8 +73,8 @@ enum Work {
     Binary(Box<Binary>),
 }
 
-/// Something to do with whichever vectors the processor has. `PIXELS` by `GROUPS` vectors of sums
-/// fit its registers.
+/// Work that is compiled once for each kind of vector. The processor's registers hold the sums of
+/// `PIXELS` pixels for `GROUPS` groups of channels.
 trait Task {
     type Output;
 
@@ -82,7 +82,7 @@ trait Task {
 }
 
 impl Planned {
-    /// Does the whole operation. With `None` it has changed nothing.
+    /// Does the whole operation. If it returns `None` it has changed nothing.
     pub fn run(
         &self,
         compute: &Compute,
@@ -93,7 +93,7 @@ impl Planned {
         let plan = self.0.get_or_init(|| Plan::new(compute, weights, path, bus)).as_ref()?;
         match &plan.work {
             // Weights may arrive by DMA, so a loop may bring others.
-            Work::Convolution(it) if !it.is_current(compute, bus) => {
+            Work::Convolution(convolution) if !convolution.is_current(compute, bus) => {
                 Plan::new(compute, weights, path, bus)?.run(compute, path, scratch, bus)
             }
             _ => plan.run(compute, path, scratch, bus),
@@ -116,15 +116,21 @@ impl Plan {
             && output.index.bytes == 1
             && ofm.shape == *shape
             && shape.elements() > 1;
-        let output = Plane::of(ofm).filter(|_| is_plain)?;
+        if !is_plain {
+            return None;
+        }
+        let output = Plane::of(ofm)?;
         let work = match &compute.kind {
             Kind::Convolution(_) => {
                 Work::Convolution(Convolution::new(compute, weights?.get(bus).ok()?, path, bus)?)
             }
             Kind::Pool(Pool::Sum) if compute.window != Window::POINT => {
                 let [rows, columns] = compute.window.taps();
-                let count = Some(rows * columns * shape.depth).filter(|&it| it <= MAX_POOL_WEIGHTS);
-                let ones = Kernel::new(vec![1; count?]);
+                let count = rows * columns * shape.depth;
+                if count > MAX_POOL_WEIGHTS {
+                    return None;
+                }
+                let ones = Kernel::new(vec![1; count]);
                 Work::Convolution(Convolution::new(compute, ones.into(), path, bus)?)
             }
             Kind::Pool(_) | Kind::Elementwise(_) => Mapping::new(compute)
@@ -164,11 +170,13 @@ impl Task for Computing<'_, '_> {
     fn run<L: Lanes, const PIXELS: usize, const GROUPS: usize>(self, lanes: L) -> Option<Pitch> {
         let Self { work, mut table, compute, scratch, bus } = self;
         let pitch = match work {
-            Work::Convolution(it) => it.run::<L, PIXELS, GROUPS>(lanes, compute, scratch, bus)?,
-            Work::Binary(it) => it.run(lanes, compute, scratch, bus)?,
-            Work::Mapping(it) => {
-                table = it.followed_by(table);
-                it.run(compute, scratch, bus)?
+            Work::Convolution(convolution) => {
+                convolution.run::<L, PIXELS, GROUPS>(lanes, compute, scratch, bus)?
+            }
+            Work::Binary(binary) => binary.run(lanes, compute, scratch, bus)?,
+            Work::Mapping(mapping) => {
+                table = mapping.followed_by(table);
+                mapping.run(compute, scratch, bus)?
             }
         };
         if let Some(table) = &table {
@@ -178,7 +186,7 @@ impl Task for Computing<'_, '_> {
     }
 }
 
-/// The first `length` bytes of a buffer, whatever they were.
+/// The first `length` bytes of a buffer, which grows if need be. Their contents are arbitrary.
 #[inline(always)]
 fn room(buffer: &mut Vec<u8>, length: usize) -> &mut [u8] {
     if buffer.len() < length {

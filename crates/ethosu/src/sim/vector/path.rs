@@ -12,7 +12,7 @@ use super::x86::{Avx2, Avx512, AvxVnni};
 /// Names a path to take in place of the fastest.
 const VARIABLE: &str = "NPUKIT_VECTORS";
 
-/// One that this processor can take.
+/// A set of vector instructions that this processor has.
 #[derive(Clone, Copy)]
 pub enum Path {
     #[cfg(target_arch = "x86_64")]
@@ -47,13 +47,14 @@ impl Path {
         paths.into_iter().filter_map(|(name, path)| Some((name, path?)))
     }
 
-    /// The error says what was asked for in vain.
+    /// The fastest path, or the one that [`VARIABLE`] names. It fails if the processor lacks that
+    /// one.
     pub fn chosen() -> Result<Self, String> {
         static CHOSEN: LazyLock<Result<Path, String>> = LazyLock::new(|| {
             let wanted = std::env::var(VARIABLE).unwrap_or_default();
             let found = Path::all().find(|(name, _)| wanted.is_empty() || wanted == *name);
-            found.map(|it| it.1).ok_or_else(|| {
-                let names = Vec::from_iter(Path::all().map(|it| it.0)).join(", ");
+            found.map(|(_, path)| path).ok_or_else(|| {
+                let names = Vec::from_iter(Path::all().map(|(name, _)| name)).join(", ");
                 format!("{VARIABLE}={wanted}, where this processor has {names}")
             })
         });

@@ -39,7 +39,8 @@ impl Plane {
         Some(Self { map: map.clone(), end: end.try_into().ok()? })
     }
 
-    /// What makes its bytes count up from its lowest value, by exclusive or.
+    /// The mask whose exclusive or turns a stored byte into a count up from the type's lowest
+    /// value.
     pub fn flip(&self) -> u8 {
         if self.map.element.signed { 0x80 } else { 0 }
     }
@@ -61,8 +62,10 @@ impl Plane {
                 });
             }
             &Storage::Chained(buffer) => {
-                let values =
-                    Some(bus.chained(buffer)).filter(|it| it.len() as u64 == shape.elements())?;
+                let values = bus.chained(buffer);
+                if values.len() as u64 != shape.elements() {
+                    return None;
+                }
                 for (pixel, values) in pixels(shape, pitch).zip(values.chunks(shape.depth)) {
                     dense[pixel]
                         .iter_mut()
@@ -179,16 +182,17 @@ fn each_run(tiles: &Tiles, shape: Shape, pitch: Pitch, mut copy: impl FnMut(usiz
                 for brick in 0..bricks {
                     copy(own + brick * LANES, (stored + brick as i64 * brick_step) as usize, LANES);
                 }
-                let last = (own + bricks * LANES, (stored + bricks as i64 * brick_step) as usize);
+                let own_rest = own + bricks * LANES;
+                let stored_rest = (stored + bricks as i64 * brick_step) as usize;
                 match rest {
                     0 => {}
-                    1 => copy(last.0, last.1, 1),
-                    3 => copy(last.0, last.1, 3),
-                    8 => copy(last.0, last.1, 8),
-                    _ => copy(last.0, last.1, rest),
+                    1 => copy(own_rest, stored_rest, 1),
+                    3 => copy(own_rest, stored_rest, 3),
+                    8 => copy(own_rest, stored_rest, 8),
+                    _ => copy(own_rest, stored_rest, rest),
                 }
-                own = own + pitch.pixel;
-                stored = stored + step;
+                own += pitch.pixel;
+                stored += step;
             }
         }
     }

@@ -25,7 +25,10 @@ impl Mapping {
         let Compute { window, kind, .. } = compute;
         let is_scalar = |map: &&FeatureMap| matches!(map.storage, Storage::Scalar(_));
         let mut tensors = compute.inputs().filter(|map| !is_scalar(map));
-        let input = Plane::of(tensors.next()?).filter(|_| tensors.next().is_none())?;
+        let input = Plane::of(tensors.next()?)?;
+        if tensors.next().is_some() {
+            return None;
+        }
         let is_max_pool = matches!(kind, Kind::Pool(Pool::Max)) && *window != Window::POINT;
         let suits = match kind {
             Kind::Elementwise(_) => input.map.shape == compute.shape,
@@ -41,16 +44,20 @@ impl Mapping {
             _ => false,
         };
         let is_global = matches!(compute.output.scaling, Scaling::Global(_));
-        let table = (suits && is_global).then(|| tabulate(compute, &input.map))??;
+        if !suits || !is_global {
+            return None;
+        }
+        let table = tabulate(compute, &input.map)?;
         let is_identity = table.iter().copied().eq(0..=255);
         Some(Self { input, table: (!is_identity).then_some(table), is_max_pool })
     }
 
     /// Its own table and then the operation's, as one.
     pub fn followed_by(&self, second: Option<[u8; 256]>) -> Option<[u8; 256]> {
-        let both =
-            self.table.zip(second).map(|(own, second)| own.map(|it| second[usize::from(it)]));
-        both.or(self.table).or(second)
+        match (self.table, second) {
+            (Some(own), Some(second)) => Some(own.map(|byte| second[usize::from(byte)])),
+            (own, second) => own.or(second),
+        }
     }
 
     /// Leaves the bytes that are to be looked up.
@@ -67,15 +74,12 @@ impl Mapping {
             if self.is_max_pool { shape.depth.next_multiple_of(LANES) } else { shape.depth };
         let pitch = Pitch::new(pixel, shape.width);
         if let Kind::Elementwise(_) = compute.kind {
-            return self
-                .input
-                .load(room(output, shape.height * pitch.row), pitch, bus)
-                .map(|()| pitch);
-        } else if !self.is_max_pool {
-            return self
-                .input
-                .load_field(compute, (pixel, flip), [output, spare], bus)
-                .map(|_| pitch);
+            self.input.load(room(output, shape.height * pitch.row), pitch, bus)?;
+            return Some(pitch);
+        }
+        if !self.is_max_pool {
+            self.input.load_field(compute, (pixel, flip), [output, spare], bus)?;
+            return Some(pitch);
         }
 
         // The padding is the lowest value, and rows are combined before columns.
@@ -134,7 +138,7 @@ fn tabulate(compute: &Compute, input: &FeatureMap) -> Option<[u8; 256]> {
     let mut bus = Bus::new(&mut nothing, Default::default());
     bus.chained_mut(0).extend(0..256);
     let values = match &compute.kind {
-        Kind::Elementwise(it) => elementwise::run(&probe, it, &bus),
+        Kind::Elementwise(operation) => elementwise::run(&probe, operation, &bus),
         _ => bus.load("ifm", &every_byte),
     };
     let results = output::finish(&probe, values.ok()?, &bus).ok()?;
@@ -167,10 +171,11 @@ impl Binary {
         let mut maps = [&compute.ifm, compute.ifm2.as_ref()?];
         maps.rotate_left(swapped.into());
         let [first, second] = [0, 1].map(|side| {
-            Operand::new(maps[side], scales[side].0, Scaler::of(scales[side].0, scales[side].1))
+            let (scale, rounding) = scales[side];
+            Operand::new(maps[side], scale, Scaler::of(scale, rounding))
         });
         let operands = [first?, second?];
-        let reach = match (operator, operands.each_ref().map(|it| it.reach)) {
+        let reach = match (operator, operands.each_ref().map(|operand| operand.reach)) {
             (Operator::Mul, [a, b]) => a * b,
             (Operator::Add | Operator::Sub | Operator::Min | Operator::Max, [a, b]) => a + b,
             _ => return None,

@@ -36,7 +36,7 @@ pub fn operations(
         Ok(command @ Command { offset, .. }) => {
             if let Some((queue, left)) = Queue::awaited_by(command) {
                 let least: &mut Option<usize> = &mut waits[queue as usize];
-                *least = Some(least.map_or(left, |it| it.min(left)));
+                *least = Some(least.map_or(left, |earlier| earlier.min(left)));
             }
             let work = decoder.apply(command).map_err(|cause| cause.at(offset)).transpose()?;
             Some(work.map(|work| Operation { offset, work, waits: std::mem::take(&mut waits) }))

@@ -52,8 +52,9 @@ pub struct Registers {
     pub npu: Accelerator,
     /// The last operand of each code.
     values: Vec<u64>,
-    /// Those whose value depends on the way that led here, and one of them that has been read.
+    /// For each code: whether its value depends on which branches were taken.
     is_unknown: Vec<bool>,
+    /// The name of one such register that has been read.
     misread: Cell<Option<&'static str>>,
     /// Addresses wrap at the bus's width, which is how a stride can be negative.
     address: Field,
@@ -65,7 +66,7 @@ fn slot(code: u16) -> usize {
 
 impl Registers {
     pub fn new(npu: Accelerator) -> Self {
-        let is_u55 = npu.target().is_some_and(|it| it.product == Product::U55);
+        let is_u55 = npu.target().is_some_and(|target| target.product == Product::U55);
         let address = if is_u55 { field::WORD } else { field::WIDE };
         Self {
             npu,
@@ -164,7 +165,9 @@ impl Registers {
     }
 
     pub fn block(&self) -> Shape {
-        Shape::from_sides([OfmBlkHeightM1, OfmBlkWidthM1, OfmBlkDepthM1].map(|it| self.size(it)))
+        Shape::from_sides(
+            [OfmBlkHeightM1, OfmBlkWidthM1, OfmBlkDepthM1].map(|side| self.size(side)),
+        )
     }
 
     pub fn ofm_shape(&self) -> Shape {
@@ -215,7 +218,8 @@ impl Registers {
     pub fn tiled_map(&self, map: &MapRegisters, shape: Shape) -> Result<FeatureMap, Cause> {
         let element_bytes = self.element(map)?.bytes;
         let bricks = self.choose(map.precision.0, field::LAYOUT, &[false, true])?;
-        let [stride_x, stride_y, stride_c] = map.strides.map(|it| self.signed(it, self.address));
+        let [stride_x, stride_y, stride_c] =
+            map.strides.map(|stride| self.signed(stride, self.address));
         let [split_x, upper_left, upper_right] = map.splits.map(|split| self.size(split));
         let tiles = Tiles {
             region: self.region(map.region)?,

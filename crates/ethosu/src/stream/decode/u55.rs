@@ -112,7 +112,10 @@ impl U55<'_> {
         let is_global = registers.is_set(OfmPrecision, field::GLOBAL_SCALE);
         let is_wide = ifm.element.bytes == 4;
         let is_convolution = matches!(kind, Kind::Convolution(_));
-        let is_sum = matches!(kind, Kind::Elementwise(it) if matches!(it.operator, Operator::Add | Operator::Sub));
+        let is_sum = matches!(
+            kind,
+            Kind::Elementwise(op::Elementwise { operator: Operator::Add | Operator::Sub, .. })
+        );
         let has_table = output.function.table().is_some();
         let index = output.index;
         Ok(first_of([
@@ -136,7 +139,7 @@ impl U55<'_> {
                 "4x4 kernel decomposition",
             ),
             (
-                is_wide && matches!(kind, Kind::Pool(it) if *it != op::Pool::ReduceSum),
+                is_wide && matches!(kind, Kind::Pool(pool) if *pool != op::Pool::ReduceSum),
                 "pooling of 32-bit input",
             ),
             (
@@ -185,7 +188,7 @@ impl U55<'_> {
 
     fn scale(&self, register: Opcode) -> Scale {
         let [multiplier, shift] =
-            [field::MULTIPLIER, field::SHIFT].map(|it| self.0.get(register, it) as u32);
+            [field::MULTIPLIER, field::SHIFT].map(|field| self.0.get(register, field) as u32);
         Scale { multiplier, shift }
     }
 
@@ -232,7 +235,7 @@ impl U55<'_> {
         let sides = [None, Some(0), Some(1)];
         let Some(side) = registers.choose(IfmPrecision, field::OPERAND_SCALING, &sides)? else {
             return Ok([OpaScale, OpbScale]
-                .map(|it| times(registers.get(it, field::SHORT_MULTIPLIER) as u32)));
+                .map(|register| times(registers.get(register, field::SHORT_MULTIPLIER) as u32)));
         };
         // TensorFlow Lite's headroom. The operand with the larger scale gets half of it.
         let headroom = if registers.element(&IFM)?.bytes == 1 { 20 } else { 15 };
@@ -243,7 +246,7 @@ impl U55<'_> {
 
     fn second_operand(&self, kind: &Kind) -> Result<Option<FeatureMap>, Cause> {
         let Self(registers) = self;
-        if !matches!(kind, Kind::Elementwise(it) if !it.operator.is_unary()) {
+        if !matches!(kind, Kind::Elementwise(elementwise) if !elementwise.operator.is_unary()) {
             return Ok(None);
         } else if !registers.is_set(Ifm2Broadcast, field::IS_SCALAR) {
             return self.input(&IFM2, registers.broadcast_shape(Ifm2Broadcast)).map(Some);

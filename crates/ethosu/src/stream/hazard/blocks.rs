@@ -20,19 +20,17 @@ pub fn early_read(
     new: &Issued,
     budget: &mut Budget,
 ) -> Result<Option<Hazard>, OutOfBudget> {
-    let (Some(writer), Some(reader)) = (old.operation.compute(), new.operation.compute()) else {
-        return Ok(None);
-    };
+    let Some(writer) = old.operation.compute() else { return Ok(None) };
+    let Some(reader) = new.operation.compute() else { return Ok(None) };
+    let Some(written) = old.access("ofm") else { return Ok(None) };
     // The second operand matters only if it needs a smaller value than the first.
     let mut overlap_jobs = reader.tiling.overlap;
     let mut hazard = None;
     // The order in which a product reads its weights is not known.
-    let second = reader.ifm2.as_ref().filter(|_| !matches!(reader.kind, Kind::Product));
+    let second = if matches!(reader.kind, Kind::Product) { None } else { reader.ifm2.as_ref() };
     for (operand, map) in [("ifm", Some(&reader.ifm)), ("ifm2", second)] {
-        let (Some(map), Some(written), Some(read)) = (map, old.access("ofm"), new.access(operand))
-        else {
-            continue;
-        };
+        let Some(map) = map else { continue };
+        let Some(read) = new.access(operand) else { continue };
         if !map.spans().any(|a| writer.ofm.spans().any(|b| overlap(a, b).is_some())) {
             continue;
         }
@@ -58,7 +56,9 @@ fn sets(
     budget: &mut Budget,
 ) -> Result<Vec<Vec<Span>>, OutOfBudget> {
     let tiles = map.tiles().into_iter();
-    areas.map(|area| budget.gather(tiles.clone().flat_map(|it| it.runs_in(area.clone())))).collect()
+    areas
+        .map(|area| budget.gather(tiles.clone().flat_map(|tiles| tiles.runs_in(area.clone()))))
+        .collect()
 }
 
 /// In the order in which they are computed.
@@ -71,7 +71,7 @@ fn blocks(compute: &Compute) -> impl DoubleEndedIterator<Item = Area> {
     let pixels =
         along(0).flat_map(move |rows| along(1).map(move |columns| (rows.clone(), columns)));
     pixels.flat_map(move |(rows, columns)| {
-        along(2).map(move |it| [rows.clone(), columns.clone(), it])
+        along(2).map(move |channels| [rows.clone(), columns.clone(), channels])
     })
 }
 

@@ -20,7 +20,10 @@ impl Budget {
     pub fn gather(&mut self, runs: impl Iterator<Item = Span>) -> Result<Vec<Span>, OutOfBudget> {
         let mut set = Vec::<Span>::new();
         for run in runs {
-            self.0 = self.0.checked_sub(1).filter(|_| set.len() < MAX_RUNS).ok_or(OutOfBudget)?;
+            if self.0 == 0 || set.len() >= MAX_RUNS {
+                return Err(OutOfBudget);
+            }
+            self.0 -= 1;
             match set.last_mut() {
                 Some(last) if last.end == run.start => last.end = run.end,
                 _ => set.push(run),

@@ -5,15 +5,16 @@ use crate::Accelerator;
 use crate::command::{self, Command, Opcode};
 use crate::stream::queue::Queue;
 
-/// A stream that computes the same, and the hazards that it no longer has.
+/// A stream without the hazards that Vela writes.
 pub struct Mended {
+    /// It computes the same as the original.
     pub stream: Vec<u8>,
-    /// Their offsets are those of the stream as it was.
+    /// The hazards that it no longer has. Their offsets are in the original stream.
     pub removed: Vec<Hazard>,
 }
 
-/// `None` if the stream has no such hazard. One that is certain is left in: no compiler writes it,
-/// so the stream is damaged and may have other faults.
+/// Removes the hazards that are not certain. `None` if the stream has none. A certain hazard is
+/// left in: no compiler writes one, so the stream is damaged and may have other faults.
 pub fn mend(stream: &[u8], npu: Accelerator) -> Option<Mended> {
     let mut removed = find(stream, npu).hazards;
     removed.retain(|hazard| !hazard.is_certain);

@@ -17,7 +17,7 @@ use super::queue::{Queue, is_chained};
 use super::{Access, Memory, Operation, Span};
 use crate::{Accelerator, Product};
 
-/// A stream with more certain ones is noise.
+/// The search stops after this many certain hazards: such a stream is noise.
 const MAX_HAZARDS: usize = 100;
 /// Real chains have up to four operations.
 const MAX_CHAIN: usize = 16;
@@ -26,9 +26,13 @@ const SMALL_SHRAM_BYTES: u64 = 16 << 10;
 
 /// Two operations that nothing orders, and the first bytes that they share.
 pub struct Hazard {
+    /// The operation that comes first in the stream.
     pub earlier: Party,
+    /// The operation that may start too soon.
     pub later: Party,
+    /// The first bytes that one writes and the other uses.
     pub shared: Span,
+    /// What would order the two.
     pub remedy: Remedy,
     /// False for the two kinds that Vela itself writes and vendors ship, which may seldom or never
     /// strike: a BLOCKDEP that is too large, and transfers that overlap on a U65. [`mend`] removes
@@ -36,26 +40,35 @@ pub struct Hazard {
     pub is_certain: bool,
 }
 
+/// One of the two operations of a [`Hazard`].
 pub struct Party {
     /// Its index among the stream's operations.
     pub number: usize,
+    /// The byte offset of the command that starts it.
     pub offset: usize,
+    /// See [`Operation::kind`].
     pub kind: String,
+    /// The operand that has the shared bytes. See [`Access::operand`].
     pub operand: &'static str,
+    /// Whether it writes those bytes.
     pub writes: bool,
 }
 
+/// What the later operation of a [`Hazard`] needs before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Remedy {
-    /// At most this many may be unfinished.
+    /// A wait that leaves at most this many entries of the queue unfinished.
     Wait(Queue, usize),
-    /// The largest that is safe.
+    /// A BLOCKDEP of at most this.
     BlockDependency(usize),
+    /// A transfer that loads its lookup table again.
     ReloadTable,
 }
 
+/// What [`find`] found.
 #[derive(Default)]
 pub struct Report {
+    /// In the order of their later operations.
     pub hazards: Vec<Hazard>,
     /// The offset from which the stream was too large to compare byte for byte.
     pub unchecked_from: Option<usize>,
@@ -94,7 +107,7 @@ impl Issued {
         let mut accesses = operation.accesses();
         accesses.retain(|access| access.operand != "buffers");
         let has_no_table =
-            operation.compute().is_some_and(|it| it.output.function.table().is_none());
+            operation.compute().is_some_and(|compute| compute.output.function.table().is_none());
         if has_no_table && !npu.is_u85() && npu.shram_bytes() <= SMALL_SHRAM_BYTES {
             let span = Span::new(Memory::Shram, 0, npu.shram_bytes());
             accesses.push(Access { operand: "buffers", writes: true, span });
@@ -137,10 +150,12 @@ impl Check {
         };
         let queue = &mut self.queues[own as usize];
         let goes_on = |entry: &Entry| {
-            entry.len() < MAX_CHAIN && entry.last().is_some_and(|it| is_chained(&it.operation))
+            entry.len() < MAX_CHAIN && entry.last().is_some_and(|last| is_chained(&last.operation))
         };
-        let mut entry = if queue.back().is_some_and(goes_on) { queue.pop_back() } else { None }
-            .unwrap_or_default();
+        let mut entry = Entry::new();
+        if queue.back().is_some_and(goes_on) {
+            entry = queue.pop_back().unwrap_or_default();
+        }
         queue.drain(..(queue.len() + 1).saturating_sub(own.depth(self.npu)));
 
         let mut hazards = Vec::from_iter(self.missing_wait(&new, own)?);
@@ -148,7 +163,11 @@ impl Check {
             hazards.extend(self.lost_table(&new));
             hazards.extend(self.early_start(&new)?);
         }
-        match new.accesses.iter().find(|it| it.writes && it.span.memory == Memory::Shram) {
+        match new
+            .accesses
+            .iter()
+            .find(|access| access.writes && access.span.memory == Memory::Shram)
+        {
             Some(_) if own == Queue::Kernels => self.table_spoiler = Some(new.clone()),
             Some(_) => self.table_spoiler = None,
             None => {}
@@ -166,7 +185,8 @@ impl Check {
                     let Some((accesses, shared)) = bytes::clash(old, new, &mut self.budget)? else {
                         continue;
                     };
-                    let is_u65 = self.npu.target().is_some_and(|it| it.product == Product::U65);
+                    let is_u65 =
+                        self.npu.target().is_some_and(|target| target.product == Product::U65);
                     let hazard =
                         Hazard::new([old, new], accesses, shared, Remedy::Wait(queue, newer));
                     return Ok(Some(Hazard { is_certain: queue != own || !is_u65, ..hazard }));
@@ -176,23 +196,21 @@ impl Check {
         Ok(None)
     }
 
-    /// Between kernels, Vela guards only what one reads of the other's result, and a table.
+    /// Between two kernels, Vela guards against only two things: the second reading the first one's
+    /// result too early, and the second overwriting the first one's table.
     fn early_start(&mut self, new: &Issued) -> Result<Option<Hazard>, OutOfBudget> {
         let previous = self.queues[Queue::Kernels as usize].back().and_then(|entry| entry.last());
-        let Some(old) =
-            previous.filter(|_| new.operation.compute().is_some_and(|it| it.tiling.overlap > 0))
-        else {
+        let Some(old) = previous else { return Ok(None) };
+        if new.operation.compute().is_none_or(|compute| compute.tiling.overlap == 0) {
             return Ok(None);
-        };
-        Ok(match old.access("table").zip(new.access("buffers")) {
-            Some((table, buffers)) => Some(Hazard::new(
-                [old, new],
-                [table, buffers],
-                table.span,
-                Remedy::BlockDependency(0),
-            )),
-            None => blocks::early_read(old, new, &mut self.budget)?,
-        })
+        }
+        if let Some(table) = old.access("table")
+            && let Some(buffers) = new.access("buffers")
+        {
+            let remedy = Remedy::BlockDependency(0);
+            return Ok(Some(Hazard::new([old, new], [table, buffers], table.span, remedy)));
+        }
+        blocks::early_read(old, new, &mut self.budget)
     }
 
     fn lost_table(&mut self, new: &Issued) -> Option<Hazard> {

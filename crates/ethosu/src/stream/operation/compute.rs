@@ -302,11 +302,12 @@ impl Kind {
     }
 
     pub fn is_part_kernel(&self) -> bool {
-        self.weights().is_some_and(|it| it.part_kernel)
+        self.weights().is_some_and(|weights| weights.part_kernel)
     }
 
     pub fn is_sparse(&self) -> bool {
-        self.weights().is_some_and(|it| matches!(it.packing, Packing::U85 { sparse: true, .. }))
+        self.weights()
+            .is_some_and(|weights| matches!(weights.packing, Packing::U85 { sparse: true, .. }))
     }
 
     pub fn mixes_channels(&self) -> bool {

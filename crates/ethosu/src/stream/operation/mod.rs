@@ -15,7 +15,8 @@ use super::{Access, Element, FeatureMap, Shape, Span, Storage};
 pub struct Operation {
     pub(crate) offset: usize,
     pub(crate) work: Work,
-    /// For each [`Queue`](super::queue::Queue): how many of its entries the waits just before this leave unfinished.
+    /// For each [`Queue`](super::queue::Queue): how many entries the waits just before this
+    /// operation leave unfinished.
     pub(crate) waits: [Option<usize>; 2],
 }
 
@@ -60,14 +61,15 @@ impl Operation {
     /// The type and shape of what it computes, after any transposition. `None` for a DMA transfer,
     /// a branch, or a sum that stays in the accumulators.
     pub fn result(&self) -> Option<(Element, Shape)> {
-        let ofm = &self.compute().filter(|it| !it.ofm.is_absent())?.ofm;
+        let ofm = &self.compute().filter(|compute| !compute.ofm.is_absent())?.ofm;
         Some((ofm.element, ofm.shape))
     }
 
     /// The multiply-accumulates of a convolution or a matrix product, with those on padding.
     /// Anything else has none.
     pub fn macs(&self) -> u64 {
-        let multiplies = |it: &&Compute| matches!(it.kind, Kind::Convolution(_) | Kind::Product);
+        let multiplies =
+            |compute: &&Compute| matches!(compute.kind, Kind::Convolution(_) | Kind::Product);
         self.compute().filter(multiplies).map_or(0, Compute::terms)
     }
 

@@ -43,9 +43,10 @@ impl Side {
         [0, 1].map(|axis| self.strides[axis].saturating_mul(steps[axis].cast_signed()))
     }
 
-    /// No memory is that long, and a span that is this far out keeps its length.
+    /// The first row, with its start and its end moved. The distances are clamped far outside any
+    /// memory, so that the sums cannot overflow.
     fn moved(&self, distances: [i64; 2]) -> Span {
-        let [back, on] = distances.map(|it| it.clamp(-1 << 62, 1 << 62));
+        let [back, on] = distances.map(|distance| distance.clamp(-1 << 62, 1 << 62));
         Span { start: self.first_row.start + back, end: self.first_row.end + on, ..self.first_row }
     }
 }

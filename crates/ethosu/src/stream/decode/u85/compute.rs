@@ -44,7 +44,8 @@ impl U85<'_> {
             Kind::Pool(op::Pool::None) => registers.feature_map(&IFM, shape, Storage::Absent)?,
             Kind::Elementwise(_) => self.operand(&IFM, IfmBroadcast)?,
             Kind::Resize(_) => {
-                let [height, width] = [KernelHeightM1, KernelWidthM1].map(|it| registers.size(it));
+                let [height, width] =
+                    [KernelHeightM1, KernelWidthM1].map(|side| registers.size(side));
                 self.input(&IFM, Shape { height, width, ..shape })?
             }
             _ => self.input(&IFM, registers.ifm_shape(&kind, &window)?)?,
@@ -54,7 +55,7 @@ impl U85<'_> {
             (Kind::Product, _) => {
                 Some(self.input(&IFM2, Shape::from_sides([1, shape.depth, ifm.shape.depth]))?)
             }
-            (Kind::Elementwise(it), _) if !it.operator.is_unary() => {
+            (Kind::Elementwise(elementwise), _) if !elementwise.operator.is_unary() => {
                 Some(self.operand(&IFM2, Ifm2Broadcast)?)
             }
             (_, Start::Ifm2) => Some(self.input(&IFM2, shape)?),
@@ -167,7 +168,8 @@ impl U85<'_> {
 
     fn arrangement(&self) -> Result<Arrangement, Cause> {
         let letters = self.0.mode(OfmPrecision, own::TRANSPOSE)?.as_bytes();
-        let axis = |stored: usize| b"hwc".iter().take_while(|&&it| it != letters[stored]).count();
+        let axis =
+            |stored: usize| b"hwc".iter().take_while(|&&letter| letter != letters[stored]).count();
         let reversed = (self.0.get(OfmPrecision, own::REVERSE) as usize).checked_sub(1);
         Ok(Arrangement { axes: [0, 1, 2].map(axis), reversed })
     }
@@ -185,7 +187,7 @@ impl U85<'_> {
         let axes = axes.map(|[units, step, offset]| {
             let units = registers.get(units, own::RESIZE_UNITS) as i64 + 1;
             let [whole, part] =
-                [own::STEP_WHOLE, own::STEP_PART].map(|it| registers.get(step, it) as i64);
+                [own::STEP_WHOLE, own::STEP_PART].map(|field| registers.get(step, field) as i64);
             Sampling {
                 units,
                 step: whole * units + part,
@@ -232,7 +234,7 @@ impl U85<'_> {
     fn weights(&self, depthwise: bool) -> Result<Weights, Cause> {
         let Self(registers) = self;
         let [fast, sparse] =
-            [own::IS_FAST, own::IS_SPARSE].map(|it| registers.is_set(WeightFormat, it));
+            [own::IS_FAST, own::IS_SPARSE].map(|flag| registers.is_set(WeightFormat, flag));
         let macs = registers.npu.macs();
         let micro_block_depth = self.micro_block()?.depth;
         if depthwise && (fast || sparse) {
@@ -246,7 +248,7 @@ impl U85<'_> {
         ];
         let streams = streams[..registers.npu.decoders()]
             .iter()
-            .map(|&it| registers.stream(WeightRegion, it));
+            .map(|&stream| registers.stream(WeightRegion, stream));
         Ok(Weights {
             depthwise,
             part_kernel: registers.is_set(KernelStride, field::PART_KERNEL) && !depthwise,
@@ -260,7 +262,7 @@ impl U85<'_> {
     fn scale(&self, register: Opcode, mode: Field) -> Result<(Scale, Rounding), Cause> {
         use Rounding::*;
         let [multiplier, shift, earlier] = [own::MULTIPLIER, field::SHIFT, own::EARLIER_ROUNDING]
-            .map(|it| self.0.get(register, it) as u32);
+            .map(|field| self.0.get(register, field) as u32);
         // Modes 2 and 4 are unconfirmed, and never run.
         let modes = [Double(earlier), Natural, Natural, Symmetric, Down, Down];
         let rounding = self.0.choose(register, mode, if earlier < 31 { &modes } else { &[] })?;
@@ -296,8 +298,8 @@ impl U85<'_> {
         let scaling = match kind {
             _ if ofm.is_absent() => Scaling::Global(Scale::UNIT),
             // It has no multiplier to spare, and only shifts.
-            Kind::Elementwise(it)
-                if it.operator == Operator::Mul && registers.element(&IFM)?.bytes == 4 =>
+            Kind::Elementwise(elementwise)
+                if elementwise.operator == Operator::Mul && registers.element(&IFM)?.bytes == 4 =>
             {
                 Scaling::Global(Scale { multiplier: 1, ..scale })
             }

@@ -30,14 +30,15 @@ impl Decoder {
         let all = || up_to_stop(stream).flatten();
         let branches = all().filter(|command| command.code == Opcode::Branch.code());
         let mut targets =
-            HashSet::from_iter(branches.map(|it| field::TARGET.of(it.operand()) as usize));
+            HashSet::from_iter(branches.map(|branch| field::TARGET.of(branch.operand()) as usize));
         let mut in_use = HashSet::new();
         if !targets.is_empty() {
             let stop = command::commands(stream).flatten().find(|&command| is_stop(command));
             let starts = all().chain(stop).map(|command| command.offset);
             targets = starts.filter(|start| targets.contains(start)).collect();
-            in_use
-                .extend(all().map(|it| it.code).filter(|&code| Opcode::from_code(code).is_some()));
+            in_use.extend(
+                all().map(|command| command.code).filter(|&code| Opcode::from_code(code).is_some()),
+            );
         }
         Self { registers: Registers::new(npu), targets, in_use, chained: [None; 8], kept: None }
     }
@@ -53,7 +54,9 @@ impl Decoder {
         self.registers.set(command);
         let work = match opcode {
             Opcode::Branch => self.branch(),
-            Opcode::DmaStart => transfer::read(&self.registers).map(|it| Work::Dma(it.into())),
+            Opcode::DmaStart => {
+                transfer::read(&self.registers).map(|transfer| Work::Dma(transfer.into()))
+            }
             Opcode::Conv
             | Opcode::Depthwise
             | Opcode::Pool
