@@ -191,14 +191,15 @@ impl Filter {
                 origins: &origins[..count],
                 first,
             };
-            let together =
-                if packed.form == Form::Depthwise { 0 } else { groups - groups % GROUPS };
-            for group in (0..together).step_by(GROUPS) {
-                block.run::<PIXELS, GROUPS>(
-                    group,
-                    std::array::from_fn(|offset| weights(group + offset)),
-                    take,
-                );
+            // With one group at a time the second loop does all the work. The constant condition
+            // keeps the kernels from being compiled a second time for the first loop.
+            let mut together = 0;
+            if const { GROUPS > 1 } && packed.form != Form::Depthwise {
+                together = groups - groups % GROUPS;
+                for group in (0..together).step_by(GROUPS) {
+                    let weights = std::array::from_fn(|offset| weights(group + offset));
+                    block.run::<PIXELS, GROUPS>(group, weights, take);
+                }
             }
             for group in together..groups {
                 block.run::<PIXELS, 1>(group, [weights(group)], take);
@@ -225,6 +226,8 @@ struct Block<'a, L> {
 }
 
 impl<L: Lanes> Block<'_, L> {
+    /// A depthwise filter takes one group at a time. The constant guards leave out the kernels
+    /// that this instance can never run.
     #[inline(always)]
     fn run<const PIXELS: usize, const GROUPS: usize>(
         &self,
@@ -237,8 +240,10 @@ impl<L: Lanes> Block<'_, L> {
                 std::array::from_fn(|pixel| own[pixel.min(own.len() - 1)]);
             let mut sums = [[L::Register::zeroed(); PIXELS]; GROUPS];
             match self.form {
-                Form::Depthwise => sums[0] = self.own_channels(origins, group, weights[0]),
-                Form::Quads(_) if L::QUADS != Quads::None => {
+                Form::Depthwise if const { GROUPS == 1 } => {
+                    sums[0] = self.own_channels(origins, group, weights[0])
+                }
+                Form::Quads(_) if const { !matches!(L::QUADS, Quads::None) } => {
                     sums = self.all_channels::<PIXELS, GROUPS, true>(origins, weights)
                 }
                 _ => sums = self.all_channels::<PIXELS, GROUPS, false>(origins, weights),

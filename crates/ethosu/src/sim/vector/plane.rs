@@ -57,9 +57,7 @@ impl Plane {
         match &self.map.storage {
             Storage::Tiles(tiles) => {
                 let region = bus.memory(Memory::Region(tiles.region))?.get(..self.end)?;
-                each_run(tiles, shape, pitch, |own, stored, length| {
-                    dense[own..][..length].copy_from_slice(&region[stored..][..length])
-                });
+                load_tiles(tiles, shape, region, dense, pitch);
             }
             &Storage::Chained(buffer) => {
                 let values = bus.chained(buffer);
@@ -122,32 +120,58 @@ impl Plane {
         let [height, width] = window.field(*shape);
         let [top, left] = window.pad_before;
         let pitch = Pitch::new(pixel, width);
-        let own = self.map.shape;
         let field = room(field, height * pitch.row);
-        let start = top * pitch.row + left * pixel;
         if window.is_padded() {
             field.fill(padding);
         }
+        let inside = &mut field[top * pitch.row + left * pixel..];
         if window.upscale == Upscale::None {
-            return self.load(&mut field[start..], pitch, bus).map(|()| field);
-        }
-        let plain_pitch = Pitch::new(pixel, own.width);
-        let plain = room(spare, own.height * plain_pitch.row);
-        self.load(plain, plain_pitch, bus)?;
-        for y in 0..height - top - window.pad_after[0] {
-            let row =
-                &mut field[start + y * pitch.row..][..(width - left - window.pad_after[1]) * pixel];
-            for (x, into) in row.chunks_exact_mut(pixel).enumerate() {
-                match window.upscale == Upscale::Zeros && (x | y) % 2 == 1 {
-                    true => into.fill(self.zero()? ^ self.flip()),
-                    false => into.copy_from_slice(
-                        &plain[y / 2 * plain_pitch.row + x / 2 * pixel..][..pixel],
-                    ),
-                }
-            }
+            self.load(inside, pitch, bus)?;
+        } else {
+            let sides = [height - top - window.pad_after[0], width - left - window.pad_after[1]];
+            self.load_upscaled(inside, pitch, sides, window.upscale, spare, bus)?;
         }
         Some(field)
     }
+
+    /// Fills `height` rows of `width` pixels with the input at twice its size. It only copies, so
+    /// one instance serves every path.
+    #[inline(never)]
+    fn load_upscaled(
+        &self,
+        dense: &mut [u8],
+        pitch: Pitch,
+        [height, width]: [usize; 2],
+        upscale: Upscale,
+        spare: &mut Vec<u8>,
+        bus: &Bus<'_>,
+    ) -> Option<()> {
+        let pixel = pitch.pixel;
+        let plain_pitch = Pitch::new(pixel, self.map.shape.width);
+        let plain = room(spare, self.map.shape.height * plain_pitch.row);
+        self.load(plain, plain_pitch, bus)?;
+        for y in 0..height {
+            let row = &mut dense[y * pitch.row..][..width * pixel];
+            for (x, into) in row.chunks_exact_mut(pixel).enumerate() {
+                if upscale == Upscale::Zeros && (x | y) % 2 == 1 {
+                    into.fill(self.zero()? ^ self.flip());
+                } else {
+                    let source = y / 2 * plain_pitch.row + x / 2 * pixel;
+                    into.copy_from_slice(&plain[source..][..pixel]);
+                }
+            }
+        }
+        Some(())
+    }
+}
+
+/// It copies at most 16 bytes at a time or calls `memcpy`, so wider vectors would gain it nothing.
+/// One instance serves every path.
+#[inline(never)]
+fn load_tiles(tiles: &Tiles, shape: Shape, region: &[u8], dense: &mut [u8], pitch: Pitch) {
+    each_run(tiles, shape, pitch, |own, stored, length| {
+        dense[own..][..length].copy_from_slice(&region[stored..][..length])
+    });
 }
 
 /// Where each pixel's channels are.
