@@ -2,7 +2,6 @@ use core::fmt;
 
 /// A member of the Ethos-U family.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 #[allow(missing_docs, reason = "the names say it all")]
 pub enum Product {
     U55,
@@ -22,7 +21,6 @@ impl Product {
 
 /// A product and its size, as Vela's `--accelerator-config` names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Target {
     /// U55, U65 or U85.
     pub product: Product,

@@ -4,7 +4,6 @@ use crate::layout::{HEADER_BYTES, MAX_REGIONS};
 
 /// Why a blob was refused. Sizes and offsets are in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's sentence explains its fields")]
 pub enum Error {
     /// The buffer's `length` cannot hold a header.

@@ -33,7 +33,6 @@ impl Role {
 
 /// One row of the region table. Its index is the base pointer that it fills.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Region {
     /// What the producer says it is for.
     pub role: Role,

@@ -20,7 +20,6 @@ pub struct Step<'a> {
 
 /// The work of a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Action<'a> {
     /// A job for the NPU.
     Npu {

@@ -5,7 +5,6 @@ use crate::region::Table;
 
 /// What a tensor is to the model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Kind {
     /// Written by the firmware before a run. A run may overwrite it.
     Input = 0,
@@ -23,7 +22,6 @@ impl Kind {
 
 /// A tensor's element type. The discriminants are the manifest's codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 #[allow(missing_docs, reason = "the names say it all")]
 pub enum DataType {
     Int8 = 0,
@@ -127,7 +125,6 @@ pub struct Location {
 
 /// One input, output or state of the model. Its elements are dense, last dimension fastest.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Tensor<'a> {
     /// Input, output or state.
     pub kind: Kind,

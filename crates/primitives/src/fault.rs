@@ -4,7 +4,6 @@ use crate::Operation;
 
 /// Why a primitive cannot run, or stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Fault {
     /// No operation has this code.
     UnknownOperation(u16),

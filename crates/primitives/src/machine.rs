@@ -7,7 +7,6 @@ use crate::{Element, Fault, LOOPS, Primitive, kernels};
 
 /// Where a region is.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Home<'a> {
     /// In read-only memory.
     Baked(&'a [u8]),

@@ -5,7 +5,6 @@ macro_rules! operations {
         /// Operands are called `out`, `a`, `b` and `c`. A code's high byte is its family: the unit
         /// that firmware links or leaves out.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        #[non_exhaustive]
         #[repr(u16)]
         pub enum Operation {
             $($(#[$doc])* $variant = $code,)*

@@ -18,7 +18,6 @@ const PARAMETER_WORDS: usize = 9;
 
 /// One operation inside a nest of loops.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Primitive {
     /// What it does.
     pub operation: Operation,
@@ -34,7 +33,6 @@ pub struct Primitive {
 
 /// Where a primitive reads or writes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Operand {
     /// The region's index.
     pub region: u8,
@@ -50,7 +48,6 @@ pub struct Operand {
 
 /// A type, numbered as in the tensor manifest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 #[expect(missing_docs, reason = "the names say it all")]
 pub enum Element {
     #[default]

@@ -4,7 +4,6 @@ use ethosu::driver;
 
 /// Why a model did not load, or a run did not reach its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Error {
     /// The blob is unsound, or its memory too small.
     Blob(npu1::Error),

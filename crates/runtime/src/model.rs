@@ -63,7 +63,7 @@ impl<'a, const FAMILIES: u32> Model<'a, FAMILIES> {
         let region = |index: u8| match homes.get(usize::from(index))? {
             Home::Baked(data) => Some((data.len() as u64, false)),
             Home::Arena(place) => Some((place.len() as u64, true)),
-            _ => None,
+            Home::Elsewhere => None,
         };
         for step in chain.steps() {
             let Action::Cpu { primitives, .. } = step.action else { continue };
@@ -153,7 +153,9 @@ impl<'a, const FAMILIES: u32> Model<'a, FAMILIES> {
             Action::Cpu { primitives, .. } => {
                 (self.compute(primitives).map(|()| true)?, Phase::Running)
             }
-            _ => (application.compute(&step, &mut self.job)?, Phase::Running),
+            Action::Application { .. } => {
+                (application.compute(&step, &mut self.job)?, Phase::Running)
+            }
         };
         if !is_done {
             self.phase = otherwise;

@@ -17,7 +17,6 @@ const LONG: u16 = 0x4000;
 
 /// One command: a 16-bit code, a 16-bit parameter and, for long commands, a 32-bit payload.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Command {
     /// Bytes from the start of the stream.
     pub offset: usize,

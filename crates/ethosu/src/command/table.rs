@@ -11,7 +11,6 @@ macro_rules! opcodes {
     ($($code:literal $variant:ident $name:literal $fields:path,)*) => {
         /// A command's kind. A `Set` command's register keeps its value until it is set again.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        #[non_exhaustive]
         pub enum Opcode {
             $(#[doc = concat!("`NPU_", $name, "`")] $variant,)*
         }

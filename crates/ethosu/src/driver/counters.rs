@@ -5,7 +5,6 @@ use super::register::*;
 
 /// What the NPU counted during one job.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Counts {
     /// From when it became active to when it became idle, so polling late adds none.
     pub cycles: u64,

@@ -4,7 +4,6 @@ use crate::Accelerator;
 
 /// Why a job did not run to its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Error {
     /// The NPU stayed in reset; its clock or power may be off.
     ResetTimeout,
@@ -29,7 +28,6 @@ pub enum Error {
 
 /// Why a running job stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Fault {
     /// An address is not mapped for the NPU, or is protected from it.
     Bus,

@@ -63,7 +63,6 @@ impl Memory {
 
 /// What the NPU is to run. The memory must stay untouched until the job has ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Job {
     /// The raw command stream.
     pub stream: Memory,

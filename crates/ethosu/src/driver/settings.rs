@@ -11,7 +11,6 @@ const BY_CHIP: u32 = 1 << 31;
 
 /// How the NPU is wired into the system. The defaults are Arm's; check them for your chip.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Settings {
     /// QCONFIG: 0 or 1 reads the stream through AXI0 (a U85's SRAM port), 2 or 3 through AXI1.
     pub queue_config: u32,

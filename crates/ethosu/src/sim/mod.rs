@@ -42,7 +42,6 @@ pub trait Regions {
 
 /// Caps on what a stream can ask of the host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Limits {
     /// Bytes for the largest operation's buffers and all decoded weights.
     pub memory_bytes: u64,

@@ -49,7 +49,6 @@ impl fmt::Display for Shape {
 
 /// An integer type of 1, 2, 4 or 8 bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub struct Element {
     /// Whether it is signed.
     pub signed: bool,

@@ -76,7 +76,6 @@ impl fmt::Display for Span {
 
 /// Memory that an operation touches. A strided access touches only some bytes of its span.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Access {
     /// `ifm`, `ifm2`, `ofm`, `weights`, `scales`, `table`, `buffers`, `dma` or `indices`.
     pub operand: &'static str,
@@ -95,7 +94,6 @@ impl fmt::Display for Access {
 /// What is wrong with a stream, and at which command.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("command at {offset:#x}: {cause}")]
-#[non_exhaustive]
 pub struct Fault {
     /// Bytes from the start of the stream.
     pub offset: usize,
@@ -105,7 +103,6 @@ pub struct Fault {
 
 /// The kinds of [`Fault`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum Cause {
     /// The command's code, or a value that it uses, means nothing to the NPU.
     #[error("{0}")]

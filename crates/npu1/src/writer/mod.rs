@@ -12,7 +12,6 @@ use crate::{Chain, DataType, Error, Kind, Location, Quantization, Role, checksum
 
 /// A tensor to record in the manifest.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct TensorSpec {
     /// Input, output or state.
     pub kind: Kind,
@@ -62,7 +61,6 @@ impl TensorSpec {
 
 /// A manifest to write.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct ManifestSpec {
     /// The NPU's CONFIG register.
     pub config: u32,
@@ -107,7 +105,6 @@ impl ManifestSpec {
 
 /// Why a blob could not be written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum WriteError {
     /// A size or count does not fit its field.
     TooLarge,

@@ -7,7 +7,6 @@ use crate::layout::{ALIGNMENT, record, step, steps};
 
 /// A step to write.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct StepSpec<'a> {
     /// Its work. A name has at most 255 bytes.
     pub action: Action<'a>,
