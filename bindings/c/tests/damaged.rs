@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use npu1::{
-    Action, Chain, DataType, Kind, Location, ManifestSpec, Role, StepSpec, TensorSpec, Writer,
+    Action, Blob, DataType, Kind, Location, ManifestSpec, Role, StepSpec, TensorSpec, Writer,
 };
 use primitives::{Element, Operand, Operation, Parameters, Primitive};
 
@@ -81,12 +81,13 @@ fn damage(blob: &mut Vec<u8>, random: &mut Rng) {
 
 /// A loop with a stride of 0 can be as long as it likes.
 fn is_quick(blob: &[u8]) -> bool {
-    Chain::parse(blob).iter().flat_map(Chain::steps).all(|step| match step.action {
+    let Ok(mut steps) = Blob::parse(blob).and_then(|blob| blob.steps()) else { return true };
+    steps.all(|step| match step.action {
         Action::Cpu { primitives, .. } => primitives
             .iter()
             .flat_map(Primitive::decode)
             .all(|primitive| primitive.work() < 100_000),
-        _ => true,
+        Action::Npu { .. } | Action::Application { .. } => true,
     })
 }
 

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use ethosu::driver::{self, Counts, Driver, Fault, Hardware, Memory, Settings};
 use ethosu::{Accelerator, Product};
-use npu1::{Action, Blob, Chain, Job, Kind, Step, Tensor};
+use npu1::{Action, Blob, Job, Kind, Outline, Step, Tensor};
 use runtime::{ALL_FAMILIES, Application, Error, Model};
 
 use crate::board::Board;
@@ -45,9 +45,10 @@ impl<'a, 'b> Firmware<'a, 'b> {
     fn measure(&self, buffer: &[u8]) {
         let is_job = self.plan.pace.is_job();
         let blob = match is_job {
-            true => Blob::parse_prefix(buffer).map(|blob| blob.as_bytes()),
-            false => Chain::parse_prefix(buffer).map(|blob| blob.as_bytes()),
+            true => refuse_version_2(buffer).and_then(|()| Blob::parse_prefix(buffer)),
+            false => Blob::parse_prefix(buffer).and_then(|blob| blob.steps().and(Ok(blob))),
         };
+        let blob = blob.map(|blob| blob.as_bytes());
         self.note_status("measure", status::of(&blob));
         let size = |of: fn(&[u8]) -> usize| blob.map_or(0, of) as u64;
         self.note("sizes", size(<[u8]>::len), size(npu1::arena_bytes));
@@ -62,11 +63,7 @@ impl<'a, 'b> Firmware<'a, 'b> {
     }
 
     fn with_job(&mut self, blob: &[u8], arena: &mut [u8]) {
-        let loaded =
-            Blob::parse_and_place(blob, (arena.as_ptr().addr(), arena.len()), &mut [(); 8], |_| ());
-        let Some(mut job) =
-            self.loaded(loaded.and_then(|blob| blob.load(arena)).map_err(Error::from))
-        else {
+        let Some(mut job) = self.loaded(load_job(blob, arena).map_err(Error::from)) else {
             return;
         };
         let mut driver = self.prepare(&mut job);
@@ -80,7 +77,7 @@ impl<'a, 'b> Firmware<'a, 'b> {
         let manifest = if status::of(&manifest) == "NO_MANIFEST" { None } else { manifest? };
         let regions = blob.regions().enumerate();
         let part = driver::Job::new(
-            Memory::of(blob.stream(), false),
+            Memory::of(blob.stream()?, false),
             regions.map(|(index, region)| {
                 Memory::of(job.region(index).unwrap(), region.baked_at.is_none())
             }),
@@ -203,6 +200,33 @@ impl<'a, 'b> Firmware<'a, 'b> {
     }
 }
 
+/// C's functions for one job refuse version 2 before they look further. Rust refuses it only when
+/// it is asked for the stream, and so would name any other fault first.
+fn refuse_version_2(blob: &[u8]) -> Result<(), npu1::Error> {
+    let is_version_2 = blob.len() >= npu1::HEADER_BYTES && blob.starts_with(b"NPU1\x02\0\0\0");
+    if is_version_2 { Err(npu1::Error::NoSingleStream) } else { Ok(()) }
+}
+
+/// `npukit_load` checks and places each region in turn. So if the arena runs out before a baked
+/// region is found to be out of bounds, it names the arena, where Rust names the region.
+fn load_job<'a>(bytes: &'a [u8], arena: &'a mut [u8]) -> Result<Job<'a>, npu1::Error> {
+    refuse_version_2(bytes)?;
+    let blob = Blob::parse(bytes);
+    if let Err(npu1::Error::BakedOutOfBounds { region: faulty, .. }) = blob {
+        let earlier = Outline::read(bytes)?.regions().take(faulty);
+        let start = address(arena);
+        let mut end = start;
+        for region in earlier.filter(|region| region.baked_at.is_none()) {
+            end = end.next_multiple_of(npu1::ALIGNMENT as u64) + u64::from(region.size);
+        }
+        let needed = end - start;
+        if needed > arena.len() as u64 {
+            return Err(npu1::Error::ArenaTooSmall { needed, available: arena.len() });
+        }
+    }
+    blob?.load(arena)
+}
+
 /// C stops at a state that it cannot write, which `Job::reset_state` passes over.
 fn reset_state(job: &mut Job<'_>) -> &'static str {
     let manifest = job.blob().manifest();
@@ -244,7 +268,7 @@ impl Application for Firmware<'_, '_> {
         let kind: u8 = match step.action {
             Action::Npu { .. } => 0,
             Action::Cpu { .. } => 1,
-            _ => 2,
+            Action::Application { .. } => 2,
         };
         self.note("step", index as u64, kind);
         self.note_counts(counts);

@@ -69,7 +69,7 @@ fn delegates_with_further_regions_run() {
 }
 
 fn needs_the_application(blob: &[u8]) -> bool {
-    let mut steps = npu1::Chain::parse(blob).unwrap().steps();
+    let mut steps = npu1::Blob::parse(blob).unwrap().steps().unwrap();
     steps.any(|step| matches!(step.action, npu1::Action::Application { .. }))
 }
 

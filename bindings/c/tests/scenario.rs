@@ -87,7 +87,7 @@ pub fn shapes() -> Vec<u8> {
 impl Scenario {
     /// One that succeeds, on the NPU that the blob is for.
     pub fn new(blob: Vec<u8>) -> Self {
-        let manifest = npu1::Chain::parse(&blob).unwrap().manifest().unwrap();
+        let manifest = npu1::Blob::parse(&blob).unwrap().manifest().unwrap();
         let (config, id) =
             manifest.map_or((0x3008, 0x1006_0000), |manifest| (manifest.config(), manifest.id()));
         let pace = Pace::Run;

@@ -38,7 +38,7 @@ pub fn of<T>(result: &Result<T, impl Into<Error> + Copy>) -> &'static str {
         Err(Error::Primitive(primitives::Fault::Index { .. })) => "BAD_INDEX",
         Err(Error::Primitive(primitives::Fault::DivisionByZero)) => "ZERO_DIVISOR",
         Err(Error::Primitive(_)) => "BAD_PRIMITIVE",
-        Err(_) => "NO_APPLICATION",
+        Err(Error::NoApplication | Error::Application(_)) => "NO_APPLICATION",
     }
 }
 
@@ -47,7 +47,7 @@ fn of_blob(error: npu1::Error) -> &'static str {
     match error {
         TooShort { .. } => "TOO_SHORT",
         BadMagic { .. } => "BAD_MAGIC",
-        UnknownVersion { .. } => "BAD_VERSION",
+        UnknownVersion { .. } | NoSingleStream => "BAD_VERSION",
         LengthMismatch { .. } => "BAD_LENGTH",
         TooManyRegions { .. } => "TOO_MANY_REGIONS",
         TableOutOfBounds { .. } => "BAD_TABLE",
@@ -60,7 +60,9 @@ fn of_blob(error: npu1::Error) -> &'static str {
         FastTooSmall { .. } => "FAST_TOO_SMALL",
         StepTableMalformed | StepMalformed { .. } => "BAD_STEPS",
         UnknownManifestVersion { .. } => "NO_MANIFEST",
-        _ => "BAD_MANIFEST",
+        ManifestMalformed { .. } | TensorMalformed { .. } | TensorOutOfBounds { .. } => {
+            "BAD_MANIFEST"
+        }
     }
 }
 
@@ -79,6 +81,6 @@ fn of_driver(error: driver::Error) -> &'static str {
         Stopped(Fault::Ecc, _) => "ECC_FAULT",
         Stopped(Fault::Branch, _) => "BRANCH_FAULT",
         Stopped(Fault::Timeout, _) => "TIMEOUT",
-        _ => "STOPPED_EARLY",
+        Stopped(Fault::Early, _) => "STOPPED_EARLY",
     }
 }

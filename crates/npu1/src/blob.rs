@@ -1,37 +1,43 @@
-use crate::layout::{
-    ALIGNMENT, HEADER_BYTES, MAGIC, MAX_REGIONS, descriptor, header, manifest, span, word,
-};
+use crate::layout::{HEADER_BYTES, MAGIC, MAX_REGIONS, descriptor, header, manifest, span, word};
 use crate::region::{self, Table};
-use crate::{Error, Job, Manifest, Place, Region, checksum};
+use crate::{Action, Error, Job, Manifest, Region, StepTable, Steps, checksum};
 
 type Header = [u8; HEADER_BYTES];
 
-/// A blob of version 1 whose header, region table and checksum hold.
+/// A blob of either version whose header, region table and checksum hold.
+///
+/// [`Blob::steps`] says what to run. Firmware that runs only version 1 calls [`Blob::stream`]
+/// instead, and then links no code for step tables.
+///
+/// ```
+/// # let flash = include_bytes!("../../npukit-cli/tests/frozen/v2/steps.npub");
+/// let blob = npu1::Blob::parse(flash)?;
+/// let mut arena = [0; 1024];
+/// let job = blob.load(&mut arena)?;
+/// for step in blob.steps()? {
+///     match step.action {
+///         npu1::Action::Npu { stream, .. } => { /* Start the NPU, and wait. */ }
+///         npu1::Action::Cpu { primitives, .. } => { /* Run each with npukit-primitives. */ }
+///         npu1::Action::Application { .. } => { /* Compute `step.outputs()` yourself. */ }
+///     }
+/// }
+/// # Ok::<(), npu1::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Blob<'a> {
     bytes: &'a [u8],
     header: &'a Header,
     table: &'a Table,
-    stream: &'a [u8],
+    /// The stream in version 1, and the step table in version 2.
+    commands: &'a [u8],
 }
 
 impl<'a> Blob<'a> {
     /// Checks a buffer that is exactly one blob. The buffer may have any alignment.
+    ///
+    /// The step table and the manifest are checked by the methods that give them.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, Error> {
-        Self::parse_with(bytes, checksum)
-    }
-
-    /// Like [`Blob::parse`], with another implementation of [`checksum`], such as a faster one.
-    pub fn parse_with(bytes: &'a [u8], checksum: impl FnOnce(&[u8]) -> u32) -> Result<Self, Error> {
-        Self::parse_up_to(header::STREAM_VERSION, bytes, checksum)
-    }
-
-    pub(crate) fn parse_up_to(
-        version: u32,
-        bytes: &'a [u8],
-        checksum: impl FnOnce(&[u8]) -> u32,
-    ) -> Result<Self, Error> {
-        let blob = Self::parse_frame(version, bytes, checksum)?;
+        let blob = Self::parse_frame(bytes)?;
         for (index, region) in blob.regions().enumerate() {
             blob.baked_data(index, region)?;
         }
@@ -40,63 +46,14 @@ impl<'a> Blob<'a> {
 
     /// Checks the blob at the front of a larger buffer, such as a flash partition.
     pub fn parse_prefix(partition: &'a [u8]) -> Result<Self, Error> {
-        Self::parse(front(partition, header::STREAM_VERSION)?)
-    }
-
-    /// Checks and binds in one pass, which is the least code. Each region's entry in `bases`
-    /// becomes what `locate` makes of its [`Place`], given an arena's address and length.
-    #[inline(always)]
-    pub fn parse_and_place<T>(
-        bytes: &'a [u8],
-        arena: (usize, usize),
-        bases: &mut [T; MAX_REGIONS],
-        locate: impl Fn(Place<'a>) -> T,
-    ) -> Result<Self, Error> {
-        let blob = Self::parse_frame(header::STREAM_VERSION, bytes, checksum)?;
-        blob.place(arena, None, bases, locate)?;
-        Ok(blob)
-    }
-
-    #[inline(always)]
-    pub(crate) fn place<T>(
-        &self,
-        (address, available): (usize, usize),
-        skipped: Option<usize>,
-        bases: &mut [T; MAX_REGIONS],
-        locate: impl Fn(Place<'a>) -> T,
-    ) -> Result<(), Error> {
-        let mut used = 0_usize;
-        #[expect(clippy::needless_range_loop, reason = "zipped iterators compile to more code")]
-        for index in 0..self.table.len().min(MAX_REGIONS) {
-            let region = Region::read(&self.table[index]);
-            bases[index] = match self.baked_data(index, region)? {
-                Some(data) => locate(Place::Baked(data)),
-                None if skipped == Some(index) => continue,
-                None => {
-                    let start = used.wrapping_add(padding(address.wrapping_add(used)));
-                    let Some(end) =
-                        start.checked_add(region.size as usize).filter(|&end| end <= available)
-                    else {
-                        let needed =
-                            padding(address) as u64 + region::arena_bytes(self.table, skipped);
-                        return Err(Error::ArenaTooSmall { needed, available });
-                    };
-                    used = end;
-                    locate(Place::Arena(start))
-                }
-            };
-        }
-        Ok(())
+        let total_bytes = word(identify(partition)?, header::TOTAL_BYTES);
+        Self::parse(span(partition, 0, total_bytes).unwrap_or(partition))
     }
 
     /// Every check but that of the regions themselves.
     #[inline(always)]
-    fn parse_frame(
-        version: u32,
-        bytes: &'a [u8],
-        checksum: impl FnOnce(&[u8]) -> u32,
-    ) -> Result<Self, Error> {
-        let header = identify(bytes, version)?;
+    fn parse_frame(bytes: &'a [u8]) -> Result<Self, Error> {
+        let header = identify(bytes)?;
         let payload = bytes.get(HEADER_BYTES..).unwrap_or_default();
 
         let total_bytes = word(header, header::TOTAL_BYTES);
@@ -116,8 +73,8 @@ impl<'a> Blob<'a> {
         if size == 0 {
             return Err(Error::EmptyStream);
         }
-        let stream = span(bytes, offset, size);
-        let stream = stream.ok_or(Error::StreamOutOfBounds { offset, size, total_bytes })?;
+        let commands = span(bytes, offset, size);
+        let commands = commands.ok_or(Error::StreamOutOfBounds { offset, size, total_bytes })?;
 
         let stored = word(header, header::CHECKSUM);
         let computed = checksum(payload);
@@ -125,7 +82,7 @@ impl<'a> Blob<'a> {
             return Err(Error::ChecksumMismatch { stored, computed });
         }
         check_header_copy(header, payload)?;
-        Ok(Self { bytes, header, table, stream })
+        Ok(Self { bytes, header, table, commands })
     }
 
     /// The data of a baked region; `None` for a runtime one.
@@ -141,7 +98,7 @@ impl<'a> Blob<'a> {
         })
     }
 
-    pub(crate) fn has_steps(&self) -> bool {
+    fn has_step_table(&self) -> bool {
         word(self.header, header::VERSION) == header::STEPS_VERSION
     }
 
@@ -154,14 +111,32 @@ impl<'a> Blob<'a> {
         self.bytes
     }
 
-    /// The raw command stream, for QBASE and QSIZE.
-    pub fn stream(&self) -> &'a [u8] {
-        self.stream
+    /// The steps of the model, in the order in which they run. Version 1 has one, for the NPU.
+    ///
+    /// Each call checks the step table, so keep the result.
+    pub fn steps(&self) -> Result<Steps<'a>, Error> {
+        if self.has_step_table() {
+            return Ok(StepTable::parse(self.commands, self.table)?.iter());
+        }
+        Ok(Steps::only(Action::Npu {
+            stream: self.commands,
+            bases: self.table.len() as u8,
+            weights_offset: 0,
+            weight_bytes: self.regions().next().map_or(0, |region| region.size),
+        }))
     }
 
-    /// Where the stream starts in the blob.
-    pub fn stream_offset(&self) -> u32 {
-        word(self.header, header::CMD_OFFSET)
+    /// The raw command stream of a blob of version 1, for QBASE and QSIZE.
+    ///
+    /// It fails with [`Error::NoSingleStream`] for version 2, even if that has only one NPU part.
+    pub fn stream(&self) -> Result<&'a [u8], Error> {
+        if self.has_step_table() { Err(Error::NoSingleStream) } else { Ok(self.commands) }
+    }
+
+    /// Where [`Blob::stream`] starts in the blob. It fails as that does.
+    pub fn stream_offset(&self) -> Result<u32, Error> {
+        self.stream()?;
+        Ok(word(self.header, header::CMD_OFFSET))
     }
 
     /// The NPU's MAC count as the header gives it. [`Manifest::config`] identifies the NPU fully.
@@ -192,7 +167,8 @@ impl<'a> Blob<'a> {
 
     /// The tensor manifest, if the producer wrote one.
     pub fn manifest(&self) -> Result<Option<Manifest<'a>>, Error> {
-        let front = self.bytes.get(..self.stream_offset() as usize).unwrap_or_default();
+        let commands_at = word(self.header, header::CMD_OFFSET) as usize;
+        let front = self.bytes.get(..commands_at).unwrap_or_default();
         Manifest::after_table(front, self.table)
     }
 
@@ -207,27 +183,16 @@ impl<'a> Blob<'a> {
     }
 }
 
-/// Bytes from `address` to the next aligned one.
+/// The header, if it has the magic and a known version.
 #[inline(always)]
-pub(crate) fn padding(address: usize) -> usize {
-    address.wrapping_neg() % ALIGNMENT
-}
-
-/// As much of a buffer as its header claims.
-pub(crate) fn front(partition: &[u8], newest: u32) -> Result<&[u8], Error> {
-    let total_bytes = word(identify(partition, newest)?, header::TOTAL_BYTES);
-    Ok(span(partition, 0, total_bytes).unwrap_or(partition))
-}
-
-#[inline(always)]
-pub(crate) fn identify(bytes: &[u8], newest: u32) -> Result<&Header, Error> {
+pub(crate) fn identify(bytes: &[u8]) -> Result<&Header, Error> {
     let header = bytes.first_chunk().ok_or(Error::TooShort { length: bytes.len() })?;
     let magic = word(header, header::MAGIC);
     if magic != u32::from_le_bytes(MAGIC) {
         return Err(Error::BadMagic { found: magic });
     }
     match word(header, header::VERSION) {
-        known if (header::STREAM_VERSION..=newest).contains(&known) => Ok(header),
+        header::STREAM_VERSION | header::STEPS_VERSION => Ok(header),
         found => Err(Error::UnknownVersion { found }),
     }
 }

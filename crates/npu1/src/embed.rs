@@ -17,7 +17,7 @@ pub struct Aligned<Bytes: ?Sized>(pub Bytes);
 /// let mut arena = npu1::Aligned([0; npu1::arena_bytes(MODEL)]);
 ///
 /// let job = npu1::Blob::parse(MODEL)?.load(&mut arena.0)?;
-/// assert_eq!(job.blob().stream().as_ptr().addr() % 16, 0);
+/// assert_eq!(job.blob().stream()?.as_ptr().addr() % 16, 0);
 /// # assert_eq!(npu1::arena_bytes(MODEL), 3712);
 /// # Ok::<(), npu1::Error>(())
 /// ```
@@ -70,7 +70,10 @@ pub const fn families(blob: &[u8]) -> u32 {
         let data = table.split_at(word(row, step::DATA_OFFSET) as usize).1;
         let data = data.split_at(word(row, step::DATA_BYTES) as usize).0;
         let mut primitives = data.as_chunks::<PRIMITIVE_BYTES>().0;
-        while let (step::CPU, [[_, family, ..], rest @ ..]) = (row[step::KIND], primitives) {
+        // A primitive's second byte is its family.
+        while row[step::KIND] == step::CPU
+            && let [[_, family, ..], rest @ ..] = primitives
+        {
             families |= 1_u32.unbounded_shl(*family as u32);
             primitives = rest;
         }

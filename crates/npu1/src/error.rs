@@ -10,7 +10,7 @@ pub enum Error {
     TooShort { length: usize },
     /// The first word is not `NPU1`.
     BadMagic { found: u32 },
-    /// The container version is not 1, or for a [`Chain`](crate::Chain) 2.
+    /// The container version is neither 1 nor 2.
     UnknownVersion { found: u32 },
     /// The header's `total_bytes` is not the buffer's `length`.
     LengthMismatch { total_bytes: u32, length: usize },
@@ -20,6 +20,9 @@ pub enum Error {
     TableOutOfBounds { count: u32, total_bytes: u32 },
     /// The command stream has no bytes.
     EmptyStream,
+    /// The blob is of version 2, so one stream is not the whole model. Run each of
+    /// [`Blob::steps`](crate::Blob::steps) instead.
+    NoSingleStream,
     /// The command stream runs past the end.
     StreamOutOfBounds { offset: u32, size: u32, total_bytes: u32 },
     /// The payload does not hash to the header's checksum.
@@ -57,8 +60,8 @@ impl fmt::Display for Error {
             Self::BadMagic { found } => {
                 write!(f, "starts with \"{}\", not \"NPU1\"", found.to_le_bytes().escape_ascii())
             }
-            Self::UnknownVersion { found: 2 } => {
-                f.write_str("NPU1 version 2 has several steps, which this loader does not run")
+            Self::NoSingleStream => {
+                f.write_str("NPU1 version 2 has a table of steps, and no single command stream")
             }
             Self::UnknownVersion { found } => {
                 write!(f, "NPU1 version {found}; only 1 and 2 are known")

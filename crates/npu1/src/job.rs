@@ -1,8 +1,7 @@
 use core::ops::Range;
 
-use crate::blob::padding;
-use crate::layout::{FAST_REGION, MAX_REGIONS};
-use crate::{Blob, Error, Kind, Location, Place, Tensor, region};
+use crate::layout::{ALIGNMENT, FAST_REGION, MAX_REGIONS};
+use crate::{Blob, Error, Kind, Location, Tensor, region};
 
 /// A loaded blob: every region has an address that the NPU can be given.
 #[derive(Debug)]
@@ -19,26 +18,34 @@ impl<'a> Job<'a> {
     pub(crate) fn bind(
         blob: Blob<'a>,
         arena: &'a mut [u8],
-        fast: Option<&'a mut [u8]>,
+        fast_buffer: Option<&'a mut [u8]>,
     ) -> Result<Self, Error> {
-        let fast = fast.zip(region::fast_bytes(blob.table())).map(|(buffer, size)| {
-            let start = padding(buffer.as_ptr().addr());
-            let available = buffer.len();
-            let region = buffer.get_mut(start..).and_then(|rest| rest.get_mut(..size as usize));
-            region.ok_or(Error::FastTooSmall { needed: start as u64 + u64::from(size), available })
-        });
-        let fast = fast.transpose()?;
+        let mut fast = None;
+        if let Some(buffer) = fast_buffer
+            && let Some(size) = region::fast_bytes(blob.table())
+        {
+            fast = Some(carve_fast(buffer, size)?);
+        }
+        let skipped = fast.is_some().then_some(FAST_REGION);
+
+        let address = arena.as_ptr().addr();
+        let available = arena.len();
         let mut starts = [0; MAX_REGIONS];
-        let skipped = fast.as_ref().map(|_| FAST_REGION);
-        blob.place(
-            (arena.as_ptr().addr(), arena.len()),
-            skipped,
-            &mut starts,
-            |place| match place {
-                Place::Arena(offset) => offset,
-                Place::Baked(_) => 0,
-            },
-        )?;
+        let mut used = 0_usize;
+        for (index, (region, start)) in blob.regions().zip(&mut starts).enumerate() {
+            if region.baked_at.is_some() || skipped == Some(index) {
+                continue;
+            }
+            *start = used.wrapping_add(padding(address.wrapping_add(used)));
+            match start.checked_add(region.size as usize) {
+                Some(end) if end <= available => used = end,
+                _ => {
+                    let needed =
+                        padding(address) as u64 + region::arena_bytes(blob.table(), skipped);
+                    return Err(Error::ArenaTooSmall { needed, available });
+                }
+            }
+        }
         Ok(Self { blob, arena, starts, fast })
     }
 
@@ -100,4 +107,18 @@ impl<'a> Job<'a> {
         let start = *self.starts.get(index)?;
         Some(start..start + region.size as usize)
     }
+}
+
+/// `size` bytes of the fast buffer, from its first aligned address.
+fn carve_fast(buffer: &mut [u8], size: u32) -> Result<&mut [u8], Error> {
+    let start = padding(buffer.as_ptr().addr());
+    let available = buffer.len();
+    let region = buffer.get_mut(start..).and_then(|rest| rest.get_mut(..size as usize));
+    region.ok_or(Error::FastTooSmall { needed: start as u64 + u64::from(size), available })
+}
+
+/// Bytes from `address` to the next aligned one.
+#[inline(always)]
+fn padding(address: usize) -> usize {
+    address.wrapping_neg() % ALIGNMENT
 }

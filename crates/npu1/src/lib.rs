@@ -3,9 +3,10 @@
 //! | Layer | Type | Does |
 //! |---|---|---|
 //! | Check | [`Blob`] | Proves the header, region table and checksum |
-//! | Check | [`Chain`] | Does so for a blob with several steps too, and lists them |
+//! | List | [`Steps`] | Says what to run, for a blob of either version |
 //! | Bind | [`Job`] | Gives each region an address: in the blob, or in your arena |
 //! | Name | [`Manifest`] | Says where each input, output and state tensor lies |
+//! | Inspect | [`Outline`] | Says what a damaged blob seems to hold |
 //! | Write | `Writer` | Builds a blob (feature `alloc`) |
 //!
 //! Loading allocates nothing, copies nothing and cannot panic.
@@ -28,7 +29,7 @@
 extern crate alloc;
 
 mod blob;
-mod chain;
+
 mod checksum;
 mod embed;
 mod error;
@@ -43,17 +44,16 @@ mod tensor;
 mod writer;
 
 pub use blob::Blob;
-pub use chain::Chain;
+
 pub use checksum::checksum;
 pub use embed::{Aligned, arena_bytes, families, fast_bytes, slow_bytes};
 pub use error::Error;
 pub use job::Job;
 pub use layout::{ALIGNMENT, HEADER_BYTES, MAGIC, MAX_REGIONS, PRIMITIVE_BYTES};
 pub use manifest::Manifest;
-#[doc(hidden)]
 pub use outline::Outline;
-pub use region::{Place, Region, Role};
-pub use steps::{Action, Step};
+pub use region::{Region, Role};
+pub use steps::{Action, Step, StepTable, Steps};
 pub use tensor::{DataType, Kind, Location, Quantization, Tensor};
 #[cfg(feature = "alloc")]
 pub use writer::{ManifestSpec, StepSpec, TensorSpec, WriteError, Writer};

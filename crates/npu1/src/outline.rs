@@ -3,23 +3,25 @@ use core::ops::Range;
 use crate::blob::identify;
 use crate::layout::{HEADER_BYTES, MAX_REGIONS, descriptor, header, manifest, word};
 use crate::region::Table;
-use crate::steps::Steps;
-use crate::{Error, Manifest, Region};
+use crate::{Error, Manifest, Region, StepTable, checksum};
 
 /// What the front of a blob says, whether or not the rest bears it out. It is for tools that
 /// describe a damaged file: only a [`Blob`](crate::Blob) can be loaded.
 #[derive(Clone, Copy, Debug)]
 pub struct Outline<'a> {
     bytes: &'a [u8],
+    has_step_table: bool,
     /// The header, or the manifest's copy of its middle.
     words: &'a [u8; HEADER_BYTES],
     table: &'a Table,
 }
 
 impl<'a> Outline<'a> {
-    /// Where the header differs from its copy, `checksum` tells which of them to believe.
-    pub fn read(bytes: &'a [u8], checksum: impl FnOnce(&[u8]) -> u32) -> Result<Self, Error> {
-        let header = identify(bytes, header::STEPS_VERSION)?;
+    /// Needs only the magic, a known version and a region table that fits.
+    ///
+    /// If the header differs from its copy in the manifest, and the checksum holds, the copy counts.
+    pub fn read(bytes: &'a [u8]) -> Result<Self, Error> {
+        let header = identify(bytes)?;
         let payload = bytes.get(HEADER_BYTES..).unwrap_or_default();
         let copied = header::REGION_COUNT..header::CHECKSUM;
         let starts = (0..=MAX_REGIONS).filter_map(|rows| payload.get(rows * descriptor::BYTES..));
@@ -42,6 +44,7 @@ impl<'a> Outline<'a> {
         let table = payload.as_chunks().0.get(..count as usize);
         Ok(Self {
             bytes,
+            has_step_table: word(header, header::VERSION) == header::STEPS_VERSION,
             words,
             table: table.ok_or(Error::TableOutOfBounds { count, total_bytes })?,
         })
@@ -52,20 +55,19 @@ impl<'a> Outline<'a> {
         word(self.words, header::ACCEL)
     }
 
-    /// The step table, in version 2.
-    pub fn steps(&self) -> Result<Option<Steps<'a>>, Error> {
-        let has_steps =
-            self.bytes.first_chunk::<HEADER_BYTES>().map(|head| word(head, header::VERSION));
-        let [start, end] = [self.stream().start, self.stream().end]
-            .map(|at| at.min(self.bytes.len() as u64) as usize);
-        let section = self.bytes.get(start..end).unwrap_or_default();
-        (has_steps == Some(header::STEPS_VERSION))
-            .then(|| Steps::parse(section, self.table))
-            .transpose()
+    /// The step table. `None` for version 1.
+    pub fn steps(&self) -> Result<Option<StepTable<'a>>, Error> {
+        if !self.has_step_table {
+            return Ok(None);
+        }
+        let Range { start, end } = self.commands();
+        let clip = |offset: u64| offset.min(self.bytes.len() as u64) as usize;
+        let section = self.bytes.get(clip(start)..clip(end)).unwrap_or_default();
+        StepTable::parse(section, self.table).map(Some)
     }
 
-    /// Where the command stream or the step table should be.
-    pub fn stream(&self) -> Range<u64> {
+    /// Where the header puts the command stream of version 1, or the step table of version 2.
+    pub fn commands(&self) -> Range<u64> {
         let start = u64::from(word(self.words, header::CMD_OFFSET));
         start..start + u64::from(word(self.words, header::CMD_BYTES))
     }
@@ -82,7 +84,7 @@ impl<'a> Outline<'a> {
 
     /// The tensor manifest, if the producer wrote one.
     pub fn manifest(&self) -> Result<Option<Manifest<'a>>, Error> {
-        let stream_at = word(self.words, header::CMD_OFFSET) as usize;
-        Manifest::after_table(self.bytes.get(..stream_at).unwrap_or(self.bytes), self.table)
+        let commands_at = word(self.words, header::CMD_OFFSET) as usize;
+        Manifest::after_table(self.bytes.get(..commands_at).unwrap_or(self.bytes), self.table)
     }
 }

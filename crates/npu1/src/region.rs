@@ -54,15 +54,6 @@ impl Region {
     }
 }
 
-/// Where a loaded region is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place<'a> {
-    /// In the blob.
-    Baked(&'a [u8]),
-    /// At this offset in the arena.
-    Arena(usize),
-}
-
 /// Without region `skipped`, which has a buffer of its own.
 #[inline(always)]
 pub(crate) const fn arena_bytes(table: &Table, skipped: Option<usize>) -> u64 {

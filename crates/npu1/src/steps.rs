@@ -1,4 +1,4 @@
-//! The step table of container version 2.
+//! The steps of a model, and the table in which version 2 stores them.
 
 use crate::layout::{PRIMITIVE_BYTES, record, span, step, steps, word};
 use crate::manifest::text;
@@ -49,10 +49,6 @@ pub enum Action<'a> {
 }
 
 impl<'a> Step<'a> {
-    pub(crate) fn bare(action: Action<'a>) -> Self {
-        Self { action, section: &[], inputs: &[], outputs: &[] }
-    }
-
     /// In the operator's order; `None` for an optional one that is left out. They have no names.
     pub fn inputs(&self) -> impl ExactSizeIterator<Item = Option<Tensor<'a>>> + use<'a> {
         let section = self.section;
@@ -66,15 +62,56 @@ impl<'a> Step<'a> {
     }
 }
 
-/// A checked step table.
-#[derive(Clone, Copy, Debug)]
+/// The steps of a blob, in the order in which they run. [`Iterator::nth`] takes constant time.
+#[derive(Clone, Debug)]
 pub struct Steps<'a> {
+    source: Source<'a>,
+    next: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Source<'a> {
+    /// The one step of version 1, which lists no tensors.
+    Only(Action<'a>),
+    Table(StepTable<'a>),
+}
+
+impl<'a> Steps<'a> {
+    pub(crate) fn only(action: Action<'a>) -> Self {
+        Self { source: Source::Only(action), next: 0 }
+    }
+}
+
+impl<'a> Iterator for Steps<'a> {
+    type Item = Step<'a>;
+
+    fn next(&mut self) -> Option<Step<'a>> {
+        let index = self.next;
+        self.next = index.saturating_add(1);
+        match self.source {
+            Source::Only(action) if index == 0 => {
+                Some(Step { action, section: &[], inputs: &[], outputs: &[] })
+            }
+            Source::Only(_) => None,
+            Source::Table(table) => table.read(table.rows.get(index)?),
+        }
+    }
+
+    fn nth(&mut self, skipped: usize) -> Option<Step<'a>> {
+        self.next = self.next.saturating_add(skipped);
+        self.next()
+    }
+}
+
+/// The checked step table of a blob of version 2.
+#[derive(Clone, Copy, Debug)]
+pub struct StepTable<'a> {
     section: &'a [u8],
     rows: &'a [Row],
     records: &'a [Record],
 }
 
-impl<'a> Steps<'a> {
+impl<'a> StepTable<'a> {
     pub(crate) fn parse(section: &'a [u8], table: &Table) -> Result<Self, Error> {
         let this = Self::split(section).ok_or(Error::StepTableMalformed)?;
         // No two steps share their data or tensors, so a small blob cannot be a long job.
@@ -101,12 +138,8 @@ impl<'a> Steps<'a> {
     }
 
     /// Each step, in order.
-    pub fn iter(self) -> impl Iterator<Item = Step<'a>> {
-        self.rows.iter().filter_map(move |row| self.read(row))
-    }
-
-    pub(crate) fn get(self, index: usize) -> Option<Step<'a>> {
-        self.read(self.rows.get(index)?)
+    pub fn iter(self) -> Steps<'a> {
+        Steps { source: Source::Table(self), next: 0 }
     }
 
     /// For each step: where its stream, its primitives or its options lie in the table's bytes.
@@ -151,7 +184,7 @@ fn fits(step: &Step<'_>, table: &Table) -> bool {
                 table.first().and_then(|row| Region::read(row).size.checked_sub(weights_offset));
             usize::from(bases) <= table.len() && room.is_some_and(|room| weight_bytes <= room)
         }
-        _ => true,
+        Action::Cpu { .. } | Action::Application { .. } => true,
     };
     let is_absent = |record: &Record| record[record::KIND] == record::ABSENT;
     has_room

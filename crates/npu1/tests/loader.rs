@@ -1,6 +1,8 @@
 //! One test for each way in which a blob can be malformed.
 
-use npu1::{Blob, DataType, Error, Kind, Location, ManifestSpec, Role, TensorSpec, Writer};
+use npu1::{
+    Action, Blob, DataType, Error, Kind, Location, ManifestSpec, Role, StepSpec, TensorSpec, Writer,
+};
 
 const STOP: [u8; 4] = [0, 0, 0xFF, 0xFF];
 const WEIGHTS: [u8; 20] = [9; 20];
@@ -61,7 +63,52 @@ fn wrong_magic() {
 
 #[test]
 fn wrong_version() {
-    assert_eq!(refusal(&patched(plain(), 4, 2)), Error::UnknownVersion { found: 2 });
+    for found in [0, 3] {
+        assert_eq!(refusal(&patched(plain(), 4, found)), Error::UnknownVersion { found });
+    }
+}
+
+const NPU_STEP: Action<'static> =
+    Action::Npu { stream: &STOP, bases: 3, weights_offset: 0, weight_bytes: 20 };
+const OWN_STEP: Action<'static> = Action::Application { operator: "SVDF", options: &[1, 2] };
+
+/// The step table starts at 80, and the row of its first step at 96.
+fn with_steps(actions: &[Action<'_>]) -> Vec<u8> {
+    let steps = Vec::from_iter(actions.iter().copied().map(StepSpec::new));
+    let writer = Writer::with_steps(&steps).unwrap().baked(Role::WEIGHTS, &WEIGHTS);
+    writer.runtime(Role::SCRATCH, 40).runtime(Role::OUTPUT, 5).finish().unwrap()
+}
+
+#[test]
+fn either_version_lists_its_steps() {
+    let both = [NPU_STEP, OWN_STEP];
+    for (bytes, expected) in [(plain(), &both[..1]), (with_steps(&both), &both[..])] {
+        let partition = [bytes, vec![0xFF; 12]].concat();
+        let steps = Blob::parse_prefix(&partition).unwrap().steps().unwrap();
+        assert_eq!(Vec::from_iter(steps.clone().map(|step| step.action)), expected);
+        for index in [0, 1, 2, usize::MAX] {
+            let action = steps.clone().nth(index).map(|step| step.action);
+            assert_eq!(action.as_ref(), expected.get(index));
+        }
+    }
+}
+
+#[test]
+fn version_2_never_gives_a_single_stream() {
+    for bytes in [with_steps(&[NPU_STEP]), with_steps(&[NPU_STEP, OWN_STEP])] {
+        let Arena(arena) = &mut Arena([0; 128]);
+        let job = Blob::parse(&bytes).unwrap().load(arena).unwrap();
+        assert_eq!(job.blob().stream(), Err(Error::NoSingleStream));
+        assert_eq!(job.blob().stream_offset(), Err(Error::NoSingleStream));
+    }
+}
+
+#[test]
+fn a_malformed_step_table_gives_no_steps() {
+    let refusal = |bytes: Vec<u8>| Blob::parse(&bytes).unwrap().steps().unwrap_err();
+    assert_eq!(refusal(patched(plain(), 4, 2)), Error::StepTableMalformed);
+    let unknown_kind = patched(with_steps(&[NPU_STEP, OWN_STEP]), 128, 9);
+    assert_eq!(refusal(unknown_kind), Error::StepMalformed { step: 1 });
 }
 
 #[test]
@@ -137,7 +184,7 @@ fn every_flipped_bit_is_refused_when_there_is_a_manifest() {
 #[test]
 fn a_changed_payload_with_a_fresh_checksum_loads() {
     let blob = patched(plain(), 80, 0x1234);
-    assert_eq!(Blob::parse(&blob).unwrap().stream(), [0x34, 0x12, 0, 0]);
+    assert_eq!(Blob::parse(&blob).unwrap().stream().unwrap(), [0x34, 0x12, 0, 0]);
 }
 
 #[test]

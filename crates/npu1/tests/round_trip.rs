@@ -48,7 +48,8 @@ proptest! {
         let bytes = writer.finish().unwrap();
 
         let blob = Blob::parse(&bytes).unwrap();
-        prop_assert_eq!((blob.stream(), blob.stream_offset() % 16), (&stream[..], 0));
+        prop_assert_eq!(blob.stream(), Ok(&stream[..]));
+        prop_assert_eq!(blob.stream_offset().unwrap() % 16, 0);
         let read = blob.manifest().unwrap().map(|manifest| {
             manifest.tensors().map(|tensor| {
                 let shape: Vec<_> = tensor.shape().collect();

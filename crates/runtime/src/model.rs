@@ -2,7 +2,7 @@ use core::array::from_fn;
 
 use ethosu::Accelerator;
 use ethosu::driver::{self, Counts, Driver, Hardware, Memory};
-use npu1::{Action, Chain, Job, MAX_REGIONS, PRIMITIVE_BYTES, Step};
+use npu1::{Action, Blob, Job, MAX_REGIONS, PRIMITIVE_BYTES, Step, Steps};
 use primitives::{Fault, Home, Primitive};
 
 use crate::Error;
@@ -26,7 +26,7 @@ impl Application for () {}
 /// A loaded blob of any version, and how far it has run. `FAMILIES` is from [`npu1::families`].
 #[derive(Debug)]
 pub struct Model<'a, const FAMILIES: u32> {
-    chain: Chain<'a>,
+    steps: Steps<'a>,
     job: Job<'a>,
     position: usize,
     phase: Phase,
@@ -43,8 +43,8 @@ impl<'a, const FAMILIES: u32> Model<'a, FAMILIES> {
     /// Checks the blob, and carves its runtime regions from `arena`. A blob with a primitive that
     /// is not among `FAMILIES` is refused.
     pub fn load(blob: &'a [u8], arena: &'a mut [u8]) -> Result<Self, Error> {
-        let chain = Chain::parse(blob)?;
-        Self::checked(chain, chain.load(arena)?)
+        let blob = Blob::parse(blob)?;
+        Self::checked(blob.steps()?, blob.load(arena)?)
     }
 
     /// Likewise, with region 2 in `fast`, as Vela's `Dedicated_Sram` mode expects.
@@ -53,19 +53,20 @@ impl<'a, const FAMILIES: u32> Model<'a, FAMILIES> {
         arena: &'a mut [u8],
         fast: &'a mut [u8],
     ) -> Result<Self, Error> {
-        let chain = Chain::parse(blob)?;
-        Self::checked(chain, chain.load_with_fast(arena, fast)?)
+        let blob = Blob::parse(blob)?;
+        Self::checked(blob.steps()?, blob.load_with_fast(arena, fast)?)
     }
 
-    /// A run would find a fault only once the steps before it had overwritten the inputs and states.
-    fn checked(chain: Chain<'a>, job: Job<'a>) -> Result<Self, Error> {
+    /// Checks every primitive now. A run would reach a bad one only after the steps before it had
+    /// overwritten the inputs and the states.
+    fn checked(steps: Steps<'a>, job: Job<'a>) -> Result<Self, Error> {
         let homes = homes(&job);
         let region = |index: u8| match homes.get(usize::from(index))? {
             Home::Baked(data) => Some((data.len() as u64, false)),
             Home::Arena(place) => Some((place.len() as u64, true)),
             Home::Elsewhere => None,
         };
-        for step in chain.steps() {
+        for step in steps.clone() {
             let Action::Cpu { primitives, .. } = step.action else { continue };
             for record in primitives {
                 let primitive = Primitive::decode(record)?;
@@ -75,12 +76,12 @@ impl<'a, const FAMILIES: u32> Model<'a, FAMILIES> {
                 }
             }
         }
-        Ok(Self { chain, job, position: 0, phase: Phase::Ended })
+        Ok(Self { steps, job, position: 0, phase: Phase::Ended })
     }
 
-    /// Its manifest and its steps.
-    pub fn chain(&self) -> Chain<'a> {
-        self.chain
+    /// The blob that was loaded, which has the manifest.
+    pub fn blob(&self) -> Blob<'a> {
+        self.job.blob()
     }
 
     /// Its tensors. Leave them alone while it [is waiting](Self::is_waiting).
@@ -139,8 +140,8 @@ impl<'a, const FAMILIES: u32> Model<'a, FAMILIES> {
         if phase == Phase::Ended {
             self.position = 0;
         }
-        let Some(step) = self.chain.step(self.position) else { return Ok(true) };
-        let (is_done, otherwise) = match step.action {
+        let Some(step) = self.current_step() else { return Ok(true) };
+        let (is_done, phase_until_done) = match step.action {
             Action::Npu { stream, bases, weights_offset, weight_bytes } => {
                 let part = self.part(stream, bases, weights_offset, weight_bytes)?;
                 let is_done = match (phase, timeout) {
@@ -151,22 +152,28 @@ impl<'a, const FAMILIES: u32> Model<'a, FAMILIES> {
                 (is_done?, Phase::WaitingForNpu)
             }
             Action::Cpu { primitives, .. } => {
-                (self.compute(primitives).map(|()| true)?, Phase::Running)
+                self.compute(primitives)?;
+                (true, Phase::Running)
             }
             Action::Application { .. } => {
                 (application.compute(&step, &mut self.job)?, Phase::Running)
             }
         };
         if !is_done {
-            self.phase = otherwise;
+            self.phase = phase_until_done;
             return Ok(false);
         }
         application.after_step(self.position, &step, driver.counts());
         self.position += 1;
-        if self.chain.step(self.position).is_some() {
+        if self.current_step().is_some() {
             self.phase = Phase::Running;
         }
         Ok(self.phase == Phase::Ended)
+    }
+
+    /// `None` past the last step.
+    fn current_step(&self) -> Option<Step<'a>> {
+        self.steps.clone().nth(self.position)
     }
 
     fn part(
@@ -176,22 +183,25 @@ impl<'a, const FAMILIES: u32> Model<'a, FAMILIES> {
         weights_offset: u32,
         weight_bytes: u32,
     ) -> Result<driver::Job, Error> {
-        let manifest = match self.chain.manifest() {
+        let manifest = match self.blob().manifest() {
             Err(npu1::Error::UnknownManifestVersion { .. }) => None,
             manifest => manifest?,
         };
-        let regions = self.chain.regions().take(bases.into()).enumerate().map(|(index, region)| {
-            let whole =
-                Memory::of(self.job.region(index).unwrap_or_default(), region.baked_at.is_none());
-            match index {
-                0 => Memory {
-                    address: whole.address + u64::from(weights_offset),
-                    bytes: weight_bytes,
-                    ..whole
-                },
-                _ => whole,
-            }
-        });
+        let regions =
+            self.blob().regions().take(bases.into()).enumerate().map(|(index, region)| {
+                let whole = Memory::of(
+                    self.job.region(index).unwrap_or_default(),
+                    region.baked_at.is_none(),
+                );
+                match index {
+                    0 => Memory {
+                        address: whole.address + u64::from(weights_offset),
+                        bytes: weight_bytes,
+                        ..whole
+                    },
+                    _ => whole,
+                }
+            });
         let npu =
             manifest.map(|manifest| Accelerator { config: manifest.config(), id: manifest.id() });
         Ok(driver::Job::new(Memory::of(stream, false), regions, npu))

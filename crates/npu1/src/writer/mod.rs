@@ -8,7 +8,7 @@ use core::fmt;
 pub use steps::StepSpec;
 
 use crate::layout::{ALIGNMENT, HEADER_BYTES, MAGIC, descriptor, header, manifest, record};
-use crate::{Chain, DataType, Error, Kind, Location, Quantization, Role, checksum};
+use crate::{Blob, DataType, Error, Kind, Location, Quantization, Role, checksum};
 
 /// A tensor to record in the manifest.
 #[derive(Clone, Debug, PartialEq)]
@@ -45,7 +45,9 @@ impl TensorSpec {
         let size = self.data_type.tensor_bytes(self.shape.iter().copied());
         let (region, offset) =
             self.location.map_or((record::NO_REGION, 0), |at| (at.region, at.offset));
-        let (scale, zero_point) = self.quantization.map_or((0.0, 0), |q| (q.scale, q.zero_point));
+        let (scale, zero_point) = self
+            .quantization
+            .map_or((0.0, 0), |Quantization { scale, zero_point }| (scale, zero_point));
         let rest = words(&[
             offset,
             size.ok_or(WriteError::TooLarge)?,
@@ -149,7 +151,7 @@ impl<'a> Writer<'a> {
         Self { version, commands, accel: 0, regions: Vec::new(), manifest: None }
     }
 
-    /// Starts a blob of version 2, which only a [`Chain`] reads.
+    /// Starts a blob of version 2, which has a table of steps.
     pub fn with_steps(steps: &[StepSpec<'_>]) -> Result<Self, WriteError> {
         let version = header::STEPS_VERSION;
         let commands = steps::encode(steps)?.into();
@@ -185,12 +187,16 @@ impl<'a> Writer<'a> {
         let sum = checksum(&blob[HEADER_BYTES..]);
         blob[header::CHECKSUM..HEADER_BYTES].copy_from_slice(&sum.to_le_bytes());
 
-        Chain::parse(&blob).and_then(|blob| blob.manifest()).map_err(WriteError::Unloadable)?;
+        let written = Blob::parse(&blob).map_err(WriteError::Unloadable)?;
+        written.steps().map_err(WriteError::Unloadable)?;
+        written.manifest().map_err(WriteError::Unloadable)?;
         Ok(blob)
     }
 
-    /// The blob up to the end of its commands, less the checksum; and its whole length.
-    #[doc(hidden)]
+    /// Lays the blob out without copying its baked data, for a tool that only describes it.
+    ///
+    /// Gives the bytes up to the end of the stream or the step table, and the whole blob's length.
+    /// Their checksum is 0, so only [`Outline`](crate::Outline) reads them.
     pub fn front(&self) -> Result<(Vec<u8>, usize), WriteError> {
         let plan = self.plan()?;
         Ok((plan.with_pieces(1), plan.total_bytes))
