@@ -1,6 +1,7 @@
 //! The clock and the memories around an NPU, as Vela's configuration files describe them.
 
 use crate::Product;
+use crate::graph::region;
 
 /// The bytes that a port moves in one cycle of its memory's clock.
 const U55_PORT_BYTES: f64 = 8.0;
@@ -25,15 +26,29 @@ pub struct Bank {
 
 /// A `System_Config` section.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Hardware {
+pub struct SystemConfig {
     /// The NPU's clock.
     pub clock_hz: f64,
     /// The memory behind each port.
     pub banks: [Bank; 2],
 }
 
-/// A `Memory_Mode` section: the port of the constants, of the arena and of the fast scratch.
-pub type Placement = [usize; 3];
+/// A `Memory_Mode` section: which port, 0 or 1, serves each part of a model's memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MemoryMode {
+    /// The weights and the other constants.
+    pub constants: usize,
+    /// The scratch, the inputs and the outputs.
+    pub arena: usize,
+    /// The scratch that must be in SRAM.
+    pub fast_scratch: usize,
+}
+
+impl MemoryMode {
+    const SRAM_ONLY: Self = Self { constants: 0, arena: 0, fast_scratch: 0 };
+    const SHARED_SRAM: Self = Self { constants: 1, arena: 0, fast_scratch: 0 };
+    const DEDICATED_SRAM: Self = Self { constants: 1, arena: 1, fast_scratch: 0 };
+}
 
 struct Sram {
     ports: u8,
@@ -170,19 +185,19 @@ impl External {
 }
 
 /// Arm's memory modes, each with its name.
-pub const MODES: [(&str, Placement); 6] = [
-    ("Sram_Only", [0, 0, 0]),
-    ("Shared_Sram", [1, 0, 0]),
-    ("Dedicated_Sram", [1, 1, 0]),
-    ("Dedicated_Sram_256KB", [1, 1, 0]),
-    ("Dedicated_Sram_384KB", [1, 1, 0]),
-    ("Dedicated_Sram_512KB", [1, 1, 0]),
+pub const MODES: [(&str, MemoryMode); 6] = [
+    ("Sram_Only", MemoryMode::SRAM_ONLY),
+    ("Shared_Sram", MemoryMode::SHARED_SRAM),
+    ("Dedicated_Sram", MemoryMode::DEDICATED_SRAM),
+    ("Dedicated_Sram_256KB", MemoryMode::DEDICATED_SRAM),
+    ("Dedicated_Sram_384KB", MemoryMode::DEDICATED_SRAM),
+    ("Dedicated_Sram_512KB", MemoryMode::DEDICATED_SRAM),
 ];
 
 /// Arm's reference systems, each with its name.
-pub fn reference_systems() -> impl Iterator<Item = (&'static str, Hardware)> {
+pub fn reference_systems() -> impl Iterator<Item = (&'static str, SystemConfig)> {
     SYSTEMS.into_iter().map(|ReferenceSystem { name, megahertz, sram, external }| {
-        (name, Hardware { clock_hz: megahertz * 1e6, banks: [sram.bank(), external.bank()] })
+        (name, SystemConfig { clock_hz: megahertz * 1e6, banks: [sram.bank(), external.bank()] })
     })
 }
 
@@ -199,38 +214,43 @@ pub fn defaults(product: Product) -> [&'static str; 2] {
 #[derive(Clone, Debug)]
 pub struct System {
     /// The clock and the memories.
-    pub hardware: Hardware,
+    pub config: SystemConfig,
     /// The port of each part of the model's memory.
-    pub placement: Placement,
+    pub memory_mode: MemoryMode,
     port_bytes: f64,
 }
 
 impl System {
     /// The system as Vela takes it for this product.
-    pub fn new(product: Product, mut hardware: Hardware, mut placement: Placement) -> Self {
+    pub fn new(product: Product, mut config: SystemConfig, mut memory_mode: MemoryMode) -> Self {
         // With everything in SRAM, Vela reads the constants through the other port, and takes that
         // to be as fast.
-        let port = placement[0];
-        if placement == [port; 3] && hardware.banks[port].name == "Sram" {
-            placement[0] = 1 - port;
-            hardware.banks[1 - port] =
-                Bank { name: "OnChipFlash".into(), ..hardware.banks[port].clone() };
+        let port = memory_mode.constants;
+        let uses_one_port = memory_mode.arena == port && memory_mode.fast_scratch == port;
+        if uses_one_port && config.banks[port].name == "Sram" {
+            memory_mode.constants = 1 - port;
+            config.banks[1 - port] =
+                Bank { name: "OnChipFlash".into(), ..config.banks[port].clone() };
         }
         let port_bytes = match product {
             Product::U55 => U55_PORT_BYTES,
             Product::U65 | Product::U85 => U65_AND_U85_PORT_BYTES,
         };
-        Self { hardware, placement, port_bytes }
+        Self { config, memory_mode, port_bytes }
     }
 
     /// The port that serves a region. Separate inputs and outputs lie with the arena.
     pub(super) fn port_of(&self, region: u8) -> usize {
-        *self.placement.get(usize::from(region)).unwrap_or(&self.placement[1])
+        match region {
+            region::WEIGHTS => self.memory_mode.constants,
+            region::FAST_SCRATCH => self.memory_mode.fast_scratch,
+            _ => self.memory_mode.arena,
+        }
     }
 
     /// The most that port 0 or port 1 moves in one cycle of the NPU.
     pub fn bytes_per_cycle(&self, port: usize) -> f64 {
-        let Bank { clock_scale, ports, .. } = self.hardware.banks[port];
+        let Bank { clock_scale, ports, .. } = self.config.banks[port];
         self.port_bytes * ports * clock_scale
     }
 }

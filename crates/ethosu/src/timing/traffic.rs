@@ -74,7 +74,7 @@ impl Bus<'_> {
     }
 
     pub fn latency(self, port: usize, channel: Channel) -> f64 {
-        self.system.hardware.banks[port].latency[usize::from(channel == Channel::Write)]
+        self.system.config.banks[port].latency[usize::from(channel == Channel::Write)]
     }
 
     /// The bytes that a channel moves in one cycle.
@@ -84,7 +84,7 @@ impl Bus<'_> {
             return peak;
         }
         // The port and the channel's buffer each limit the bursts that can be under way.
-        let bank = &self.system.hardware.banks[port];
+        let bank = &self.system.config.banks[port];
         let outstanding = bank.outstanding[usize::from(channel == Channel::Write)].max(1.0);
         let mut bursts = outstanding * bank.ports * EFFICIENCY;
         if let Some(words) = READ_BUFFER_WORDS[u85_size(self.npu.macs())].get(channel as usize) {
@@ -112,7 +112,7 @@ impl Bus<'_> {
             block.depth
         };
         let port = self.system.port_of(tiles.region);
-        let burst_bytes = self.system.hardware.banks[port].burst_bytes;
+        let burst_bytes = self.system.config.banks[port].burst_bytes;
         Some(Route { port, waste: (burst_bytes / (run * width) as f64).max(1.0) })
     }
 

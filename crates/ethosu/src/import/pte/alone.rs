@@ -4,13 +4,13 @@ use base::{Class, DType};
 
 use super::delegate::DelegateData;
 use super::port::Port;
-use super::{BACKEND, COMPILER, Delegate, Error, MAIN_METHOD, Method, Program, damaged};
+use super::{BACKEND, COMPILER, Delegate, Error, ExecuTorchProgram, MAIN_METHOD, Method, damaged};
 use crate::graph::{Bytes, Graph, Step, Tensor};
 use crate::import::flatbuffer::clipped_text;
 use crate::import::memory::Needs;
 
 /// Reads the data as if it were a program whose one method calls the delegate.
-pub fn read(data: &Bytes, part: Option<&str>) -> Result<Program, Error> {
+pub fn read(data: &Bytes, part: Option<&str>) -> Result<ExecuTorchProgram, Error> {
     if let Some(name) = part.filter(|name| ![MAIN_METHOD, "delegate0"].contains(name)) {
         return Err(Error::NoSuchPart(name.into()));
     }
@@ -43,7 +43,12 @@ pub fn read(data: &Bytes, part: Option<&str>) -> Result<Program, Error> {
         has_control_flow: false,
         state_obstacle,
     };
-    Ok(Program { methods: vec![method], chosen: 0, cases: Vec::new(), has_unchecked_data: false })
+    Ok(ExecuTorchProgram {
+        methods: vec![method],
+        chosen: 0,
+        cases: Vec::new(),
+        has_unchecked_data: false,
+    })
 }
 
 /// A port gives the width of its elements, and not their type.

@@ -53,7 +53,7 @@ pub enum Error {
 }
 
 /// The methods of a `.pte` or a `.bpte`.
-pub struct Program {
+pub struct ExecuTorchProgram {
     /// In the file's order.
     pub methods: Vec<Method>,
     /// The index of the method that was asked for.
@@ -113,7 +113,11 @@ pub fn is_delegate(start: &[u8]) -> bool {
 ///
 /// `part` chooses a method by its name, or one delegate of the main method as `delegateN`. The main
 /// method is the default. It is `forward`, or else the first method that has instructions.
-pub fn read(bytes: &Bytes, part: Option<&str>, lookup: Lookup<'_>) -> Result<Program, Error> {
+pub fn read(
+    bytes: &Bytes,
+    part: Option<&str>,
+    lookup: Lookup<'_>,
+) -> Result<ExecuTorchProgram, Error> {
     if is_delegate(bytes) {
         return alone::read(bytes, part);
     }
@@ -147,7 +151,7 @@ pub fn read(bytes: &Bytes, part: Option<&str>, lookup: Lookup<'_>) -> Result<Pro
         Some(_) => Vec::new(),
     };
     let has_unchecked_data = file.has_unchecked_data();
-    Ok(Program { methods, chosen: choice.method, cases, has_unchecked_data })
+    Ok(ExecuTorchProgram { methods, chosen: choice.method, cases, has_unchecked_data })
 }
 
 /// The part of a program that was asked for.
