@@ -42,7 +42,7 @@ pub fn multiply(a: i32, b: i32) -> i32 {
     ((i64::from(a) * i64::from(b) + (1 << 30)) >> 31).min(i32::MAX.into()) as i32
 }
 
-/// Halves round away from zero.
+/// Divides by `2^shift`. Halves round away from zero.
 pub fn shift_right(value: i32, shift: u32) -> i32 {
     let value = i64::from(value);
     let shift = shift.min(62);
@@ -50,7 +50,7 @@ pub fn shift_right(value: i32, shift: u32) -> i32 {
     ((value + nudge) >> shift) as i32
 }
 
-/// Saturates.
+/// Multiplies by `2^shift`, and saturates. `shift` must be below 31.
 pub fn shift_left(value: i32, shift: u32) -> i32 {
     value.saturating_mul(1 << shift)
 }
@@ -68,7 +68,7 @@ pub fn two_over_one_plus(x: i32) -> i32 {
 }
 
 /// For a positive value: a fraction, and the leading zeros that were taken off to get it.
-pub fn reciprocal(value: i32) -> (i32, i32) {
+pub(crate) fn reciprocal(value: i32) -> (i32, i32) {
     let zeros = value.leading_zeros();
     (shift_left(two_over_one_plus(value.unbounded_shl(zeros) & i32::MAX), 1), zeros.cast_signed())
 }

@@ -25,7 +25,6 @@
 
 mod bounds;
 mod fault;
-#[doc(hidden)]
 pub mod fixed;
 mod kernels;
 mod machine;

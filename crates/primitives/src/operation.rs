@@ -22,7 +22,7 @@ macro_rules! operations {
             }
 
             /// How many operands it has, `out` included.
-            pub fn operand_count(self) -> usize {
+            pub(crate) fn operand_count(self) -> usize {
                 match self {
                     $(Self::$variant => $operands,)*
                 }

@@ -59,30 +59,29 @@ pub fn commands(stream: &[u8]) -> impl Iterator<Item = Result<Command, CutShort>
 }
 
 impl Command {
-    /// Its kind on a U55 or U65; `None` if its code is undefined.
-    pub fn opcode(&self) -> Option<Opcode> {
-        Opcode::from_code(self.code)
-    }
-
     /// Parameter and payload as one number, from which fields are taken.
     pub(crate) fn operand(&self) -> u64 {
         u64::from(self.parameter) << 32 | u64::from(self.payload.unwrap_or(0))
     }
 
-    /// The base pointer that this command selects on a U55 or U65, if it selects one.
-    pub fn selected_region(&self) -> Option<u8> {
-        let selects =
-            self.opcode()?.name().ends_with("_REGION") && field::INTERNAL.of(self.operand()) == 0;
-        selects.then(|| field::REGION.of(self.operand()) as u8)
+    /// The base pointer that this command selects, if it selects one. The caller must know that the
+    /// stream is for a U55 or U65.
+    #[cfg(feature = "std")]
+    pub(crate) fn selected_region(&self) -> Option<u8> {
+        let names_region = Opcode::from_code(self.code)?.name().ends_with("_REGION");
+        let is_internal = field::INTERNAL.of(self.operand()) != 0;
+        (names_region && !is_internal).then_some(field::REGION.of(self.operand()) as u8)
     }
 
-    /// Its name and operands, as `npu` reads them.
-    pub fn on(self, npu: Accelerator) -> impl fmt::Display {
-        Reading { command: self, is_u85: npu.is_u85() }
+    /// Its name and its operands, as `npu` reads them. If the NPU is not known, the commands of a
+    /// U55 or U65 are shown.
+    pub fn on(self, npu: impl Into<Option<Accelerator>>) -> impl fmt::Display {
+        Reading { command: self, is_u85: npu.into().is_some_and(Accelerator::is_u85) }
     }
 
-    /// Its name unless it is undefined, and each operand by name. One with no name is `value`.
-    #[doc(hidden)]
+    /// What [`Command::on`] shows, as values: its name, and each operand with its name.
+    ///
+    /// An undefined command has no name. An operand with no name of its own is called `value`.
     pub fn operands(
         self,
         npu: Option<Accelerator>,
@@ -96,24 +95,20 @@ impl Command {
             true => {
                 u85::Opcode::from_code(self.code).map(|opcode| (opcode.name(), opcode.fields()))
             }
-            false => self.opcode().map(|opcode| (opcode.name(), opcode.fields())),
+            false => Opcode::from_code(self.code).map(|opcode| (opcode.name(), opcode.fields())),
         }
     }
 }
 
-/// The value of one operand.
-#[doc(hidden)]
+/// The value of one of a command's operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operand {
+    /// A size, an address or another number.
     Number(i64),
+    /// One bit.
     Flag(bool),
+    /// One of a set of modes.
     Name(&'static str),
-}
-
-/// Its name and operands on a U55 or U65.
-impl fmt::Display for Command {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Reading { command: *self, is_u85: false }.fmt(f)
-    }
 }
 
 struct Reading {

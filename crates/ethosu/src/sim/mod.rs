@@ -141,17 +141,6 @@ impl Program {
         self.execute(regions, false, |_, _| watch())
     }
 
-    /// As [`Program::run_traced`], with the low 32 bits of each element. Only a U85 has more.
-    pub fn run_observed<E: From<Fault>>(
-        &self,
-        regions: &mut dyn Regions,
-        mut observe: impl FnMut(usize, &[i32]) -> Result<(), E>,
-    ) -> Result<(), E> {
-        self.run_traced(regions, |index, values| {
-            observe(index, &Vec::from_iter(values.iter().map(|&value| value as i32)))
-        })
-    }
-
     /// Runs the stream once. `observe` gets each operation's index and its
     /// [result](Operation::result), dense and in height, width, depth order; empty if it has none.
     ///

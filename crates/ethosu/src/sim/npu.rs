@@ -58,9 +58,8 @@ impl<'a> Npu<'a> {
 
     fn execute(&mut self, stream: &[u8]) -> Result<(), Fault> {
         Program::new(stream, self.chip, &Limits::default())?.run(self)?;
-        let stops = command::commands(stream)
-            .flatten()
-            .any(|command| command.opcode() == Some(Opcode::Stop));
+        let stops =
+            command::commands(stream).flatten().any(|command| command.code == Opcode::Stop.code());
         if stops { Ok(()) } else { Err(Cause::NoStop.at(stream.len())) }
     }
 

@@ -48,7 +48,7 @@ pub fn prove(stream: &[u8], npu: Accelerator, regions: &[RegionSpec]) -> Vec<Fau
 
     let is_unreadable = matches!(faults[..], [Fault { offset: 0, cause: Cause::Unsupported(_) }]);
     let last = command::commands(stream).last().and_then(Result::ok);
-    if !is_unreadable && last.is_none_or(|last| last.opcode() != Some(Opcode::Stop)) {
+    if !is_unreadable && last.is_none_or(|last| last.code != Opcode::Stop.code()) {
         faults.push(Cause::NoStop.at(last.map_or(stream.len(), |last| last.offset)));
     }
     faults

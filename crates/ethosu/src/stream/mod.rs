@@ -15,16 +15,11 @@
 mod bounds;
 mod decode;
 mod feature_map;
-#[doc(hidden)]
 pub mod hazard;
-#[doc(hidden)]
 pub mod layers;
-#[doc(hidden)]
 pub mod miscompiled;
 pub(crate) mod operation;
-#[doc(hidden)]
 pub mod queue;
-#[doc(hidden)]
 pub mod usage;
 
 use std::fmt;

@@ -29,7 +29,7 @@ pub fn reach(stream: &[u8], npu: Accelerator) -> Vec<u64> {
 }
 
 /// The bytes that the stream needs in one region.
-pub fn reach_in(stream: &[u8], npu: Accelerator, region: u8) -> u64 {
+pub(crate) fn reach_in(stream: &[u8], npu: Accelerator, region: u8) -> u64 {
     reach(stream, npu).get(usize::from(region)).copied().unwrap_or(0)
 }
 

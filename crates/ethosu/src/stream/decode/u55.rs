@@ -15,7 +15,7 @@ const TABLE_SLOT_BYTES: i64 = 256;
 const UNSCALED: (Scale, Rounding) = (Scale::UNIT, Rounding::Natural);
 
 pub fn apply(registers: &mut Registers, command: Command) -> Result<Option<Work>, Cause> {
-    let opcode = command.opcode().ok_or_else(|| no_command(command))?;
+    let opcode = Opcode::from_code(command.code).ok_or_else(|| no_command(command))?;
     registers.set(command);
     let reader = U55(registers);
     let mode = |field| registers.mode(opcode, field);
