@@ -7,9 +7,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::manifest::{
-    Block, Definition, Descriptor, EngineManifest, Queue, Reservation, Variable, VariableKind,
-};
+use crate::manifest::{Block, Definition, Descriptor, Queue, Reservation, Variable, VariableKind};
 use crate::{
     Code, Engine, Error, Header, Identity, Limits, Neff, Runtime, Target, Writer, dtype_width,
     feature,
@@ -20,12 +18,21 @@ const FIRST_QUEUE_SEMAPHORE: u32 = 8;
 
 type Layout = (String, Vec<u64>);
 
+/// What becomes an engine's JSON.
+#[derive(Clone, Debug, Serialize)]
+struct EngineJson {
+    name: String,
+    /// The member that is its program.
+    instr: String,
+    dma: Vec<Block>,
+}
+
 /// The variables, queues and programs of one core.
 #[derive(Clone, Debug)]
 pub struct SubgraphBuilder {
     /// What becomes `def.json`. Set here what the methods do not cover.
     pub definition: Definition,
-    engines: [EngineManifest; 5],
+    engines: [EngineJson; Engine::ALL.len()],
     members: BTreeMap<String, Vec<u8>>,
     inputs: IndexMap<String, Layout>,
     outputs: IndexMap<String, Layout>,
@@ -36,16 +43,29 @@ impl Default for SubgraphBuilder {
     fn default() -> Self {
         let [pe, act, pool, dve, sp] =
             Engine::ALL.map(|engine| Some(format!("{}.json", engine.file_stem())));
-        let (name, version) = (Some("definition".into()), Some("0.6".into()));
-        let engines = Engine::ALL.map(|engine| EngineManifest {
-            name: Some(format!("{}.json", engine.file_stem())),
-            instr: Some(format!("{}.bin", engine.file_stem())),
-            ..EngineManifest::default()
+        let engines = Engine::ALL.map(|engine| EngineJson {
+            name: format!("{}.json", engine.file_stem()),
+            instr: format!("{}.bin", engine.file_stem()),
+            dma: Vec::new(),
         });
-        let (members, inputs, outputs) = Default::default();
-        let definition =
-            Definition { name, version, pe, act, pool, dve, sp, ..Definition::default() };
-        let mut builder = Self { definition, engines, members, inputs, outputs };
+        let name = Some("definition".into());
+        let version = Some("0.6".into());
+        let mut builder = Self {
+            definition: Definition {
+                name,
+                version,
+                pe,
+                act,
+                pool,
+                dve,
+                sp,
+                ..Definition::default()
+            },
+            engines,
+            members: BTreeMap::new(),
+            inputs: IndexMap::new(),
+            outputs: IndexMap::new(),
+        };
         builder.variable("SB", VariableKind::StateBuffer);
         Engine::ALL.into_iter().for_each(|engine| builder.program(engine, Vec::new()));
         builder
@@ -124,20 +144,12 @@ impl SubgraphBuilder {
     /// Adds a DMA block that `engine` can trigger, and returns its id.
     pub fn block(&mut self, engine: Engine, queue: &str, desc: Vec<Descriptor>) -> u32 {
         let blocks = &mut self.engines[engine as usize].dma;
-        let id = blocks
-            .iter()
-            .rfind(|block| block.queue.as_deref() == Some(queue))
-            .map_or(0, |last| last.id + 1);
+        let id = blocks.iter().rfind(|block| block.queue == queue).map_or(0, |last| last.id + 1);
         let set =
             self.definition.dma_queue.get(queue).and_then(|queue| queue.semaphore_set.as_ref());
         let semaphore = set.and_then(|set| Some(set[(id as usize).checked_rem(set.len())?]));
-        blocks.push(Block { id, queue: Some(queue.into()), semaphore, desc, ..Block::default() });
+        blocks.push(Block { id, queue: queue.into(), semaphore, desc });
         id
-    }
-
-    /// An engine's manifest, for its tables and other keys.
-    pub fn engine(&mut self, engine: Engine) -> &mut EngineManifest {
-        &mut self.engines[engine as usize]
     }
 
     /// Sets an engine's program.

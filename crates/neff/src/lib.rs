@@ -23,6 +23,7 @@ mod builder;
 mod check;
 pub mod debug;
 mod digest;
+mod dma;
 mod engine;
 mod error;
 #[doc(hidden)]

@@ -5,13 +5,13 @@ use std::sync::OnceLock;
 use foldhash::{HashMap, HashMapExt};
 use indexmap::IndexSet;
 
-use super::block::Block;
+use super::block::{LazyBlock, unreadable};
 use super::step::{Lane, Lowered, Position, unsupported};
 use super::variables::Variables;
 use crate::debug::{Origin, SourceMap};
 use crate::isa::{Typed, opcode};
 use crate::manifest::Queue;
-use crate::{Engine, Executable, Finding, Program, Subgraph, Target};
+use crate::{Engine, Executable, Finding, Program, Subgraph, Target, dma};
 
 pub const ENGINES: usize = Engine::ALL.len();
 const SLOT_BYTES: usize = 64;
@@ -41,7 +41,7 @@ pub(super) struct Loaded<'a> {
 pub(super) struct Queued<'a> {
     pub lane: Lane,
     pub queue: &'a Queue,
-    pub blocks: HashMap<u32, Block<'a>>,
+    pub blocks: HashMap<u32, LazyBlock<'a>>,
 }
 
 impl<'a> Core<'a> {
@@ -76,14 +76,16 @@ impl<'a> Core<'a> {
         let mut lane = |queue: &'a str| ENGINES + self.queues.insert_full((engine, queue)).0;
         let mut queues = HashMap::<Vec<u8>, Queued<'_>>::new();
         let json = program.members.get(&program.entry.member);
-        for block in json.map_or(Ok(Vec::new()), |json| Block::list(json))? {
-            let Some(&set) = sets.get(block.name()) else { continue };
-            let queued = queues.entry(block.name().into()).or_insert_with(|| Queued {
+        let blocks = json.map(|json| dma::blocks(json)).transpose().map_err(unreadable)?;
+        for block in blocks.into_iter().flatten() {
+            let lazy = LazyBlock::new(&block)?;
+            let Some(&set) = sets.get(block.queue_name()) else { continue };
+            let queued = queues.entry(block.queue_name().into()).or_insert_with(|| Queued {
                 lane: lane(set),
                 queue: &declared[set],
                 blocks: HashMap::new(),
             });
-            queued.blocks.insert(block.id, block);
+            queued.blocks.insert(block.id, lazy);
         }
 
         let opcodes = || program.bytes.iter().step_by(SLOT_BYTES).enumerate();

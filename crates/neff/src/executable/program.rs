@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use super::transfer::{Transfer, Transfers};
+use super::transfer::Transfers;
 use crate::debug::SourceMap;
 use crate::isa::{Instruction, Isa};
 use crate::{EngineEntry, Subgraph};
@@ -44,7 +44,7 @@ impl<'a> Program<'a> {
     /// Decodes its engine's DMA blocks.
     pub fn transfers(&self) -> Transfers {
         let json = self.members.get(&self.entry.member);
-        Transfers(json.map(|json| Transfer::by_block(json)).unwrap_or_default())
+        json.map(|json| Transfers::of(json)).unwrap_or_default()
     }
 }
 

@@ -2,11 +2,8 @@
 
 use std::collections::HashMap;
 
-use serde::Deserialize;
-use serde_json::value::RawValue;
-
+use crate::dma;
 use crate::isa::Instruction;
-use crate::survey::{BYTE_ORDER_MARK, SkimmedBlock, items};
 
 /// What one DMA block does, in brief.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -21,32 +18,24 @@ pub struct Transfer {
 }
 
 /// The DMA blocks that one program can trigger.
-#[derive(Clone, Debug)]
-pub struct Transfers(pub(super) HashMap<(String, u32), Transfer>);
-
-#[derive(Deserialize)]
-struct DmaList<'a> {
-    #[serde(borrow)]
-    dma: &'a RawValue,
-}
-
-impl Transfer {
-    /// Every block of an engine's JSON by queue and id; none if the JSON cannot be read.
-    pub fn by_block(json: &[u8]) -> HashMap<(String, u32), Self> {
-        let json = json.strip_prefix(BYTE_ORDER_MARK).unwrap_or(json);
-        let list = serde_json::from_slice::<DmaList<'_>>(json).ok();
-        let blocks = list.into_iter().flat_map(|list| items(list.dma, SkimmedBlock::front));
-        let transfers = blocks.filter_map(|block| {
-            let [from, to] = block.route()?.map(String::from);
-            let bytes = block.desc.iter().map(|descriptor| descriptor.destination().bytes());
-            let bytes = bytes.fold(0, u64::saturating_add);
-            Some(((block.name().into(), block.id), Self { from, to, bytes }))
-        });
-        transfers.collect()
-    }
-}
+#[derive(Clone, Debug, Default)]
+pub struct Transfers(HashMap<(String, u32), Transfer>);
 
 impl Transfers {
+    /// Those of an engine's JSON; none if that cannot be read.
+    pub(super) fn of(json: &[u8]) -> Self {
+        let mut transfers = HashMap::new();
+        for block in dma::blocks(json).into_iter().flatten() {
+            let Some([from, to]) = block.route() else { continue };
+            let written =
+                block.descriptors.iter().map(|descriptor| descriptor.destination().bytes());
+            let bytes = written.fold(0, u64::saturating_add);
+            let transfer = Transfer { from: from.into(), to: to.into(), bytes };
+            transfers.insert((block.queue_name().into(), block.id), transfer);
+        }
+        Self(transfers)
+    }
+
     /// The block that an instruction triggers.
     pub fn triggered_by(&self, instruction: Instruction<'_>) -> Option<&Transfer> {
         let (queue, block) = instruction.trigger()?;

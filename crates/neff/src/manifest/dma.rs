@@ -1,88 +1,44 @@
-//! The `dma` list of an engine's JSON.
+//! The `dma` list of an engine's JSON, as the [`Builder`](crate::Builder) writes it.
 
-use serde::{Deserialize, Deserializer};
+use serde::Serialize;
 
-use super::manifest;
+use super::Extra;
 
-manifest! {
-    /// Transfers that one instruction triggers together.
-    Block {
-        /// Unique in its queue.
-        id: u32,
-        queue: Option<String>,
-        /// Wins over `queue`.
-        instance_name: Option<String>,
-        /// Incremented when the block is done.
-        semaphore: Option<u32>,
-        #[serde(deserialize_with = "one_or_many")]
-        desc: Vec<Descriptor>,
-    }
+/// Transfers that one instruction triggers together.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Block {
+    /// Unique in its queue.
+    pub id: u32,
+    pub queue: String,
+    /// Raised when the block is done.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub semaphore: Option<u32>,
+    pub desc: Vec<Descriptor>,
 }
 
-manifest! {
-    /// One strided transfer. Dimensions come innermost first. Steps and the first size are bytes;
-    /// the other sizes are counts.
-    Descriptor {
-        /// `copy` if absent; also `cast`, `fma`, `add`, `min`, `max` or `transpose`.
-        op: Option<String>,
-        from: Option<String>,
-        from_off: Option<i64>,
-        from_sizes: Option<Vec<u64>>,
-        from_steps: Option<Vec<i64>>,
-        from_dtype: Option<String>,
-        /// The sources of an `fma`, each with the `from` keys and a `scale`.
-        from_arr: Option<Vec<Descriptor>>,
-        scale: Option<f64>,
-        to: Option<String>,
-        to_off: Option<i64>,
-        to_sizes: Option<Vec<u64>>,
-        to_steps: Option<Vec<i64>>,
-        to_dtype: Option<String>,
-    }
-}
+/// One strided transfer, as its JSON keys.
+///
+/// | Keys | Hold |
+/// |---|---|
+/// | `op` | `copy` if absent; also `cast`, `fma`, `add`, `min`, `max` or `transpose` |
+/// | `from`, `from_off`, `from_dtype` | The source's variable, its offset in bytes, and its type |
+/// | `from_sizes`, `from_steps` | Its dimensions, innermost first. The steps and the first size are bytes, and the other sizes are counts |
+/// | `to`, `to_off` and so on | The same for the destination |
+/// | `from_arr` | The sources of an `fma`, each with the `from` keys and a `scale` |
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Descriptor(pub Extra);
 
 impl Descriptor {
     /// A copy of `bytes` contiguous bytes between two variables, each given with an offset.
     pub fn copy(from: (&str, i64), to: (&str, i64), bytes: u64) -> Self {
-        Self {
-            op: Some("copy".into()),
-            from: Some(from.0.into()),
-            from_off: Some(from.1),
-            from_sizes: Some(vec![bytes]),
-            from_steps: Some(vec![1]),
-            to: Some(to.0.into()),
-            to_off: Some(to.1),
-            to_sizes: Some(vec![bytes]),
-            to_steps: Some(vec![1]),
-            ..Self::default()
+        let mut keys = Extra::new();
+        keys.insert("op".into(), "copy".into());
+        for (side, (variable, offset)) in [("from", from), ("to", to)] {
+            keys.insert(side.into(), variable.into());
+            keys.insert(format!("{side}_off"), offset.into());
+            keys.insert(format!("{side}_sizes"), [bytes].into());
+            keys.insert(format!("{side}_steps"), [1].into());
         }
+        Self(keys)
     }
-}
-
-/// Compilers write a list of descriptors; AWS's documentation shows a single object.
-pub(crate) fn one_or_many<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
-    input: D,
-) -> Result<Vec<T>, D::Error> {
-    use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
-    use serde::de::{MapAccess, SeqAccess, Visitor};
-
-    struct Either<T>(std::marker::PhantomData<T>);
-
-    impl<'de, T: Deserialize<'de>> Visitor<'de> for Either<T> {
-        type Value = Vec<T>;
-
-        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-            f.write_str("a list of descriptors")
-        }
-
-        fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Vec<T>, A::Error> {
-            Vec::deserialize(SeqAccessDeserializer::new(list))
-        }
-
-        fn visit_map<A: MapAccess<'de>>(self, object: A) -> Result<Vec<T>, A::Error> {
-            Ok(vec![T::deserialize(MapAccessDeserializer::new(object))?])
-        }
-    }
-
-    input.deserialize_any(Either(std::marker::PhantomData))
 }

@@ -1,16 +1,14 @@
 //! An engine's manifest, and the list of custom-op libraries.
 
-use super::{Block, Extra, manifest};
+use super::{Extra, manifest};
 
 manifest! {
-    /// An engine's JSON.
+    /// An engine's JSON. In a [`Model`](crate::Model) it lacks the `dma` list, which can be too
+    /// long to hold.
     EngineManifest {
         name: Option<String>,
         /// The member that is its program.
         instr: Option<String>,
-        /// Empty in a [`Model`](crate::Model), since it can be too long to hold. To get it, parse
-        /// the member itself.
-        dma: Vec<Block>,
         act_info: Option<String>,
         /// Each set has the members `<set>.json`, `<set>_bkt.bin` and `<set>_ctrl.bin`.
         activation_function_sets: Option<Vec<String>>,

@@ -13,8 +13,8 @@ mod graph;
 pub use definition::{
     Definition, Fp8Config, MemRef, Queue, Reservation, RingType, Streams, Variable, VariableKind,
 };
-pub(crate) use dma::one_or_many;
-pub use dma::{Block, Descriptor};
+pub(crate) use dma::Block;
+pub use dma::Descriptor;
 pub use engine::{ActInfo, EngineManifest, Function, Library, LibraryManifest};
 pub use graph::{Graph, GraphAttrs, Info, Kelf, KelfGraph, Node, NodeAttrs};
 

@@ -7,9 +7,9 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use roaring::RoaringBitmap;
 
-use super::block::{Access, SkimmedBlock};
 use crate::Code;
 use crate::check::MAX_LISTED;
+use crate::dma::{Access, Block, Text};
 
 const OPERATIONS: [&str; 7] = ["copy", "cast", "fma", "add", "min", "max", "transpose"];
 /// About what a map entry costs besides its name.
@@ -123,14 +123,14 @@ impl DmaSummary {
 
     /// Takes the block at the front of `text`, and returns its length.
     pub fn add_block(&mut self, text: &[u8]) -> serde_json::Result<usize> {
-        let (block, length) = SkimmedBlock::front(text)?;
+        let block = Block::front(text)?;
         if let Some(digest) = &mut self.digest {
-            *digest = digest.then(serde_json::from_slice(&text[..length])?);
+            *digest = digest.then(serde_json::from_slice(block.text)?);
         }
         let (mut pieces, mut bytes) = (0_u64, 0_u64);
 
-        for (index, descriptor) in block.desc.iter().enumerate() {
-            if let Some(operation) = &descriptor.op {
+        for (index, descriptor) in block.descriptors.iter().enumerate() {
+            if let Some(Text(operation)) = &descriptor.op {
                 self.check_operation(operation, index);
             }
             let sources = descriptor.from_arr.iter().enumerate();
@@ -149,7 +149,7 @@ impl DmaSummary {
             }
         }
 
-        let name = block.name();
+        let name = block.queue_name();
         if let Some([from, to]) = block.route() {
             self.transfers_bytes += (TRANSFER_BYTES + name.len() + from.len() + to.len()) as u64;
         }
@@ -164,7 +164,7 @@ impl DmaSummary {
         });
         let queue = &mut self.queues[index];
         queue.blocks += 1;
-        queue.descriptors += block.desc.len() as u64;
+        queue.descriptors += block.descriptors.len() as u64;
         queue.pieces = queue.pieces.saturating_add(pieces);
         queue.bytes = queue.bytes.saturating_add(bytes);
         self.has_functions |= block.function_start.is_some();
@@ -173,7 +173,7 @@ impl DmaSummary {
             self.fault(Code::DmaBlockId, format!("dma[{}].id", self.blocks), message);
         }
         self.blocks += 1;
-        Ok(length)
+        Ok(block.text.len())
     }
 
     fn check_operation(&mut self, operation: &str, descriptor: usize) {
@@ -184,7 +184,7 @@ impl DmaSummary {
     }
 
     fn add_access(&mut self, access: &Access<'_>, at: At) {
-        let Access { variable, offset, sizes, steps } = *access;
+        let Access { variable, offset, sizes, steps, .. } = *access;
         if sizes.len() != steps.len() {
             let message = format!("{} sizes but {} steps", sizes.len(), steps.len());
             self.fault(Code::DmaShape, at.to_string(), message);

@@ -3,13 +3,12 @@
 //! Manifests can come after the members that they explain, so each member is summarised by what it
 //! looks like. The model later asks only for the summaries that the manifests lead to.
 
-mod block;
 mod canonical;
 mod dma;
 mod json;
 mod program;
 mod shape;
-mod skim;
+
 mod window;
 
 use std::io::{self, Read};
@@ -19,7 +18,6 @@ use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::Xxh3;
 
-pub use self::block::SkimmedBlock;
 pub use self::canonical::Canonical;
 pub use self::dma::{DmaSummary, QueueUse, Reach};
 use self::json::{Json, Manifest, Room};

@@ -146,7 +146,7 @@ pub fn read(file: &[u8]) -> Executable {
 }
 
 pub fn descriptor(keys: serde_json::Value) -> Descriptor {
-    serde_json::from_value(keys).unwrap()
+    Descriptor(serde_json::from_value(keys).unwrap())
 }
 
 #[track_caller]

@@ -3,7 +3,7 @@
 //! Only waits for a least count and updates that add are taken. With those a wait that holds once
 //! holds for good, so one order of the engines decides for all of them.
 
-use super::super::block::Block;
+use super::super::block::LazyBlock;
 use super::super::core::{Core, Queued};
 use super::super::step::{Count, Lowered, Position, Sync, unsupported};
 use super::require;
@@ -92,7 +92,7 @@ impl<'a> Core<'a> {
         &self,
         at: Position,
         trigger: &DmaTrigger<'_>,
-    ) -> Lowered<(&Queued<'a>, &Block<'a>)> {
+    ) -> Lowered<(&Queued<'a>, &LazyBlock<'a>)> {
         require!(trigger.use_raw_count, 0);
         let queued = self.loaded(at).queues.get(trigger.queue_name);
         match queued.and_then(|it| Some((it, it.blocks.get(&trigger.block_id)?))) {

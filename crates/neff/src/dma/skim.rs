@@ -87,6 +87,16 @@ impl<'a> Skimmer<'a> {
         })
     }
 
+    /// Keeps the text of any value.
+    pub fn raw(&mut self, into: &mut Option<&'a [u8]>) -> Option<()> {
+        self.peek()?;
+        let start = self.rest;
+        self.skip()?;
+        let earlier = into.replace(&start[..start.len() - self.rest.len()]);
+        // To `fields` the value looks skipped, so a repeated key is noticed here.
+        earlier.is_none().then_some(())
+    }
+
     /// Passes over any value.
     pub fn skip(&mut self) -> Option<()> {
         match self.peek()? {
