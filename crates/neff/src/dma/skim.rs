@@ -1,5 +1,5 @@
 //! Reads the plain JSON that compilers write. With `serde_json` alone, verifying a NEFF that is half
-//! DMA lists took 1.4 times as long.
+//! DMA lists takes 1.4 times the processor time.
 //!
 //! It gives up, with `None`, on anything else: an escape, text that is not ASCII, an exponent, a
 //! repeated key, a fault. `serde_json` then reads that value, and so has the last word on errors.
@@ -54,12 +54,7 @@ impl<'a> Skimmer<'a> {
 
     #[inline(always)]
     pub fn text(&mut self, into: &mut Cow<'a, str>) -> Option<()> {
-        let ascii = self.string()?;
-        debug_assert!(ascii.is_ascii());
-        #[allow(unsafe_code, reason = "checking again took a tenth of a DMA list's time")]
-        // SAFETY: `string` gives up at any byte that is not ASCII.
-        let text = unsafe { str::from_utf8_unchecked(ascii) };
-        *into = text.into();
+        *into = str::from_utf8(self.string()?).ok()?.into();
         Some(())
     }
 

@@ -15,38 +15,24 @@ macro_rules! in_the_widest_vectors {
 }
 
 in_the_widest_vectors! {
-    pub fn update<T: Copy, F: Fn(T) -> T>(values: &mut [T], function: F) {
-        for value in values {
-            *value = function(*value);
-        }
+pub fn update<T: Copy, F: Fn(T) -> T>(values: &mut [T], function: F) {
+    for value in values {
+        *value = function(*value);
     }
+}
 
-    pub fn join<T: Copy, U: Copy, F: Fn(T, U) -> T>(left: &mut [T], right: &[U], function: F) {
-        for (left, &right) in left.iter_mut().zip(right) {
-            *left = function(*left, right);
-        }
+pub fn join<T: Copy, U: Copy, F: Fn(T, U) -> T>(left: &mut [T], right: &[U], function: F) {
+    for (left, &right) in left.iter_mut().zip(right) {
+        *left = function(*left, right);
     }
+}
 
-    pub fn fill<T, I: Iterator<Item = T>>(places: &mut [T], items: I) {
-        for (place, item) in places.iter_mut().zip(items) {
-            *place = item;
-        }
+pub fn fill<T, I: Iterator<Item = T>>(places: &mut [T], items: I) {
+    for (place, item) in places.iter_mut().zip(items) {
+        *place = item;
     }
+}
 
-    /// `Vec::extend` would not be inlined here, and so would keep to the narrowest vectors.
-    pub fn append<T, I: ExactSizeIterator<Item = T>>(list: &mut Vec<T>, items: I) {
-        list.reserve(items.len());
-        let mut count = 0;
-        for (place, item) in list.spare_capacity_mut().iter_mut().zip(items) {
-            place.write(item);
-            count += 1;
-        }
-        #[allow(unsafe_code, reason = "clearing the places first takes as long as filling them")]
-        // SAFETY: that many places after the end have just been written.
-        unsafe {
-            list.set_len(list.len() + count);
-        }
-    }
 }
 
 /// Reduces each group from its first value to its last. One such chain would wait for each step, so

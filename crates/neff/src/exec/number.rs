@@ -36,13 +36,20 @@ macro_rules! as_integer {
     };
 }
 
-fn decode<T, const N: usize>(bytes: &[u8], values: &mut Vec<T>, element: impl Fn([u8; N]) -> T) {
-    bulk::append(values, bytes.as_chunks().0.iter().map(|&it| element(it)));
+fn decode<T: Copy + Default, const N: usize>(
+    bytes: &[u8],
+    values: &mut Vec<T>,
+    element: impl Fn([u8; N]) -> T,
+) {
+    let (elements, _) = bytes.as_chunks();
+    let start = values.len();
+    values.resize(start + elements.len(), T::default());
+    bulk::fill(&mut values[start..], elements.iter().map(|&bytes| element(bytes)));
 }
 
 fn encode<T: Copy, const N: usize>(values: &[T], element: impl Fn(T) -> [u8; N]) -> Vec<u8> {
-    let mut elements = Vec::new();
-    bulk::append(&mut elements, values.iter().map(|&it| element(it)));
+    let mut elements = vec![[0; N]; values.len()];
+    bulk::fill(&mut elements, values.iter().map(|&value| element(value)));
     elements.into_flattened()
 }
 
