@@ -95,13 +95,14 @@ impl Batch {
 
     /// Takes one literal, length or distance of any code, if there is one before `stop` and it fits.
     pub fn read_symbol(&mut self, stop: usize, steps: &Steps, bytes: &[u8]) -> bool {
-        let bits = Bits { bytes, position: self.position() };
-        let (ahead, step) = (bits.peek(), steps.decode(self.totals, bits));
-        let can = step != Step::NONE && self.position() + step.bits() <= stop && self.room() > 0;
-        if can {
-            self.totals = self.note(step, self.totals, ahead);
+        let mut bits = Bits { bytes, position: self.position() };
+        let ahead = bits.peek();
+        let Ok(step) = steps.decode(self.totals.is_within_match(), &mut bits) else { return false };
+        if bits.position > stop || self.room() == 0 {
+            return false;
         }
-        can
+        self.totals = self.note(step, self.totals, ahead);
+        true
     }
 
     /// Returns the new totals.

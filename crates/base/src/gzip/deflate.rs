@@ -4,10 +4,10 @@ use std::io::{self, ErrorKind};
 
 use super::bits::Bits;
 use super::block;
-use super::codes::{END_OF_BLOCK, distance_of, length_of};
+
 use super::output::{self, Output};
 use super::pair::Pair;
-use super::steps::Steps;
+use super::steps::{NoStep, Steps};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
@@ -119,18 +119,16 @@ impl Decoder {
 
     /// Takes what a pair does not: the end of a block or of the input, or a fault.
     fn symbol(&self, bits: &mut Bits<'_>, output: &mut Output) -> Result<Next, &'static str> {
-        match self.steps.literals.read(bits) {
-            Some(END_OF_BLOCK) => Ok(self.after_block()),
-            Some(literal @ ..END_OF_BLOCK) => {
-                output.bytes[output.end] = literal as u8;
+        let ahead = bits.peek() as u32;
+        match self.steps.decode(false, bits) {
+            Ok(step) if step.is_within_match() => Ok(Next::Distance(step.length(ahead))),
+            Ok(step) => {
+                output.bytes[output.end] = step.literals()[0];
                 output.end += 1;
                 Ok(Next::Symbol)
             }
-            symbol => {
-                let (least, extra) =
-                    symbol.and_then(length_of).ok_or("invalid literal/length code")?;
-                Ok(Next::Distance(least + bits.take(extra)))
-            }
+            Err(NoStep::EndOfBlock) => Ok(self.after_block()),
+            Err(NoStep::InvalidCode) => Err("invalid literal/length code"),
         }
     }
 
@@ -140,9 +138,9 @@ impl Decoder {
         output: &mut Output,
         length: usize,
     ) -> Result<Next, &'static str> {
-        let symbol = self.steps.distances.read(bits);
-        let (least, extra) = symbol.and_then(distance_of).ok_or("invalid distance code")?;
-        let distance = least + bits.take(extra);
+        let ahead = bits.peek() as u32;
+        let step = self.steps.decode(true, bits).or(Err("invalid distance code"))?;
+        let distance = step.distance(ahead);
         output.end = output::repeat(&mut output.bytes, output.floor..output.end, distance, length)?;
         Ok(Next::Symbol)
     }

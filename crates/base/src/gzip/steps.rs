@@ -124,11 +124,17 @@ impl Step {
     }
 }
 
+/// What [`Steps::decode`] found in place of a literal, a length or a distance.
+pub enum NoStep {
+    EndOfBlock,
+    InvalidCode,
+}
+
 pub struct Steps {
     /// For literals and lengths, and then for distances.
     table: [Step; LITERAL_ENTRIES + DISTANCE_ENTRIES],
-    pub literals: Code,
-    pub distances: Code,
+    literals: Code,
+    distances: Code,
 }
 
 impl Steps {
@@ -161,13 +167,22 @@ impl Steps {
         self.table[select_unpredictable(totals.is_within_match(), distance, literal)]
     }
 
-    /// The same for exactly one symbol, whose code may be too long for the tables.
-    pub fn decode(&self, totals: Step, mut bits: Bits<'_>) -> Step {
-        let (code, step): (_, fn(_, _) -> _) = match totals.is_within_match() {
-            true => (&self.distances, Step::of_distance),
-            false => (&self.literals, Step::of_symbol),
-        };
+    /// Takes exactly one symbol with its extra bits. Its code may be too long for the tables.
+    pub fn decode(&self, is_distance: bool, bits: &mut Bits<'_>) -> Result<Step, NoStep> {
         let start = bits.position;
-        code.read(&mut bits).map_or(Step::NONE, |it| step(it, (bits.position - start) as u32))
+        let code = if is_distance { &self.distances } else { &self.literals };
+        let symbol = code.read(bits);
+        let code_bits = (bits.position - start) as u32;
+        let step = match symbol {
+            Some(symbol) if is_distance => Step::of_distance(symbol, code_bits),
+            Some(END_OF_BLOCK) => return Err(NoStep::EndOfBlock),
+            Some(symbol) => Step::of_symbol(symbol, code_bits),
+            None => Step::NONE,
+        };
+        if step == Step::NONE {
+            return Err(NoStep::InvalidCode);
+        }
+        bits.position = start + step.bits();
+        Ok(step)
     }
 }

@@ -1,12 +1,13 @@
 //! Cuts an instruction into a few partitions at a time, so that its values stay in the first cache.
 
 use super::bulk;
-use crate::executable::operand::Operand;
+use crate::executable::operand::{Operand, PARTITIONS};
 use crate::executable::step::{Kernel, Source};
 
+/// About how many elements of one operand a band has.
 const ELEMENTS: u64 = 4096;
 
-/// The channels of a band. It is all of them unless each depends only on itself.
+/// How many channels a band has. Unless each channel depends only on itself, one band has them all.
 pub fn channels(kernel: &Kernel, sources: &[Source], destination: &Operand) -> usize {
     let operands = || sources.iter().filter_map(Source::operand);
     // One band must not replace what a later one reads.
@@ -22,7 +23,7 @@ pub fn channels(kernel: &Kernel, sources: &[Source], destination: &Operand) -> u
             | Kernel::Copy
     );
     if !keeps_channels_apart || !operands().all(is_aligned) {
-        return destination.channels;
+        return PARTITIONS;
     }
     let longest = operands().map(Operand::count).fold(destination.count(), u64::max);
     let fewest = if matches!(kernel, Kernel::ReduceFloats { .. }) { bulk::CHAINS } else { 1 };

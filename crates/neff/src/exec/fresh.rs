@@ -1,4 +1,4 @@
-//! The words of PSUM that the next product replaces. It adds to any other.
+//! Which words of PSUM are fresh. A product replaces a fresh word, and adds to any other.
 
 use crate::executable::operand::{OnChip, Operand, PARTITIONS};
 use crate::executable::strided::walk;
@@ -23,16 +23,17 @@ impl Fresh {
     /// A group starts by marking its whole bank, though it may then write only a part.
     pub fn start_group(&mut self, destination: &Operand) {
         let bank = (destination.offset / OnChip::BANK_BYTES) as usize;
-        self.of(destination)
-            .iter_mut()
-            .for_each(|it| it[bank * BANK_LIMBS..][..BANK_LIMBS].fill(!0));
+        for words in self.of(destination) {
+            words[bank * BANK_LIMBS..][..BANK_LIMBS].fill(!0);
+        }
     }
 
     pub fn unmark(&mut self, written: &Operand) {
         self.settle::<()>(written, []);
     }
 
-    /// Clears the marks of what is written, and the sums of those elements that had one.
+    /// Makes the written words no longer fresh. `rows` has their sums so far, channel by channel;
+    /// those of the words that were fresh become zero.
     pub fn settle<'a, T: Default + 'a>(
         &mut self,
         written: &Operand,
@@ -40,16 +41,15 @@ impl Fresh {
     ) {
         let mut words = Vec::with_capacity(written.count() as usize);
         let mut mask: Words = [0; _];
-        let used = Vec::from_iter(written.dimensions.into_iter().filter(|it| it.count > 1));
-        walk(written.offset, &used, &mut |at| words.push((at / WORD_BYTES) as usize));
+        walk(written.offset, &written.dimensions, &mut |at| words.push((at / WORD_BYTES) as usize));
         for limb in words.chunk_by(|a, b| a / 64 == b / 64) {
             mask[limb[0] / 64] |= limb.iter().fold(0, |bits, word| bits | 1 << (word % 64));
         }
 
         // Nearly always a part of one bank.
-        let hull = written.row().hull();
-        let limb = |byte: i64| (byte / WORD_BYTES) as usize / 64;
-        let limbs = limb(hull.start)..limb(hull.end - 1) + 1;
+        let first_limb = mask.iter().position(|&bits| bits != 0).unwrap_or(0);
+        let last_limb = mask.iter().rposition(|&bits| bits != 0).unwrap_or(0);
+        let limbs = first_limb..last_limb + 1;
 
         let mut rows = rows.into_iter();
         for fresh in self.of(written) {
@@ -58,7 +58,7 @@ impl Fresh {
             if pairs().all(|(fresh, mask)| fresh & mask == *mask) {
                 row.fill_with(T::default);
             } else if pairs().any(|(fresh, mask)| fresh & mask != 0) {
-                let marked = row.iter_mut().zip(&words).filter(|it| is_set(fresh, *it.1));
+                let marked = row.iter_mut().zip(&words).filter(|(_, word)| is_set(fresh, **word));
                 marked.for_each(|(sum, _)| *sum = T::default());
             }
             limbs.clone().for_each(|limb| fresh[limb] &= !mask[limb]);

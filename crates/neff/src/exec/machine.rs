@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use base::DType;
+use smallvec::SmallVec;
 
 use super::memory::{Blank, Budget, Memory};
-use super::tensor::TensorEngine;
+use super::tensor::{self, TensorEngine};
 use super::watch::{Sought, Watch};
 use super::{Error, Written, alu, band, number};
 use crate::executable::operand::{Operand, PARTITIONS};
@@ -130,21 +131,20 @@ impl<'a> Machine<'a> {
         sources: &[Source],
         destination: &Operand,
     ) -> Result<(), Error> {
-        if self.multiply_in_place(kernel, sources, destination)? {
-            return Ok(());
+        if let (&Kernel::Matmul { tile, starts }, [Source::Tensor(moving), ..]) = (kernel, sources)
+            && tensor::can_add_in_place(tile, destination)
+        {
+            return self.matmul_in_place(tile, starts, moving, destination);
         }
         let count = band::channels(kernel, sources, destination);
-        if count >= destination.channels {
-            let data = self.compute(engine, kernel, sources, destination)?;
-            return self.write(destination, &data);
-        }
-        (0..destination.channels).step_by(count).try_for_each(|first| {
-            let sources =
-                Vec::from_iter(sources.iter().map(|it| band::of_source(it, first, count)));
+        for first in (0..destination.channels).step_by(count) {
+            let sources = sources.iter().map(|source| band::of_source(source, first, count));
+            let sources: SmallVec<[_; 3]> = sources.collect();
             let destination = band::of_operand(destination, first, count);
             let data = self.compute(engine, kernel, &sources, &destination)?;
-            self.write(&destination, &data)
-        })
+            self.write(&destination, &data)?;
+        }
+        Ok(())
     }
 
     pub fn read(&self, operand: &Operand) -> Vec<u8> {

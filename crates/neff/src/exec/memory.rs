@@ -127,7 +127,8 @@ impl<'a> Memory<'a> {
     pub fn across_pages(
         &mut self,
         address: usize,
-        [length, count]: [usize; 2],
+        length: usize,
+        count: usize,
         budget: &Budget,
     ) -> Result<Vec<&mut [u8]>, Error> {
         (0..count).try_for_each(|page| {
@@ -284,12 +285,14 @@ impl Row {
 
     fn gather<'s>(self, window: &[u8], stream: &'s mut Vec<u8>) -> &'s [u8] {
         stream.resize(self.run * self.count, 0);
-        let runs = self.places().zip(stream.chunks_mut(self.run));
-        by_width!(
-            self.gather_elements(window, stream),
-            runs.for_each(|(at, run)| run.copy_from_slice(&window[at..][..run.len()]))
-        );
+        by_width!(self.gather_elements(window, stream), self.gather_runs(window, stream));
         stream
+    }
+
+    fn gather_runs(self, window: &[u8], stream: &mut [u8]) {
+        for (at, run) in self.places().zip(stream.chunks_mut(self.run)) {
+            run.copy_from_slice(&window[at..][..run.len()]);
+        }
     }
 
     /// The usual steps have loops of their own, so that they vectorise.
@@ -308,11 +311,13 @@ impl Row {
     }
 
     fn scatter(self, data: &[u8], window: &mut [u8]) {
-        let runs = self.places().zip(data.chunks(self.run));
-        by_width!(
-            self.scatter_elements(data, window),
-            runs.for_each(|(at, run)| window[at..][..run.len()].copy_from_slice(run))
-        );
+        by_width!(self.scatter_elements(data, window), self.scatter_runs(data, window));
+    }
+
+    fn scatter_runs(self, data: &[u8], window: &mut [u8]) {
+        for (at, run) in self.places().zip(data.chunks(self.run)) {
+            window[at..][..run.len()].copy_from_slice(run);
+        }
     }
 
     fn scatter_elements<const N: usize>(self, data: &[u8], window: &mut [u8]) {

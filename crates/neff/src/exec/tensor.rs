@@ -5,7 +5,7 @@ use super::machine::Machine;
 use super::memory::{Blank, PAGE_BYTES};
 use super::{Error, bulk, number};
 use crate::executable::operand::{OnChip, Operand, PARTITIONS};
-use crate::executable::step::{Kernel, Source, Tile};
+use crate::executable::step::Tile;
 use crate::isa::enums::{Dt, Fp32};
 
 const SIDE: usize = PARTITIONS;
@@ -44,17 +44,24 @@ impl TensorEngine {
     /// Sets `products` to `weights' * moving`.
     fn multiply(&mut self, tile: Tile, moving: &Operand, mut values: Vec<f32>) {
         keep_part(&mut values, moving.dtype, tile.part);
-        let (rows, count) = (moving.channels, moving.count() as usize);
+        let rows = moving.channels;
+        let count = moving.count() as usize;
         let weights = &self.weights[moving.partition * SIDE + tile.first_column..];
         self.products.resize(self.products.len().max(tile.columns * count), 0.0);
         assert!(weights.len() >= (rows - 1) * SIDE + tile.columns && values.len() == rows * count);
-        let (a, b, c) = (weights.as_ptr(), values.as_ptr(), self.products.as_mut_ptr());
-        let (m, side, width) = (tile.columns, SIDE as isize, count as isize);
+
         #[allow(unsafe_code, reason = "the crate takes pointers and strides")]
+        #[rustfmt::skip]
         // SAFETY: each matrix has just been held within its slice, and `products` is borrowed alone.
         unsafe {
-            matrixmultiply::sgemm(m, rows, count, 1.0, a, 1, side, b, width, 1, 0.0, c, width, 1);
-        }
+            // The three sizes, then each matrix with the strides of its rows and its columns.
+            matrixmultiply::sgemm(
+                tile.columns, rows, count,
+                1.0, weights.as_ptr(), 1, SIDE as isize,
+                values.as_ptr(), count as isize, 1,
+                0.0, self.products.as_mut_ptr(), count as isize, 1,
+            );
+        };
     }
 }
 
@@ -78,6 +85,7 @@ impl Machine<'_> {
         }
     }
 
+    /// What the destination is to hold, channel after channel.
     pub fn matmul(
         &mut self,
         tile: Tile,
@@ -85,49 +93,53 @@ impl Machine<'_> {
         moving: &Operand,
         destination: &Operand,
     ) -> Vec<u8> {
+        self.start_matmul(tile, starts, moving, destination);
+        if tile.transposes {
+            self.tensor.fresh.unmark(destination);
+            self.transposed_weights(tile, moving, destination)
+        } else if destination.dtype == Dt::int32 {
+            self.integer_sums(destination)
+        } else {
+            self.float_sums(destination)
+        }
+    }
+
+    /// Like [`Machine::matmul`], but adds straight to PSUM. See [`can_add_in_place`].
+    pub fn matmul_in_place(
+        &mut self,
+        tile: Tile,
+        starts: bool,
+        moving: &Operand,
+        destination: &Operand,
+    ) -> Result<(), Error> {
+        self.start_matmul(tile, starts, moving, destination);
+
+        // So each channel lies in a page of its own.
+        const { assert!(OnChip::Psum.stride() == PAGE_BYTES as i64) };
+        let start = destination.bytes().start as usize;
+        let count = destination.count() as usize;
+        let psum = &mut self.memories[OnChip::Psum.buffer()];
+        let mut rows =
+            psum.across_pages(start, count * destination.width, destination.channels, self.budget)?;
+        let sums = rows.iter_mut().map(|row| row.as_chunks_mut::<4>().0);
+        self.tensor.fresh.settle(destination, sums);
+        let add = |sum, product: f32| (f32::from_le_bytes(sum) + product).to_le_bytes();
+        for (row, products) in rows.into_iter().zip(self.tensor.products.chunks(count)) {
+            bulk::join(row.as_chunks_mut().0, products, add);
+        }
+        Ok(())
+    }
+
+    /// Starts a group if the instruction does, and works out its products unless it only transposes.
+    fn start_matmul(&mut self, tile: Tile, starts: bool, moving: &Operand, destination: &Operand) {
         if starts {
             self.tensor.fresh.start_group(destination);
         }
         if !tile.transposes {
-            return self.product(tile, moving, destination);
+            // Lowering and admission see to this. Without it, stale products would be added.
+            assert!(destination.channels == tile.columns && destination.count() == moving.count());
+            self.tensor.multiply(tile, moving, self.read_floats(moving));
         }
-        self.tensor.fresh.unmark(destination);
-        self.transposed_weights(tile, moving, destination)
-    }
-
-    /// Adds the usual product straight to PSUM. Says whether this was one.
-    pub fn multiply_in_place(
-        &mut self,
-        kernel: &Kernel,
-        sources: &[Source],
-        destination: &Operand,
-    ) -> Result<bool, Error> {
-        let (&Kernel::Matmul { tile, starts }, [Source::Tensor(moving), ..]) = (kernel, sources)
-        else {
-            return Ok(false);
-        };
-        let row = destination.row().merged();
-        let is_psum = (destination.memory, destination.dtype) == (OnChip::Psum, Dt::fp32);
-        if tile.transposes || !is_psum || !row.dimensions.is_empty() {
-            return Ok(false);
-        }
-        if starts {
-            self.tensor.fresh.start_group(destination);
-        }
-        self.tensor.multiply(tile, moving, self.read_floats(moving));
-
-        const { assert!(OnChip::Psum.stride() == PAGE_BYTES as i64) };
-        let (start, shape) = (destination.bytes().start, [row.run as usize, destination.channels]);
-        let psum = &mut self.memories[OnChip::Psum.buffer()];
-        let mut rows = psum.across_pages(start as usize, shape, self.budget)?;
-        self.tensor
-            .fresh
-            .settle(destination, rows.iter_mut().map(|row| row.as_chunks_mut::<4>().0));
-        let add = |sum, product: f32| (f32::from_le_bytes(sum) + product).to_le_bytes();
-        for (row, products) in rows.into_iter().zip(self.tensor.products.chunks(shape[0] / 4)) {
-            bulk::join(row.as_chunks_mut().0, products, add);
-        }
-        Ok(true)
     }
 
     /// The moving operand is an identity, and is not read.
@@ -141,20 +153,18 @@ impl Machine<'_> {
         number::from_integers(destination.dtype, &values)
     }
 
-    fn product(&mut self, tile: Tile, moving: &Operand, destination: &Operand) -> Vec<u8> {
-        let count = destination.count() as usize;
-        self.tensor.multiply(tile, moving, self.read_floats(moving));
-        if destination.dtype == Dt::int32 {
-            // A float holds the sum of 128 products of bytes exactly, but not a running total.
-            let mut totals = number::integers(Dt::int32, &self.read(destination));
-            self.tensor.fresh.settle(destination, totals.chunks_mut(count));
-            bulk::join(&mut totals, &self.tensor.products, |total, it| {
-                total + i64::from(it as i32)
-            });
-            return number::from_integers(Dt::int32, &totals);
-        }
+    /// A float holds the sum of 128 products of bytes exactly, but not a running total.
+    fn integer_sums(&mut self, destination: &Operand) -> Vec<u8> {
+        let mut totals = number::integers(Dt::int32, &self.read(destination));
+        self.tensor.fresh.settle(destination, totals.chunks_mut(destination.count() as usize));
+        let add = |total, product: f32| total + i64::from(product as i32);
+        bulk::join(&mut totals, &self.tensor.products, add);
+        number::from_integers(Dt::int32, &totals)
+    }
+
+    fn float_sums(&mut self, destination: &Operand) -> Vec<u8> {
         let mut sums = self.read_floats(destination);
-        self.tensor.fresh.settle(destination, sums.chunks_mut(count));
+        self.tensor.fresh.settle(destination, sums.chunks_mut(destination.count() as usize));
         if let Some(watch) = &mut self.watch {
             watch.carried.clone_from(&sums);
         }
@@ -163,13 +173,21 @@ impl Machine<'_> {
     }
 }
 
+/// Whether a product is of the usual kind: it goes to adjacent floats in PSUM.
+pub fn can_add_in_place(tile: Tile, destination: &Operand) -> bool {
+    !tile.transposes
+        && destination.memory == OnChip::Psum
+        && destination.dtype == Dt::fp32
+        && destination.row().merged().dimensions.is_empty()
+}
+
 /// The array multiplies an fp32 in two passes: its top 16 bits, and the rest.
 fn keep_part(values: &mut [f32], dtype: Dt, part: Fp32) {
     let high = |value: f32| f32::from_bits(value.to_bits() & 0xFFFF_0000);
     let low = |value: f32| if value.is_finite() { value - high(value) } else { 0.0 };
     match (dtype, part) {
-        (Dt::fp32, Fp32::high) => values.iter_mut().for_each(|it| *it = high(*it)),
-        (Dt::fp32, Fp32::low) => values.iter_mut().for_each(|it| *it = low(*it)),
+        (Dt::fp32, Fp32::high) => values.iter_mut().for_each(|value| *value = high(*value)),
+        (Dt::fp32, Fp32::low) => values.iter_mut().for_each(|value| *value = low(*value)),
         _ => {}
     }
 }

@@ -80,12 +80,15 @@ impl Strided {
 
 /// Calls `visit` with each position of the loops, in order.
 pub fn walk(start: i64, dimensions: &[Dimension], visit: &mut impl FnMut(i64)) {
-    match dimensions.split_last() {
-        None => visit(start),
-        Some((only, [])) => {
-            (0..only.count.cast_signed()).for_each(|index| visit(start + index * only.step));
+    match dimensions {
+        [] => visit(start),
+        // Skipped, so that the tight loop below gets a dimension that moves.
+        [Dimension { count: 1, .. }, outer @ ..] => walk(start, outer, visit),
+        [only] => (0..only.count.cast_signed()).for_each(|index| visit(start + index * only.step)),
+        [inner @ .., outer] => {
+            for index in 0..outer.count.cast_signed() {
+                walk(start + index * outer.step, inner, visit);
+            }
         }
-        Some((outer, inner)) => (0..outer.count.cast_signed())
-            .for_each(|index| walk(start + index * outer.step, inner, visit)),
     }
 }
