@@ -197,8 +197,10 @@ impl TracedCore<'_> {
 }
 
 impl Record {
+    pub const KINDS: usize = 32;
+
     pub fn kind(self) -> usize {
-        (self.a >> 24 & 0x1F) as usize
+        (self.a >> 24) as usize % Self::KINDS
     }
 }
 

@@ -150,8 +150,9 @@ impl<'a> Check<'a> {
             }
         }
         // A transfer starts after its trigger's waits, and not after the engine's earlier work.
-        let queue = sync.transfer.map(|(queue, _)| queue);
-        if let Some(Ok([clock, known])) = queue.map(|it| self.clocks.get_disjoint_mut([it, engine]))
+        let queue = sync.transfer.map(|transfer| transfer.queue);
+        if let Some(queue) = queue
+            && let Ok([clock, known]) = self.clocks.get_disjoint_mut([queue, engine])
         {
             join(clock, known);
         }

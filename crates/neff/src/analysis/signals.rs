@@ -1,7 +1,8 @@
 //! Who raises each semaphore, and so what a wait waits for.
 
 use crate::Core;
-use crate::executable::step::{Count, Lane, Position, Sync, Unsupported};
+use crate::executable::core::ENGINES;
+use crate::executable::step::{Count, Lane, Position, SEMAPHORES, Sync, TransferSync, Unsupported};
 
 /// The end of an instruction, or of the transfer that it started.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -21,40 +22,47 @@ pub struct Awaited {
     pub is_transfer: bool,
 }
 
-/// One lane's updates of a semaphore, in order: the sum so far, and the slot.
+/// One lane's updates of a semaphore, in order.
 struct Raiser {
     lane: Lane,
-    updates: Vec<(u64, usize)>,
+    updates: Vec<Update>,
+}
+
+struct Update {
+    slot: usize,
+    /// What the lane has added so far, this update included.
+    total: u64,
 }
 
 impl Raiser {
     fn total(&self) -> u64 {
-        self.updates.last().map_or(0, |last| last.0)
+        self.updates.last().map_or(0, |last| last.total)
     }
 }
 
 /// Every wait and update of a core.
 pub struct Signals {
     /// For each engine and slot.
-    syncs: [Vec<Sync>; 5],
+    syncs: [Vec<Sync>; ENGINES],
     /// For each semaphore. Compilers give each to one lane.
     raisers: Vec<Vec<Raiser>>,
 }
 
 impl Signals {
     pub(crate) fn new(core: &Core<'_>) -> Result<Self, (Position, Unsupported)> {
-        let raisers = (0..=u8::MAX).map(|_| Vec::new()).collect();
+        let raisers = (0..SEMAPHORES).map(|_| Vec::new()).collect();
         let mut signals = Self { syncs: Default::default(), raisers };
         for at in core.positions() {
             let sync = core.sync(at).map_err(|what| (at, what))?;
             for (lane, update) in sync.all_updates(at.engine) {
                 let raisers = &mut signals.raisers[usize::from(update.semaphore)];
-                let index = raisers.iter().position(|it| it.lane == lane).unwrap_or_else(|| {
-                    raisers.push(Raiser { lane, updates: Vec::new() });
-                    raisers.len() - 1
-                });
+                let index =
+                    raisers.iter().position(|raiser| raiser.lane == lane).unwrap_or_else(|| {
+                        raisers.push(Raiser { lane, updates: Vec::new() });
+                        raisers.len() - 1
+                    });
                 let total = raisers[index].total() + update.value;
-                raisers[index].updates.push((total, at.slot));
+                raisers[index].updates.push(Update { slot: at.slot, total });
             }
             signals.syncs[at.engine as usize].push(sync);
         }
@@ -71,6 +79,11 @@ impl Signals {
         self.syncs[at.engine as usize].get(at.slot)
     }
 
+    /// How the transfer that a slot starts is ordered.
+    pub(crate) fn transfer(&self, at: Position) -> Option<TransferSync> {
+        self.sync(at)?.transfer
+    }
+
     /// The count at the end of a run.
     pub fn total(&self, semaphore: u8) -> u64 {
         self.raisers[usize::from(semaphore)].iter().map(Raiser::total).sum()
@@ -79,7 +92,7 @@ impl Signals {
     /// Every update of a semaphore, lane after lane.
     pub(crate) fn updates(&self, semaphore: u8) -> impl Iterator<Item = Event> {
         self.raisers[usize::from(semaphore)].iter().flat_map(|Raiser { lane, updates }| {
-            updates.iter().map(|&(_, slot)| Event { lane: *lane, slot })
+            updates.iter().map(|update| Event { lane: *lane, slot: update.slot })
         })
     }
 
@@ -87,9 +100,13 @@ impl Signals {
     pub(crate) fn needed(&self, wait: Count) -> impl Iterator<Item = Event> {
         let total = self.total(wait.semaphore);
         self.raisers[usize::from(wait.semaphore)].iter().filter_map(move |raiser| {
-            let share = wait.value.checked_sub(total - raiser.total()).filter(|&it| it > 0)?;
-            let reached = raiser.updates.get(raiser.updates.partition_point(|it| it.0 < share))?;
-            Some(Event { lane: raiser.lane, slot: reached.1 })
+            // What this lane must add, even if all the others have added everything.
+            let share = wait.value.saturating_sub(total - raiser.total());
+            if share == 0 {
+                return None;
+            }
+            let too_low = raiser.updates.partition_point(|update| update.total < share);
+            Some(Event { lane: raiser.lane, slot: raiser.updates.get(too_low)?.slot })
         })
     }
 

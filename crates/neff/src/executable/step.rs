@@ -36,7 +36,10 @@ impl fmt::Display for Position {
     }
 }
 
-/// The least that a wait needs of a semaphore, or what an update adds to it.
+/// How many a core has.
+pub const SEMAPHORES: usize = 256;
+
+/// For a wait, the value that a semaphore must reach. For an update, what is added to it.
 #[derive(Clone, Copy, Debug)]
 pub struct Count {
     pub semaphore: u8,
@@ -53,17 +56,25 @@ pub struct Sync {
     pub waits: [Option<Count>; 2],
     /// Made when the instruction is done.
     pub updates: [Option<Count>; 2],
-    /// The queue of the transfer that it starts, and the update at that transfer's end.
-    pub transfer: Option<(Lane, Option<Count>)>,
+    /// That of the transfer which it starts.
+    pub transfer: Option<TransferSync>,
     /// Whether it is done before its engine takes the next slot.
     pub blocks: bool,
 }
 
+/// How a transfer is ordered.
+#[derive(Clone, Copy, Debug)]
+pub struct TransferSync {
+    pub queue: Lane,
+    /// Made when the transfer is done.
+    pub update: Option<Count>,
+}
+
 impl Sync {
-    /// The instruction's and its transfer's, each with the lane that makes it.
+    /// The updates of the instruction and of its transfer, each with the lane that makes it.
     pub fn all_updates(&self, engine: Engine) -> impl Iterator<Item = (Lane, Count)> + use<> {
         let own = self.updates.into_iter().flatten().map(move |update| (engine as Lane, update));
-        own.chain(self.transfer.and_then(|(queue, update)| Some((queue, update?))))
+        own.chain(self.transfer.and_then(|transfer| Some((transfer.queue, transfer.update?))))
     }
 }
 
@@ -134,6 +145,14 @@ impl Source {
         match self {
             Self::Tensor(operand) | Self::Scalars(operand) => Some(operand),
             Self::Constant { .. } => None,
+        }
+    }
+
+    /// `None` for scalars.
+    pub fn tensor(&self) -> Option<&Operand> {
+        match self {
+            Self::Tensor(operand) => Some(operand),
+            Self::Scalars(_) | Self::Constant { .. } => None,
         }
     }
 

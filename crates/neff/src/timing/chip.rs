@@ -1,18 +1,20 @@
-//! What things cost, in nanoseconds. The figures were fitted to public traces of small NKI kernels.
+//! The figures that differ between chips. They were fitted to public traces of small NKI kernels.
 
+use crate::executable::operand::PARTITIONS;
 use crate::{Engine, Target};
 
+/// How many DMA engines one core has.
 pub const DMA_ENGINES: u64 = 16;
 
-/// The figures that differ between chips.
+/// The speeds of one kind of chip.
 pub struct Chip {
     /// Which it is.
     pub target: Target,
     /// From the start of a run to its first slot.
-    pub(super) launch: f64,
+    pub(super) launch_ns: f64,
     /// From its last work to its end.
-    pub(super) teardown: f64,
-    /// For each engine. SP has no datapath.
+    pub(super) teardown_ns: f64,
+    /// The clocks of PE, ACT, POOL, DVE and SP. The last has no datapath.
     gigahertz: [f64; Engine::ALL.len()],
     /// Of one DMA engine.
     pub(super) bytes_per_ns: f64,
@@ -22,8 +24,8 @@ pub struct Chip {
 
 const TRAINIUM1: Chip = Chip {
     target: Target::Sunda,
-    launch: 11_500.0,
-    teardown: 4_560.0,
+    launch_ns: 11_500.0,
+    teardown_ns: 4_560.0,
     gigahertz: [2.8, 1.4, 1.4, 1.12, 1.4],
     bytes_per_ns: 18.5,
     throttles: false,
@@ -31,8 +33,8 @@ const TRAINIUM1: Chip = Chip {
 
 const TRAINIUM2: Chip = Chip {
     target: Target::Cayman,
-    launch: 13_350.0,
-    teardown: 1_750.0,
+    launch_ns: 13_350.0,
+    teardown_ns: 1_750.0,
     gigahertz: [2.4, 1.2, 1.2, 0.96, 1.2],
     bytes_per_ns: 23.5,
     throttles: true,
@@ -43,13 +45,15 @@ impl Chip {
         [&TRAINIUM1, &TRAINIUM2].into_iter().find(|chip| chip.target == target)
     }
 
+    /// One cycle of an engine's clock, in nanoseconds.
     pub(super) fn cycle(&self, engine: Engine) -> f64 {
         self.gigahertz[engine as usize].recip()
     }
 
     /// Of one core, on 16-bit operands.
     pub fn flops_per_ns(&self) -> f64 {
-        2.0 * 128.0 * 128.0 / self.cycle(Engine::Pe)
+        // Each cell of the square array multiplies and adds once in a cycle.
+        (2 * PARTITIONS * PARTITIONS) as f64 / self.cycle(Engine::Pe)
     }
 
     /// Of all of one core's DMA engines.

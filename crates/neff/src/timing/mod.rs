@@ -7,7 +7,9 @@ mod cost;
 mod estimate;
 mod measure;
 mod occupancy;
+mod packets;
 mod path;
+mod throttle;
 mod traffic;
 
 use std::ops::Range;
@@ -18,7 +20,7 @@ pub use self::chip::{Chip, DMA_ENGINES};
 use self::cost::Cost;
 pub use self::path::Link;
 pub use self::traffic::{End, Route, Store, Traffic, Walk};
-use crate::analysis::{Signals, order};
+use crate::analysis::{Awaited, Signals, order};
 use crate::executable::core::ENGINES;
 use crate::executable::step::{Action, Compute, Kernel, Unsupported};
 use crate::trace::Trace;
@@ -40,7 +42,8 @@ pub struct Timeline<'a> {
     pub flops: u64,
     /// The time that products lose to a tensor engine at half speed.
     pub lost_to_throttle: f64,
-    /// What was given no more than the time to start it, and how many slots that is.
+    /// Each kind of instruction whose cost is not known, with its count of slots. Such a slot is
+    /// given only the time to start it.
     pub unmodelled: IndexMap<&'static str, u64>,
     /// Warnings about a trace.
     pub findings: Vec<Finding>,
@@ -48,7 +51,7 @@ pub struct Timeline<'a> {
     slots: [Vec<Timed>; ENGINES],
 }
 
-/// One slot.
+/// The times of one slot.
 #[derive(Clone, Copy)]
 struct Timed {
     cost: Cost,
@@ -62,7 +65,8 @@ struct Timed {
 }
 
 impl Timed {
-    /// When all its waits were over. A trace stamps a slot that only waits before its second is.
+    /// When all its waits were over. For a slot that only waits, a trace stamps the start before the
+    /// second wait is over, so the end is taken.
     fn released(&self) -> f64 {
         if self.cost.is_work() { self.start } else { self.end }
     }
@@ -77,7 +81,7 @@ pub struct Transfer<'a> {
     pub traffic: Traffic<'a>,
     /// When its turn comes.
     pub start: f64,
-    /// When the next one's can.
+    /// When the next transfer's turn can come.
     pub end: f64,
     /// The part of that in which a DMA engine works.
     pub busy: f64,
@@ -85,6 +89,31 @@ pub struct Transfer<'a> {
     pub done: f64,
     /// Whether the one before held it up.
     is_queued: bool,
+}
+
+impl<'a> Transfer<'a> {
+    fn untimed(at: Position, traffic: Traffic<'a>) -> Self {
+        Self { at, traffic, start: 0.0, end: 0.0, busy: 0.0, done: 0.0, is_queued: false }
+    }
+}
+
+/// A slot or its transfer, which holds something else up.
+#[derive(Clone, Copy)]
+struct Cause {
+    until: f64,
+    at: Position,
+    /// Whether it is the slot's transfer.
+    is_transfer: bool,
+}
+
+impl Cause {
+    fn slot(at: Position, until: f64) -> Self {
+        Self { until, at, is_transfer: false }
+    }
+
+    fn transfer(at: Position, until: f64) -> Self {
+        Self { until, at, is_transfer: true }
+    }
 }
 
 impl<'a> Timeline<'a> {
@@ -118,36 +147,52 @@ impl<'a> Timeline<'a> {
         })?;
         order::find(&core, &signals, order::in_turn())?;
 
-        let (mut slots, mut transfers) = (<[Vec<_>; ENGINES]>::default(), Vec::new());
-        let (mut flops, mut weights, mut unmodelled) = (0_u64, None, IndexMap::new());
-        // A block can have many descriptors and many triggers.
-        let mut blocks = foldhash::HashMap::default();
+        let mut timeline = Self {
+            core,
+            chip,
+            kernel: 0.0..0.0,
+            total: 0.0,
+            transfers: Vec::new(),
+            flops: 0,
+            lost_to_throttle: 0.0,
+            unmodelled: IndexMap::new(),
+            findings: Vec::new(),
+            signals,
+            slots: Default::default(),
+        };
+        timeline.add_slots();
+        Ok(timeline)
+    }
+
+    /// Lists each slot with its cost, and each transfer with its traffic. Their times are still 0.
+    fn add_slots(&mut self) {
+        let Self { core, chip, slots, transfers, unmodelled, flops, .. } = self;
+        let mut loaded_weights = None;
+        // A block can have many descriptors and many triggers, so its traffic is worked out once.
+        let mut block_traffic = foldhash::HashMap::default();
         for at in core.positions() {
-            let (action, mut transfer) = (core.action(at).ok(), None);
+            let action = core.action(at).ok();
+            let mut transfer = None;
             match &action {
                 Some(Action::Compute(Compute {
                     kernel: Ok(Kernel::LoadWeights(tile)), ..
-                })) => weights = Some(tile.part),
+                })) => {
+                    loaded_weights = Some(tile.part);
+                }
                 Some(Action::Compute(compute)) => {
-                    flops = flops.saturating_add(cost::flops(compute, weights))
+                    *flops = flops.saturating_add(cost::flops(compute, loaded_weights));
                 }
                 Some(Action::Move(movements)) => {
-                    let of = || Traffic::of(&core, movements, chip);
-                    let traffic = match movements.len() {
-                        ..=1 => of(),
-                        _ => *blocks.entry(movements.as_ptr()).or_insert_with(of),
+                    let work_out = || Traffic::of(core, movements, chip);
+                    let traffic = if movements.len() > 1 {
+                        *block_traffic.entry(movements.as_ptr()).or_insert_with(work_out)
+                    } else {
+                        work_out()
                     };
-                    transfer = traffic.map(|_| transfers.len() as u32);
-                    let (start, end, busy, done, is_queued) = Default::default();
-                    transfers.extend(traffic.map(|traffic| Transfer {
-                        at,
-                        traffic,
-                        start,
-                        end,
-                        busy,
-                        done,
-                        is_queued,
-                    }));
+                    if let Some(traffic) = traffic {
+                        transfer = Some(transfers.len() as u32);
+                        transfers.push(Transfer::untimed(at, traffic));
+                    }
                 }
                 Some(Action::Foreign(foreign)) => {
                     *unmodelled.entry(foreign.name()).or_default() += 1
@@ -155,7 +200,7 @@ impl<'a> Timeline<'a> {
                 None => *unmodelled.entry(core.mnemonic(at)).or_default() += 1,
                 Some(Action::Nothing | Action::Registers(_)) => {}
             }
-            let cost = cost::of(&core, at, action.as_ref(), chip);
+            let cost = cost::of(core, at, action.as_ref(), chip);
             slots[at.engine as usize].push(Timed {
                 cost,
                 start: 0.0,
@@ -164,34 +209,26 @@ impl<'a> Timeline<'a> {
                 transfer,
             });
         }
-        let (kernel, total, lost_to_throttle, findings) = Default::default();
-        Ok(Self {
-            core,
-            chip,
-            kernel,
-            total,
-            transfers,
-            flops,
-            lost_to_throttle,
-            unmodelled,
-            findings,
-            signals,
-            slots,
-        })
     }
 
-    /// The slots of an engine that work rather than wait, by their starts. None overlaps the next.
+    /// The slots of an engine that work rather than wait, in the order of their starts. Each span is
+    /// cut so that it does not overlap the one before.
     pub fn work(&self, engine: Engine) -> impl Iterator<Item = (Position, Range<f64>)> + use<> {
-        let slots =
-            self.slots[engine as usize].iter().enumerate().filter(|(_, it)| it.cost.is_work());
-        let mut spans =
-            Vec::from_iter(slots.map(|(slot, it)| (Position { engine, slot }, it.start..it.end)));
-        spans.sort_by(|a, b| a.1.start.total_cmp(&b.1.start));
-        spans.into_iter().scan(0.0_f64, |reached, (at, span)| {
-            let start = span.start.max(*reached);
-            *reached = span.end.max(start);
-            Some((at, start..*reached))
-        })
+        let mut spans = Vec::new();
+        for (slot, timed) in self.slots[engine as usize].iter().enumerate() {
+            if timed.cost.is_work() {
+                spans.push((Position { engine, slot }, timed.start..timed.end));
+            }
+        }
+        spans.sort_by(|(_, a), (_, b)| a.start.total_cmp(&b.start));
+
+        let mut reached = 0.0;
+        for (_, span) in &mut spans {
+            span.start = span.start.max(reached);
+            span.end = span.end.max(span.start);
+            reached = span.end;
+        }
+        spans.into_iter()
     }
 
     /// Whether a slot uses its engine's datapath.
@@ -199,7 +236,7 @@ impl<'a> Timeline<'a> {
         matches!(self.timed(at).cost, Cost::Datapath(_) | Cost::Weights(_) | Cost::Product(_))
     }
 
-    /// The one that a slot starts.
+    /// The transfer that a slot starts.
     pub fn transfer(&self, at: Position) -> Option<&Transfer<'a>> {
         self.timed(at).transfer.map(|index| &self.transfers[index as usize])
     }
@@ -208,18 +245,18 @@ impl<'a> Timeline<'a> {
         &self.slots[at.engine as usize][at.slot]
     }
 
-    /// When each of a slot's waits is over, with the slot and whether it is that one's transfer.
-    fn awaited(&self, at: Position) -> impl Iterator<Item = (f64, Position, bool)> {
-        self.signals.awaited(&self.core, at).map(|it| {
-            match self.transfer(it.by).filter(|_| it.is_transfer) {
-                Some(transfer) => (transfer.done, it.by, true),
-                None => (self.timed(it.by).end + f64::from(self.timed(it.by).lag), it.by, false),
+    /// What ends each of a slot's waits.
+    fn awaited(&self, at: Position) -> impl Iterator<Item = Cause> {
+        self.signals.awaited(&self.core, at).map(|Awaited { by, is_transfer, .. }| {
+            match self.transfer(by) {
+                Some(transfer) if is_transfer => Cause::transfer(by, transfer.done),
+                _ => Cause::slot(by, self.timed(by).end + f64::from(self.timed(by).lag)),
             }
         })
     }
 
-    /// Puts the transfers in the order of a time of theirs.
-    fn sort_transfers(&mut self, time: impl Fn(&Transfer<'_>) -> f64) {
+    /// Sorts the transfers by one of their times, and keeps the slots' indices true.
+    fn sort_transfers(&mut self, time: fn(&Transfer<'_>) -> f64) {
         self.transfers.sort_by(|a, b| time(a).total_cmp(&time(b)));
         for (index, Transfer { at, .. }) in self.transfers.iter().enumerate() {
             self.slots[at.engine as usize][at.slot].transfer = Some(index as u32);
@@ -227,8 +264,9 @@ impl<'a> Timeline<'a> {
     }
 
     fn last_work(&self) -> f64 {
-        let ends = self.slots.iter().flatten().map(|it| it.end);
-        ends.chain(self.transfers.iter().map(|it| it.done)).fold(self.kernel.start, f64::max)
+        let slots = self.slots.iter().flatten().map(|timed| timed.end);
+        let transfers = self.transfers.iter().map(|transfer| transfer.done);
+        slots.chain(transfers).fold(self.kernel.start, f64::max)
     }
 }
 
@@ -237,7 +275,9 @@ pub fn union(mut times: Vec<Range<f64>>) -> Vec<Range<f64>> {
     times.sort_by(|a, b| a.start.total_cmp(&b.start));
     times.dedup_by(|next, last| {
         let overlaps = next.start <= last.end;
-        last.end = if overlaps { last.end.max(next.end) } else { last.end };
+        if overlaps {
+            last.end = last.end.max(next.end);
+        }
         overlaps
     });
     times

@@ -11,11 +11,14 @@ use crate::executable::step::Action;
 use crate::executable::variables::{Content, Placed};
 use crate::{Core, Position};
 
-/// In nanoseconds: any piece, a small one from HBM to HBM, and what a transpose adds.
-const LEAST_PIECE: f64 = 2.0;
-const SMALL_HBM_PIECE: f64 = 100.0;
-const TRANSPOSE: f64 = 1500.0;
+// These were fitted to public traces of small NKI kernels.
+/// The least time that a DMA engine takes over a piece.
+const LEAST_PIECE_NS: f64 = 2.0;
+/// The same for a piece that goes from HBM to HBM and is shorter than [`SMALL_PIECE_BYTES`].
+const SMALL_HBM_PIECE_NS: f64 = 100.0;
 const SMALL_PIECE_BYTES: u64 = 64;
+/// What a transpose adds to a transfer.
+const TRANSPOSE_NS: f64 = 1500.0;
 
 /// All the descriptors of one transfer.
 #[derive(Clone, Copy)]
@@ -24,15 +27,15 @@ pub struct Traffic<'a> {
     pub from: End<'a>,
     /// Where that writes.
     pub to: End<'a>,
-    /// Of the wider side, for a cast.
+    /// What it moves. For a cast, the wider side counts.
     pub bytes: u64,
-    /// Innermost runs, of the side that has the shorter ones.
+    /// The contiguous runs in which it does so. The side with the shorter runs counts.
     pub pieces: u64,
     /// The nanoseconds that the DMA engines take.
     pub service: f64,
     /// The part of those that larger pieces would save.
     pub lost_to_pieces: f64,
-    /// The fewest of the 16 that share one of its descriptors.
+    /// Each descriptor is spread over some of the DMA engines. This is the fewest that any uses.
     pub engines: u64,
 }
 
@@ -99,27 +102,21 @@ impl fmt::Display for Walk<'_> {
 impl<'a> Core<'a> {
     /// The descriptors of the transfer that a slot starts, and the semaphore that its end raises.
     pub fn routes(&self, at: Position) -> Option<(Vec<Route<'a>>, Option<u8>)> {
-        let (_, done) = self.sync(at).ok()?.transfer?;
+        let update = self.sync(at).ok()?.transfer?.update;
         let Action::Move(movements) = self.action(at).ok()? else { return None };
-        let walk = |side: &Side| Walk {
-            name: self.end(side).name,
-            offset: matches!(side.base, Base::Variable(_)).then_some(side.bytes.start),
-            dimensions: [(side.bytes.run, 1)]
-                .into_iter()
-                .chain(
-                    side.bytes
-                        .dimensions
-                        .iter()
-                        .filter(|it| it.count != 1)
-                        .map(|it| (it.count, it.step)),
-                )
-                .collect(),
+        let route = |Movement { sources, destination, .. }: &Movement| {
+            let Cut { pieces, piece_bytes } = Cut::of(&sources[0], destination);
+            Route { from: self.walk(&sources[0]), to: self.walk(destination), piece_bytes, pieces }
         };
-        let route = |it: &Movement| {
-            let (pieces, piece_bytes) = cut(&it.sources[0], &it.destination);
-            Route { from: walk(&it.sources[0]), to: walk(&it.destination), piece_bytes, pieces }
-        };
-        Some((movements.iter().map(route).collect(), done.map(|it| it.semaphore)))
+        Some((movements.iter().map(route).collect(), update.map(|update| update.semaphore)))
+    }
+
+    fn walk(&self, side: &Side) -> Walk<'a> {
+        let mut dimensions = vec![(side.bytes.run, 1)];
+        let outer = side.bytes.dimensions.iter().filter(|dimension| dimension.count != 1);
+        dimensions.extend(outer.map(|dimension| (dimension.count, dimension.step)));
+        let offset = matches!(side.base, Base::Variable(_)).then_some(side.bytes.start);
+        Walk { name: self.end(side).name, offset, dimensions }
     }
 
     fn end(&self, side: &Side) -> End<'a> {
@@ -142,11 +139,10 @@ impl<'a> Core<'a> {
 impl<'a> Traffic<'a> {
     /// `None` for a block with no descriptor.
     pub(super) fn of(core: &Core<'a>, movements: &[Movement], chip: &Chip) -> Option<Self> {
-        let [from, to] =
-            movements.first().map(|it| [&it.sources[0], &it.destination].map(|it| core.end(it)))?;
-        let mut all = Self {
-            from,
-            to,
+        let first = movements.first()?;
+        let mut traffic = Self {
+            from: core.end(&first.sources[0]),
+            to: core.end(&first.destination),
             bytes: 0,
             pieces: 0,
             service: 0.0,
@@ -155,24 +151,34 @@ impl<'a> Traffic<'a> {
         };
         for Movement { sources, destination, .. } in movements {
             for source in sources {
-                let (pieces, piece_bytes) = cut(source, destination);
-                let stores = [source, destination].map(|side| core.end(side).store);
-                let engines = engines(source, stores[0]).max(engines(destination, stores[1]));
-                let is_small_write =
-                    !stores.contains(&Store::Sbuf) && piece_bytes < SMALL_PIECE_BYTES;
-                let moving = piece_bytes as f64 / chip.bytes_per_ns;
-                let each = moving.max(if is_small_write { SMALL_HBM_PIECE } else { LEAST_PIECE });
-                all.bytes = all.bytes.saturating_add(pieces.saturating_mul(piece_bytes));
-                all.pieces = all.pieces.saturating_add(pieces);
-                all.service += pieces as f64 * each / engines as f64;
-                all.lost_to_pieces += pieces as f64 * (each - moving) / engines as f64;
-                all.engines = all.engines.min(engines);
+                traffic.add(core, source, destination, chip);
             }
         }
-        if movements.iter().any(|it| matches!(it.operation, Operation::Transpose { .. })) {
-            all.service += TRANSPOSE;
+        if movements
+            .iter()
+            .any(|movement| matches!(movement.operation, Operation::Transpose { .. }))
+        {
+            traffic.service += TRANSPOSE_NS;
         }
-        Some(all)
+        Some(traffic)
+    }
+
+    fn add(&mut self, core: &Core<'_>, source: &Side, destination: &Side, chip: &Chip) {
+        let Cut { pieces, piece_bytes } = Cut::of(source, destination);
+        let from = core.end(source).store;
+        let to = core.end(destination).store;
+        let engines = engines(source, from).max(engines(destination, to));
+
+        let stays_in_hbm = from != Store::Sbuf && to != Store::Sbuf;
+        let is_slow = stays_in_hbm && piece_bytes < SMALL_PIECE_BYTES;
+        let moving_ns = piece_bytes as f64 / chip.bytes_per_ns;
+        let piece_ns = moving_ns.max(if is_slow { SMALL_HBM_PIECE_NS } else { LEAST_PIECE_NS });
+
+        self.bytes = self.bytes.saturating_add(pieces.saturating_mul(piece_bytes));
+        self.pieces = self.pieces.saturating_add(pieces);
+        self.service += pieces as f64 * piece_ns / engines as f64;
+        self.lost_to_pieces += pieces as f64 * (piece_ns - moving_ns) / engines as f64;
+        self.engines = self.engines.min(engines);
     }
 
     /// From HBM to SBUF.
@@ -182,23 +188,33 @@ impl<'a> Traffic<'a> {
 
     /// What it reads from HBM and writes there.
     pub fn hbm_bytes(&self) -> u64 {
-        let sides = [self.from, self.to].iter().filter(|it| it.store != Store::Sbuf).count();
+        let sides = [self.from, self.to].iter().filter(|end| end.store != Store::Sbuf).count();
         self.bytes.saturating_mul(sides as u64)
     }
 }
 
-/// How many pieces there are, and their length.
-fn cut(source: &Side, destination: &Side) -> (u64, u64) {
-    let sides = [&source.bytes, &destination.bytes];
-    let pieces = sides[0].pieces().max(sides[1].pieces());
-    (pieces, sides[0].bytes().max(sides[1].bytes()) / pieces.max(1))
+/// The equal pieces in which a descriptor's bytes move.
+struct Cut {
+    pieces: u64,
+    piece_bytes: u64,
 }
 
-/// The outermost dimension is split evenly. In SBUF that is the partitions, wherever it is listed.
+impl Cut {
+    fn of(source: &Side, destination: &Side) -> Self {
+        let pieces = source.bytes.pieces().max(destination.bytes.pieces());
+        let bytes = source.bytes.bytes().max(destination.bytes.bytes());
+        Self { pieces, piece_bytes: bytes / pieces.max(1) }
+    }
+}
+
+/// How many DMA engines share a side: the most among which its outermost dimension splits evenly.
+/// In SBUF the partitions count as the outermost, wherever they are listed.
 fn engines(side: &Side, store: Store) -> u64 {
-    let mut dimensions = side.bytes.dimensions.iter().rev().filter(|it| it.count > 1);
-    let partitions =
-        dimensions.clone().find(|it| store == Store::Sbuf && it.step >= OnChip::Sbuf.stride());
-    let rows = partitions.or(dimensions.next()).map_or(1, |it| it.count);
+    let mut from_outermost =
+        side.bytes.dimensions.iter().rev().filter(|dimension| dimension.count > 1);
+    let partitions = from_outermost
+        .clone()
+        .find(|dimension| store == Store::Sbuf && dimension.step >= OnChip::Sbuf.stride());
+    let rows = partitions.or(from_outermost.next()).map_or(1, |dimension| dimension.count);
     (1..=DMA_ENGINES).rfind(|&engines| rows.is_multiple_of(engines)).unwrap_or(1)
 }

@@ -1,11 +1,12 @@
 //! A slot's waits and updates.
 //!
-//! Only waits for a least count and updates that add are taken. With those a wait that holds once
-//! holds for good, so one order of the engines decides for all of them.
+//! Compiled programs only add to semaphores, and only wait for them to reach a value. Any other mode
+//! is refused. A wait that is satisfied then stays satisfied, so if one schedule of the engines
+//! finishes, every schedule does.
 
 use super::super::block::LazyBlock;
 use super::super::core::{Core, Queued};
-use super::super::step::{Count, Lowered, Position, Sync, unsupported};
+use super::super::step::{Count, Lowered, Position, SEMAPHORES, Sync, TransferSync, unsupported};
 use super::require;
 use crate::isa::Typed::*;
 use crate::isa::enums::{UpdateMode, WaitMode};
@@ -16,26 +17,31 @@ use crate::manifest::Queue;
 impl<'a> Core<'a> {
     pub(crate) fn sync(&self, at: Position) -> Lowered<Sync> {
         let mut sync = Sync::default();
-        let Some(slot) = self.bytes(at).filter(|slot| slot[0] != opcode::EXTENSION) else {
+        let Some(slot) = self.bytes(at) else { return Ok(sync) };
+        // An extension has operands where other slots have their wait and update.
+        if slot[0] == opcode::EXTENSION {
             return Ok(sync);
-        };
+        }
         let events = Events::read(slot);
         sync.waits[0] = wait(events.wait_mode, events.wait_idx, events.value)?;
         sync.updates[0] = update(events.update_mode, events.update_idx, events.value)?;
 
         match self.typed(at) {
-            EVENT_SEMAPHORE(it) => {
-                sync.waits[1] = wait(it.wait2_mode, it.wait2_idx, it.wait2_value)?;
-                sync.updates[1] = update(it.update2_mode, it.update2_idx, it.update2_value)?;
+            EVENT_SEMAPHORE(event) => {
+                sync.waits[1] = wait(event.wait2_mode, event.wait2_idx, event.wait2_value)?;
+                sync.updates[1] =
+                    update(event.update2_mode, event.update2_idx, event.update2_value)?;
             }
             DRAIN(_) | PSEUDO_RANGE_CHECK(_) | PSEUDO_TENSOR_LOAD(_) => sync.blocks = true,
-            PSEUDO_DMA_TRIGGER(it) => {
-                let (Queued { lane, queue, .. }, block) = self.triggered(at, &it)?;
-                sync.transfer = Some((*lane, completion(queue, block.semaphore, 1)?));
+            PSEUDO_DMA_TRIGGER(trigger) => {
+                let (Queued { lane, queue, .. }, block) = self.triggered(at, &trigger)?;
+                let update = completion(queue, block.semaphore, 1)?;
+                sync.transfer = Some(TransferSync { queue: *lane, update });
             }
-            PSEUDO_DMA_DIRECT2D(it) => {
-                let done = Count { semaphore: it.semaphore, value: it.sem_increment.into() };
-                sync.transfer = self.loaded(at).dynamic.map(|lane| (lane, Some(done)));
+            PSEUDO_DMA_DIRECT2D(dma) => {
+                let update =
+                    Some(Count { semaphore: dma.semaphore, value: dma.sem_increment.into() });
+                sync.transfer = self.loaded(at).dynamic.map(|queue| TransferSync { queue, update });
             }
             PSEUDO_DMAMEMCPY_FULL_IND(_) => {
                 let Some((lane, queue)) = self.loaded(at).indirect else {
@@ -43,7 +49,8 @@ impl<'a> Core<'a> {
                 };
                 let semaphore = queue.semaphore_set.iter().flatten().next().copied();
                 // Once for reading the addresses, and once for the data.
-                sync.transfer = Some((lane, completion(queue, semaphore, 2)?));
+                let update = completion(queue, semaphore, 2)?;
+                sync.transfer = Some(TransferSync { queue: lane, update });
             }
 
             COMPARE_BRANCH(_)
@@ -95,10 +102,12 @@ impl<'a> Core<'a> {
     ) -> Lowered<(&Queued<'a>, &LazyBlock<'a>)> {
         require!(trigger.use_raw_count, 0);
         let queued = self.loaded(at).queues.get(trigger.queue_name);
-        match queued.and_then(|it| Some((it, it.blocks.get(&trigger.block_id)?))) {
-            Some(found) => Ok(found),
-            None => unsupported!("a DMA block that its engine does not have"),
+        if let Some(queued) = queued
+            && let Some(block) = queued.blocks.get(&trigger.block_id)
+        {
+            return Ok((queued, block));
         }
+        unsupported!("a DMA block that its engine does not have")
     }
 }
 
@@ -122,12 +131,12 @@ fn update(mode: UpdateMode, semaphore: u8, value: u32) -> Lowered<Option<Count>>
     Ok(Some(Count { semaphore, value }))
 }
 
-/// Each DMA engine that serves the queue adds one, `times` times.
+/// The update at the end of a transfer: each DMA engine that serves the queue adds one, `times` times.
+/// It goes to the transfer's `own` semaphore, or else to the queue's.
 fn completion(queue: &Queue, own: Option<u32>, times: u64) -> Lowered<Option<Count>> {
-    let value = times * u64::from(queue.num_queues.unwrap_or(1));
-    let count = |semaphore: u32| match semaphore.try_into() {
-        Ok(semaphore) => Ok(Count { semaphore, value }),
-        Err(_) => unsupported!("semaphore {semaphore}, of 256"),
+    let Some(number) = own.or(queue.semaphore) else { return Ok(None) };
+    let Ok(semaphore) = number.try_into() else {
+        return unsupported!("semaphore {number}, of {SEMAPHORES}");
     };
-    own.or(queue.semaphore).map(count).transpose()
+    Ok(Some(Count { semaphore, value: times * u64::from(queue.num_queues.unwrap_or(1)) }))
 }
