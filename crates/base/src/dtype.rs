@@ -1,6 +1,9 @@
 //! The types of a tensor's elements. A format keeps only a map from its own codes to these.
 
 use std::fmt;
+use std::str::FromStr;
+
+use serde::{Serialize, Serializer};
 
 /// How the bits of a type are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +22,13 @@ pub enum Class {
     Other,
 }
 
+struct Row {
+    dtype: DType,
+    name: &'static str,
+    class: Class,
+    width: usize,
+}
+
 macro_rules! dtypes {
     ($($variant:ident $name:literal $class:ident $width:literal;)*) => {
         /// An element type.
@@ -27,8 +37,9 @@ macro_rules! dtypes {
             $(#[doc = $name] $variant,)*
         }
 
-        const TABLE: &[(DType, &str, Class, usize)] =
-            &[$((DType::$variant, $name, Class::$class, $width),)*];
+        const TABLE: &[Row] = &[$(
+            Row { dtype: DType::$variant, name: $name, class: Class::$class, width: $width },
+        )*];
     };
 }
 
@@ -65,7 +76,7 @@ dtypes! {
 impl DType {
     /// Every type.
     pub fn all() -> impl Iterator<Item = Self> {
-        TABLE.iter().map(|row| row.0)
+        TABLE.iter().map(|row| row.dtype)
     }
 
     /// The inverse of [`DType::name`].
@@ -80,17 +91,19 @@ impl DType {
 
     /// NumPy's name for it, where NumPy has one.
     pub fn name(self) -> &'static str {
-        TABLE[self as usize].1
+        TABLE[self as usize].name
     }
 
     /// How its bits are read.
+    #[inline]
     pub fn class(self) -> Class {
-        TABLE[self as usize].2
+        TABLE[self as usize].class
     }
 
     /// Bytes per element; 0 if that is no fixed whole number.
+    #[inline]
     pub fn width(self) -> usize {
-        TABLE[self as usize].3
+        TABLE[self as usize].width
     }
 
     /// The length of a dense tensor, which saturates.
@@ -133,6 +146,44 @@ impl fmt::Display for DType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
     }
+}
+
+/// As its [name](DType::name).
+impl Serialize for DType {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+impl FromStr for DType {
+    type Err = UnknownDType;
+
+    fn from_str(name: &str) -> Result<Self, UnknownDType> {
+        Self::from_name(name).ok_or_else(|| UnknownDType { name: name.into() })
+    }
+}
+
+/// A name that no [`DType`] has.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UnknownDType {
+    /// The name as it was given.
+    pub name: String,
+}
+
+impl fmt::Display for UnknownDType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} is not an element type, such as int8 or float32", self.name)
+    }
+}
+
+impl std::error::Error for UnknownDType {}
+
+#[test]
+fn a_type_is_parsed_from_its_name() {
+    for dtype in DType::all() {
+        assert_eq!(dtype.to_string().parse(), Ok(dtype));
+    }
+    assert_eq!("f32".parse::<DType>(), Err(UnknownDType { name: "f32".into() }));
 }
 
 #[test]

@@ -1,11 +1,13 @@
 //! What npukit's crates share. Internal to npukit: no stability promise.
 
 mod dtype;
+mod finding;
 #[cfg(feature = "gzip")]
 pub mod gzip;
 pub mod number;
 pub mod testing;
 mod workers;
 
-pub use dtype::{Class, DType};
+pub use dtype::{Class, DType, UnknownDType};
+pub use finding::{CodeInfo, Finding, Severity};
 pub use workers::{Lane, Workers};

@@ -2,7 +2,6 @@ use std::fmt;
 
 /// One of a NeuronCore's five engines, each with its own program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
 pub enum Engine {
     /// The matrix unit.
     Pe,

@@ -4,7 +4,6 @@ use crate::Finding;
 
 /// Why reading or writing stopped.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// The file is at fault.
     #[error("{0}")]

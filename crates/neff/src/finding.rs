@@ -1,17 +1,6 @@
 //! Everything that can be wrong with a NEFF.
 
-use std::fmt;
-
-/// How much a finding matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Severity {
-    /// Worth knowing.
-    Note,
-    /// It may fail, depending on the runtime.
-    Warning,
-    /// It will not load, or will not run correctly.
-    Error,
-}
+use base::{CodeInfo, Finding, Severity};
 
 /// `NRT_INVALID`.
 const INVALID: Option<u32> = Some(2);
@@ -27,14 +16,13 @@ const RELOCATION_ERR: Option<u32> = Some(8);
 const INSN_FMT_ERR: Option<u32> = Some(12);
 const INTERNAL_ERR: Option<u32> = Some(13);
 
-/// Marks the rows for which [`Code::is_damage`] holds.
+/// Marks the rows for which [`CodeInfo::is_damage`] holds.
 const DAMAGE: bool = true;
 
 macro_rules! codes {
     ($($variant:ident $name:literal $severity:ident $status:ident $([$mark:ident])? $meaning:literal $advice:literal;)*) => {
         /// The kind of a finding.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        #[non_exhaustive]
         pub enum Code {
             $(#[doc = $meaning] $variant,)*
         }
@@ -42,37 +30,17 @@ macro_rules! codes {
         impl Code {
             /// Every code.
             pub const ALL: &[Self] = &[$(Self::$variant,)*];
-
-            /// The stable name.
-            pub fn name(self) -> &'static str {
-                match self { $(Self::$variant => $name,)* }
-            }
-
-            /// The severity, unless an option relaxes it.
-            pub fn severity(self) -> Severity {
-                match self { $(Self::$variant => Severity::$severity,)* }
-            }
-
-            /// The status that the Neuron runtime returns for it, where that is known.
-            pub fn status(self) -> Option<u32> {
-                match self { $(Self::$variant => $status,)* }
-            }
-
-            /// Whether it means that the bytes are not the ones that were written.
-            pub fn is_damage(self) -> bool {
-                match self { $(Self::$variant => false $(| $mark)?,)* }
-            }
-
-            /// What it means, in a sentence.
-            pub fn meaning(self) -> &'static str {
-                match self { $(Self::$variant => $meaning,)* }
-            }
-
-            /// What to do about it.
-            pub fn advice(self) -> &'static str {
-                match self { $(Self::$variant => $advice,)* }
-            }
         }
+
+        /// In the order of [`Code`]'s variants.
+        static ROWS: &[CodeInfo] = &[$(CodeInfo {
+            code: $name,
+            severity: Severity::$severity,
+            status: $status,
+            is_damage: false $(| $mark)?,
+            meaning: $meaning,
+            advice: $advice,
+        },)*];
     };
 }
 
@@ -352,73 +320,20 @@ codes! {
         "Give every rank's file, in order, from one compile. `npukit diff` shows how two differ.";
 }
 
-/// Where a finding is.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Place {
-    /// The archive member; `None` for the header or the payload as a whole.
-    pub member: Option<String>,
-    /// A path into the member's JSON, such as `var.x.size`.
-    pub json_path: Option<String>,
-    /// A byte offset in the member, or else in the file.
-    pub offset: Option<u64>,
-}
-
-/// One thing that is wrong with a file.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Finding {
-    /// Its kind.
-    pub code: Code,
-    /// How much it matters.
-    pub severity: Severity,
-    /// Where it is.
-    pub place: Place,
-    /// What was found and what was expected. It quotes the file, so escape it for display.
-    pub message: String,
+impl From<Code> for CodeInfo {
+    fn from(code: Code) -> Self {
+        ROWS[code as usize]
+    }
 }
 
 impl Code {
-    /// Whether it means that one of the [`Limits`](crate::Limits) was reached.
-    pub fn is_limit(self) -> bool {
-        self.name().starts_with("limit.")
-    }
-
-    pub(crate) fn found(self, message: impl Into<String>) -> Finding {
-        let (severity, place) = (self.severity(), Place::default());
-        Finding { code: self, severity, place, message: message.into() }
+    /// A finding with this code, about the file as a whole.
+    pub fn found(self, message: impl Into<String>) -> Finding {
+        CodeInfo::from(self).found(message)
     }
 }
 
-impl Finding {
-    /// Whether it stops a load.
-    pub fn is_error(&self) -> bool {
-        self.severity == Severity::Error
-    }
-
-    pub(crate) fn in_member(mut self, member: &str) -> Self {
-        self.place.member = Some(member.into());
-        self
-    }
-
-    pub(crate) fn at_key(mut self, member: &str, json_path: impl Into<String>) -> Self {
-        self.place.json_path = Some(json_path.into());
-        self.in_member(member)
-    }
-
-    pub(crate) fn at_offset(mut self, offset: u64) -> Self {
-        self.place.offset = Some(offset);
-        self
-    }
+/// Makes a finding a warning. The runtime then loads the file, and so returns no status.
+pub(crate) fn only_warn(finding: Finding) -> Finding {
+    Finding { severity: Severity::Warning, status: None, ..finding }
 }
-
-impl fmt::Display for Finding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for part in self.place.member.iter().chain(&self.place.json_path) {
-            write!(f, "{part}: ")?;
-        }
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Finding {}

@@ -30,7 +30,6 @@ const NEWEST_MAJOR: u64 = 2;
 
 /// Every field of the header. Byte fields lose their trailing NULs and nothing else.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Header {
     /// 1 means SHA-256, 2 means MD5.
     pub package_version: u64,

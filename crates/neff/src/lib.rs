@@ -17,7 +17,6 @@
 //! Only an [`Executable`] holds programs and DMA lists, and only a run holds constants. [`Limits`]
 //! bounds the rest. The proofs, the simulator and the timing are reached through the `npukit` crate.
 
-#[doc(hidden)]
 pub mod analysis;
 mod builder;
 mod check;
@@ -26,7 +25,6 @@ mod digest;
 mod dma;
 mod engine;
 mod error;
-#[doc(hidden)]
 pub mod exec;
 mod executable;
 pub mod feature;
@@ -49,20 +47,18 @@ pub mod staging;
 mod survey;
 mod target;
 mod tensor;
-#[doc(hidden)]
 pub mod timing;
-#[doc(hidden)]
 pub mod trace;
 mod write;
 
+pub use base::{CodeInfo, Finding, Severity};
 pub use builder::{Builder, SubgraphBuilder};
 pub use check::Runtime;
 pub use engine::Engine;
 pub use error::Error;
 pub use executable::{Executable, Program, Transfers};
-#[doc(hidden)]
 pub use executable::{core::Core, step::Position};
-pub use finding::{Code, Finding, Place, Severity};
+pub use finding::Code;
 pub use header::Header;
 pub use instance::Instance;
 pub use limits::Limits;
@@ -72,6 +68,5 @@ pub use role::Role;
 pub use survey::{Constant, QueueUse};
 pub use target::Target;
 pub use tensor::{Tensor, dtype_width};
-#[doc(hidden)]
 pub use write::ParallelGzip;
 pub use write::{Identity, Writer};

@@ -3,7 +3,6 @@ use crate::{Code, Finding};
 
 /// Caps on what a file can make the reader do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Limits {
     /// Members in one archive.
     pub members: u64,

@@ -18,7 +18,6 @@ use crate::{Code, Constant, Engine, Error, Finding, Limits, QueueUse, Target};
 
 /// A NEFF after one pass: its container, and as much of its model as could be read.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Neff {
     /// The header, and what is wrong with the container.
     pub container: Container,
@@ -69,7 +68,6 @@ impl Neff {
 
 /// The manifests of a NEFF, joined up.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Model {
     /// `info.json`, which is optional.
     pub info: Info,
@@ -86,7 +84,6 @@ pub struct Model {
 
 /// The program of one physical core.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Subgraph {
     /// Its name in the kelf file, such as `sg00`.
     pub name: String,
@@ -104,7 +101,6 @@ pub struct Subgraph {
 
 /// One engine of a subgraph.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct EngineEntry {
     /// Which engine.
     pub engine: Engine,

@@ -7,7 +7,6 @@ use crate::{Engine, Model};
 
 /// What a member is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
 pub enum Role {
     /// An engine's program.
     Code(Engine),

@@ -8,7 +8,6 @@ const DESCRIPTOR_BYTES: u64 = 16;
 
 /// What the runtime does with a variable at load.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Placement {
     /// Allocates HBM and copies the data in.
     HbmCopied,
@@ -48,7 +47,6 @@ impl VariableKind {
 
 /// The descriptors that the runtime builds for one queue from the manifests.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Ring {
     /// The queue.
     pub queue: String,
@@ -64,7 +62,6 @@ pub struct Ring {
 
 /// The HBM that one subgraph takes, in bytes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Plan {
     /// Each program as stored. The runtime adds to it and expands it, so this is a lower bound.
     pub code: Vec<(Engine, u64)>,

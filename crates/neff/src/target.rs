@@ -2,7 +2,6 @@ use std::fmt;
 
 /// The chip generation that a NEFF is compiled for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Target {
     /// Inferentia1.
     Inf1,

@@ -9,7 +9,6 @@ use crate::manifest::{Graph, VariableKind};
 
 /// An input or output, as the device sees it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Tensor {
     /// The variable's name, by which the host binds it.
     pub name: String,

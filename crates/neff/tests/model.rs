@@ -42,14 +42,13 @@ fn the_builder_refuses_what_would_not_load() {
     let mut core = core(1);
     core.block(Engine::Pool, "q", vec![Descriptor::copy(("w", 1), ("y", 0), 8)]);
     let refusal = Builder::new(Target::Sunda).subgraph(core).build();
-    assert!(matches!(refusal, Err(Error::Invalid(finding)) if finding.code == Code::DmaBounds));
+    assert!(matches!(refusal, Err(Error::Invalid(finding)) if finding.is(Code::DmaBounds)));
 }
 
 #[test]
 fn a_dma_list_streams_through_a_small_budget() {
     let file = Builder::new(Target::Sunda).subgraph(core(9000)).build().unwrap();
-    let mut limits = Limits::default();
-    limits.manifest_bytes = 10_000;
+    let limits = Limits { manifest_bytes: 10_000, ..Limits::default() };
     let Neff { model, .. } = Neff::read(&file[..], &limits).unwrap();
     assert!(model.member_size("sg00/Pool.json").unwrap() > 1_000_000);
     let ring = &model.plan(&model.subgraphs[0]).rings[0];

@@ -15,7 +15,6 @@ const MAX_TEXT_BYTES: usize = 1 << 16;
 
 /// Why a header could not be read.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// The magic is wrong.
     #[error("it does not start with \\x93NUMPY")]
@@ -39,7 +38,6 @@ impl From<io::Error> for Error {
 
 /// What a `.npy` file says of its array.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Header {
     /// Major format version.
     pub version: u8,

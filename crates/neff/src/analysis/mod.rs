@@ -21,7 +21,7 @@ pub use self::ranks::Rank;
 pub use self::signals::{Awaited, Signals};
 use crate::check::Findings;
 use crate::executable::step::{Position, Unsupported};
-use crate::{Code, Core, Executable, Finding, Target};
+use crate::{Code, Core, Error, Executable, Finding, Target};
 
 /// What [`prove`] found.
 #[derive(Clone)]
@@ -41,7 +41,12 @@ pub struct Proof {
 pub fn prove(executable: &Executable, device: Option<Target>) -> Proof {
     let mut prover = Prover::default();
     if let Err(error) = executable.programs(false) {
-        let finding = prover.undecided("everything is", error.to_string());
+        // The checks report this fault too, with its offset.
+        let reason = match error {
+            Error::Invalid(fault) => Finding { offset: None, ..*fault }.to_string(),
+            Error::Io(error) => error.to_string(),
+        };
+        let finding = prover.undecided("everything is", reason);
         prover.findings.push(finding);
         return prover.finish();
     }
@@ -76,7 +81,7 @@ impl Prover {
     fn finish(self) -> Proof {
         let findings = self.findings.into_list();
         Proof {
-            holds: findings.iter().all(|finding| finding.code == Code::Unchecked),
+            holds: findings.iter().all(|finding| finding.is(Code::Unchecked)),
             obstacle: self.obstacle,
             left_out: self.left_out.into_iter().collect(),
             findings,

@@ -1,6 +1,6 @@
 use indexmap::IndexMap;
 
-use crate::{Code, Finding};
+use crate::{Code, CodeInfo, Finding};
 
 /// Findings of one kind are listed one by one up to this many.
 pub const MAX_LISTED: u64 = 1000;
@@ -9,29 +9,37 @@ pub const MAX_LISTED: u64 = 1000;
 #[derive(Default)]
 pub struct Findings {
     listed: Vec<Finding>,
-    /// For each kind, how many there were, and the index of the last that is listed.
-    kinds: IndexMap<Code, (u64, usize)>,
+    /// By code.
+    kinds: IndexMap<&'static str, Kind>,
+}
+
+#[derive(Default)]
+struct Kind {
+    /// How many findings there were, listed or not.
+    count: u64,
+    /// The index of the last that is listed.
+    last_listed: usize,
 }
 
 impl Findings {
     pub fn push(&mut self, finding: Finding) {
-        let (count, last) = self.kinds.entry(finding.code).or_default();
-        *count += 1;
-        if *count <= MAX_LISTED {
-            *last = self.listed.len();
+        let kind = self.kinds.entry(finding.code).or_default();
+        kind.count += 1;
+        if kind.count <= MAX_LISTED {
+            kind.last_listed = self.listed.len();
             self.listed.push(finding);
         }
     }
 
     /// Counts findings that come after [`MAX_LISTED`] of their kind were pushed.
     pub fn add_unlisted(&mut self, code: Code, count: u64) {
-        self.kinds.entry(code).and_modify(|kind| kind.0 += count);
+        self.kinds.entry(CodeInfo::from(code).code).and_modify(|kind| kind.count += count);
     }
 
     pub fn into_list(mut self) -> Vec<Finding> {
-        for (count, last) in self.kinds.into_values() {
+        for Kind { count, last_listed } in self.kinds.into_values() {
             if let more @ 1.. = count.saturating_sub(MAX_LISTED) {
-                self.listed[last].message += &format!(" (and {more} more of this kind)");
+                self.listed[last_listed].message += &format!(" (and {more} more of this kind)");
             }
         }
         self.listed

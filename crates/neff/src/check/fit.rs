@@ -3,9 +3,10 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::Findings;
+use crate::finding::only_warn;
 use crate::instance::{Links, TORUS_CHIPS};
 use crate::staging::Plan;
-use crate::{Code, Finding, Instance, Model, Neff, Severity, Subgraph, Target, Tensor};
+use crate::{Code, Finding, Instance, Model, Neff, Subgraph, Target, Tensor};
 
 /// What the runtime takes on each physical core for its microcode.
 const MICROCODE_BYTES: u64 = 96 << 20;
@@ -97,7 +98,7 @@ fn layout(neff: &Neff, chip: Target, instance: Option<Instance>) -> Option<Findi
 
     let ranks = neff.model.subgraphs.iter().map(Subgraph::world_size).max()?;
     let chips = ranks.saturating_mul(width.into()).div_ceil(chip.cores_per_chip());
-    let warning = |message| Finding { severity: Severity::Warning, ..Code::Layout.found(message) };
+    let warning = |message| only_warn(Code::Layout.found(message));
     match instance.links {
         Links::Local if ranks > available => Some(Code::Layout.found(format!(
             "its collectives need {ranks} ranks, and {has} and no link to other instances"

@@ -12,8 +12,9 @@ mod variable;
 use std::collections::HashMap;
 
 pub(crate) use self::findings::{Findings, MAX_LISTED};
+use crate::finding::only_warn;
 use crate::manifest::Reservation;
-use crate::{Code, Engine, Finding, Instance, Model, Neff, Severity, Subgraph, Target, feature};
+use crate::{Code, Engine, Finding, Instance, Model, Neff, Subgraph, Target, feature};
 
 /// `NEC_MAX_COMM_N` in AWS's `nec.h`.
 const MAX_GROUPS: usize = 16;
@@ -21,7 +22,6 @@ const MAX_GROUPS_BEFORE_2_34: usize = 12;
 
 /// The runtime and the device that a file must load on.
 #[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
 pub struct Runtime {
     /// The device; `None` for the one that the file is for.
     pub device: Option<Target>,
@@ -35,7 +35,7 @@ pub struct Runtime {
 
 impl Runtime {
     fn overridable(&self, finding: Finding) -> Finding {
-        if self.allow_legacy { Finding { severity: Severity::Warning, ..finding } } else { finding }
+        if self.allow_legacy { only_warn(finding) } else { finding }
     }
 }
 
@@ -49,7 +49,7 @@ impl Neff {
         findings.extend(self.container.header.check_features(runtime.features));
         findings.extend(self.container.findings.iter().cloned());
         let (graph, unreadable): (Vec<_>, Vec<_>) =
-            model.findings.iter().cloned().partition(|finding| finding.code == Code::Graph);
+            model.findings.iter().cloned().partition(|finding| finding.is(Code::Graph));
         findings.extend(graph);
         let mismatches = Vec::from_iter(model.kelfs.iter().filter_map(|(member, kelf)| {
             Some(check_target(kelf.target.as_deref(), runtime)?.at_key(member, "target"))

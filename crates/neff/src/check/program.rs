@@ -120,7 +120,7 @@ impl Checker<'_> {
                     entry.member
                 );
                 let mut finding = Code::Trigger.found(message).in_member(member);
-                finding.place.offset = triggers.offset(index, block);
+                finding.offset = triggers.offset(index, block);
                 self.findings.push(finding);
             }
         }

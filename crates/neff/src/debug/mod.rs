@@ -19,7 +19,6 @@ type Members = HashMap<String, Vec<u8>>;
 
 /// Where a slot came from.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Origin<'a> {
     /// The name of its instruction in the compiler's IR.
     pub name: Option<&'a str>,

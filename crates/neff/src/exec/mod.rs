@@ -234,7 +234,7 @@ impl<'a> Simulation<'a> {
     fn examine(&self) -> Examined {
         let mut races = prove_cores(self.cores()).findings;
         // A run itself checks the addresses that data chooses.
-        races.retain(|finding| finding.code != Code::Unchecked);
+        races.retain(|finding| !finding.is(Code::Unchecked));
         Examined { races, may_give_out_unwritten: self.may_give_out_unwritten() }
     }
 

@@ -41,7 +41,6 @@ use crate::{Engine, Error, Finding, Limits, Neff, Role, Subgraph, read};
 /// }
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[non_exhaustive]
 pub struct Executable {
     /// All that [`Neff::read_observed`] gives, however little else could be kept.
     pub neff: Neff,
@@ -59,7 +58,6 @@ impl Executable {
     }
 
     /// Also keeps constants, while they fit in `constant_bytes`.
-    #[doc(hidden)]
     pub fn read_with_constants(
         source: impl Read,
         limits: &Limits,
@@ -113,7 +111,7 @@ impl Executable {
     pub fn check(&self) -> Result<(), Error> {
         let Neff { container, model } = &self.neff;
         let damage = container.findings.iter().find(|finding| finding.is_error());
-        let is_fatal = |finding: &&Finding| model.subgraphs.is_empty() || finding.code.is_limit();
+        let is_fatal = |finding: &&Finding| model.subgraphs.is_empty() || finding.is_limit();
         let fault = damage.or_else(|| model.findings.iter().find(is_fatal));
         fault.map_or(Ok(()), |finding| Err(finding.clone().into()))
     }

@@ -8,7 +8,6 @@ use crate::{EngineEntry, Subgraph};
 
 /// One engine's program. It displays as its subgraph and engine, such as `sg00 pe`.
 #[derive(Clone, Copy)]
-#[non_exhaustive]
 pub struct Program<'a> {
     /// The core that runs it.
     pub subgraph: &'a Subgraph,

@@ -7,7 +7,6 @@ use crate::isa::Instruction;
 
 /// What one DMA block does, in brief.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Transfer {
     /// The variable that its first descriptor reads.
     pub from: String,

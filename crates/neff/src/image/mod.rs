@@ -5,7 +5,6 @@
 
 mod lengths;
 
-#[doc(hidden)]
 pub use self::lengths::Lengths;
 use crate::isa::opcode;
 
@@ -28,7 +27,6 @@ pub enum Section {
 
 /// How the image departs from the program. The discriminants are the runtime's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Change {
     /// Slots that the program does not have.
     Insert = 0,
@@ -51,7 +49,6 @@ pub struct Patch {
 
 /// Preamble, main, postamble and functions, with the patch table.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Image {
     /// What the device runs.
     pub slots: Vec<Slot>,

@@ -5,7 +5,6 @@ use super::{Instruction, Isa, events};
 /// Why a line does not assemble.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{line}:{column}: {message}")]
-#[non_exhaustive]
 pub struct SyntaxError {
     /// From 1.
     pub line: usize,

@@ -59,7 +59,6 @@ const LENGTH_BYTE: u8 = 16;
 
 /// An instruction set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Isa {
     /// Inferentia1, with its 4-byte events.
     Inf1,

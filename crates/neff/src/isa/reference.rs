@@ -17,7 +17,6 @@ pub enum Reference {
 
 /// One side of a transfer whose every address is in the instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Side {
     /// The variable.
     pub reference: Reference,
@@ -29,7 +28,6 @@ pub struct Side {
 
 /// An operation that all ranks of a group must reach.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Collective {
     /// Such as `ALL_REDUCE`.
     pub kind: &'static str,

@@ -36,12 +36,12 @@ enum Operand<'a> {
         bits: u32,
         float: Option<f32>,
     },
-    Place(Place),
+    Location(Location),
     List(Vec<Self>),
 }
 
 #[derive(Default, Serialize)]
-struct Place {
+struct Location {
     /// `sb`, `psum`, `var`, `table`, or `address` for any other.
     space: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -76,7 +76,6 @@ struct Event {
 
 impl<'a> Instruction<'a> {
     /// Every operand, those that the text leaves out for being zero included.
-    #[doc(hidden)]
     pub fn structured(self) -> impl Serialize + 'a {
         let [wait, update] = [4, 6].map(|at| Event::read(self.isa, self.slot, at));
         Structured { operands: Operands(self), wait, update }
@@ -120,21 +119,21 @@ impl<'a> Operand<'a> {
             Encoding::DtypePair => {
                 Self::List([bytes[0] & 15, bytes[0] >> 4].map(|it| named(Dt::NAMES, it)).into())
             }
-            Encoding::Address => Self::Place(Place::on_chip(unsigned(bytes))),
-            Encoding::Operand => Self::Place(Place::of_operand(bytes)),
+            Encoding::Address => Self::Location(Location::on_chip(unsigned(bytes))),
+            Encoding::Operand => Self::Location(Location::of_operand(bytes)),
             Encoding::Pattern(count) | Encoding::FlatPattern(count) => {
                 let Pattern { address, dimensions } = Pattern::read(bytes);
                 let start = match encoding {
-                    Encoding::Pattern(_) => Place::on_chip(address.into()),
-                    _ => Place::at("address", address.into()),
+                    Encoding::Pattern(_) => Location::on_chip(address.into()),
+                    _ => Location::at("address", address.into()),
                 };
-                Self::Place(Place { dimensions: dimensions[..count].into(), ..start })
+                Self::Location(Location { dimensions: dimensions[..count].into(), ..start })
             }
         }
     }
 }
 
-impl Place {
+impl Location {
     fn at(space: &'static str, offset: u64) -> Self {
         Self { space, offset: Some(offset), ..Self::default() }
     }

@@ -123,7 +123,6 @@ impl Definition {
 
 /// What a variable's `type` selects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum VariableKind {
     /// The on-chip SRAM.
     StateBuffer,

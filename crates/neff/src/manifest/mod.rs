@@ -27,7 +27,6 @@ macro_rules! manifest {
         $(#[$doc])*
         #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
         #[serde(default, expecting = "an object")]
-        #[non_exhaustive]
         pub struct $name {
             $(
                 $(#[$attr])*

@@ -8,7 +8,6 @@ use prost::{Enumeration, Message};
 
 /// How a framework calls a NEFF. It travels beside the NEFF, never inside it.
 #[derive(Clone, PartialEq, Message)]
-#[non_exhaustive]
 pub struct MetaNeff {
     #[prost(message, repeated, tag = "1")]
     pub input_tensors: Vec<MetaTensor>,
@@ -34,7 +33,6 @@ pub struct MetaNeff {
 
 /// An input or output. The runtime finds its variable by name.
 #[derive(Clone, PartialEq, Message)]
-#[non_exhaustive]
 pub struct MetaTensor {
     #[prost(bytes = "vec", tag = "1")]
     pub name: Vec<u8>,
@@ -56,7 +54,6 @@ pub struct MetaTensor {
 }
 
 #[derive(Clone, PartialEq, Message)]
-#[non_exhaustive]
 pub struct ModelConfig {
     #[prost(int64, tag = "1")]
     pub num_infer: i64,
@@ -73,7 +70,6 @@ pub struct ModelConfig {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Enumeration)]
-#[non_exhaustive]
 pub enum DataType {
     Undefined = 0,
     Float = 1,
@@ -94,7 +90,6 @@ pub enum DataType {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Enumeration)]
-#[non_exhaustive]
 pub enum Role {
     Undefined = 0,
     UserInput = 1,

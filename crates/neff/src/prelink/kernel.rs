@@ -11,7 +11,6 @@ const NAME: &str = "kernel_info_table";
 
 /// One row of the table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
-#[non_exhaustive]
 pub struct Kernel {
     /// The instruction's opcode.
     pub opcode: u8,

@@ -41,7 +41,7 @@ pub fn check_segments(library: &[u8]) -> Result<(), Box<Finding>> {
 
 fn refuse(code: Code, message: impl Into<String>) -> Box<Finding> {
     let mut finding = code.found(message);
-    if let Some(status) = code.status() {
+    if let Some(status) = finding.status {
         finding.message += &format!(" (prelinker status {status})");
     }
     finding.into()

@@ -15,7 +15,6 @@ const MAX_HEADERS: usize = 16;
 
 /// How a library gets to its addresses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Kind {
     /// Linked where it runs, as the custom-op libraries in NEFFs are.
     FixedAddress,
@@ -35,7 +34,6 @@ impl Kind {
 
 /// One LOAD segment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
-#[non_exhaustive]
 pub struct Segment {
     /// Its link address.
     pub address: u32,
@@ -49,7 +47,6 @@ pub struct Segment {
 
 /// A library of either kind, in outline.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Outline {
     /// Which kind.
     pub kind: Kind,

@@ -25,7 +25,6 @@ const EXEMPT_CONSTANT_BYTES: u64 = 2 << 30;
 
 /// An archive that was read to its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Archive {
     /// Whether it is gzip-compressed.
     pub compressed: bool,
@@ -42,7 +41,6 @@ pub struct Member<'a> {
     /// Its length.
     pub size: u64,
     /// Where its header is in the tar stream.
-    #[doc(hidden)]
     pub position: u64,
     is_sparse: bool,
     data: &'a mut dyn Read,
@@ -94,7 +92,6 @@ pub fn archive<E: From<Error>>(
 /// Like [`archive`], but hands over each entry that has data, under whatever name it has: such a
 /// name is fit to show, and never to write under. `visit` is also told whether the entry is sparse,
 /// in which case nothing bounds its length. Returns what ended the walk early.
-#[doc(hidden)]
 pub fn entries<E: From<Error>>(
     source: impl Read,
     limits: &Limits,

@@ -30,7 +30,6 @@ use crate::{Code, Error, Finding, Header, Limits};
 
 /// What a pass over the container found.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Container {
     /// The header.
     pub header: Header,
@@ -88,7 +87,7 @@ fn pass<R: Read, E: From<Error>>(
     let file_bytes = header.data_size.saturating_add(Header::BYTES as u64);
     let mut container = Container { header, archive, file_bytes, findings };
     // A refusal by a limit must be quick, so it does not wait for the hash.
-    if container.findings.last().is_some_and(|finding| finding.code.is_limit()) {
+    if container.findings.last().is_some_and(|finding| finding.is_limit()) {
         return Ok(container);
     }
 

@@ -79,7 +79,6 @@ impl<P: Copy> Reach<P> {
 
 /// What one engine's blocks put on one queue.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct QueueUse {
     /// Blocks.
     pub blocks: u64,

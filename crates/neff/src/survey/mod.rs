@@ -49,7 +49,6 @@ enum Content {
 
 /// The data of a constant.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Constant {
     /// The member that holds it.
     pub member: String,

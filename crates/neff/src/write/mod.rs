@@ -15,7 +15,6 @@ const BUFFER_BYTES: usize = 256 << 10;
 
 /// What becomes of the UUID.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Identity {
     /// Write the one in the header.
     Keep,

@@ -67,7 +67,7 @@ fn is_found(
     }
     let file = writer.finish(Header::default(), Identity::Keep).unwrap().into_inner();
     let executable = Executable::read(&file[..], &Limits::default()).unwrap();
-    prove(&executable, None).findings.iter().any(|finding| finding.code == code)
+    prove(&executable, None).findings.iter().any(|finding| finding.is(code))
 }
 
 #[test]

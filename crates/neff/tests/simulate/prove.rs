@@ -2,18 +2,19 @@
 
 use neff::Engine::{Act, Dve, Pool};
 use neff::analysis::prove;
-use neff::{Code, Target};
+use neff::{Code, Finding, Target};
 
 use crate::support::{F32, Kernel, assert_has};
 
 fn findings(kernel: &Kernel) -> Vec<(Code, String)> {
     let proof = prove(&kernel.executable(), None);
-    assert_eq!(proof.holds, proof.findings.iter().all(|it| it.code == Code::Unchecked));
-    proof.findings.into_iter().map(|finding| (finding.code, finding.message)).collect()
+    assert_eq!(proof.holds, proof.findings.iter().all(|finding| finding.is(Code::Unchecked)));
+    let code = |finding: &Finding| *Code::ALL.iter().find(|&&code| finding.is(code)).unwrap();
+    proof.findings.into_iter().map(|finding| (code(&finding), finding.message)).collect()
 }
 
 fn codes(kernel: &Kernel) -> Vec<Code> {
-    findings(kernel).into_iter().map(|it| it.0).collect()
+    findings(kernel).into_iter().map(|(code, _)| code).collect()
 }
 
 fn write(events: &str, tile: &str) -> String {

@@ -21,14 +21,14 @@ macro_rules! codes {
 
 mod ethos;
 mod file;
-mod option;
 mod run;
 
 pub use ethos::*;
 pub use file::*;
-pub use option::*;
 pub use run::*;
 
+pub const OPTION_UNUSED: CodeInfo = CodeInfo::OPTION_UNUSED;
+
 pub fn all() -> impl Iterator<Item = CodeInfo> {
-    [file::ROWS, option::ROWS, ethos::ROWS, run::ROWS].into_iter().flatten().copied()
+    [file::ROWS, &[OPTION_UNUSED], ethos::ROWS, run::ROWS].into_iter().flatten().copied()
 }
