@@ -25,28 +25,30 @@ impl Model {
         let of = |value: &Value| Canonical::deserialize(value).ok();
         let digest = match (self.survey.manifest::<Value>(name), self.survey.dma(name)) {
             (Some(Ok(mut json)), Some(dma)) => {
-                if let Some(definition) = json
-                    .as_object_mut()
-                    .filter(|_| self.subgraphs.iter().any(|subgraph| subgraph.member == name))
-                {
+                let is_definition = self.subgraphs.iter().any(|subgraph| subgraph.member == name);
+                if is_definition && let Some(definition) = json.as_object_mut() {
                     remove_debug_references(definition);
                     definition.retain(|key, _| key != "debug_info" && key != "git_version");
                 }
                 of(&json)?.then(dma.digest.unwrap_or_default())
             }
-            _ => raw
-                .then(of(&json!(self.survey.constant(name).and_then(|constant| constant.layout)))?),
+            _ => {
+                let layout = self.survey.constant(name).and_then(|constant| constant.layout);
+                raw.then(of(&json!(layout))?)
+            }
         };
         Some(digest.0)
     }
 
     /// The digest of each member that is part of the program.
     pub fn program_digests(&self) -> BTreeMap<&str, Option<u128>> {
-        let counted = self
-            .roles()
-            .into_iter()
-            .filter(|(_, _, role)| !matches!(role, Role::Debug | Role::Metadata));
-        counted.map(|(name, ..)| (name, self.digest(name))).collect()
+        let mut digests = BTreeMap::new();
+        for (name, _, role) in self.roles() {
+            if !matches!(role, Role::Debug | Role::Metadata) {
+                digests.insert(name, self.digest(name));
+            }
+        }
+        digests
     }
 }
 
@@ -67,6 +69,6 @@ impl Neff {
             header.lnc_size.max(1),
             members.collect::<Option<Vec<_>>>()?
         ]);
-        Canonical::deserialize(summary).ok().map(|digest| digest.0)
+        Canonical::deserialize(&summary).ok().map(|digest| digest.0)
     }
 }

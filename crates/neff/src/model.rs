@@ -27,34 +27,34 @@ pub struct Neff {
 
 impl Neff {
     /// Reads a file leniently: only an unusable header or a failing source is an `Err`.
-    pub fn read(source: impl Read, limits: &Limits) -> Result<Self, Error> {
-        Self::survey(source, Survey::new(limits), limits, |_, _| ())
+    pub fn read(mut source: impl Read, limits: &Limits) -> Result<Self, Error> {
+        Self::survey(&mut source, Survey::new(limits), limits, &mut |_, _| ())
     }
 
     /// Like [`Neff::read`], but also digests each member, for [`Neff::fingerprint`]. `observe` gets
     /// every byte of every member, piece by piece, with its name; an empty piece comes first.
     pub fn read_observed(
-        source: impl Read,
+        mut source: impl Read,
         limits: &Limits,
-        observe: impl FnMut(&str, &[u8]),
+        mut observe: impl FnMut(&str, &[u8]),
     ) -> Result<Self, Error> {
         let mut survey = Survey::new(limits);
         survey.digests = true;
-        Self::survey(source, survey, limits, observe)
+        Self::survey(&mut source, survey, limits, &mut observe)
     }
 
     fn survey(
-        source: impl Read,
+        source: &mut dyn Read,
         mut survey: Survey,
         limits: &Limits,
-        mut observe: impl FnMut(&str, &[u8]),
+        observe: &mut dyn FnMut(&str, &[u8]),
     ) -> Result<Self, Error> {
         let container = read::members(source, limits, |member| {
             let (name, size) = (member.name.clone(), member.size);
             observe(&name, &[]);
-            survey
-                .add(&name, size, Observed(member, |bytes: &[u8]| observe(&name, bytes)))
-                .map_err(Error::from)
+            let mut data =
+                Observed { source: member, observe: |bytes: &[u8]| observe(&name, bytes) };
+            survey.add(&name, size, &mut data).map_err(Error::from)
         })?;
         Ok(Self::join(container, survey))
     }
@@ -123,8 +123,9 @@ impl Subgraph {
     /// variables it is undocumented which one is meant, so entries then stay unresolved.
     pub fn variables_by_reference(&self) -> HashMap<Reference, (&String, &Variable)> {
         let by_id = |id: i64| u32::try_from(id).ok().map(Reference::Variable);
-        let variables =
-            self.definition.var.iter().filter_map(|named| Some((by_id(named.1.var_id?)?, named)));
+        let declared = self.definition.var.iter();
+        let variables = declared
+            .filter_map(|(name, variable)| Some((by_id(variable.var_id?)?, (name, variable))));
         let mut variables: HashMap<_, _> = variables.collect();
         if let [(_, table)] =
             self.definition.variables(VariableKind::DgeTable).collect::<Vec<_>>()[..]
@@ -168,8 +169,8 @@ impl Model {
     ) -> io::Result<Self> {
         let mut survey = Survey::new(limits);
         for member in members {
-            let (name, size, data) = member?;
-            survey.add(&name, size, data)?;
+            let (name, size, mut data) = member?;
+            survey.add(&name, size, &mut data)?;
         }
         Ok(Self::resolve(survey))
     }
@@ -207,24 +208,28 @@ impl Model {
 
     /// The first kelf file's target, if it is a known one.
     pub fn target(&self) -> Option<Target> {
-        Target::from_kelf(self.kelfs.first()?.1.target.as_deref())
+        let (_, kelf) = self.kelfs.first()?;
+        Target::from_kelf(kelf.target.as_deref())
     }
 
     fn empty(survey: Survey) -> Self {
-        let (info, graph, kelfs) = Default::default();
-        Self { info, graph, kelfs, subgraphs: Vec::new(), findings: Vec::new(), survey }
+        Self {
+            info: Info::default(),
+            graph: Graph::default(),
+            kelfs: IndexMap::new(),
+            subgraphs: Vec::new(),
+            findings: Vec::new(),
+            survey,
+        }
     }
 
     fn resolve(survey: Survey) -> Self {
         let mut model = Self::empty(survey);
         // The runtime does not read info.json, so nothing in it can be a fault.
         model.info = model.survey.keep("info.json").and_then(Result::ok).unwrap_or_default();
-        let root = match model.member_size(Self::ROOT).is_none()
-            && model.member_size(Self::OLDER_ROOT).is_some()
-        {
-            true => Self::OLDER_ROOT,
-            false => Self::ROOT,
-        };
+        let has = |name| model.member_size(name).is_some();
+        let root =
+            if !has(Self::ROOT) && has(Self::OLDER_ROOT) { Self::OLDER_ROOT } else { Self::ROOT };
         let Some(graph) = model.follow::<Graph>(root, None) else { return model };
         model.check_graph(root, &graph);
 

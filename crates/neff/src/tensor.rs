@@ -30,13 +30,20 @@ pub fn dtype_width(dtype: &str) -> Option<u64> {
 
 /// Each value's dtype and shape, by name. Where names clash, `kind` decides which is meant.
 pub(crate) fn layouts(graph: &Graph, kind: VariableKind) -> HashMap<&str, (&str, &[u64])> {
-    let mut nodes: Vec<_> = graph.nodes().iter().enumerate().collect();
-    nodes.sort_by_key(|(_, node)| node.is_kelf() == (kind == VariableKind::Output));
-    let values = nodes.into_iter().flat_map(|(index, node)| {
-        let outputs = node.outputs().iter().enumerate();
-        outputs.filter_map(move |(output, name)| Some((name.as_str(), graph.entry(index, output)?)))
-    });
-    values.collect()
+    let mut layouts = HashMap::new();
+    // Later entries win: for an output those of the device's nodes, and for an input the others.
+    let device_wins = kind == VariableKind::Output;
+    for is_on_device in [!device_wins, device_wins] {
+        let nodes = graph.nodes().iter().enumerate();
+        for (index, node) in nodes.filter(|(_, node)| node.is_kelf() == is_on_device) {
+            for (output, name) in node.outputs().iter().enumerate() {
+                if let Some(layout) = graph.entry(index, output) {
+                    layouts.insert(name.as_str(), layout);
+                }
+            }
+        }
+    }
+    layouts
 }
 
 impl Model {
@@ -62,9 +69,11 @@ impl Model {
 
     fn tensors(&self, kind: VariableKind) -> Vec<Tensor> {
         let layouts = layouts(&self.graph, kind);
-        let variables =
-            self.subgraphs.iter().flat_map(|subgraph| subgraph.definition.variables(kind));
-        let tensors = variables.collect::<BTreeMap<_, _>>().into_iter().map(|(name, variable)| {
+        let mut variables = BTreeMap::new();
+        for subgraph in &self.subgraphs {
+            variables.extend(subgraph.definition.variables(kind));
+        }
+        let tensors = variables.into_iter().map(|(name, variable)| {
             let own = variable.dtype.as_deref().zip(variable.shape.as_deref());
             let layout = layouts.get(name.as_str()).copied().or(own);
             Tensor {

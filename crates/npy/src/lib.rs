@@ -66,8 +66,12 @@ fn type_code(dtype: DType) -> Option<String> {
 impl Header {
     /// Reads up to the first byte of data.
     pub fn read(mut reader: impl Read) -> Result<Self, Error> {
+        Self::read_from(&mut reader)
+    }
+
+    fn read_from(reader: &mut dyn Read) -> Result<Self, Error> {
         let mut lead = Vec::new();
-        reader.by_ref().take(8).read_to_end(&mut lead)?;
+        reader.take(8).read_to_end(&mut lead)?;
         let (version, width) = match lead.strip_prefix(MAGIC).ok_or(Error::BadMagic)? {
             [1, _] => (1, 2),
             &[version @ (2 | 3), _] => (version, 4),

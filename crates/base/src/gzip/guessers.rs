@@ -31,11 +31,16 @@ impl Pace {
 /// A job is a chunk and a buffer to use again.
 type Guesser = Lane<(), (Chunk, Vec<u8>), Option<Guess>>;
 
+/// A chunk that is being guessed at.
+struct Sent {
+    chunk: Chunk,
+    lane: usize,
+}
+
 pub struct Guessers {
     pub pace: Pace,
     lanes: Vec<Guesser>,
-    /// Each with the lane that has it.
-    ahead: VecDeque<(Chunk, usize)>,
+    ahead: VecDeque<Sent>,
     /// Guesses since the last one that was of use. Each doubles the pause before the next.
     unused: u32,
     /// An offset in the stream.
@@ -47,14 +52,13 @@ pub struct Guessers {
 
 impl Guessers {
     pub fn new(pace: Pace) -> Self {
-        let (lanes, ahead, spare) = Default::default();
         Self {
             pace,
-            lanes,
-            ahead,
+            lanes: Vec::new(),
+            ahead: VecDeque::new(),
             unused: 0,
             resumes_at: pace.guess_bytes as u64 / 4,
-            spare,
+            spare: Vec::new(),
             gained: 0,
         }
     }
@@ -70,23 +74,23 @@ impl Guessers {
     }
 
     pub fn newest(&self) -> Option<&Chunk> {
-        self.ahead.back().map(|last| &last.0)
+        self.ahead.back().map(|last| &last.chunk)
     }
 
     pub fn push(&mut self, chunk: Chunk) -> io::Result<()> {
-        let lane = self.ahead.back().map_or(0, |last| (last.1 + 1) % self.pace.workers.count());
+        let lane = self.ahead.back().map_or(0, |last| (last.lane + 1) % self.pace.workers.count());
         if lane == self.lanes.len() {
             let guess = |(): &mut (), (chunk, spare)| Guess::of(&chunk, spare);
             self.lanes.push(self.pace.workers.lane(2, (), guess)?);
         }
         self.lanes[lane].send((chunk.clone(), std::mem::take(&mut self.spare)));
-        self.ahead.push_back((chunk, lane));
+        self.ahead.push_back(Sent { chunk, lane });
         Ok(())
     }
 
     /// Waits for the oldest chunk, which starts at `offset`.
     pub fn pop(&mut self, offset: u64) -> Option<(Chunk, Option<Guess>)> {
-        let (chunk, lane) = self.ahead.pop_front()?;
+        let Sent { chunk, lane } = self.ahead.pop_front()?;
         self.unused = (self.unused + 1).min(u32::BITS);
         self.resumes_at = offset + ((self.pace.guess_bytes as u64) << self.unused);
         Some((chunk, self.lanes[lane].receive().ok().flatten()))

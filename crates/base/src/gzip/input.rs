@@ -22,8 +22,7 @@ impl Chunk {
     }
 }
 
-pub struct Input<R> {
-    source: R,
+pub struct Input<R: ?Sized> {
     /// What ended the source early. It waits until the bytes before it have been used.
     pub failure: Option<io::Error>,
     pub chunk: Chunk,
@@ -34,19 +33,25 @@ pub struct Input<R> {
     /// For the chunk, if one was made.
     pub guess: Option<Guess>,
     pub guessers: Guessers,
+    source: R,
 }
 
-impl<R: Read> Input<R> {
+impl<R> Input<R> {
     pub fn new(source: R, pace: Pace) -> Self {
-        let (chunk, guessers) = (Chunk::default(), Guessers::new(pace));
+        let chunk = Chunk::default();
+        let guessers = Guessers::new(pace);
         Self { source, failure: None, chunk, position: 0, offset: 0, guess: None, guessers }
     }
+}
 
+impl<R: ?Sized> Input<R> {
     /// The bytes of the stream before the position.
     pub fn consumed(&self) -> u64 {
         self.offset + self.position.div_ceil(8).min(self.chunk.bytes.len()) as u64
     }
+}
 
+impl Input<dyn Read + '_> {
     /// Moves on to the chunk that is in charge of the position.
     pub fn settle(&mut self) {
         while self.position >= self.chunk.stop() {
@@ -84,7 +89,7 @@ impl<R: Read> Input<R> {
     fn read_chunk(&mut self, count: usize) -> Chunk {
         let (mut bytes, before) = (Vec::with_capacity(OVERLAP_BYTES + count), self.newest());
         bytes.extend_from_slice(&before.bytes[before.stop() / 8..]);
-        let read = self.source.by_ref().take(count as u64).read_to_end(&mut bytes);
+        let read = (&mut self.source).take(count as u64).read_to_end(&mut bytes);
         let is_last = !read.as_ref().is_ok_and(|&read| read == count);
         self.failure = read.err();
         Chunk { bytes: bytes.into(), is_last }

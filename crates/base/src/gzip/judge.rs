@@ -32,9 +32,11 @@ pub fn compare(stream: &[u8], workers: Workers, chunk_bytes: usize) -> usize {
 fn zlib(mut stream: &[u8], content: &mut Vec<u8>) -> io::Result<u64> {
     let (mut member, mut buffer) = (Decompress::new_gzip(WINDOW_BITS), vec![0; 1 << 16]);
     loop {
-        let before = (member.total_in(), member.total_out());
+        let taken_before = member.total_in();
+        let made_before = member.total_out();
         let status = member.decompress(stream, &mut buffer, FlushDecompress::None);
-        let (taken, made) = (member.total_in() - before.0, member.total_out() - before.1);
+        let taken = member.total_in() - taken_before;
+        let made = member.total_out() - made_before;
         stream = &stream[taken as usize..];
         content.extend_from_slice(&buffer[..made as usize]);
         match status? {

@@ -15,7 +15,7 @@ const HAS_NAME: u8 = 8;
 const HAS_COMMENT: u8 = 16;
 const RESERVED: u8 = 0xE0;
 
-pub fn skip_header(input: &mut Input<impl Read>) -> Result<(), Fault> {
+pub fn skip_header(input: &mut Input<dyn Read + '_>) -> Result<(), Fault> {
     let seen = &mut Crc::new();
     require(take(input, seen)? == MAGIC, "incorrect header check")?;
     let [method, flags] = take(input, seen)?;
@@ -34,14 +34,14 @@ pub fn skip_header(input: &mut Input<impl Read>) -> Result<(), Fault> {
     require(flags & HAS_CHECKSUM == 0 || take(input, seen)? == checksum, "header crc mismatch")
 }
 
-pub fn check_trailer(input: &mut Input<impl Read>, content: &Crc) -> Result<(), Fault> {
+pub fn check_trailer(input: &mut Input<dyn Read + '_>, content: &Crc) -> Result<(), Fault> {
     let seen = &mut Crc::new();
     require(take(input, seen)? == content.sum().to_le_bytes(), "incorrect data check")?;
     require(take(input, seen)? == content.amount().to_le_bytes(), "incorrect length check")
 }
 
 fn take<const COUNT: usize>(
-    input: &mut Input<impl Read>,
+    input: &mut Input<dyn Read + '_>,
     seen: &mut Crc,
 ) -> Result<[u8; COUNT], Fault> {
     let bytes: [u8; COUNT] = *input.bytes().first_chunk().ok_or(Fault::CutShort)?;

@@ -42,8 +42,7 @@ const PIECE_BYTES: usize = 64 << 10;
 const OUTPUT_BYTES: usize = WINDOW_BYTES + 3 * PIECE_BYTES;
 
 /// Inflates a gzip stream. One that is cut short ends in [`io::ErrorKind::UnexpectedEof`].
-pub struct Gunzip<R> {
-    input: Input<R>,
+pub struct Gunzip<R: ?Sized> {
     stage: Stage,
     decoder: Decoder,
     output: Output,
@@ -51,6 +50,8 @@ pub struct Gunzip<R> {
     delivered: usize,
     /// Of the member so far.
     content: Crc,
+    /// Last, so that a `Gunzip<R>` can be used as a `Gunzip<dyn Read>`.
+    input: Input<R>,
 }
 
 #[derive(Clone, Copy)]
@@ -97,12 +98,25 @@ impl<R: Read> Gunzip<R> {
 
     /// Reads what is left of the source once the stream has ended.
     pub fn padding(mut self) -> io::Result<Padding> {
+        Gunzip::<dyn Read>::read_padding(&mut self)
+    }
+}
+
+impl<R: Read> Read for Gunzip<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        Gunzip::<dyn Read>::inflate(self, buffer)
+    }
+}
+
+/// These are compiled once, whatever the source is. It is read in large chunks.
+impl Gunzip<dyn Read + '_> {
+    fn read_padding(&mut self) -> io::Result<Padding> {
         let mut padding = Padding::default();
         loop {
             let rest = self.input.bytes();
             let count = rest.len();
             if count == 0 {
-                return self.input.failure.map_or(Ok(padding), Err);
+                return self.input.failure.take().map_or(Ok(padding), Err);
             }
             padding.has_data |= rest.iter().any(|&byte| byte != 0);
             padding.bytes += count as u64;
@@ -144,32 +158,25 @@ impl<R: Read> Gunzip<R> {
         }
         self.delivered = output.end;
 
-        let meeting =
-            input.guess.as_ref().map(|guess| guess.start).filter(|&it| it > input.position);
-        if let Some(guess) = input
-            .guess
-            .as_mut()
-            .filter(|it| (it.start, Next::Header) == (input.position, decoder.next))
-        {
-            guess.followed = Some(0);
+        // The decoder stops where a guess starts, to see whether a block starts there too.
+        let mut stop = input.chunk.stop();
+        if let Some(guess) = &mut input.guess {
+            if guess.start > input.position {
+                stop = guess.start;
+            } else if guess.start == input.position && decoder.next == Next::Header {
+                guess.followed = Some(0);
+            }
         }
         let mut bits = Bits { bytes: &input.chunk.bytes, position: input.position };
-        let result = decoder.run(
-            &mut bits,
-            meeting.unwrap_or(input.chunk.stop()),
-            output,
-            output.end + PIECE_BYTES,
-        );
+        let result = decoder.run(&mut bits, stop, output, output.end + PIECE_BYTES);
         input.position = bits.position;
         if let Some(followed) = input.guess.as_mut().and_then(|guess| guess.followed.as_mut()) {
             *followed += output.end - self.delivered;
         }
         result
     }
-}
 
-impl<R: Read> Read for Gunzip<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+    fn inflate(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.delivered == self.output.end {
             let next = match self.stage {
                 Stage::Header => self.start_member(),

@@ -18,11 +18,13 @@ const WORD_BYTES: usize = size_of::<u64>();
 /// The most that a pair writes.
 pub const SLACK_BYTES: usize = 2 * MAX_OUTPUT_BYTES;
 
-/// The near reader and the far one.
-pub struct Pair([Batch; 2]);
+pub struct Pair {
+    /// The near reader and the far one.
+    batches: [Batch; 2],
+}
 
 impl Pair {
-    pub const EMPTY: Self = Self([Batch::EMPTY; _]);
+    pub const EMPTY: Self = Self { batches: [Batch::EMPTY; _] };
 
     /// Decodes some symbols before the bit `stop`, or none. It leaves the end of a block, the end
     /// of the input and a bad code to the caller, and returns what [`Batch::write`] does.
@@ -36,9 +38,9 @@ impl Pair {
         // A batch counts bits from this one.
         let (origin, bytes) = (bits.position / 8 * 8, bits.rest());
         let stop = (stop - origin).min(8 * bytes.len().saturating_sub(WORD_BYTES));
-        self.0[0].start(bits.position - origin);
+        self.batches[0].start(bits.position - origin);
         let have_met = stop >= 2 * SPAN_BITS && self.read_both(steps, bytes);
-        let [near, far] = &mut self.0;
+        let [near, far] = &mut self.batches;
         if have_met {
             near.write(output)?;
         } else {
@@ -52,7 +54,7 @@ impl Pair {
     /// Says whether the far batch goes on from the near one.
     fn read_both(&mut self, steps: &Steps, bytes: &[u8]) -> bool {
         const STOP: usize = 2 * SPAN_BITS;
-        let both = &mut self.0;
+        let both = &mut self.batches;
         both[1].start(SPAN_BITS - RUN_UP_BITS);
         Batch::read(both, [SPAN_BITS - RUN_UP_BITS, SPAN_BITS], steps, bytes);
         if both[1].totals.is_within_match() {

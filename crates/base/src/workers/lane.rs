@@ -26,7 +26,8 @@ impl Workers {
         if self == Self::INLINE {
             return Ok(Lane(Runner::Inline { state, step, results: VecDeque::new() }));
         }
-        let ((jobs, inbox), (outbox, results)) = (sync_channel(backlog), channel());
+        let (jobs, inbox) = sync_channel(backlog);
+        let (outbox, results) = channel();
         let thread = thread::Builder::new().spawn(move || {
             inbox.iter().for_each(|job| _ = outbox.send(step(&mut state, job)));
             state

@@ -19,28 +19,38 @@ impl Workers {
         if self == Self::INLINE {
             return consume(&mut source);
         }
-        thread::scope(|scope| {
-            let ((sender, chunks), (used, spare)) = (sync_channel(CHUNKS_IN_FLIGHT), channel());
-            let relayed = Relayed { chunks, used, current: Cursor::default() };
-            let consumer =
-                thread::Builder::new().spawn_scoped(scope, || consume(&mut { relayed }))?;
-            loop {
-                let mut chunk = spare.try_recv().unwrap_or_default();
-                chunk.resize(CHUNK_BYTES, 0);
-                let count = fill(&mut source, &mut chunk)?;
-                chunk.truncate(count);
-                if count == 0 || sender.send(chunk).is_err() {
-                    break;
-                }
-            }
-            drop(sender);
-            joined(consumer.join())
-        })
+        let mut result = None;
+        feed(&mut source, Box::new(|relayed| result = Some(consume(relayed))))?;
+        result.expect("the consumer has run to its end")
     }
 }
 
+type Consumer<'a> = Box<dyn FnOnce(&mut dyn Read) + Send + 'a>;
+
+/// Not generic, so that the threads and channels are compiled once for all callers.
+fn feed(source: &mut dyn Read, consume: Consumer<'_>) -> io::Result<()> {
+    thread::scope(|scope| {
+        let (sender, chunks) = sync_channel(CHUNKS_IN_FLIGHT);
+        let (used, spare) = channel();
+        let relayed = Relayed { chunks, used, current: Cursor::default() };
+        let consumer = thread::Builder::new().spawn_scoped(scope, || consume(&mut { relayed }))?;
+        loop {
+            let mut chunk = spare.try_recv().unwrap_or_default();
+            chunk.resize(CHUNK_BYTES, 0);
+            let count = fill(source, &mut chunk)?;
+            chunk.truncate(count);
+            if count == 0 || sender.send(chunk).is_err() {
+                break;
+            }
+        }
+        drop(sender);
+        joined(consumer.join());
+        Ok(())
+    })
+}
+
 /// Reads until `buffer` is full or `source` has ended. Unlike `read_to_end`, it zeroes nothing.
-fn fill(source: &mut impl Read, buffer: &mut [u8]) -> io::Result<usize> {
+fn fill(source: &mut dyn Read, buffer: &mut [u8]) -> io::Result<usize> {
     let mut filled = 0;
     while filled < buffer.len() {
         match source.read(&mut buffer[filled..])? {

@@ -107,7 +107,7 @@ impl Prover {
             named = Some(at);
         });
         let schedule = signals.ok().and_then(|signals| {
-            let order = order::find(core, &signals, order::in_turn());
+            let order = order::find(core, &signals, &mut order::in_turn);
             let order = order.map_err(|stuck| self.findings.extend(stuck)).ok()?;
             Some((signals, order))
         });

@@ -1,12 +1,13 @@
 //! An order in which a core's slots can run, or the waits that nothing satisfies.
 
 use super::signals::{Event, Signals};
-use crate::executable::step::{Count, Position};
+use crate::executable::core::ENGINES;
+use crate::executable::step::{Count, Position, SEMAPHORES};
 use crate::{Code, Core, Engine, Finding};
 
 /// Has each engine run until it must wait.
-pub fn in_turn() -> impl FnMut(&[Engine]) -> (Engine, usize) {
-    |ready| (ready[0], usize::MAX)
+pub fn in_turn(ready: &[Engine]) -> (Engine, usize) {
+    (ready[0], usize::MAX)
 }
 
 /// `choose` picks one of the engines that can go on, and for how many slots at most. A transfer is
@@ -14,10 +15,11 @@ pub fn in_turn() -> impl FnMut(&[Engine]) -> (Engine, usize) {
 pub fn find(
     core: &Core<'_>,
     signals: &Signals,
-    mut choose: impl FnMut(&[Engine]) -> (Engine, usize),
+    choose: &mut dyn FnMut(&[Engine]) -> (Engine, usize),
 ) -> Result<Vec<Position>, Vec<Finding>> {
-    let mut state = State { signals, next: [0; 5], semaphores: [0; 256] };
-    let (mut order, mut ready) = (Vec::new(), Vec::new());
+    let mut state = State { signals, next: [0; _], semaphores: [0; _] };
+    let mut order = Vec::with_capacity(core.slot_count());
+    let mut ready = Vec::new();
     loop {
         ready.clear();
         ready.extend(Engine::ALL.into_iter().filter(|&engine| state.is_ready(engine)));
@@ -28,22 +30,23 @@ pub fn find(
         order.extend(std::iter::from_fn(|| state.step(engine)).take(slots));
     }
 
-    let stuck = Engine::ALL.into_iter().filter_map(|engine| Some((engine, state.unmet(engine)?)));
-    let mut stuck: Vec<_> = stuck.collect();
     // A count that is never reached comes first, since the other engines only wait behind it.
-    stuck.sort_by_key(|(_, wait)| wait.value <= signals.total(wait.semaphore));
-    match stuck.is_empty() {
-        true => Ok(order),
-        false => {
-            Err(stuck.iter().map(|&(engine, wait)| state.explain(core, engine, wait)).collect())
-        }
+    let mut never_reached = Vec::new();
+    let mut behind = Vec::new();
+    for engine in Engine::ALL {
+        let Some(wait) = state.unmet(engine) else { continue };
+        let is_reachable = wait.value <= signals.total(wait.semaphore);
+        let list = if is_reachable { &mut behind } else { &mut never_reached };
+        list.push(state.explain(core, engine, wait));
     }
+    never_reached.append(&mut behind);
+    if never_reached.is_empty() { Ok(order) } else { Err(never_reached) }
 }
 
 struct State<'a> {
     signals: &'a Signals,
-    next: [usize; 5],
-    semaphores: [u64; 256],
+    next: [usize; ENGINES],
+    semaphores: [u64; SEMAPHORES],
 }
 
 impl State<'_> {
@@ -62,7 +65,10 @@ impl State<'_> {
 
     fn step(&mut self, engine: Engine) -> Option<Position> {
         let at = self.at(engine);
-        let sync = self.signals.sync(at).filter(|_| self.unmet(engine).is_none())?;
+        let sync = self.signals.sync(at)?;
+        if self.unmet(engine).is_some() {
+            return None;
+        }
         for (_, update) in sync.all_updates(engine) {
             self.semaphores[usize::from(update.semaphore)] += update.value;
         }

@@ -1,8 +1,8 @@
 //! Who raises each semaphore, and so what a wait waits for.
 
-use crate::Core;
 use crate::executable::core::ENGINES;
 use crate::executable::step::{Count, Lane, Position, SEMAPHORES, Sync, TransferSync, Unsupported};
+use crate::{Core, Engine};
 
 /// The end of an instruction, or of the transfer that it started.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,7 +51,8 @@ pub struct Signals {
 impl Signals {
     pub(crate) fn new(core: &Core<'_>) -> Result<Self, (Position, Unsupported)> {
         let raisers = (0..SEMAPHORES).map(|_| Vec::new()).collect();
-        let mut signals = Self { syncs: Default::default(), raisers };
+        let syncs = Engine::ALL.map(|engine| Vec::with_capacity(core.slots(engine)));
+        let mut signals = Self { syncs, raisers };
         for at in core.positions() {
             let sync = core.sync(at).map_err(|what| (at, what))?;
             for (lane, update) in sync.all_updates(at.engine) {

@@ -36,30 +36,28 @@ impl Checker<'_> {
     fn dma(&mut self, entry: &EngineEntry) {
         let Some(dma) = self.model.survey.dma(&entry.member) else { return };
         let definition = &self.subgraph.definition;
-        let mut faults = dma.faults.clone();
+        self.findings.extend(dma.faults.iter().map(|fault| fault.clone().in_member(&entry.member)));
+        let mut faults = Vec::new();
+        let mut report = |code: Code, key: String, message: String| {
+            faults.push(code.found(message).at_key(&entry.member, key));
+        };
         for (name, queue) in &dma.queues {
             if !self.queue_sets.contains_key(name.as_str()) {
                 let key = format!("dma[{}].queue", queue.first_block);
-                faults.push((Code::DmaQueue, key, format!("queue '{name}' is not declared")));
+                report(Code::DmaQueue, key, format!("queue '{name}' is not declared"));
             }
         }
         for (name, reach) in &dma.variables {
-            faults.extend(match definition.var.get(name) {
-                None => Some((
-                    Code::DmaVariable,
-                    reach.first.to_string(),
-                    format!("variable {name} is not declared"),
-                )),
-                Some(variable) => self
-                    .overreach(name, variable, reach)
-                    .map(|(message, at)| (Code::DmaBounds, at.to_string(), message)),
-            });
+            let Some(variable) = definition.var.get(name) else {
+                let message = format!("variable {name} is not declared");
+                report(Code::DmaVariable, reach.first.to_string(), message);
+                continue;
+            };
+            if let Some((message, path)) = self.overreach(name, variable, reach) {
+                report(Code::DmaBounds, path.to_string(), message);
+            }
         }
-        self.findings.extend(
-            faults
-                .into_iter()
-                .map(|(code, key, message)| code.found(message).at_key(&entry.member, key)),
-        );
+        self.findings.extend(faults);
         for (&code, count) in &dma.fault_counts {
             self.findings.add_unlisted(code, count.saturating_sub(MAX_LISTED));
         }
@@ -109,8 +107,9 @@ impl Model {
         let sets = manifest.activation_function_sets.iter().flatten().enumerate();
         for (index, set) in sets.filter(|&(_, set)| seen.insert(set)) {
             let keys = known.get(set.as_str()).copied().into_iter().flatten();
-            let files: BTreeMap<_, _> =
-                keys.filter_map(|(key, name)| file_keys.get(key).zip(name.as_str())).collect();
+            // In the order of `pwp_file_keys`.
+            let mut files = BTreeMap::new();
+            files.extend(keys.filter_map(|(key, name)| file_keys.get(key).zip(name.as_str())));
             let mut names: Vec<_> = files.into_values().map(String::from).collect();
             if names.is_empty() {
                 names.extend(

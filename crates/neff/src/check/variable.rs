@@ -8,6 +8,12 @@ use crate::{Code, Target, dtype_width, tensor};
 /// Types that the runtime takes, but whose memory is undocumented.
 const OPAQUE_TYPES: [&str; 3] = ["shared", "sharded", "pipe"];
 
+/// The addresses that a transfer can give the state buffer: those of all its partitions.
+const STATE_BUFFER_BYTES: u64 = 32 << 20;
+const INF1_STATE_BUFFER_BYTES: u64 = 16 << 20;
+/// Where a `.npy` file has its major version.
+const NPY_VERSION_OFFSET: u64 = npy::MAGIC.len() as u64;
+
 impl Checker<'_> {
     pub(super) fn variables(&mut self) {
         let definition = &self.subgraph.definition;
@@ -93,7 +99,7 @@ impl Checker<'_> {
                 if header.version != 1 {
                     let finding =
                         Code::NpyVersion.found(format!(".npy version {}", header.version));
-                    self.findings.push(finding.in_member(&path).at_offset(6));
+                    self.findings.push(finding.in_member(&path).at_offset(NPY_VERSION_OFFSET));
                 }
             }
             None => {}
@@ -141,19 +147,21 @@ impl Checker<'_> {
     ) -> Option<(String, P)> {
         let size = match variable.kind() {
             Some(VariableKind::StateBuffer) if self.subgraph.target == Some(Target::Inf1) => {
-                16 << 20
+                INF1_STATE_BUFFER_BYTES
             }
-            Some(VariableKind::StateBuffer) => 32 << 20,
+            Some(VariableKind::StateBuffer) => STATE_BUFFER_BYTES,
             _ => self.model.variable_bytes(self.subgraph, variable)?,
         };
-        let Reach { start: (start, first), end: (end, last), .. } = *reach;
-        if start < 0 {
-            return Some((
-                format!("reaches {} bytes before the start of {name}", start.unsigned_abs()),
-                first,
-            ));
+        let Reach { start, end, .. } = *reach;
+        if start.offset < 0 {
+            let before = start.offset.unsigned_abs();
+            let message = format!("reaches {before} bytes before the start of {name}");
+            return Some((message, start.reached_by));
         }
-        (end.unsigned_abs() > size)
-            .then(|| (format!("reaches byte {end} of {name}, which has {size}"), last))
+        if end.offset.unsigned_abs() > size {
+            let message = format!("reaches byte {} of {name}, which has {size}", end.offset);
+            return Some((message, end.reached_by));
+        }
+        None
     }
 }

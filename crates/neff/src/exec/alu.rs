@@ -1,6 +1,6 @@
 //! The operators of the vector instructions and of the sequencer.
 
-use super::bulk;
+use super::bulk::{self, baseline};
 use crate::executable::step::{Lowered, unsupported};
 use crate::isa::enums::Alu;
 
@@ -14,14 +14,23 @@ pub struct Operator<T> {
     pub each: fn(&mut [T], &[T]),
     pub scalar_first: fn(&mut [T], T),
     pub scalar_second: fn(&mut [T], T),
-    fold: Fold<T>,
+    fold: Option<Fold<T>>,
 }
 
 impl<T> Operator<T> {
-    /// Only for an operator whose result does not depend on an order that is not known.
     pub fn folding(&self) -> Lowered<Fold<T>> {
-        match self.op {
-            Alu::ADD
+        match self.fold {
+            Some(fold) if can_fold(self.op) => Ok(fold),
+            _ => unsupported!("a reduction with {}", self.op),
+        }
+    }
+}
+
+/// Whether an operator's result does not depend on the order of a reduction, which is not known.
+const fn can_fold(op: Alu) -> bool {
+    matches!(
+        op,
+        Alu::ADD
             | Alu::MULT
             | Alu::MAX
             | Alu::MIN
@@ -32,14 +41,13 @@ impl<T> Operator<T> {
             | Alu::MAX_INT
             | Alu::MIN_INT
             | Alu::MAX_UINT
-            | Alu::MIN_UINT => Ok(self.fold),
-            op => unsupported!("a reduction with {op}"),
-        }
-    }
+            | Alu::MIN_UINT
+    )
 }
 
+/// `$loops` is the module whose loops the operators get.
 macro_rules! operators {
-    ($op:ident, $kind:literal, |$a:ident: $type:ty, $b:ident| $($($name:ident)|+ => $result:expr,)*) => {
+    ($op:ident, $kind:literal, $loops:ident, |$a:ident: $type:ty, $b:ident| $($($name:ident)|+ => $result:expr,)*) => {
         match $op {
             $($(Alu::$name)|+ => {
                 #[allow(unused_variables, reason = "some operators have one operand")]
@@ -48,10 +56,14 @@ macro_rules! operators {
                 }
                 Ok(Operator {
                     op: $op,
-                    each: |left, right| bulk::join(left, right, apply),
-                    scalar_first: |right, a| bulk::update(right, move |b| apply(a, b)),
-                    scalar_second: |left, b| bulk::update(left, move |a| apply(a, b)),
-                    fold: |values, group| bulk::fold(values, group, apply),
+                    each: |left, right| $loops::join(left, right, apply),
+                    scalar_first: |right, a| $loops::update(right, move |b| apply(a, b)),
+                    scalar_second: |left, b| $loops::update(left, move |a| apply(a, b)),
+                    // A constant, so that no fold is compiled for an operator that cannot have one.
+                    fold: const {
+                        let fold: Fold<$type> = |values, group| bulk::fold(values, group, apply);
+                        if $(can_fold(Alu::$name))||+ { Some(fold) } else { None }
+                    },
                 })
             })*
             op => unsupported!("the operator {op} on {}", $kind),
@@ -61,7 +73,7 @@ macro_rules! operators {
 
 /// A NaN goes through MAX and MIN, so that it is not hidden.
 pub fn on_floats(op: Alu) -> Lowered<Operator<f32>> {
-    operators! { op, "floats", |a: f32, b|
+    operators! { op, "floats", bulk, |a: f32, b|
         BYPASS => a,
         ADD => a + b,
         SUBTRACT => a - b,
@@ -91,7 +103,7 @@ pub fn on_integers(op: Alu) -> Lowered<Operator<i64>> {
     fn places(count: i64) -> u32 {
         (count as u32).min(32)
     }
-    operators! { op, "integers", |a: i64, b|
+    operators! { op, "integers", baseline, |a: i64, b|
         BYPASS => a,
         ADD | ADD_INT => a.wrapping_add(b),
         SUBTRACT | SUBTRACT_INT => a.wrapping_sub(b),

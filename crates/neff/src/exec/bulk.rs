@@ -35,6 +35,22 @@ pub fn fill<T, I: Iterator<Item = T>>(places: &mut [T], items: I) {
 
 }
 
+/// The same loops, compiled only for the vectors that every processor has. They serve the integer
+/// operators, which are many, and which programs use for little but indices and masks.
+pub mod baseline {
+    pub fn update<T: Copy>(values: &mut [T], function: impl Fn(T) -> T) {
+        for value in values {
+            *value = function(*value);
+        }
+    }
+
+    pub fn join<T: Copy>(left: &mut [T], right: &[T], function: impl Fn(T, T) -> T) {
+        for (left, &right) in left.iter_mut().zip(right) {
+            *left = function(*left, right);
+        }
+    }
+}
+
 /// Reduces each group from its first value to its last. One such chain would wait for each step, so
 /// several are taken in turn.
 pub fn fold<T: Copy>(values: &[T], group: usize, function: impl Fn(T, T) -> T) -> Vec<T> {

@@ -152,7 +152,7 @@ impl<'a> Simulation<'a> {
     /// The file must have been read with its constants. Whether it would load is for
     /// [`Neff::check`](crate::Neff::check) to say.
     pub fn new(executable: &'a Executable, limits: Limits) -> Result<Self, Error> {
-        Self::ordered(executable, limits, order::in_turn())
+        Self::ordered(executable, limits, order::in_turn)
     }
 
     /// `choose` picks one of the engines that can go on, and for how many slots at most.

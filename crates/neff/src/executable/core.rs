@@ -73,7 +73,10 @@ impl<'a> Core<'a> {
             return unsupported!("the program of {engine}, which is not in slots of 64 bytes");
         }
         let sets = self.subgraph.queue_sets();
-        let mut lane = |queue: &'a str| ENGINES + self.queues.insert_full((engine, queue)).0;
+        let mut lane = |queue: &'a str| {
+            let (index, _) = self.queues.insert_full((engine, queue));
+            ENGINES + index
+        };
         let mut queues = HashMap::<Vec<u8>, Queued<'_>>::new();
         let json = program.members.get(&program.entry.member);
         let blocks = json.map(|json| dma::blocks(json)).transpose().map_err(unreadable)?;
@@ -88,7 +91,9 @@ impl<'a> Core<'a> {
             queued.blocks.insert(block.id, lazy);
         }
 
-        let opcodes = || program.bytes.iter().step_by(SLOT_BYTES).enumerate();
+        let opcodes = program.bytes.iter().copied().step_by(SLOT_BYTES);
+        let has_direct_transfers = opcodes.clone().any(|byte| byte == opcode::DMA_DIRECT);
+        let masks = opcodes.enumerate().filter(|&(_, byte)| byte == opcode::LOAD_MASK);
         let indirect = declared.iter().find(|(_, queue)| {
             queue.indirect_memcpy == Some(true) && queue.owner.as_deref() == Some(engine.key())
         });
@@ -96,8 +101,8 @@ impl<'a> Core<'a> {
             program,
             queues,
             indirect: indirect.map(|(name, queue)| (lane(name), queue)),
-            dynamic: opcodes().any(|(_, &it)| it == opcode::DMA_DIRECT).then(|| lane("")),
-            masks: opcodes().filter(|(_, it)| **it == opcode::LOAD_MASK).map(|it| it.0).collect(),
+            dynamic: has_direct_transfers.then(|| lane("")),
+            masks: masks.map(|(slot, _)| slot).collect(),
             sources: OnceLock::new(),
         })
     }
@@ -123,6 +128,11 @@ impl<'a> Core<'a> {
         self.engines[engine as usize].as_ref().map_or(0, |it| it.program.slot_count())
     }
 
+    /// How many all its engines have.
+    pub(crate) fn slot_count(&self) -> usize {
+        Engine::ALL.into_iter().map(|engine| self.slots(engine)).sum()
+    }
+
     /// Every slot, engine after engine.
     pub fn positions(&self) -> impl Iterator<Item = Position> {
         let of = |engine| (0..self.slots(engine)).map(move |slot| Position { engine, slot });
@@ -134,7 +144,9 @@ impl<'a> Core<'a> {
     }
 
     pub(crate) fn engine_of(&self, lane: Lane) -> Engine {
-        lane.checked_sub(ENGINES).map_or_else(|| Engine::ALL[lane], |queue| self.queues[queue].0)
+        let Some(queue) = lane.checked_sub(ENGINES) else { return Engine::ALL[lane] };
+        let (engine, _) = self.queues[queue];
+        engine
     }
 
     pub(super) fn loaded(&self, at: Position) -> &Loaded<'a> {

@@ -59,22 +59,22 @@ impl Executable {
 
     /// Also keeps constants, while they fit in `constant_bytes`.
     pub fn read_with_constants(
-        source: impl Read,
+        mut source: impl Read,
         limits: &Limits,
         constant_bytes: u64,
     ) -> Result<Self, Error> {
         let mut survey = Survey::new(limits);
         survey.digests = true;
-        Self::read_into(source, limits, survey, Held::new(limits, constant_bytes))
+        Self::read_into(&mut source, limits, survey, Held::new(limits, constant_bytes))
     }
 
     /// Quicker, since its members are not hashed. It then has no fingerprint.
-    pub fn read_for_checks(source: impl Read, limits: &Limits) -> Result<Self, Error> {
-        Self::read_into(source, limits, Survey::new(limits), Held::new(limits, 0))
+    pub fn read_for_checks(mut source: impl Read, limits: &Limits) -> Result<Self, Error> {
+        Self::read_into(&mut source, limits, Survey::new(limits), Held::new(limits, 0))
     }
 
     fn read_into(
-        source: impl Read,
+        source: &mut dyn Read,
         limits: &Limits,
         mut survey: Survey,
         mut held: Held,
@@ -85,9 +85,8 @@ impl Executable {
             member.take(Held::SAMPLE_BYTES).read_to_end(&mut sample)?;
             let mut kept = held.admit(&name, size, &sample);
             let keep = |bytes: &[u8]| kept.iter_mut().for_each(|kept| kept.extend(bytes));
-            survey
-                .add(&name, size, Observed(sample.as_slice().chain(member), keep))
-                .map_err(Error::from)
+            let mut data = Observed { source: sample.as_slice().chain(member), observe: keep };
+            survey.add(&name, size, &mut data).map_err(Error::from)
         })?;
 
         let neff = Neff::join(container, survey);
@@ -139,8 +138,8 @@ impl Executable {
         let held: u64 = self.members.values().map(|bytes| bytes.len() as u64).sum();
         // A source map has copies of names from the debug data.
         let roles = self.neff.model.roles().into_iter();
-        let texts: u64 =
-            roles.filter(|member| member.2 == Role::Debug).map(|member| member.1).sum();
+        let debug = roles.filter(|&(_, _, role)| role == Role::Debug);
+        let texts: u64 = debug.map(|(_, bytes, _)| bytes).sum();
         let room = self.limits.memory_bytes.saturating_sub(held + texts);
         match programs.iter().find(|program| self.decoded_bytes(program) > room) {
             Some(program) => too_large("decoding its DMA blocks and debug data", program.member),

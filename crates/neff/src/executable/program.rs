@@ -24,6 +24,7 @@ pub struct Program<'a> {
 
 impl<'a> Program<'a> {
     /// Its whole slots.
+    #[inline]
     pub fn slot_count(&self) -> usize {
         self.bytes.len() / self.isa.slot_bytes()
     }
@@ -31,6 +32,7 @@ impl<'a> Program<'a> {
     /// # Panics
     ///
     /// If `index` is not below [`Program::slot_count`].
+    #[inline]
     pub fn instruction(&self, index: usize) -> Instruction<'a> {
         self.isa.instruction(self.bytes, index)
     }

@@ -39,7 +39,8 @@ const DTYPES: [(DataType, DType); 17] = [
 impl MetaTensor {
     /// The dtype as a NEFF's manifests name it.
     pub fn dtype(&self) -> Option<&'static str> {
-        DTYPES.iter().find(|row| row.0 == self.data_type()).map(|row| row.1.name())
+        let (_, dtype) = DTYPES.iter().find(|(stored, _)| *stored == self.data_type())?;
+        Some(dtype.name())
     }
 
     /// Its length, if the dtype is known and no dimension is negative.
@@ -51,7 +52,8 @@ impl MetaTensor {
 
     fn describing(tensor: &Tensor, role: Role) -> Self {
         let typed = tensor.layout.as_ref().and_then(|(dtype, shape)| {
-            Some((DTYPES.iter().find(|row| row.1.name() == dtype)?.0, &shape[..]))
+            let (stored, _) = DTYPES.iter().find(|(_, known)| known.name() == dtype)?;
+            Some((*stored, &shape[..]))
         });
         let (data_type, shape) =
             typed.unwrap_or((DataType::Byte, std::slice::from_ref(&tensor.bytes)));
@@ -169,10 +171,11 @@ impl Interface {
 
     /// Joins the two sides by name, and compares directions, sizes and aliases.
     pub fn check(&self, metaneff: &MetaNeff) -> Vec<Finding> {
-        let sizes = |list: &'_ [Tensor]| {
-            list.iter().map(|tensor| (tensor.name.clone(), tensor.bytes)).collect()
-        };
-        let device: [BTreeMap<String, u64>; 2] = [sizes(&self.inputs), sizes(&self.outputs)];
+        let device = [&self.inputs, &self.outputs].map(|tensors| {
+            let mut sizes = BTreeMap::new();
+            sizes.extend(tensors.iter().map(|tensor| (tensor.name.clone(), tensor.bytes)));
+            sizes
+        });
         let host = [&metaneff.input_tensors, &metaneff.output_tensors];
         let mut findings = Vec::new();
         let mut described = HashSet::new();

@@ -10,6 +10,7 @@ use base::gzip::Padding;
 use tar::EntryType;
 
 use super::inflate::Inflate;
+use super::visitor::{Halt, Visitor, visiting};
 use crate::{Code, Error, Finding, Limits};
 
 const BUFFER_BYTES: usize = 64 << 10;
@@ -79,13 +80,12 @@ impl Read for Member<'_> {
 
 /// Hands each regular member of a bare `.tar` or `.tar.gz` to `visit`. Returns what was wrong.
 pub fn archive<E: From<Error>>(
-    source: impl Read,
+    mut source: impl Read,
     limits: &Limits,
     visit: impl FnMut(&mut Member<'_>) -> Result<(), E>,
 ) -> Result<Vec<Finding>, E> {
-    let mut findings = Vec::new();
-    let source = BufReader::with_capacity(BUFFER_BYTES, source);
-    walk(source, Admit::Members, limits, &mut findings, visit)?;
+    let (_, findings) =
+        visiting(visit, |visit| walk_bare(&mut source, Admit::Members, limits, visit))?;
     Ok(findings)
 }
 
@@ -93,15 +93,26 @@ pub fn archive<E: From<Error>>(
 /// name is fit to show, and never to write under. `visit` is also told whether the entry is sparse,
 /// in which case nothing bounds its length. Returns what ended the walk early.
 pub fn entries<E: From<Error>>(
-    source: impl Read,
+    mut source: impl Read,
     limits: &Limits,
     mut visit: impl FnMut(&mut Member<'_>, bool) -> Result<(), E>,
 ) -> Result<Option<Finding>, E> {
-    let mut findings = Vec::new();
-    let source = BufReader::with_capacity(BUFFER_BYTES, source);
     let visit = |entry: &mut Member<'_>| visit(entry, entry.is_sparse);
-    let archive = walk(source, Admit::Data, limits, &mut findings, visit)?;
-    Ok(findings.pop().filter(|_| archive.is_none()))
+    let (archive, mut findings) =
+        visiting(visit, |visit| walk_bare(&mut source, Admit::Data, limits, visit))?;
+    Ok(if archive.is_none() { findings.pop() } else { None })
+}
+
+fn walk_bare(
+    source: &mut dyn Read,
+    admit: Admit,
+    limits: &Limits,
+    visit: &mut Visitor<'_>,
+) -> Result<(Option<Archive>, Vec<Finding>), Halt> {
+    let mut findings = Vec::new();
+    let mut source = BufReader::with_capacity(BUFFER_BYTES, source);
+    let archive = walk(&mut source, admit, limits, &mut findings, visit)?;
+    Ok((archive, findings))
 }
 
 /// Which entries a walk visits.
@@ -114,27 +125,28 @@ pub(super) enum Admit {
 }
 
 /// Why the walk ended early.
-enum Stop<E> {
+enum Stop {
     Archive(io::Error),
-    Visitor(E),
+    Visitor,
 }
 
-impl<E> From<io::Error> for Stop<E> {
+impl From<io::Error> for Stop {
     fn from(error: io::Error) -> Self {
         Self::Archive(error)
     }
 }
 
-pub(super) fn walk<E>(
-    stored: impl BufRead,
+/// `None` if the archive could not be read to its end. The last of the `findings` then says why.
+pub(super) fn walk(
+    stored: &mut dyn BufRead,
     admit: Admit,
     limits: &Limits,
     findings: &mut Vec<Finding>,
-    visit: impl FnMut(&mut Member<'_>) -> Result<(), E>,
-) -> Result<Option<Archive>, E> {
+    visit: &mut Visitor<'_>,
+) -> Result<Option<Archive>, Halt> {
     match try_walk(stored, admit, limits, findings, visit) {
         Ok(archive) => Ok(Some(archive)),
-        Err(Stop::Visitor(error)) => Err(error),
+        Err(Stop::Visitor) => Err(Halt::Visitor),
         Err(Stop::Archive(error)) => {
             findings.push(error.downcast().unwrap_or_else(|error| {
                 Code::Archive.found(format!("the archive cannot be read: {error}"))
@@ -144,13 +156,13 @@ pub(super) fn walk<E>(
     }
 }
 
-fn try_walk<E>(
-    stored: impl BufRead,
+fn try_walk(
+    stored: &mut dyn BufRead,
     admit: Admit,
     limits: &Limits,
     findings: &mut Vec<Finding>,
-    mut visit: impl FnMut(&mut Member<'_>) -> Result<(), E>,
-) -> Result<Archive, Stop<E>> {
+    visit: &mut Visitor<'_>,
+) -> Result<Archive, Stop> {
     let exempt_bytes = Cell::new(0);
     let inflate = Inflate::new(stored, limits.expansion, &exempt_bytes)?;
     let mut plain = BufReader::with_capacity(BUFFER_BYTES, inflate);
@@ -202,13 +214,15 @@ fn try_walk<E>(
             fault: None,
         };
         let visited = visit(&mut member);
-        while visited.is_ok()
+        while visited.is_continue()
             && member.fault.is_none()
             && member.read(&mut scratch).is_ok_and(|n| n > 0)
         {}
-        match (member.fault, visited) {
-            (Some(fault), _) => return Err(Stop::Archive(fault)),
-            (None, visited) => visited.map_err(Stop::Visitor)?,
+        if let Some(fault) = member.fault {
+            return Err(Stop::Archive(fault));
+        }
+        if visited.is_break() {
+            return Err(Stop::Visitor);
         }
     }
 

@@ -17,6 +17,7 @@
 mod archive;
 mod inflate;
 mod payload;
+mod visitor;
 
 use std::io::{self, Read};
 
@@ -24,6 +25,7 @@ use archive::Admit;
 pub(crate) use archive::is_plain_path;
 pub use archive::{Archive, Member, archive, entries};
 use payload::Payload;
+use visitor::{Halt, Visitor, visiting};
 
 use crate::digest::{self, Digest};
 use crate::{Code, Error, Finding, Header, Limits};
@@ -52,51 +54,57 @@ impl Container {
 }
 
 /// Checks the header and the hash, and leaves the archive unread.
-pub fn hash_only(source: impl Read) -> Result<Container, Error> {
-    pass(source, |_, _| Ok(None))
+pub fn hash_only(mut source: impl Read) -> Result<Container, Error> {
+    visiting(|_| Ok(()), |_| pass(&mut source, None))
 }
 
 /// Hands each regular member to `visit`, which need not read it to its end.
 ///
 /// A fault in the file ends up in [`Container::findings`], even if it first made `visit` fail.
 pub fn members<E: From<Error>>(
-    source: impl Read,
+    mut source: impl Read,
     limits: &Limits,
     visit: impl FnMut(&mut Member<'_>) -> Result<(), E>,
 ) -> Result<Container, E> {
-    pass(source, |payload, findings| {
-        archive::walk(payload, Admit::Members, limits, findings, visit)
-    })
+    visiting(visit, |visit| pass(&mut source, Some((limits, visit))))
 }
 
-fn pass<R: Read, E: From<Error>>(
-    mut source: R,
-    walk: impl FnOnce(&mut Payload<&mut R>, &mut Vec<Finding>) -> Result<Option<Archive>, E>,
-) -> Result<Container, E> {
+/// With no `walk`, the payload is only hashed.
+fn pass(
+    mut source: &mut dyn Read,
+    walk: Option<(&Limits, &mut Visitor<'_>)>,
+) -> Result<Container, Halt> {
     let mut bytes = Vec::with_capacity(Header::BYTES);
-    source.by_ref().take(Header::BYTES as u64).read_to_end(&mut bytes).map_err(Error::from)?;
-    let header = Header::parse(&bytes).map_err(Error::from)?;
+    source.take(Header::BYTES as u64).read_to_end(&mut bytes)?;
+    let header = Header::parse(&bytes)?;
     let Some(digest) = Digest::for_package(header.package_version) else {
         let message = format!("package version {}; 1 and 2 are known", header.package_version);
-        return Err(Error::from(Code::PackageVersion.found(message).at_offset(0)).into());
+        return Err(Code::PackageVersion.found(message).at_offset(0).into());
     };
 
     let mut findings = Vec::new();
-    let mut payload = Payload::new(&mut source, header.data_size, digest).map_err(Error::from)?;
-    let archive = walk(&mut payload, &mut findings)?;
+    let mut payload = Payload::new(&mut source, header.data_size, digest)?;
+    let archive = match walk {
+        Some((limits, visit)) => {
+            archive::walk(&mut payload, Admit::Members, limits, &mut findings, visit)?
+        }
+        None => None,
+    };
     let file_bytes = header.data_size.saturating_add(Header::BYTES as u64);
     let mut container = Container { header, archive, file_bytes, findings };
     // A refusal by a limit must be quick, so it does not wait for the hash.
-    if container.findings.last().is_some_and(|finding| finding.is_limit()) {
+    if container.findings.last().is_some_and(Finding::is_limit) {
         return Ok(container);
     }
 
-    let (stored_bytes, computed) = payload.finish().map_err(Error::from)?;
-    let trailing = io::copy(&mut source, &mut io::sink()).map_err(Error::from)?;
+    let (stored_bytes, computed) = payload.finish()?;
+    let trailing = io::copy(&mut source, &mut io::sink())?;
     container.file_bytes = Header::BYTES as u64 + stored_bytes + trailing;
     if let Some(damage) = damage(&container.header, stored_bytes, &computed) {
         // Whatever the archive reader said of damaged bytes is noise.
-        container.findings.retain(|_| container.archive.is_some());
+        if container.archive.is_none() {
+            container.findings.clear();
+        }
         container.findings.insert(0, damage);
     }
     if trailing > 0 {

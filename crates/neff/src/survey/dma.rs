@@ -7,19 +7,19 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use roaring::RoaringBitmap;
 
-use crate::Code;
 use crate::check::MAX_LISTED;
 use crate::dma::{Access, Block, Text};
+use crate::{Code, Finding};
 
 const OPERATIONS: [&str; 7] = ["copy", "cast", "fma", "add", "min", "max", "transpose"];
 /// About what a map entry costs besides its name.
 const ENTRY_BYTES: usize = 192;
-/// The same for a [`Transfer`](crate::debug::Transfer), which has three names.
+/// The same for a block in [`Transfers`](crate::Transfers), which has three names.
 const TRANSFER_BYTES: usize = 320;
 
 /// The JSON path of an access.
 #[derive(Clone, Copy, Debug)]
-pub struct At {
+pub struct AccessPath {
     block: u64,
     descriptor: usize,
     side: Endpoint,
@@ -32,7 +32,7 @@ enum Endpoint {
     To,
 }
 
-impl fmt::Display for At {
+impl fmt::Display for AccessPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "dma[{}].desc[{}].", self.block, self.descriptor)?;
         match self.side {
@@ -46,14 +46,27 @@ impl fmt::Display for At {
 /// The lowest start and the highest end of the accesses to one variable, and who makes each.
 #[derive(Clone, Copy, Debug)]
 pub struct Reach<P> {
+    /// The first access of all.
     pub first: P,
-    pub start: (i64, P),
-    pub end: (i64, P),
+    pub start: Extreme<P>,
+    pub end: Extreme<P>,
+}
+
+/// The farthest offset in one direction.
+#[derive(Clone, Copy, Debug)]
+pub struct Extreme<P> {
+    pub offset: i64,
+    pub reached_by: P,
 }
 
 impl<P: Copy> Reach<P> {
     pub fn nothing(place: P) -> Self {
-        Self { first: place, start: (0, place), end: (0, place) }
+        Self::between(0, 0, place)
+    }
+
+    fn between(start: i64, end: i64, place: P) -> Self {
+        let at = |offset| Extreme { offset, reached_by: place };
+        Self { first: place, start: at(start), end: at(end) }
     }
 
     /// The bytes that a strided access touches.
@@ -64,14 +77,14 @@ impl<P: Copy> Reach<P> {
             let span = i64::try_from(last).unwrap_or(i64::MAX).saturating_mul(step);
             (start, end) = (start.saturating_add(span.min(0)), end.saturating_add(span.max(0)));
         }
-        Self { first: place, start: (start, place), end: (end, place) }
+        Self::between(start, end, place)
     }
 
     pub fn widen(&mut self, other: Self) {
-        if other.start.0 < self.start.0 {
+        if other.start.offset < self.start.offset {
             self.start = other.start;
         }
-        if other.end.0 > self.end.0 {
+        if other.end.offset > self.end.offset {
             self.end = other.end;
         }
     }
@@ -94,11 +107,11 @@ pub struct QueueUse {
 
 #[derive(Debug, Default)]
 pub struct DmaSummary {
-    pub variables: IndexMap<String, Reach<At>, RandomState>,
+    pub variables: IndexMap<String, Reach<AccessPath>, RandomState>,
     /// By instance name where a block has one.
     pub queues: IndexMap<String, QueueUse, RandomState>,
-    /// Code, JSON path and message of the first faults of each kind that need no `def.json`.
-    pub faults: Vec<(Code, String, String)>,
+    /// The first faults of each kind that need no `def.json`. They do not name their member yet.
+    pub faults: Vec<Finding>,
     /// How many there were of each kind.
     pub fault_counts: IndexMap<Code, u64, RandomState>,
     /// Of the blocks so far, if it was `Some` at the start.
@@ -140,7 +153,10 @@ impl DmaSummary {
             for (side, access) in
                 sources.chain(sides).filter(|(_, access)| !access.variable.is_empty())
             {
-                self.add_access(&access, At { block: self.blocks, descriptor: index, side });
+                self.add_access(
+                    &access,
+                    AccessPath { block: self.blocks, descriptor: index, side },
+                );
                 pieces = pieces.saturating_add(access.pieces());
                 if matches!(side, Endpoint::To) {
                     bytes = bytes.saturating_add(access.bytes());
@@ -154,12 +170,9 @@ impl DmaSummary {
         }
         let index = self.queues.get_index_of(name).unwrap_or_else(|| {
             self.held_bytes += name.len() + ENTRY_BYTES;
-            self.queues
-                .insert_full(
-                    name.into(),
-                    QueueUse { first_block: self.blocks, ..QueueUse::default() },
-                )
-                .0
+            let unused = QueueUse { first_block: self.blocks, ..QueueUse::default() };
+            self.queues.insert(name.into(), unused);
+            self.queues.len() - 1
         });
         let queue = &mut self.queues[index];
         queue.blocks += 1;
@@ -182,7 +195,7 @@ impl DmaSummary {
         }
     }
 
-    fn add_access(&mut self, access: &Access<'_>, at: At) {
+    fn add_access(&mut self, access: &Access<'_>, at: AccessPath) {
         let Access { variable, offset, sizes, steps, .. } = *access;
         if sizes.len() != steps.len() {
             let message = format!("{} sizes but {} steps", sizes.len(), steps.len());
@@ -204,7 +217,7 @@ impl DmaSummary {
         *count += 1;
         if *count <= MAX_LISTED {
             self.held_bytes += message.len() + ENTRY_BYTES;
-            self.faults.push((code, path, message));
+            self.faults.push(Finding { json_path: Some(path), ..code.found(message) });
         }
     }
 }

@@ -4,7 +4,7 @@ use std::io::{self, Read};
 
 use super::dma::DmaSummary;
 use super::shape::Shape;
-use super::window::{Fault, Window, front};
+use super::window::{JsonFault, Window, front, front_length};
 
 /// An object with one of these keys may be a manifest that we follow.
 const MANIFEST_KEYS: [&str; 9] = [
@@ -60,22 +60,26 @@ impl Json {
 /// Reads a member that starts with `{` or `[`. Its DMA blocks are added to `dma`.
 pub fn scan(source: impl Read, room: Room, dma: DmaSummary) -> io::Result<Json> {
     let mut window = Window::new(source)?;
-    let scanned = match window.eat(b'{')? {
-        true => object(&mut window, room, dma),
-        false => window
-            .raw(room.text.min(MAX_ARRAY_BYTES))
-            .map(|text| Json::kept(text.into(), DmaSummary::default())),
+    let scanned = if window.eat(b'{')? {
+        object(&mut window, room, dma)
+    } else {
+        let list = window.raw(room.text.min(MAX_ARRAY_BYTES));
+        list.map(|text| Json::kept(text.into(), DmaSummary::default()))
     };
     match scanned.and_then(|json| window.expect_end().map(|()| json)) {
         Ok(json) => Ok(json),
-        Err(Fault::Syntax { message, offset }) => Ok(Json::Invalid { message, offset }),
-        Err(Fault::TooLarge) => Ok(Json::TooLarge),
-        Err(Fault::OutOfMemory) => Ok(Json::OutOfMemory),
-        Err(Fault::Io(error)) => Err(error),
+        Err(JsonFault::Syntax { message, offset }) => Ok(Json::Invalid { message, offset }),
+        Err(JsonFault::TooLarge) => Ok(Json::TooLarge),
+        Err(JsonFault::OutOfMemory) => Ok(Json::OutOfMemory),
+        Err(JsonFault::Io(error)) => Err(error),
     }
 }
 
-fn object<R: Read>(window: &mut Window<R>, room: Room, mut dma: DmaSummary) -> Result<Json, Fault> {
+fn object<R: Read>(
+    window: &mut Window<R>,
+    room: Room,
+    mut dma: DmaSummary,
+) -> Result<Json, JsonFault> {
     let mut kept = Vec::new();
     let mut is_manifest = false;
     window.items(b'}', |window| {
@@ -103,13 +107,17 @@ fn object<R: Read>(window: &mut Window<R>, room: Room, mut dma: DmaSummary) -> R
     Ok(if is_manifest { Json::kept(kept, dma) } else { Json::Unrelated })
 }
 
-fn block<R: Read>(window: &mut Window<R>, room: Room, dma: &mut DmaSummary) -> Result<(), Fault> {
-    let max_bytes = room.text.checked_sub(dma.held_bytes()).ok_or(Fault::TooLarge)?;
+fn block<R: Read>(
+    window: &mut Window<R>,
+    room: Room,
+    dma: &mut DmaSummary,
+) -> Result<(), JsonFault> {
+    let max_bytes = room.text.checked_sub(dma.held_bytes()).ok_or(JsonFault::TooLarge)?;
     let mut fits = true;
     window.parse(max_bytes, |text| {
         // The window is this long only after a huge value, so the usual block is read once.
         if !Shape::always_fits(text.len(), room.block) {
-            let (_, length) = front::<serde::de::IgnoredAny>(text)?;
+            let length = front_length(text)?;
             fits = Shape::of(&text[..length]).parsed_bytes <= room.block;
             if !fits {
                 return Ok(length);
@@ -117,5 +125,5 @@ fn block<R: Read>(window: &mut Window<R>, room: Room, dma: &mut DmaSummary) -> R
         }
         dma.add_block(text)
     })?;
-    if fits { Ok(()) } else { Err(Fault::OutOfMemory) }
+    if fits { Ok(()) } else { Err(JsonFault::OutOfMemory) }
 }

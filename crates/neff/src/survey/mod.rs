@@ -8,7 +8,6 @@ mod dma;
 mod json;
 mod program;
 mod shape;
-
 mod window;
 
 use std::io::{self, Read};
@@ -28,7 +27,9 @@ use crate::observed::Observed;
 use crate::prelink::Outline;
 use crate::{Code, Finding, Limits};
 
+/// How much of a member's start decides what it looks like.
 const SNIFF_BYTES: u64 = 64;
+const DIGEST_BUFFER_BYTES: u64 = 256 << 10;
 
 /// Whether what starts so may be an object or a list.
 pub fn starts_with_json(start: &[u8]) -> bool {
@@ -36,8 +37,9 @@ pub fn starts_with_json(start: &[u8]) -> bool {
     matches!(text, [b'{' | b'[', ..] | []) && !starts_with_slot(start)
 }
 
+/// What a member looks like, with what is kept of it.
 #[derive(Debug)]
-enum Content {
+enum Scanned {
     Json(Json),
     Npy(Result<npy::Header, String>),
     Program(Box<ProgramSummary>),
@@ -63,7 +65,7 @@ pub struct Constant {
 #[derive(Debug)]
 struct Summary {
     size: u64,
-    content: Content,
+    content: Scanned,
     /// Of its bytes; for a `.npy`, of those after the header.
     digest: Option<u128>,
 }
@@ -91,21 +93,20 @@ impl Survey {
         }
     }
 
-    pub fn add(&mut self, name: &str, size: u64, mut data: impl Read) -> io::Result<()> {
+    pub fn add(&mut self, name: &str, size: u64, data: &mut dyn Read) -> io::Result<()> {
         let mut start = Vec::new();
-        data.by_ref().take(SNIFF_BYTES).read_to_end(&mut start)?;
+        data.take(SNIFF_BYTES).read_to_end(&mut start)?;
         let mut whole = start.as_slice().chain(data);
         let mut digest = self.digests.then(Xxh3::new);
-        let data = &mut Observed(&mut whole, |bytes: &[u8]| {
-            digest.iter_mut().for_each(|digest| digest.update(bytes));
-        });
+        let observe = |bytes: &[u8]| digest.iter_mut().for_each(|digest| digest.update(bytes));
+        let data = &mut Observed { source: &mut whole, observe };
         let content = self.summarize(name, size, &start, data)?;
         if let Some(digest) = &mut digest {
-            if matches!(content, Content::Npy(Ok(_))) {
+            if matches!(content, Scanned::Npy(Ok(_))) {
                 digest.reset();
             }
             io::copy(
-                &mut io::BufReader::with_capacity(size.min(256 << 10) as usize, whole),
+                &mut io::BufReader::with_capacity(size.min(DIGEST_BUFFER_BYTES) as usize, whole),
                 digest,
             )?;
         }
@@ -120,28 +121,28 @@ impl Survey {
         name: &str,
         size: u64,
         start: &[u8],
-        data: &mut impl Read,
-    ) -> io::Result<Content> {
+        data: &mut dyn Read,
+    ) -> io::Result<Scanned> {
         // The runtime skips the wavegraph too: it is debug data.
         Ok(if size == 0 || name.ends_with("wavegraph-bin.json") {
-            Content::Other
+            Scanned::Other
         } else if start.starts_with(npy::MAGIC) {
-            Content::Npy(match npy::Header::read(data) {
+            Scanned::Npy(match npy::Header::read(data) {
                 Err(npy::Error::Io(error)) => return Err(error),
                 header => header.map_err(|error| error.to_string()),
             })
         } else if Outline::resembles(start) {
-            Outline::read(data, size)?.map_or(Content::Other, Content::Library)
+            Outline::read(data, size)?.map_or(Scanned::Other, Scanned::Library)
         } else if starts_with_json(start) {
-            Content::Json(self.scan_json(data, size)?)
+            Scanned::Json(self.scan_json(data, size)?)
         } else if size.is_multiple_of(SLOT_BYTES) {
             self.scan_program(data, size)?
         } else {
-            Content::Other
+            Scanned::Other
         })
     }
 
-    fn scan_json(&mut self, data: &mut impl Read, size: u64) -> io::Result<Json> {
+    fn scan_json(&mut self, data: &mut dyn Read, size: u64) -> io::Result<Json> {
         let text = self.limits.manifest_bytes.saturating_sub(self.kept_bytes);
         let room = Room { text: text.try_into().unwrap_or(usize::MAX), block: self.room() };
         let dma = DmaSummary::new(self.digests);
@@ -152,15 +153,15 @@ impl Survey {
         Ok(json)
     }
 
-    fn scan_program(&mut self, data: &mut impl Read, size: u64) -> io::Result<Content> {
+    fn scan_program(&mut self, data: &mut dyn Read, size: u64) -> io::Result<Scanned> {
         let room = self.room();
         let Some(summary) =
             Workers::for_bytes(size).relay(data, |data| program::scan(data, room))?
         else {
-            return Ok(Content::HugeProgram);
+            return Ok(Scanned::HugeProgram);
         };
         self.spent_bytes += summary.held_bytes();
-        Ok(Content::Program(summary.into()))
+        Ok(Scanned::Program(summary.into()))
     }
 
     /// What is left of the limit on memory.
@@ -183,7 +184,7 @@ impl Survey {
 
     fn kept(&self, name: &str) -> Option<&Manifest> {
         match &self.members.get(name)?.content {
-            Content::Json(Json::Kept(manifest)) => Some(manifest),
+            Scanned::Json(Json::Kept(manifest)) => Some(manifest),
             _ => None,
         }
     }
@@ -200,23 +201,26 @@ impl Survey {
     /// The summary of a member that may be a program, or the limit that left it without one.
     pub fn program(&self, name: &str) -> Option<Result<&ProgramSummary, Finding>> {
         match &self.members.get(name)?.content {
-            Content::Program(program) => Some(Ok(program)),
-            Content::HugeProgram => Some(Err(self.huge_program(name))),
+            Scanned::Program(program) => Some(Ok(program)),
+            Scanned::HugeProgram => Some(Err(self.huge_program(name))),
             _ => None,
         }
     }
 
     pub fn library(&self, name: &str) -> Option<&Outline> {
         match &self.members.get(name)?.content {
-            Content::Library(outline) => Some(outline),
+            Scanned::Library(outline) => Some(outline),
             _ => None,
         }
     }
 
     /// The header of a member whose name says that it has one, or why it has none.
     pub fn npy(&self, name: &str) -> Option<Result<&npy::Header, String>> {
-        Some(match &self.members.get(name).filter(|_| name.ends_with(".npy"))?.content {
-            Content::Npy(header) => header.as_ref().map_err(String::clone),
+        if !name.ends_with(".npy") {
+            return None;
+        }
+        Some(match &self.members.get(name)?.content {
+            Scanned::Npy(header) => header.as_ref().map_err(String::clone),
             _ => Err(npy::Error::BadMagic.to_string()),
         })
     }
@@ -245,46 +249,38 @@ impl Survey {
 
     /// Parses a member as a manifest; `None` if there is no such member.
     pub fn manifest<T: DeserializeOwned>(&self, name: &str) -> Option<Result<T, Finding>> {
-        let refuse = |code: Code, message: String| code.found(message).in_member(name);
-        let text: &[u8] = match &self.members.get(name)?.content {
-            Content::Json(Json::Kept(kept)) if kept.shape.depth > self.limits.json_depth => {
-                let message = format!(
-                    "the JSON is nested past the depth limit of {}",
-                    self.limits.json_depth
-                );
-                return Some(Err(refuse(Code::LimitJsonDepth, message)));
-            }
-            Content::Json(Json::Kept(kept))
-                if kept.shape.parsed_bytes <= self.limits.memory_bytes =>
-            {
-                &kept.text
-            }
-            Content::Json(Json::Kept(_) | Json::OutOfMemory) => {
-                return Some(Err(self.limits.too_many_values(name)));
-            }
-            Content::Json(Json::Unrelated) => b"{}",
-            Content::Json(Json::Invalid { message, offset }) => {
-                return Some(Err(
-                    refuse(Code::Json, format!("invalid JSON: {message}")).at_offset(*offset)
-                ));
-            }
-            Content::Json(Json::TooLarge) => {
-                let limit = self.limits.manifest_bytes;
-                let message = format!("the manifests are past the size limit of {limit} bytes");
-                return Some(Err(refuse(Code::LimitManifest, message)));
-            }
-            _ => {
-                return Some(Err(
-                    refuse(Code::Json, "invalid JSON: expected `{`".into()).at_offset(0)
-                ));
-            }
+        let parse = |text| {
+            let mut json = serde_json::Deserializer::from_slice(text);
+            serde_path_to_error::deserialize(&mut json).map_err(|error| misfit(name, &error))
         };
-        let parsed =
-            serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(text));
-        Some(parsed.map_err(|error| {
-            Code::Json
-                .found(window::without_position(error.inner()))
-                .at_key(name, error.path().to_string())
-        }))
+        Some(self.manifest_text(name, &self.members.get(name)?.content).and_then(parse))
     }
+
+    /// The JSON of a member, or why it cannot be a manifest.
+    fn manifest_text<'a>(&self, name: &str, content: &'a Scanned) -> Result<&'a [u8], Finding> {
+        let Limits { json_depth, manifest_bytes, memory_bytes, .. } = self.limits;
+        let finding = match content {
+            Scanned::Json(Json::Kept(kept)) if kept.shape.depth > json_depth => {
+                Code::LimitJsonDepth
+                    .found(format!("the JSON is nested past the depth limit of {json_depth}"))
+            }
+            Scanned::Json(Json::Kept(kept)) if kept.shape.parsed_bytes <= memory_bytes => {
+                return Ok(&kept.text);
+            }
+            Scanned::Json(Json::Kept(_) | Json::OutOfMemory) => self.limits.too_many_values(name),
+            Scanned::Json(Json::Unrelated) => return Ok(b"{}"),
+            Scanned::Json(Json::Invalid { message, offset }) => {
+                Code::Json.found(format!("invalid JSON: {message}")).at_offset(*offset)
+            }
+            Scanned::Json(Json::TooLarge) => Code::LimitManifest
+                .found(format!("the manifests are past the size limit of {manifest_bytes} bytes")),
+            _ => Code::Json.found("invalid JSON: expected `{`").at_offset(0),
+        };
+        Err(finding.in_member(name))
+    }
+}
+
+/// The finding for valid JSON that does not fit its manifest's type.
+fn misfit(member: &str, error: &serde_path_to_error::Error<serde_json::Error>) -> Finding {
+    Code::Json.found(without_position(error.inner())).at_key(member, error.path().to_string())
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Read};
+use std::ops::RangeInclusive;
 
 use indexmap::IndexMap;
 use roaring::RoaringBitmap;
@@ -11,6 +12,10 @@ use crate::image::Slot;
 use crate::isa::{Instruction, Isa, Reference, opcode};
 
 pub const SLOT_BYTES: u64 = 64;
+/// The second byte of a slot: its length in 32-bit words.
+const SLOT_WORDS: u8 = 16;
+/// The opcodes that the runtime replaces when it loads a program.
+const PSEUDO_OPCODES: RangeInclusive<u8> = 0xC1..=0xDF;
 const SLOTS_PER_READ: u64 = 1024;
 /// Triggers after this many are still checked, but a finding then gives no offset.
 const MAX_PLACES: usize = 1 << 14;
@@ -26,17 +31,26 @@ const PLACE_BYTES: usize = 24;
 const BRANCH_BYTES: usize = 32;
 const REFERENCE_BYTES: usize = 128;
 
-/// Whether the second byte gives the length of a slot, 16 words.
+/// Whether the second byte gives the length of a slot.
 pub fn starts_with_slot(bytes: &[u8]) -> bool {
-    bytes.get(1) == Some(&0x10)
+    bytes.get(1) == Some(&SLOT_WORDS)
 }
 
 /// The blocks that a program triggers.
 #[derive(Debug, Default)]
 pub struct Triggers {
     pub queues: IndexMap<Vec<u8>, RoaringBitmap>,
-    /// The queue's index and the block, then the slot of its first trigger. Sorted after the scan.
-    places: Vec<([u32; 2], u32)>,
+    /// Sorted after the scan.
+    places: Vec<FirstTrigger>,
+}
+
+/// Where a block is first triggered.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct FirstTrigger {
+    /// An index into [`Triggers::queues`].
+    queue: u32,
+    block: u32,
+    slot: u32,
 }
 
 impl Triggers {
@@ -44,17 +58,22 @@ impl Triggers {
         let Some((name, block)) = instruction.trigger() else { return };
         let index = match self.queues.get_index_of(name) {
             Some(index) => index,
-            None => self.queues.insert_full(name.into(), RoaringBitmap::new()).0,
+            None => {
+                self.queues.insert(name.into(), RoaringBitmap::new());
+                self.queues.len() - 1
+            }
         };
         if self.queues[index].insert(block) && self.places.len() < MAX_PLACES {
-            self.places.push(([index as u32, block], slot as u32));
+            self.places.push(FirstTrigger { queue: index as u32, block, slot: slot as u32 });
         }
     }
 
     /// The byte offset of the first trigger of a block.
     pub fn offset(&self, queue: usize, block: u32) -> Option<u64> {
-        let found = self.places.binary_search_by_key(&[queue as u32, block], |place| place.0);
-        Some(u64::from(self.places[found.ok()?].1) * SLOT_BYTES)
+        let found = self
+            .places
+            .binary_search_by_key(&(queue as u32, block), |first| (first.queue, first.block));
+        Some(u64::from(self.places[found.ok()?].slot) * SLOT_BYTES)
     }
 
     fn held_bytes(&self) -> usize {
@@ -98,7 +117,7 @@ pub fn scan(mut source: impl Read, room: u64) -> io::Result<Option<ProgramSummar
                 summary.opcodes.insert(slot[0], index * SLOT_BYTES);
             }
             // Only branches and pseudo instructions refer to anything.
-            if slot[0] == opcode::BRANCH || (0xC1..=0xDF).contains(&slot[0]) {
+            if slot[0] == opcode::BRANCH || PSEUDO_OPCODES.contains(&slot[0]) {
                 summary.add(slot, previous, index);
             }
             (index, previous) = (index + 1, Some(slot[0]));
@@ -138,10 +157,9 @@ impl ProgramSummary {
         }
         for side in instruction.fixed_sides() {
             let reach = Reach::of(side.offset, side.dimensions.into_iter(), offset);
-            self.references
-                .get_mut(&side.reference)
-                .into_iter()
-                .for_each(|known| known.widen(reach));
+            if let Some(known) = self.references.get_mut(&side.reference) {
+                known.widen(reach);
+            }
         }
     }
 }

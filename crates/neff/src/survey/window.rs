@@ -7,7 +7,7 @@ pub const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 /// Why a JSON member could not be read to its end.
 #[derive(Debug)]
-pub enum Fault {
+pub enum JsonFault {
     Syntax {
         message: String,
         offset: u64,
@@ -19,7 +19,7 @@ pub enum Fault {
     Io(io::Error),
 }
 
-impl From<io::Error> for Fault {
+impl From<io::Error> for JsonFault {
     fn from(error: io::Error) -> Self {
         Self::Io(error)
     }
@@ -70,7 +70,7 @@ impl<R: Read> Window<R> {
         Ok(found)
     }
 
-    pub fn expect(&mut self, token: u8) -> Result<(), Fault> {
+    pub fn expect(&mut self, token: u8) -> Result<(), JsonFault> {
         if self.eat(token)? {
             Ok(())
         } else {
@@ -78,7 +78,7 @@ impl<R: Read> Window<R> {
         }
     }
 
-    pub fn expect_end(&mut self) -> Result<(), Fault> {
+    pub fn expect_end(&mut self) -> Result<(), JsonFault> {
         self.peek()?.map_or(Ok(()), |_| Err(self.syntax("trailing characters".into(), 0)))
     }
 
@@ -86,8 +86,8 @@ impl<R: Read> Window<R> {
     pub fn items(
         &mut self,
         close: u8,
-        mut item: impl FnMut(&mut Self) -> Result<(), Fault>,
-    ) -> Result<(), Fault> {
+        mut item: impl FnMut(&mut Self) -> Result<(), JsonFault>,
+    ) -> Result<(), JsonFault> {
         if self.eat(close)? {
             return Ok(());
         }
@@ -105,13 +105,13 @@ impl<R: Read> Window<R> {
         &mut self,
         max_bytes: usize,
         mut parse: impl FnMut(&[u8]) -> serde_json::Result<usize>,
-    ) -> Result<&[u8], Fault> {
+    ) -> Result<&[u8], JsonFault> {
         self.peek()?;
         loop {
             let text = &self.buffer[self.start..];
             let available = text.len();
             match parse(text) {
-                Ok(length) if length > max_bytes => return Err(Fault::TooLarge),
+                Ok(length) if length > max_bytes => return Err(JsonFault::TooLarge),
                 // Only a number can seem whole at the end of the window and yet go on.
                 Ok(length)
                     if length < available || self.ended || !text[length - 1].is_ascii_digit() =>
@@ -128,19 +128,19 @@ impl<R: Read> Window<R> {
                 }
             }
             if available > max_bytes {
-                return Err(Fault::TooLarge);
+                return Err(JsonFault::TooLarge);
             }
             self.extend(available.min(max_bytes - available).max(STEP_BYTES))?;
         }
     }
 
     /// The text of the next value, checked for syntax.
-    pub fn raw(&mut self, max_bytes: usize) -> Result<&[u8], Fault> {
-        self.parse(max_bytes, |text| front::<serde::de::IgnoredAny>(text).map(|(_, length)| length))
+    pub fn raw(&mut self, max_bytes: usize) -> Result<&[u8], JsonFault> {
+        self.parse(max_bytes, front_length)
     }
 
-    fn syntax(&self, message: String, ahead: usize) -> Fault {
-        Fault::Syntax { message, offset: self.base + (self.start + ahead) as u64 }
+    fn syntax(&self, message: String, ahead: usize) -> JsonFault {
+        JsonFault::Syntax { message, offset: self.base + (self.start + ahead) as u64 }
     }
 }
 
@@ -149,6 +149,12 @@ pub fn front<'a, T: serde::Deserialize<'a>>(text: &'a [u8]) -> serde_json::Resul
     let mut values = serde_json::Deserializer::from_slice(text).into_iter();
     let value = values.next().unwrap_or_else(|| serde_json::from_slice(text))?;
     Ok((value, values.byte_offset()))
+}
+
+/// The length of the value at the front of `text`.
+pub fn front_length(text: &[u8]) -> serde_json::Result<usize> {
+    let (serde::de::IgnoredAny, length) = front(text)?;
+    Ok(length)
 }
 
 /// The items of a list that `parse` can take from the front of their text, one at a time.
@@ -162,7 +168,7 @@ pub fn items<'a, T>(
         let text = text.trim_ascii_start();
         let (item, length) = match parse(text) {
             Ok((item, length)) => (Some(item), length),
-            Err(_) => (None, front::<serde::de::IgnoredAny>(text).ok()?.1),
+            Err(_) => (None, front_length(text).ok()?),
         };
         rest = &text[length..];
         Some(item)

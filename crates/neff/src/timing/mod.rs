@@ -145,8 +145,9 @@ impl<'a> Timeline<'a> {
         let signals = Signals::new(&core).map_err(|(at, Unsupported(what))| {
             refuse(format!("{what}, at {} {}", core.name(), core.describe(at)))
         })?;
-        order::find(&core, &signals, order::in_turn())?;
+        order::find(&core, &signals, &mut order::in_turn)?;
 
+        let slots = Engine::ALL.map(|engine| Vec::with_capacity(core.slots(engine)));
         let mut timeline = Self {
             core,
             chip,
@@ -158,7 +159,7 @@ impl<'a> Timeline<'a> {
             unmodelled: IndexMap::new(),
             findings: Vec::new(),
             signals,
-            slots: Default::default(),
+            slots,
         };
         timeline.add_slots();
         Ok(timeline)

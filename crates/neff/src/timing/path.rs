@@ -27,7 +27,7 @@ impl Timeline<'_> {
         let mut reached = self.kernel.end;
         let mut path = Vec::new();
         // The stamps of a damaged trace could lead in a circle.
-        let most_links = self.core.positions().count() + self.transfers.len();
+        let most_links = self.core.slot_count() + self.transfers.len();
         while let Some(Cause { at, is_transfer, .. }) = current
             && path.len() < most_links
         {

@@ -13,10 +13,19 @@ impl Header {
     /// The header for members that have none: name and core counts from `info.json`, features from
     /// each `def.json`. `open` gives a member by name. Unreadable manifests leave the defaults.
     pub fn derive<R: Read>(
-        open: impl FnMut(&str) -> Option<io::Result<R>>,
+        mut open: impl FnMut(&str) -> Option<io::Result<R>>,
         limits: &Limits,
     ) -> io::Result<Self> {
-        let mut members = ManifestReader { open, limits, seen: HashSet::new() };
+        let mut add = |name: &str, survey: &mut Survey| match open(name) {
+            // The size is not asked for here. Any that is small and not zero will do.
+            Some(data) => survey.add(name, 1, &mut data?),
+            None => Ok(()),
+        };
+        Self::from_manifests(ManifestReader { add: &mut add, limits, seen: HashSet::new() })
+    }
+
+    /// Not generic, so that a caller's crate does not compile the manifests' parsers again.
+    fn from_manifests(mut members: ManifestReader<'_>) -> io::Result<Self> {
         let mut header = Self::default();
 
         let info: Info = members.read("info.json")?;
@@ -51,21 +60,19 @@ impl Header {
     }
 }
 
-struct ManifestReader<'a, F> {
-    open: F,
+struct ManifestReader<'a> {
+    /// Adds a member to a survey, if it exists.
+    add: &'a mut dyn FnMut(&str, &mut Survey) -> io::Result<()>,
     limits: &'a Limits,
     seen: HashSet<String>,
 }
 
-impl<R: Read, F: FnMut(&str) -> Option<io::Result<R>>> ManifestReader<'_, F> {
+impl ManifestReader<'_> {
     /// A manifest that was read before adds nothing, and comes back empty.
     fn read<T: DeserializeOwned + Default>(&mut self, name: &str) -> io::Result<T> {
         let mut survey = Survey::new(self.limits);
-        if self.seen.insert(name.into())
-            && let Some(data) = (self.open)(name)
-        {
-            // The size is not asked for here. Any that is small and not zero will do.
-            survey.add(name, 1, data?)?;
+        if self.seen.insert(name.into()) {
+            (self.add)(name, &mut survey)?;
         }
         Ok(survey.manifest(name).and_then(Result::ok).unwrap_or_default())
     }

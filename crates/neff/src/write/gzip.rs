@@ -30,6 +30,11 @@ const MAX_RATIO: usize = 250;
 /// A gzip writer.
 pub struct ParallelGzip<W> {
     output: W,
+    compressor: Compressor,
+}
+
+/// All that does not depend on the output's type, and so is compiled once.
+struct Compressor {
     chunk: Vec<u8>,
     /// Each has one chunk, the oldest first. Lanes share no state that a panic could break.
     in_flight: AssertUnwindSafe<VecDeque<Lane<(), Job, io::Result<Job>>>>,
@@ -46,36 +51,56 @@ impl<W: Write> ParallelGzip<W> {
 
     fn with_workers(mut output: W, workers: Workers) -> io::Result<Self> {
         output.write_all(&GZIP_HEADER)?;
-        Ok(Self {
-            output,
+        Ok(Self { output, compressor: Compressor::new(workers) })
+    }
+
+    /// Ends the stream.
+    pub fn finish(mut self) -> io::Result<W> {
+        self.compressor.finish(&mut self.output)?;
+        Ok(self.output)
+    }
+}
+
+impl<W: Write> Write for ParallelGzip<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.compressor.write(bytes, &mut self.output)
+    }
+
+    /// Flushing early would make the compressed bytes depend on when it was done.
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Compressor {
+    fn new(workers: Workers) -> Self {
+        Self {
             chunk: Vec::with_capacity(CHUNK_BYTES),
             in_flight: AssertUnwindSafe::default(),
             workers,
             crc: crc32fast::Hasher::new(),
             length: 0,
-        })
+        }
     }
 
-    /// Ends the stream.
-    pub fn finish(mut self) -> io::Result<W> {
+    fn finish(mut self, output: &mut dyn Write) -> io::Result<()> {
         let mut last = Vec::new();
         compress(&self.chunk, &mut last)?;
         for lane in self.in_flight.iter_mut() {
-            self.output.write_all(&lane.receive()??.compressed)?;
+            output.write_all(&lane.receive()??.compressed)?;
         }
         let (crc, length) = (self.crc.finalize(), self.length as u32);
         let tail = [&last[..], &LAST_BLOCK, &crc.to_le_bytes(), &length.to_le_bytes()].concat();
-        self.output.write_all(&tail)?;
-        Ok(self.output)
+        output.write_all(&tail)
     }
 
-    fn send_chunk(&mut self) -> io::Result<()> {
+    fn send_chunk(&mut self, output: &mut dyn Write) -> io::Result<()> {
         let is_full = self.in_flight.len() == MAX_CHUNKS_IN_FLIGHT.min(2 * self.workers.count());
         let (mut lane, mut job) = match is_full.then(|| self.in_flight.pop_front()).flatten() {
             Some(mut oldest) => oldest.receive()?.map(|job| (oldest, job))?,
             None => (self.workers.lane(1, (), |(), job: Job| job.run())?, Job::new()),
         };
-        self.output.write_all(&job.compressed)?;
+        output.write_all(&job.compressed)?;
         job.chunk.clear();
         std::mem::swap(&mut job.chunk, &mut self.chunk);
         self.chunk.reserve_exact(CHUNK_BYTES);
@@ -83,23 +108,16 @@ impl<W: Write> ParallelGzip<W> {
         self.in_flight.push_back(lane);
         Ok(())
     }
-}
 
-impl<W: Write> Write for ParallelGzip<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+    fn write(&mut self, bytes: &[u8], output: &mut dyn Write) -> io::Result<usize> {
         let bytes = &bytes[..bytes.len().min(CHUNK_BYTES - self.chunk.len())];
         self.chunk.extend_from_slice(bytes);
         self.crc.update(bytes);
         self.length += bytes.len() as u64;
         if self.chunk.len() == CHUNK_BYTES {
-            self.send_chunk()?;
+            self.send_chunk(output)?;
         }
         Ok(bytes.len())
-    }
-
-    /// Flushing early would make the compressed bytes depend on when it was done.
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }
 

@@ -45,7 +45,11 @@ impl<W: Write + Seek> Writer<W> {
     }
 
     /// Adds a member whose `size` bytes come from `data`.
-    pub fn add(&mut self, name: &str, size: u64, data: impl Read) -> Result<(), Error> {
+    pub fn add(&mut self, name: &str, size: u64, mut data: impl Read) -> Result<(), Error> {
+        self.add_from(name, size, &mut data)
+    }
+
+    fn add_from(&mut self, name: &str, size: u64, data: &mut dyn Read) -> Result<(), Error> {
         if !crate::read::is_plain_path(name) {
             let finding = Code::MemberPath.found("this name is not a plain relative path");
             return Err(finding.in_member(name).into());

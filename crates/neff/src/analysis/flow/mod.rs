@@ -40,7 +40,7 @@ pub struct Flow<'a> {
 impl<'a> Flow<'a> {
     /// At the end of a core's run, with nothing needed yet in the buffers that are followed.
     pub fn new(core: &'a Core<'a>, is_followed: Vec<bool>) -> Self {
-        let slots = core.positions().count() as u64;
+        let slots = core.slot_count() as u64;
         Self {
             core,
             is_followed,
