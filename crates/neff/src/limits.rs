@@ -12,8 +12,8 @@ pub struct Limits {
     pub json_depth: u64,
     /// Inflated bytes per stored byte, beyond a first 16 MiB.
     pub expansion: u64,
-    /// About the bytes that parsed manifests and the checks' summaries may take, and as many again
-    /// for programs and debug data where those are held.
+    /// About the bytes that parsed manifests and the checks' summaries may take. Programs and debug
+    /// data may take as many again where they are held, and so may a proof or a timeline of them.
     pub memory_bytes: u64,
 }
 

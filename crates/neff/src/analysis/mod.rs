@@ -12,6 +12,8 @@ mod signals;
 mod span;
 pub(crate) mod unwritten;
 
+use std::slice;
+
 use foldhash::HashSet;
 use indexmap::{IndexMap, IndexSet};
 
@@ -51,6 +53,14 @@ pub fn prove(executable: &Executable, device: Option<Target>) -> Proof {
         return prover.finish();
     }
     for subgraph in &executable.neff.model.subgraphs {
+        // Cores are proved one at a time.
+        let room =
+            executable.check_room_to_analyse(slice::from_ref(subgraph), "following its programs");
+        if let Err(limit) = room {
+            let finding = prover.undecided("everything is", limit.message);
+            prover.findings.push(finding.in_member(&subgraph.member));
+            continue;
+        }
         match Core::new(executable, subgraph) {
             Ok(core) => prover.core(&core, core.chip(device)),
             Err(Unsupported(what)) => {

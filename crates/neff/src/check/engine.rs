@@ -65,12 +65,7 @@ impl Checker<'_> {
 }
 
 impl Subgraph {
-    /// The declared queue that has this name, or an instance of this name.
-    pub fn queue_set(&self, name: &str) -> Option<&str> {
-        self.queue_sets().get(name).copied()
-    }
-
-    /// [`Subgraph::queue_set`] for every name that has one.
+    /// For the name of each declared queue and of each of its instances, the name of that queue.
     pub(crate) fn queue_sets(&self) -> HashMap<&str, &str> {
         let queues = &self.definition.dma_queue;
         // Later entries win: a queue's own name, then the first queue that has the instance.

@@ -25,6 +25,10 @@ use crate::observed::Observed;
 use crate::survey::Survey;
 use crate::{Engine, Error, Finding, Limits, Neff, Role, Subgraph, read};
 
+/// About the most that a proof or a timeline takes for one slot: its waits and updates, its times,
+/// and its accesses in the race check's history. Compiled programs take 150 to 700.
+const ANALYSIS_BYTES_PER_SLOT: u64 = 1024;
+
 /// A NEFF after one pass that also kept its programs, DMA blocks and debug data, but no constant.
 ///
 /// ```
@@ -147,6 +151,23 @@ impl Executable {
         }
     }
 
+    /// Fails if the memory limit leaves no room to prove or to time these subgraphs at once.
+    pub(crate) fn check_room_to_analyse(
+        &self,
+        subgraphs: &[Subgraph],
+        doing: &str,
+    ) -> Result<(), Finding> {
+        let mut bytes = 0;
+        for program in subgraphs.iter().flat_map(|subgraph| self.programs_of(subgraph, false)) {
+            bytes += program.slot_count() as u64 * ANALYSIS_BYTES_PER_SLOT
+                + self.transfers_bytes(&program);
+        }
+        if bytes > self.limits.memory_bytes {
+            return Err(self.limits.out_of_memory(doing));
+        }
+        Ok(())
+    }
+
     fn programs_of<'a>(
         &'a self,
         subgraph: &'a Subgraph,
@@ -167,8 +188,12 @@ impl Executable {
         let mut debug = debug.into_iter().chain(subgraph.wavegraph_member());
         let has_debug = debug.any(|name| self.members.contains_key(&name));
         let slots = if has_debug { program.slot_count() as u64 } else { 0 };
-        let dma = self.neff.model.survey.dma(&entry.member);
-        slots * SourceMap::SLOT_BYTES + dma.map_or(0, |dma| dma.transfers_bytes)
+        slots * SourceMap::SLOT_BYTES + self.transfers_bytes(program)
+    }
+
+    fn transfers_bytes(&self, program: &Program<'_>) -> u64 {
+        let dma = self.neff.model.survey.dma(&program.entry.member);
+        dma.map_or(0, |dma| dma.transfers_bytes)
     }
 }
 

@@ -122,6 +122,11 @@ impl<'a> Timeline<'a> {
         executable: &'a Executable,
         trace: Option<&Trace<'_>>,
     ) -> Result<Vec<Self>, Vec<Finding>> {
+        let subgraphs = &executable.neff.model.subgraphs;
+        executable
+            .check_room_to_analyse(subgraphs, "timing its programs")
+            .map_err(|limit| vec![limit])?;
+
         let of_subgraph = |subgraph: &'a Subgraph| {
             let mut timeline = Self::untimed(executable, subgraph)?;
             match trace {
@@ -133,7 +138,7 @@ impl<'a> Timeline<'a> {
             }
             Ok(timeline)
         };
-        executable.neff.model.subgraphs.iter().map(of_subgraph).collect()
+        subgraphs.iter().map(of_subgraph).collect()
     }
 
     fn untimed(executable: &'a Executable, subgraph: &'a Subgraph) -> Result<Self, Vec<Finding>> {

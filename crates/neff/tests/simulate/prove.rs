@@ -2,7 +2,8 @@
 
 use neff::Engine::{Act, Dve, Pool};
 use neff::analysis::prove;
-use neff::{Code, Finding, Target};
+use neff::timing::Timeline;
+use neff::{Builder, Code, Executable, Finding, Limits, Target};
 
 use crate::support::{F32, Kernel, assert_has};
 
@@ -198,5 +199,22 @@ fn what_cannot_be_followed_is_not_proved() {
     for text in ["NOP $S[1]==0", "NOP $S[1]--@complete", "PSEUDO_CORE_BARRIER", "TENSOR_DEQUANTIZE"]
     {
         assert_eq!(codes(&Kernel::new().on(Dve, text))[0], Code::Unproved, "{text}");
+    }
+}
+
+#[test]
+fn the_memory_limit_counts_the_proof_and_the_timeline() {
+    let kernel = Kernel::new().on(Dve, "NOP\n".repeat(2000));
+    let file = Builder::new(kernel.target).subgraph(kernel.subgraph()).build().unwrap();
+    for (memory_bytes, fits) in [(1 << 20, false), (4 << 20, true)] {
+        let limits = Limits { memory_bytes, ..Limits::default() };
+        let executable = Executable::read(&file[..], &limits).unwrap();
+        assert!(executable.programs(false).is_ok());
+
+        let proof = prove(&executable, None);
+        assert_eq!(proof.holds, fits);
+        assert_eq!(proof.obstacle.is_some_and(|reason| reason.contains("memory limit")), !fits);
+        let refusal = Timeline::of_all(&executable, None).err();
+        assert_eq!(refusal.is_some_and(|findings| findings[0].is(Code::LimitMemory)), !fits);
     }
 }
