@@ -220,17 +220,12 @@ impl Builder {
         };
         let mut header =
             Header::derive(|name| members.get(name).map(|data| Ok(&data[..])), &limits)?;
-        let implied = [
-            ("virtual-core", header.lnc_size > 1),
-            (
-                "custom-ops",
-                self.subgraphs.iter().any(|subgraph| subgraph.definition.ucode_lib.is_some()),
-            ),
-        ];
-        let implied =
-            implied.into_iter().filter(|row| row.1).filter_map(|row| feature::mask(row.0));
-        header.feature_bits =
-            implied.fold(header.feature_bits | self.feature_bits, |bits, mask| bits | mask);
+        let implied = |name, is_used| if is_used { feature::mask(name).unwrap_or(0) } else { 0 };
+        let has_custom_ops =
+            self.subgraphs.iter().any(|subgraph| subgraph.definition.ucode_lib.is_some());
+        header.feature_bits |= self.feature_bits
+            | implied("virtual-core", header.lnc_size > 1)
+            | implied("custom-ops", has_custom_ops);
         header.version = (if header.feature_bits == 0 { 1 } else { 2 }, 0);
 
         let mut writer = Writer::new(Cursor::new(Vec::new()), header.package_version, true)?;
@@ -288,7 +283,8 @@ impl Builder {
             self.subgraphs.iter().flat_map(|subgraph| &subgraph.inputs).collect();
         let outputs: IndexMap<_, _> =
             self.subgraphs.iter().flat_map(|subgraph| &subgraph.outputs).collect();
-        let (device, entries) = (inputs.len(), inputs.len() + outputs.len());
+        let device = inputs.len();
+        let entries = inputs.len() + outputs.len();
         let (dtypes, shapes): (Vec<_>, Vec<_>) =
             inputs.values().chain(outputs.values()).map(|&layout| layout.clone()).unzip();
 

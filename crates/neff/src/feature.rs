@@ -39,8 +39,8 @@ const FEATURES: [(u32, &str, &str); 24] = [
 
 /// The name of each set bit, lowest first; `bit-N` for one with no known name.
 pub fn names(bits: u64) -> Vec<String> {
-    let name = |bit| match FEATURES.iter().find(|feature| feature.0 == bit) {
-        Some(feature) => feature.1.into(),
+    let name = |bit| match FEATURES.iter().find(|&&(known, ..)| known == bit) {
+        Some(&(_, name, _)) => name.into(),
         None => format!("bit-{bit}"),
     };
     (0..u64::BITS).filter(|bit| bits >> bit & 1 != 0).map(name).collect()
@@ -49,8 +49,8 @@ pub fn names(bits: u64) -> Vec<String> {
 /// The mask for a feature, by either of its names or as `bit-N`, in any case.
 pub fn mask(name: &str) -> Option<u64> {
     let named = |known: &str| !known.is_empty() && known.eq_ignore_ascii_case(name);
-    let bit = match FEATURES.iter().find(|feature| named(feature.1) || named(feature.2)) {
-        Some(feature) => feature.0,
+    let bit = match FEATURES.iter().find(|(_, tools, compiler)| named(tools) || named(compiler)) {
+        Some(&(bit, ..)) => bit,
         None => name.to_ascii_lowercase().strip_prefix("bit-")?.parse().ok()?,
     };
     1_u64.checked_shl(bit)

@@ -123,19 +123,20 @@ impl Header {
         };
         let refuse =
             |code: Code, offset: usize, message| Err(code.found(message).at_offset(offset as u64));
-        let version = (wire.neff_version_major.get(), wire.neff_version_minor.get());
+        let major = wire.neff_version_major.get();
+        let minor = wire.neff_version_minor.get();
         if wire.header_size != Self::BYTES as u64 {
             let message = format!("header_size is {}, not 1024", wire.header_size);
             return refuse(Code::HeaderSize, offset_of!(Wire, header_size), message);
         }
-        if version.0 > NEWEST_MAJOR {
-            let message = format!("NEFF version {}.{}; 0.x to 2.x are known", version.0, version.1);
+        if major > NEWEST_MAJOR {
+            let message = format!("NEFF version {major}.{minor}; 0.x to 2.x are known");
             return refuse(Code::Version, offset_of!(Wire, neff_version_major), message);
         }
         Ok(Self {
             package_version: wire.pkg_version.get(),
             data_size: wire.data_size.get(),
-            version,
+            version: (major, minor),
             build_version: trimmed(&wire.neff_build_version),
             num_tpb: wire.num_tpb.get(),
             hash: wire.hash,

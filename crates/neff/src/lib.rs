@@ -12,10 +12,13 @@
 //! | Executable | [`Executable`] | The same pass, but keeps each [`Program`] with its DMA blocks and debug data |
 //! | Programs | [`isa`], [`debug`], [`image`] | Instructions as text and back, their source lines, their place on the device |
 //! | Libraries | [`prelink`] | Xtensa libraries, and the UCPL images made of them |
+//! | Proofs | [`analysis`] | Deadlocks, races and stray operands of each [`Core`], for every run |
+//! | Simulator | [`exec`] | Runs the machine code on the host |
+//! | Timing | [`timing`], [`trace`] | When each slot runs, estimated or read from a device's trace |
 //! | Building | [`Builder`] | A valid NEFF from typed parts |
 //!
 //! Only an [`Executable`] holds programs and DMA lists, and only a run holds constants. [`Limits`]
-//! bounds the rest. The proofs, the simulator and the timing are reached through the `npukit` crate.
+//! bounds the rest. Whatever is wrong with a file is a [`Finding`], with one of the [`Code`]s.
 
 pub mod analysis;
 mod builder;

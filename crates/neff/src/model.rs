@@ -50,7 +50,8 @@ impl Neff {
         observe: &mut dyn FnMut(&str, &[u8]),
     ) -> Result<Self, Error> {
         let container = read::members(source, limits, |member| {
-            let (name, size) = (member.name.clone(), member.size);
+            let name = member.name.clone();
+            let size = member.size;
             observe(&name, &[]);
             let mut data =
                 Observed { source: member, observe: |bytes: &[u8]| observe(&name, bytes) };

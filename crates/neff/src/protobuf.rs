@@ -53,7 +53,8 @@ impl<'a> Protobuf<'a> {
     }
 
     fn values(mut self, tag: u64) -> impl Iterator<Item = FieldValue<'a>> {
-        iter::from_fn(move || self.field()).filter(move |field| field.0 == tag).map(|field| field.1)
+        let fields = iter::from_fn(move || self.field());
+        fields.filter_map(move |(own_tag, value)| (own_tag == tag).then_some(value))
     }
 
     fn field(&mut self) -> Option<(u64, FieldValue<'a>)> {

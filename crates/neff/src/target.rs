@@ -43,12 +43,14 @@ impl Target {
 
     /// `inf1`, `sunda`, `cayman`, `mariana` or `*`.
     pub fn name(self) -> &'static str {
-        self.names().0
+        let (name, _) = self.names();
+        name
     }
 
     /// The instance families that have this chip.
     pub fn instances(self) -> &'static str {
-        self.names().1
+        let (_, instances) = self.names();
+        instances
     }
 
     fn names(self) -> (&'static str, &'static str) {

@@ -60,7 +60,8 @@ impl Model {
     /// Each input that shares an output's memory, with that output.
     pub(crate) fn alias_pairs(&self) -> impl Iterator<Item = (&str, &str)> {
         let metadata = self.graph.extra.get("metadata");
-        let inputs = metadata.and_then(|it| it.pointer("/signatures/default/inputs")?.as_object());
+        let inputs = metadata
+            .and_then(|metadata| metadata.pointer("/signatures/default/inputs")?.as_object());
         inputs.into_iter().flatten().flat_map(|(input, entry)| {
             let outputs = entry["must_alias"].as_array().into_iter().flatten();
             outputs.filter_map(|output| Some((input.as_str(), output.as_str()?)))

@@ -9,6 +9,63 @@ const RECORD_BYTES: usize = 16;
 /// Real traces have one or two.
 const MAX_CORES: usize = 256;
 
+/// The fields of each message. The schema is not public, so the names say how they are used.
+mod tag {
+    pub mod top {
+        pub const NAME: u64 = 1;
+        pub const UUID_AS_TEXT: u64 = 2;
+        pub const RUN: u64 = 4;
+        pub const RUNTIME_VERSION: u64 = 8;
+        pub const INSTANCE: u64 = 9;
+        pub const BUFFERS: u64 = 16;
+    }
+    pub mod run {
+        pub const NODES: u64 = 4;
+        pub const UUID: u64 = 5;
+    }
+    pub mod node {
+        pub const CORES: u64 = 1;
+    }
+    pub mod core {
+        pub const NAME: u64 = 1;
+        pub const ID: u64 = 3;
+        pub const IMAGES: u64 = 4;
+        pub const PATCHES: u64 = 5;
+        pub const BUFFERS: u64 = 6;
+        pub const CLOCKS: u64 = 10;
+        pub const PICOSECONDS: u64 = 14;
+    }
+    pub mod image {
+        pub const ENGINE: u64 = 1;
+        pub const ADDRESS: u64 = 2;
+        pub const BYTES: u64 = 3;
+        pub const OFFSET_AND_LENGTH: [u64; 2] = [7, 8];
+    }
+    pub mod patches {
+        pub const ENGINE: u64 = 1;
+        pub const ROWS: u64 = 2;
+    }
+    pub mod buffer {
+        pub const KIND: u64 = 1;
+        pub const UNIT: u64 = 3;
+        pub const OFFSET_AND_LENGTH: [u64; 2] = [5, 6];
+        pub const CORE: u64 = 7;
+    }
+    pub mod clocks {
+        /// DVE comes before POOL here, unlike everywhere else.
+        pub const ENGINES: [u64; 5] = [1, 2, 4, 3, 5];
+        pub const SEMAPHORES: u64 = 6;
+        pub const DMA_ENGINES: u64 = 8;
+    }
+    pub mod clock {
+        pub const ORIGIN: u64 = 1;
+        pub const TICKS_AND_PICOSECONDS: [u64; 2] = [2, 3];
+    }
+}
+
+/// The unit of a buffer that is not a core's.
+const OTHER_UNIT: u64 = 2;
+
 /// One run of a NEFF on a device.
 pub struct Trace<'a> {
     /// 4, 5 or 6.
@@ -31,12 +88,12 @@ pub struct TracedCore<'a> {
     pub name: &'a str,
     /// From launch to the end of teardown.
     pub picoseconds: u64,
-    pub(crate) images: [Option<Loaded<'a>>; Engine::ALL.len()],
+    pub(crate) images: [Option<TracedImage<'a>>; Engine::ALL.len()],
     buffers: Vec<(u64, &'a [u8])>,
     clocks: Protobuf<'a>,
 }
 
-pub(crate) struct Loaded<'a> {
+pub(crate) struct TracedImage<'a> {
     pub address: u64,
     pub slots: &'a [Slot],
     patches: Option<Protobuf<'a>>,
@@ -86,11 +143,11 @@ impl<'a> Trace<'a> {
         let reader = Reader { file, tail: HEADER_BYTES as u64 + length };
         let top =
             reader.message(reader.bytes("its description", HEADER_BYTES as u64, length)?)?;
-        let run = reader.child(top, 4)?;
+        let run = reader.child(top, tag::top::RUN)?;
 
         let mut cores = Vec::new();
-        for node in run.delimited(4) {
-            for core in reader.message(node)?.delimited(1) {
+        for node in run.delimited(tag::run::NODES) {
+            for core in reader.message(node)?.delimited(tag::node::CORES) {
                 if cores.len() == MAX_CORES {
                     return Err(reader.damaged(core, &format!("it has over {MAX_CORES} cores")));
                 }
@@ -102,14 +159,17 @@ impl<'a> Trace<'a> {
                 .found("it describes no core")
                 .at_offset(HEADER_BYTES as u64));
         }
-        let as_text = top.delimited(2).last().and_then(|it| it.split(|&byte| byte == 0).next());
-        let uuid = run.delimited(5).last().or(as_text).unwrap_or_default();
-        let runtime = reader.child(top, 8)?;
+        let as_text = top
+            .delimited(tag::top::UUID_AS_TEXT)
+            .last()
+            .and_then(|field| field.split(|&byte| byte == 0).next());
+        let uuid = run.delimited(tag::run::UUID).last().or(as_text).unwrap_or_default();
+        let runtime = reader.child(top, tag::top::RUNTIME_VERSION)?;
         Ok(Self {
             version,
-            name: top.text(1),
+            name: top.text(tag::top::NAME),
             uuid: &uuid[..uuid.len().min(16)],
-            instance: top.text(9),
+            instance: top.text(tag::top::INSTANCE),
             runtime: [1, 2, 3].map(|tag| runtime.number(tag)),
             cores,
         })
@@ -126,7 +186,7 @@ impl<'a> Trace<'a> {
         let lossy = self
             .cores
             .iter()
-            .filter(|it| it.records(Buffer::Semaphores).any(|it| it.a & LOST != 0));
+            .filter(|core| core.records(Buffer::Semaphores).any(|record| record.a & LOST != 0));
         let names = Vec::from_iter(lossy.map(|core| core.name)).join(", ");
         let message = format!(
             "the device dropped some records of the semaphores of {names}, so the ends of transfers are partly inferred"
@@ -150,8 +210,8 @@ impl TracedCore<'_> {
     /// How the runtime expanded an engine's program of so many slots.
     pub fn lengths(&self, engine: Engine, slots: usize) -> Result<Lengths, Finding> {
         let loaded = self.images[engine as usize].as_ref();
-        let lengths = loaded.and_then(|Loaded { slots: image, patches, .. }| {
-            let rows = patches.iter().flat_map(|table| table.delimited(2));
+        let lengths = loaded.and_then(|TracedImage { slots: image, patches, .. }| {
+            let rows = patches.iter().flat_map(|table| table.delimited(tag::patches::ROWS));
             Lengths::of_patches(
                 rows.map(|row| [1, 2, 3].map(|tag| Protobuf(row).number(tag))),
                 slots,
@@ -170,7 +230,7 @@ impl TracedCore<'_> {
     }
 
     pub(crate) fn records(&self, kind: Buffer) -> impl Iterator<Item = Record> {
-        let buffers = self.buffers.iter().filter(move |it| it.0 == kind as u64);
+        let buffers = self.buffers.iter().filter(move |&&(own_kind, _)| own_kind == kind as u64);
         buffers.flat_map(|(_, bytes)| bytes.as_chunks::<RECORD_BYTES>().0).map(|&bytes| {
             let all = u128::from_le_bytes(bytes);
             Record { a: all as u32, b: (all >> 32) as u32, stamp: (all >> 64) as u64 }
@@ -178,21 +238,23 @@ impl TracedCore<'_> {
     }
 
     pub(crate) fn engine_clock(&self, engine: Engine) -> Clock {
-        // DVE comes before POOL here, unlike everywhere else.
-        self.clock([1, 2, 4, 3, 5][engine as usize], 0)
+        self.clock(tag::clocks::ENGINES[engine as usize], 0)
     }
 
     pub(crate) fn semaphore_clock(&self) -> Clock {
-        self.clock(6, 0)
+        self.clock(tag::clocks::SEMAPHORES, 0)
     }
 
     pub(crate) fn dma_clock(&self, dma_engine: usize) -> Clock {
-        self.clock(8, dma_engine)
+        self.clock(tag::clocks::DMA_ENGINES, dma_engine)
     }
 
     fn clock(&self, tag: u64, index: usize) -> Clock {
         let clock = Protobuf(self.clocks.delimited(tag).nth(index).unwrap_or_default());
-        Clock { origin: clock.number(1).into(), ratio: [2, 3].map(|tag| clock.number(tag).max(1)) }
+        Clock {
+            origin: clock.number(tag::clock::ORIGIN).into(),
+            ratio: tag::clock::TICKS_AND_PICOSECONDS.map(|tag| clock.number(tag).max(1)),
+        }
     }
 }
 
@@ -246,10 +308,10 @@ impl<'a> Reader<'a> {
     }
 
     fn message(&self, bytes: &'a [u8]) -> Result<Protobuf<'a>, Finding> {
-        let message = Some(Protobuf(bytes)).filter(|it| it.is_whole());
-        message.ok_or_else(|| {
-            self.damaged(bytes, "the protobuf message that starts here is not whole")
-        })
+        if !Protobuf(bytes).is_whole() {
+            return Err(self.damaged(bytes, "the protobuf message that starts here is not whole"));
+        }
+        Ok(Protobuf(bytes))
     }
 
     fn child(&self, parent: Protobuf<'a>, tag: u64) -> Result<Protobuf<'a>, Finding> {
@@ -258,33 +320,50 @@ impl<'a> Reader<'a> {
 
     fn core(&self, core: Protobuf<'a>, top: Protobuf<'a>) -> Result<TracedCore<'a>, Finding> {
         let mut images = [const { None }; Engine::ALL.len()];
-        for image in core.delimited(4) {
-            let (image, engine) = (self.message(image)?, Protobuf(image).number(1));
-            let bytes = image
-                .delimited(3)
-                .last()
-                .map_or_else(|| self.in_tail("an image", image, [7, 8]), Ok)?;
-            let patches = core.delimited(5).find(|table| Protobuf(table).number(1) == engine);
+        for image in core.delimited(tag::core::IMAGES) {
+            let image = self.message(image)?;
+            let engine = image.number(tag::image::ENGINE);
+            let bytes = image.delimited(tag::image::BYTES).last().map_or_else(
+                || self.in_tail("an image", image, tag::image::OFFSET_AND_LENGTH),
+                Ok,
+            )?;
+            let patches = core
+                .delimited(tag::core::PATCHES)
+                .find(|table| Protobuf(table).number(tag::patches::ENGINE) == engine);
             let patches = patches.map(|table| self.message(table)).transpose()?;
-            let place = images.get_mut(engine as usize).filter(|place| place.is_none());
-            *place.ok_or_else(|| {
-                self.damaged(image.0, "this image is of no engine that lacks one")
-            })? = Some(Loaded { address: image.number(2), slots: bytes.as_chunks().0, patches });
+            let Some(place @ None) = images.get_mut(engine as usize) else {
+                return Err(self.damaged(image.0, "this image is of no engine that lacks one"));
+            };
+            let (slots, _) = bytes.as_chunks();
+            *place =
+                Some(TracedImage { address: image.number(tag::image::ADDRESS), slots, patches });
         }
 
         // Version 6 lists the buffers of all cores together, and those of other units among them.
-        let is_own =
-            |it: &&[u8]| Protobuf(it).number(7) == core.number(3) && Protobuf(it).number(3) != 2;
-        let (mut buffers, mut total) = (Vec::new(), 0);
-        for buffer in core.delimited(6).chain(top.delimited(16).filter(is_own)) {
-            let bytes = self.in_tail("a buffer of records", self.message(buffer)?, [5, 6])?;
+        let is_own = |buffer: &&[u8]| {
+            Protobuf(buffer).number(tag::buffer::CORE) == core.number(tag::core::ID)
+                && Protobuf(buffer).number(tag::buffer::UNIT) != OTHER_UNIT
+        };
+        let mut buffers = Vec::new();
+        let mut total = 0;
+        for buffer in core
+            .delimited(tag::core::BUFFERS)
+            .chain(top.delimited(tag::top::BUFFERS).filter(is_own))
+        {
+            let bytes = self.in_tail(
+                "a buffer of records",
+                self.message(buffer)?,
+                tag::buffer::OFFSET_AND_LENGTH,
+            )?;
             total += bytes.len();
             if total > self.file.len() {
                 return Err(self.damaged(buffer, "this buffer overlaps the others"));
             }
-            buffers.push((Protobuf(buffer).number(1), bytes));
+            buffers.push((Protobuf(buffer).number(tag::buffer::KIND), bytes));
         }
-        let (name, picoseconds, clocks) = (core.text(1), core.number(14), self.child(core, 10)?);
+        let name = core.text(tag::core::NAME);
+        let picoseconds = core.number(tag::core::PICOSECONDS);
+        let clocks = self.child(core, tag::core::CLOCKS)?;
         Ok(TracedCore { name, picoseconds, images, buffers, clocks })
     }
 }

@@ -17,12 +17,12 @@ prop_compose! {
         texts in [vec(1..=255_u8, 0..=64), vec(1..=255_u8, 0..=128), vec(1..=255_u8, 0..=256)],
         (uuid, counts, feature_bits) in any::<([u8; 16], [u32; 3], u64)>(),
     ) -> Header {
-        let mut header = Header::default();
-        (header.package_version, header.version) = (package_version, version);
-        (header.uuid, header.feature_bits) = (uuid, feature_bits);
-        [header.tpb_per_node, header.build_version, header.name] = texts;
-        [header.num_tpb, header.requested_tpb_count, header.lnc_size] = counts;
-        header
+        let [tpb_per_node, build_version, name] = texts;
+        let [num_tpb, requested_tpb_count, lnc_size] = counts;
+        Header {
+            package_version, version, uuid, feature_bits, tpb_per_node, build_version, name,
+            num_tpb, requested_tpb_count, lnc_size, ..Header::default()
+        }
     }
 }
 
@@ -53,7 +53,8 @@ proptest! {
         prop_assert_eq!(read, Vec::from_iter(members));
         prop_assert_eq!(container.findings, []);
         prop_assert_eq!(container.archive.unwrap().compressed, compress);
-        (header.hash, header.data_size) = (container.header.hash, file.len() as u64 - 1024);
+header.hash = container.header.hash;
+header.data_size = file.len() as u64 - 1024;
         prop_assert_eq!(container.header, header);
     }
 }

@@ -52,8 +52,8 @@ impl Batch {
         steps: &Steps,
         bytes: &[u8],
     ) {
-        let peeks = |(it, stop): (&Self, usize)| {
-            (it.room() / STEPS_TO_A_PEEK).min(stop.saturating_sub(it.position()) / PEEK_BITS)
+        let peeks = |(batch, stop): (&Self, usize)| {
+            (batch.room() / STEPS_TO_A_PEEK).min(stop.saturating_sub(batch.position()) / PEEK_BITS)
         };
         while let Some(peeks @ 1..) = batches.iter().zip(stops).map(peeks).min() {
             let Some(stuck) = Self::read_from_tables(batches, peeks, steps, bytes) else {
@@ -76,7 +76,8 @@ impl Batch {
         let mut all = batches.each_ref().map(|batch| batch.totals);
         let stuck = (0..peeks).find_map(|_| {
             let mut aheads = all.map(|totals| {
-                let (byte, bit) = (totals.bits() / 8, totals.bits() % 8);
+                let byte = totals.bits() / 8;
+                let bit = totals.bits() % 8;
                 bytes[byte..byte + 8].try_into().map_or(0, u64::from_le_bytes) >> bit
             });
             let mut found = [Step::NONE; N];
@@ -108,17 +109,21 @@ impl Batch {
     /// Returns the new totals.
     #[inline(always)]
     fn note(&mut self, step: Step, totals: Step, ahead: u64) -> Step {
-        let (after, half) = (step.after(totals), totals.half_count());
+        let after = step.after(totals);
+        let half = totals.half_count();
         self.literals[totals.literal_count()..][..2].copy_from_slice(&step.literals());
-        (self.halves[half], self.aheads[half]) = (after, ahead as u32);
+        self.halves[half] = after;
+        self.aheads[half] = ahead as u32;
         after
     }
 
     /// Returns the length of a match whose distance has not been read, if it ends with one.
     pub fn write(&self, output: &mut Output) -> Result<Option<usize>, &'static str> {
         let (matches, unfinished) = self.halves[..self.totals.half_count()].as_chunks();
-        let (bytes, floor, mut end, mut used) =
-            (&mut output.bytes[..], output.floor, output.end, 0);
+        let bytes = &mut output.bytes[..];
+        let floor = output.floor;
+        let mut end = output.end;
+        let mut used = 0;
         for ([length, distance], &[first, second]) in matches.iter().zip(self.aheads.as_chunks().0)
         {
             let count = length.literal_count() - used;
@@ -126,7 +131,8 @@ impl Batch {
             if count > COPY_BYTES {
                 bytes[end..end + count].copy_from_slice(&self.literals[used..used + count]);
             }
-            (end, used) = (end + count, length.literal_count());
+            end += count;
+            used = length.literal_count();
             end =
                 output::repeat(bytes, floor..end, distance.distance(second), length.length(first))
                     .inspect_err(|_| output.end = end)?;

@@ -1,32 +1,37 @@
 //! The header of a deflate block. Its faults have zlib's words, and come in zlib's order.
 
 use super::bits::Bits;
-use super::codes::{Code, END_OF_BLOCK};
+use super::codes::{END_OF_BLOCK, HuffmanCode};
 
 /// The symbols of the code in which a header gives lengths, as it lists them.
 const ORDER: [usize; 19] = [16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15];
 
 pub fn stored_length(bits: &mut Bits<'_>) -> Result<usize, &'static str> {
     bits.position = bits.position.next_multiple_of(8);
-    let (length, inverse) = (bits.take(16), bits.take(16));
+    let length = bits.take(16);
+    let inverse = bits.take(16);
     (length ^ inverse == 0xFFFF).then_some(length).ok_or("invalid stored block lengths")
 }
 
-pub fn fixed_codes() -> [Code; 2] {
+pub fn fixed_codes() -> [HuffmanCode; 2] {
     let literals = [&[8; 144][..], &[9; 112], &[7; 24], &[8; 8]].concat();
-    [&literals[..], &[5; 32]].map(|lengths| Code::new(lengths, false).unwrap_or(Code::EMPTY))
+    [&literals[..], &[5; 32]]
+        .map(|lengths| HuffmanCode::new(lengths, false).unwrap_or(HuffmanCode::EMPTY))
 }
 
-pub fn dynamic_codes(bits: &mut Bits<'_>) -> Result<[Code; 2], &'static str> {
-    let (literals, distances, listed) = (257 + bits.take(5), 1 + bits.take(5), 4 + bits.take(4));
+pub fn dynamic_codes(bits: &mut Bits<'_>) -> Result<[HuffmanCode; 2], &'static str> {
+    let literals = 257 + bits.take(5);
+    let distances = 1 + bits.take(5);
+    let listed = 4 + bits.take(4);
     if literals > 286 || distances > 30 {
         return Err("too many length or distance symbols");
     }
     let mut own_lengths = [0; ORDER.len()];
     ORDER[..listed].iter().for_each(|&symbol| own_lengths[symbol] = bits.take(3) as u8);
-    let code = Code::new(&own_lengths, false).ok_or("invalid code lengths set")?;
+    let code = HuffmanCode::new(&own_lengths, false).ok_or("invalid code lengths set")?;
 
-    let (lengths, mut known) = (&mut [0; 286 + 30][..literals + distances], 0_usize);
+    let lengths = &mut [0; 286 + 30][..literals + distances];
+    let mut known = 0_usize;
     while known < lengths.len() {
         let (length, count) = match code.read(bits).unwrap_or(0) {
             16 => (known.checked_sub(1).map(|last| lengths[last]), 3 + bits.take(2)),
@@ -42,8 +47,8 @@ pub fn dynamic_codes(bits: &mut Bits<'_>) -> Result<[Code; 2], &'static str> {
         return Err("invalid code -- missing end-of-block");
     }
     Ok([
-        Code::new(&lengths[..literals], true).ok_or("invalid literal/lengths set")?,
-        Code::new(&lengths[literals..], true).ok_or("invalid distances set")?,
+        HuffmanCode::new(&lengths[..literals], true).ok_or("invalid literal/lengths set")?,
+        HuffmanCode::new(&lengths[literals..], true).ok_or("invalid distances set")?,
     ])
 }
 
@@ -65,5 +70,6 @@ pub fn find(bytes: &[u8], end: usize) -> Option<usize> {
         each.take_while(|&left| left != 0).map(move |left| first + left.trailing_zeros() as usize)
     };
     let mut places = (0..end).step_by(48).flat_map(candidates);
-    places.find(|&it| it < end && has_complete_code(it) && dynamic_codes(&mut at(it + 3)).is_ok())
+    places
+        .find(|&bit| bit < end && has_complete_code(bit) && dynamic_codes(&mut at(bit + 3)).is_ok())
 }

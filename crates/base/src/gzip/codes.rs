@@ -26,14 +26,14 @@ pub fn distance_of(symbol: usize) -> Option<(usize, u32)> {
 }
 
 /// A canonical code.
-pub struct Code {
+pub struct HuffmanCode {
     /// How many symbols have each length.
     counts: [u16; MAX_CODE_BITS + 1],
     /// In the order of their codes.
     symbols: [u16; MAX_SYMBOLS],
 }
 
-impl Code {
+impl HuffmanCode {
     pub const EMPTY: Self = Self { counts: [0; _], symbols: [0; _] };
 
     /// `None` unless it is complete, empty, or a single code of one bit where `may_be_single`.
@@ -41,14 +41,16 @@ impl Code {
         let mut counts = [0_u16; MAX_CODE_BITS + 1];
         lengths.iter().for_each(|&length| counts[usize::from(length)] += 1);
         let used = lengths.len() - usize::from(std::mem::take(&mut counts[0]));
-        let unused =
-            counts[1..].iter().try_fold(1, |left: u32, &it| (2 * left).checked_sub(it.into()))?;
+        let unused = counts[1..]
+            .iter()
+            .try_fold(1, |left: u32, &count| (2 * left).checked_sub(count.into()))?;
         if unused > 0 && used > 0 && !(may_be_single && used == 1 && counts[1] == 1) {
             return None;
         }
-        let (mut places, mut symbols) = ([0; MAX_CODE_BITS + 1], [0; MAX_SYMBOLS]);
+        let mut places = [0; MAX_CODE_BITS + 1];
+        let mut symbols = [0; MAX_SYMBOLS];
         (1..MAX_CODE_BITS).for_each(|length| places[length + 1] = places[length] + counts[length]);
-        for (symbol, &length) in (0..).zip(lengths).filter(|it| *it.1 > 0) {
+        for (symbol, &length) in (0..).zip(lengths).filter(|&(_, &length)| length > 0) {
             let place = &mut places[usize::from(length)];
             symbols[usize::from(*place)] = symbol;
             *place += 1;
@@ -58,14 +60,17 @@ impl Code {
 
     /// Takes a symbol, bit by bit. What is no code takes one bit.
     pub fn read(&self, bits: &mut Bits<'_>) -> Option<usize> {
-        let (ahead, mut rank, mut first) = (bits.peek(), 0, 0);
-        for (place, count) in self.counts[1..].iter().map(|&it| usize::from(it)).enumerate() {
+        let ahead = bits.peek();
+        let mut rank = 0;
+        let mut first = 0;
+        for (place, count) in self.counts[1..].iter().map(|&count| usize::from(count)).enumerate() {
             rank = 2 * rank + (ahead >> place & 1) as usize;
             if rank < count {
                 bits.position += place + 1;
                 return Some(self.symbols[first + rank].into());
             }
-            (rank, first) = (rank - count, first + count);
+            rank -= count;
+            first += count;
         }
         bits.position += 1;
         None
@@ -74,7 +79,8 @@ impl Code {
     /// Fills a table, whose length is a power of two, to be indexed by the next bits of a stream.
     /// `entry` is given a symbol and its code's length. Longer codes are left `absent`.
     pub fn tabulate<T: Copy>(&self, table: &mut [T], absent: T, entry: impl Fn(usize, u32) -> T) {
-        let (mut code, mut symbols) = (0_u32, self.symbols.iter());
+        let mut code = 0_u32;
+        let mut symbols = self.symbols.iter();
         table[0] = absent;
         for length in 1..=table.len().ilog2() {
             // A shorter code is there whichever bit follows it.

@@ -79,7 +79,8 @@ impl Decoder {
                 Next::Stored(left) => {
                     let count = left.min(bits.rest().len()).min(limit - end);
                     output.bytes[end..][..count].copy_from_slice(&bits.rest()[..count]);
-                    (bits.position, output.end) = (bits.position + 8 * count, end + count);
+                    bits.position += 8 * count;
+                    output.end = end + count;
                     Ok(self.stored(left - count))
                 }
                 Next::Symbol => self.symbol(bits, output),

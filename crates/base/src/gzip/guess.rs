@@ -39,15 +39,16 @@ impl Guess {
             if spare.len() < limit + SLACK_BYTES { vec![0; limit + SLACK_BYTES] } else { spare };
         bytes[..WINDOW_BYTES].fill(0);
         let mut output = Output { bytes, floor: 0, end: WINDOW_BYTES };
-        let (mut decoder, mut bits) =
-            (Decoder::new(), Bits { bytes: &chunk.bytes, position: start });
+        let mut decoder = Decoder::new();
+        let mut bits = Bits { bytes: &chunk.bytes, position: start };
         decoder.run(&mut bits, chunk.stop(), &mut output, limit).ok()?;
         Some(Self { start, stop: bits.position, decoder, output, followed: None })
     }
 
     /// Where in its output the serial decoder is, if all from there on is right.
     pub fn confirmed_from(&self, serial: &Output) -> Option<usize> {
-        let (start, end) = (serial.end - WINDOW_BYTES, WINDOW_BYTES + self.followed?);
+        let start = serial.end - WINDOW_BYTES;
+        let end = WINDOW_BYTES + self.followed?;
         let window = self.output.bytes[..self.output.end].get(end - WINDOW_BYTES..end)?;
         (start >= serial.floor && *window == serial.bytes[start..serial.end]).then_some(end)
     }

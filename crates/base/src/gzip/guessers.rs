@@ -98,7 +98,9 @@ impl Guessers {
 
     /// Notes that a guess gave `gained` bytes, and keeps a buffer for the next.
     pub fn reward(&mut self, gained: usize, spare: Vec<u8>) {
-        (self.unused, self.resumes_at, self.spare) = (0, 0, spare);
+        self.unused = 0;
+        self.resumes_at = 0;
+        self.spare = spare;
         self.gained += gained;
     }
 }

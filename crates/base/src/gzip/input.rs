@@ -56,8 +56,8 @@ impl Input<dyn Read + '_> {
     pub fn settle(&mut self) {
         while self.position >= self.chunk.stop() {
             let passed = self.chunk.stop();
-            (self.position, self.offset) =
-                (self.position - passed, self.offset + passed as u64 / 8);
+            self.position -= passed;
+            self.offset += passed as u64 / 8;
             let guessed = self.guessers.pop(self.offset);
             (self.chunk, self.guess) =
                 guessed.unwrap_or_else(|| (self.read_chunk(self.guessers.pace.serial_bytes), None));
@@ -87,7 +87,8 @@ impl Input<dyn Read + '_> {
     }
 
     fn read_chunk(&mut self, count: usize) -> Chunk {
-        let (mut bytes, before) = (Vec::with_capacity(OVERLAP_BYTES + count), self.newest());
+        let mut bytes = Vec::with_capacity(OVERLAP_BYTES + count);
+        let before = self.newest();
         bytes.extend_from_slice(&before.bytes[before.stop() / 8..]);
         let read = (&mut self.source).take(count as u64).read_to_end(&mut bytes);
         let is_last = !read.as_ref().is_ok_and(|&read| read == count);

@@ -18,8 +18,10 @@ pub fn compare(stream: &[u8], workers: Workers, chunk_bytes: usize) -> usize {
     let eager =
         Pace { workers, serial_bytes: chunk_bytes, guess_bytes: chunk_bytes, is_eager: true };
     let gains = [Pace::usual(Workers::INLINE), eager].map(|pace| {
-        let (mut gunzip, mut found) = (Gunzip::at_pace(stream, pace), Vec::new());
-        let (read, gained) = (gunzip.read_to_end(&mut found), gunzip.input.guessers.gained);
+        let mut gunzip = Gunzip::at_pace(stream, pace);
+        let mut found = Vec::new();
+        let read = gunzip.read_to_end(&mut found);
+        let gained = gunzip.input.guessers.gained;
         let padding = read.and_then(|_| Ok(gunzip.padding()?.bytes));
         assert_eq!(padding.map_err(|error| error.to_string()), ending);
         assert!(found == expected, "{} bytes for {}", found.len(), expected.len());
@@ -30,7 +32,8 @@ pub fn compare(stream: &[u8], workers: Workers, chunk_bytes: usize) -> usize {
 
 /// Returns the length of the padding.
 fn zlib(mut stream: &[u8], content: &mut Vec<u8>) -> io::Result<u64> {
-    let (mut member, mut buffer) = (Decompress::new_gzip(WINDOW_BITS), vec![0; 1 << 16]);
+    let mut member = Decompress::new_gzip(WINDOW_BITS);
+    let mut buffer = vec![0; 1 << 16];
     loop {
         let taken_before = member.total_in();
         let made_before = member.total_out();

@@ -126,7 +126,8 @@ impl Gunzip<dyn Read + '_> {
 
     fn start_member(&mut self) -> Result<Stage, Fault> {
         member::skip_header(&mut self.input)?;
-        (self.decoder.next, self.output.floor) = (Next::Header, self.output.end);
+        self.decoder.next = Next::Header;
+        self.output.floor = self.output.end;
         self.content.reset();
         Ok(Stage::Blocks)
     }
@@ -143,7 +144,8 @@ impl Gunzip<dyn Read + '_> {
     fn take_guess(&mut self) -> Option<()> {
         self.delivered = self.input.guess.as_ref()?.confirmed_from(&self.output)?;
         let Guess { stop, decoder, output, .. } = self.input.guess.take()?;
-        (self.input.position, self.decoder) = (stop, decoder);
+        self.input.position = stop;
+        self.decoder = decoder;
         let old = std::mem::replace(&mut self.output, output);
         self.input.guessers.reward(self.output.end - self.delivered, old.bytes);
         Some(())
@@ -154,7 +156,8 @@ impl Gunzip<dyn Read + '_> {
         if output.end > OUTPUT_BYTES {
             let passed = output.end - WINDOW_BYTES;
             output.bytes.copy_within(passed..output.end, 0);
-            (output.floor, output.end) = (output.floor.saturating_sub(passed), WINDOW_BYTES);
+            output.floor = output.floor.saturating_sub(passed);
+            output.end = WINDOW_BYTES;
         }
         self.delivered = output.end;
 

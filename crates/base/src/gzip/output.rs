@@ -23,7 +23,9 @@ pub fn repeat(
     distance: usize,
     length: usize,
 ) -> Result<usize, &'static str> {
-    let (mut from, mut to, end) = (known.end - distance, known.end, known.end + length);
+    let mut from = known.end - distance;
+    let mut to = known.end;
+    let end = known.end + length;
     if from < known.start {
         return Err("invalid distance too far back");
     }

@@ -36,7 +36,8 @@ impl Pair {
         output: &mut Output,
     ) -> Result<Option<usize>, &'static str> {
         // A batch counts bits from this one.
-        let (origin, bytes) = (bits.position / 8 * 8, bits.rest());
+        let origin = bits.position / 8 * 8;
+        let bytes = bits.rest();
         let stop = (stop - origin).min(8 * bytes.len().saturating_sub(WORD_BYTES));
         self.batches[0].start(bits.position - origin);
         let have_met = stop >= 2 * SPAN_BITS && self.read_both(steps, bytes);

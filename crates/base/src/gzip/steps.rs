@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable;
 
 use super::bits::Bits;
-use super::codes::{Code, END_OF_BLOCK, distance_of, length_of};
+use super::codes::{END_OF_BLOCK, HuffmanCode, distance_of, length_of};
 
 /// Wider tables take longer to fill than they save on a block of 16,000 symbols, as zlib's are.
 const LITERAL_INDEX_BITS: u32 = 11;
@@ -42,7 +42,8 @@ impl Step {
     }
 
     fn new(counted: u32, code_bits: u32, extra_bits: u32, value: usize) -> Self {
-        let (code, extra) = (u64::from(code_bits), u64::from(extra_bits));
+        let code = u64::from(code_bits);
+        let extra = u64::from(extra_bits);
         let widths = (code + extra) | code << Self::CODE_BITS | extra << Self::EXTRA_BITS;
         Self(widths | 1 << counted | (value as u64) << Self::VALUE)
     }
@@ -133,15 +134,18 @@ pub enum NoStep {
 pub struct Steps {
     /// For literals and lengths, and then for distances.
     table: [Step; LITERAL_ENTRIES + DISTANCE_ENTRIES],
-    literals: Code,
-    distances: Code,
+    literals: HuffmanCode,
+    distances: HuffmanCode,
 }
 
 impl Steps {
-    pub const EMPTY: Self =
-        Self { table: [Step::NONE; _], literals: Code::EMPTY, distances: Code::EMPTY };
+    pub const EMPTY: Self = Self {
+        table: [Step::NONE; _],
+        literals: HuffmanCode::EMPTY,
+        distances: HuffmanCode::EMPTY,
+    };
 
-    pub fn set(&mut self, [literals, distances]: [Code; 2]) {
+    pub fn set(&mut self, [literals, distances]: [HuffmanCode; 2]) {
         let (table, distance_table) = self.table.split_at_mut(LITERAL_ENTRIES);
         let distance = |symbol, bits| Step::of_distance(symbol, bits).at_most(MAX_DISTANCE_BITS);
         distances.tabulate(distance_table, Step::NONE, distance);
@@ -156,14 +160,15 @@ impl Steps {
                 & (both.bits() <= MAX_LENGTH_BITS);
             table[index] = select_unpredictable(fits, both, first);
         }
-        (self.literals, self.distances) = (literals, distances);
+        self.literals = literals;
+        self.distances = distances;
     }
 
     /// What the bits `ahead` start with, for a reader that has these `totals`.
     pub fn look_up(&self, totals: Step, ahead: u64) -> Step {
         let ahead = ahead as usize;
-        let (literal, distance) =
-            (ahead % LITERAL_ENTRIES, LITERAL_ENTRIES + ahead % DISTANCE_ENTRIES);
+        let literal = ahead % LITERAL_ENTRIES;
+        let distance = LITERAL_ENTRIES + ahead % DISTANCE_ENTRIES;
         self.table[select_unpredictable(totals.is_within_match(), distance, literal)]
     }
 

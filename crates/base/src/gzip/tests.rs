@@ -45,7 +45,8 @@ fn members_are_joined_and_a_fault_comes_after_the_data() {
 
     let checksum = member.len() - 8;
     member[checksum] ^= 1;
-    let (mut gunzip, mut data) = (Gunzip::new(&member[..], Workers::INLINE), Vec::new());
+    let mut gunzip = Gunzip::new(&member[..], Workers::INLINE);
+    let mut data = Vec::new();
     assert!(gunzip.read_to_end(&mut data).is_err() && data == b"abc");
     assert!(gunzip.read(&mut [0]).is_err());
 }
@@ -79,7 +80,8 @@ fn most_of_a_stream_of_weights_comes_from_guesses() {
 
 #[test]
 fn long_streams_inflate_as_with_zlib_whether_damaged_or_not() {
-    let (random, mut gained) = (&mut Rng::with_seed(2), 0);
+    let random = &mut Rng::with_seed(2);
+    let mut gained = 0;
     for case in 0..40 {
         let member = |make: fn(&mut Rng, usize) -> Vec<u8>| {
             let length = random.usize(..1 << 20);

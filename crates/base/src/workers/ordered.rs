@@ -30,13 +30,15 @@ impl Workers {
             // Leaving early drops the receiver, which stops the workers.
             let (sender, results) = mpsc::channel();
             for sender in std::iter::repeat_n(sender, workers.count()) {
-                let (next_job, work) = (&next_job, &work);
+                let next_job = &next_job;
+                let work = &work;
                 _ = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || {
                     std::iter::from_fn(next_job)
                         .try_for_each(|(index, job)| sender.send((index, work(job))).ok())
                 });
             }
-            let (mut waiting, mut next) = (BTreeMap::new(), 0);
+            let mut waiting = BTreeMap::new();
+            let mut next = 0;
             for (index, result) in results {
                 waiting.insert(index, result);
                 while let Some(result) = waiting.remove(&next) {

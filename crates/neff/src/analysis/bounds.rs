@@ -23,7 +23,8 @@ pub(super) fn fault(
 ) -> Option<Finding> {
     footprint.accesses.iter().find_map(|Access { span, writes, .. }| {
         let memory = *OnChip::ALL.get(span.buffer)?;
-        let (hull, capacity) = (span.hull(), memory.capacity(chip));
+        let hull = span.hull();
+        let capacity = memory.capacity(chip);
         let place = match span.stray {
             Some(partition) => format!("partition {partition} of {memory}, which has {PARTITIONS}"),
             None if hull.start >= 0 && hull.end <= capacity => return None,

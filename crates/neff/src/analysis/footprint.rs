@@ -74,7 +74,9 @@ impl Footprint {
             }
             Action::Move(movements) => {
                 for (side, writes) in movements.iter().flat_map(Movement::sides) {
-                    side.pointers().into_iter().for_each(|it| this.add(it, false, Actor::Either));
+                    side.pointers()
+                        .into_iter()
+                        .for_each(|pointers| this.add(pointers, false, Actor::Either));
                     match side.base {
                         Base::Variable(variable) => {
                             this.add_variable(core, variable, &side.bytes, writes, Actor::Transfer)?

@@ -47,7 +47,7 @@ pub struct History {
 impl History {
     pub fn new(core: &Core<'_>, budget: u64) -> Self {
         let cell_bits = core.variables.buffers.iter().enumerate().map(|(index, buffer)| {
-            let row = OnChip::ALL.get(index).map_or(buffer.bytes, |it| it.stride() as u64);
+            let row = OnChip::ALL.get(index).map_or(buffer.bytes, |memory| memory.stride() as u64);
             (row / CELLS).max(MIN_CELL_BYTES).ilog2()
         });
         Self { cell_bits: cell_bits.collect(), cells: HashMap::new(), budget }
@@ -93,7 +93,8 @@ impl History {
         let hull = past.access.span.hull();
         for cell in self.cells_of(past.access.span.buffer, &hull) {
             let trails = self.cells.entry((past.access.span.buffer, cell)).or_default();
-            let index = trails.iter().position(|it| (it.lane, it.writes) == (lane, writes));
+            let index =
+                trails.iter().position(|trail| trail.lane == lane && trail.writes == writes);
             let index = index.unwrap_or_else(|| {
                 trails.push(Trail { lane, writes, accesses: Vec::new() });
                 trails.len() - 1

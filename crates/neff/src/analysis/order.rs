@@ -77,9 +77,10 @@ impl State<'_> {
     }
 
     fn explain(&self, core: &Core<'_>, engine: Engine, wait: Count) -> Finding {
-        let (Count { semaphore, value }, at) = (wait, self.at(engine));
-        let (reached, total) =
-            (self.semaphores[usize::from(semaphore)], self.signals.total(semaphore));
+        let Count { semaphore, value } = wait;
+        let at = self.at(engine);
+        let reached = self.semaphores[usize::from(semaphore)];
+        let total = self.signals.total(semaphore);
         let is_to_come = |event: &Event| event.slot >= self.at(core.engine_of(event.lane)).slot;
         let updates = || self.signals.updates(semaphore);
         let cause = match (updates().last(), updates().find(is_to_come)) {

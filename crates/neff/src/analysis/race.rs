@@ -95,14 +95,22 @@ impl Race {
 }
 
 /// For each lane, the first slot that is not known to be done.
-type Clock = Vec<usize>;
+type VectorClock = Vec<usize>;
+
+/// An event that something waits for.
+#[derive(Default)]
+struct Signal {
+    /// How many waits for it are still to come.
+    waits: usize,
+    /// What was known at it.
+    known: VectorClock,
+}
 
 pub struct Check<'a> {
     core: &'a Core<'a>,
     signals: &'a Signals,
-    clocks: Vec<Clock>,
-    /// For each event, how many waits for it are still to come, and what was known at it.
-    awaited: HashMap<Event, (usize, Clock)>,
+    clocks: Vec<VectorClock>,
+    awaited: HashMap<Event, Signal>,
     history: History,
     /// For each queue: its last transfer to an output, and that buffer.
     last_outputs: Vec<Option<(Event, usize)>>,
@@ -114,13 +122,17 @@ pub struct Check<'a> {
 
 impl<'a> Check<'a> {
     pub fn new(core: &'a Core<'a>, signals: &'a Signals) -> Self {
-        let (mut awaited, mut budget) = (HashMap::<_, (usize, Clock)>::new(), BUDGET);
+        let mut awaited = HashMap::<_, Signal>::new();
+        let mut budget = BUDGET;
         for at in core.positions() {
-            signals.needed_by(at).for_each(|(_, event)| awaited.entry(event).or_default().0 += 1);
+            signals
+                .needed_by(at)
+                .for_each(|(_, event)| awaited.entry(event).or_default().waits += 1);
             budget += BUDGET_PER_SLOT;
         }
         let lanes = core.lanes().min(MAX_LANES);
-        let (clocks, history) = (vec![vec![0; lanes]; lanes], History::new(core, budget));
+        let clocks = vec![vec![0; lanes]; lanes];
+        let history = History::new(core, budget);
         Self {
             core,
             signals,
@@ -135,13 +147,14 @@ impl<'a> Check<'a> {
 
     /// Takes the slots in an order in which they can run.
     pub fn step(&mut self, at: Position, footprint: Footprint) -> Lowered<()> {
-        let (engine, slot) = (at.engine as Lane, at.slot);
+        let engine = at.engine as Lane;
+        let slot = at.slot;
         let Some(sync) = self.signals.sync(at) else { return Ok(()) };
         if self.core.lanes() > MAX_LANES {
             return unsupported!("more than {MAX_LANES} engines and queues");
         }
         for (_, event) in self.signals.needed_by(at) {
-            if let Some((waits, known)) = self.awaited.get_mut(&event) {
+            if let Some(Signal { waits, known }) = self.awaited.get_mut(&event) {
                 join(&mut self.clocks[engine], known);
                 *waits -= 1;
                 if *waits == 0 {
@@ -194,9 +207,11 @@ impl<'a> Check<'a> {
     /// The host reads the outputs once every engine has ended.
     pub fn late_outputs(&self) -> impl Iterator<Item = Finding> {
         let Self { core, clocks, last_outputs, .. } = self;
-        let is_awaited =
-            move |event: Event| clocks[..ENGINES].iter().any(|it| event.slot < it[event.lane]);
-        let late = last_outputs.iter().copied().flatten().filter(move |it| !is_awaited(it.0));
+        let is_awaited = move |event: Event| {
+            clocks[..ENGINES].iter().any(|clock| event.slot < clock[event.lane])
+        };
+        let late =
+            last_outputs.iter().copied().flatten().filter(move |&(event, _)| !is_awaited(event));
         late.map(|(event, buffer)| {
             let message = format!(
                 "in {}, {} writes {} and the host reads it, and no wait keeps the run from ending first",
@@ -210,7 +225,7 @@ impl<'a> Check<'a> {
 
     /// An update tells of all that came before it in its lane, whether that signalled or not.
     fn announce(&mut self, event: Event) {
-        if let Some((_, known)) = self.awaited.get_mut(&event) {
+        if let Some(Signal { known, .. }) = self.awaited.get_mut(&event) {
             known.clone_from(&self.clocks[event.lane]);
             known[event.lane] = event.slot + 1;
         }
@@ -252,13 +267,14 @@ impl<'a> Check<'a> {
     }
 }
 
-fn join(clock: &mut Clock, other: &Clock) {
+fn join(clock: &mut VectorClock, other: &VectorClock) {
     clock.iter_mut().zip(other).for_each(|(known, other)| *known = (*known).max(*other));
 }
 
 /// It names the first run of partitions.
 fn place(core: &Core<'_>, buffer: usize, partitions: u128, bytes: Range<i64>) -> String {
-    let (name, first) = (core.variables.buffers[buffer].name, partitions.trailing_zeros());
+    let name = core.variables.buffers[buffer].name;
+    let first = partitions.trailing_zeros();
     let partitions = match (partitions >> first).trailing_ones() {
         _ if buffer >= OnChip::ALL.len() => String::new(),
         1 => format!(" in partition {first}"),

@@ -12,13 +12,20 @@ use crate::{Code, Engine, Error, Executable, Finding};
 /// The collectives of one rank's NEFF.
 pub struct Rank {
     number: u64,
-    /// By the subgraph's position, the engine and the set of ranks.
-    /// Nothing here orders one engine's collectives with another's.
-    calls: BTreeMap<Lane, Vec<Started>>,
+    calls: BTreeMap<Sequence, Vec<Started>>,
     findings: Vec<Finding>,
 }
 
-type Lane = (usize, Engine, BTreeSet<u64>);
+/// Collectives that must start in the same order on each rank. Nothing here orders one engine's
+/// collectives with another's.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Sequence {
+    /// The subgraph's position.
+    subgraph: usize,
+    engine: Engine,
+    /// Those that take part.
+    ranks: BTreeSet<u64>,
+}
 
 struct Started {
     call: Call,
@@ -34,10 +41,10 @@ impl fmt::Display for Started {
 impl Rank {
     /// `count` is how many ranks there are.
     pub fn of(executable: &Executable, number: u64, count: u64) -> Result<Self, Error> {
-        let (calls, findings) = Default::default();
-        let mut rank = Self { number, calls, findings };
-        let (subgraphs, programs) = (&executable.neff.model.subgraphs, executable.programs(false)?);
-        let world = subgraphs.iter().map(|it| it.world_size()).max().unwrap_or(0);
+        let mut rank = Self { number, calls: BTreeMap::new(), findings: Vec::new() };
+        let subgraphs = &executable.neff.model.subgraphs;
+        let programs = executable.programs(false)?;
+        let world = subgraphs.iter().map(|subgraph| subgraph.world_size()).max().unwrap_or(0);
         if world > count {
             rank.report(format!("its collectives need {world} ranks, and there are {count}"));
         }
@@ -67,12 +74,15 @@ impl Rank {
                         ));
                         continue;
                     };
-                    let lane = (position, program.entry.engine, own.into_iter().collect());
-                    rank.calls.entry(lane).or_default().extend(started);
+                    let mut ranks = BTreeSet::new();
+                    ranks.extend(own);
+                    let sequence =
+                        Sequence { subgraph: position, engine: program.entry.engine, ranks };
+                    rank.calls.entry(sequence).or_default().extend(started);
                 }
             }
         }
-        rank.calls.values_mut().for_each(|started| started.sort_by_key(|it| it.slot));
+        rank.calls.values_mut().for_each(|started| started.sort_by_key(|start| start.slot));
         Ok(rank)
     }
 
@@ -83,32 +93,37 @@ impl Rank {
     /// What is wrong with each of `ranks`, which has `None` for one that could not be read: in each
     /// set, a rank's first difference from the set's first rank.
     pub fn compare(ranks: &[Option<Self>]) -> Vec<Vec<Finding>> {
-        let own = |rank: &Option<Self>| rank.iter().flat_map(|it| it.findings.clone()).collect();
+        let own =
+            |rank: &Option<Self>| rank.iter().flat_map(|rank| rank.findings.clone()).collect();
         let mut findings: Vec<Vec<_>> = ranks.iter().map(own).collect();
-        for lane in BTreeSet::from_iter(ranks.iter().flatten().flat_map(|rank| rank.calls.keys())) {
-            let mut members =
-                lane.2.iter().filter_map(|&it| ranks.get(usize::try_from(it).ok()?)?.as_ref());
+        let mut sequences = BTreeSet::new();
+        sequences.extend(ranks.iter().flatten().flat_map(|rank| rank.calls.keys()));
+        for sequence in sequences {
+            let mut members = sequence
+                .ranks
+                .iter()
+                .filter_map(|&number| ranks.get(usize::try_from(number).ok()?)?.as_ref());
             let Some(leader) = members.next() else { continue };
             for rank in members {
-                findings[rank.number as usize].extend(rank.difference(leader, lane));
+                findings[rank.number as usize].extend(rank.difference(leader, sequence));
             }
         }
         findings
     }
 
-    fn difference(&self, leader: &Self, lane: &Lane) -> Option<Finding> {
+    fn difference(&self, leader: &Self, sequence: &Sequence) -> Option<Finding> {
         let [own, expected] =
-            [self, leader].map(|rank| rank.calls.get(lane).map_or(&[][..], Vec::as_slice));
-        let call = |started: &[Started], at: usize| started.get(at).map(|it| it.call);
+            [self, leader].map(|rank| rank.calls.get(sequence).map_or(&[][..], Vec::as_slice));
+        let call = |started: &[Started], at: usize| started.get(at).map(|start| start.call);
         let at =
             (0..own.len().max(expected.len())).find(|&at| call(own, at) != call(expected, at))?;
-        let [found, expected] =
-            [own, expected].map(|it| it.get(at).map_or("none".into(), Started::to_string));
-        let (_, engine, set) = lane;
+        let [found, expected] = [own, expected]
+            .map(|started| started.get(at).map_or("none".into(), Started::to_string));
+        let Sequence { engine, ranks, .. } = sequence;
         Some(Code::Collectives.found(format!(
             "as collective {} of {engine} among {} ranks, rank {} has {found}, but rank {} has {expected}",
             at + 1,
-            set.len(),
+            ranks.len(),
             self.number,
             leader.number,
         )))

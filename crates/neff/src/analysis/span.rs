@@ -7,6 +7,9 @@ use crate::executable::operand::{OnChip, Operand, PARTITIONS};
 use crate::executable::step::{Lowered, unsupported};
 use crate::executable::strided::{Dimension, Strided, walk};
 
+/// By one side of a transfer. Each visit can become a span of its own.
+const MAX_PARTITION_VISITS: u64 = 64 * PARTITIONS as u64;
+
 /// The same bytes in each of some partitions of a buffer. One off the chip has a single partition.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Span {
@@ -22,11 +25,12 @@ pub struct Span {
 impl Span {
     pub fn new(buffer: usize, partitions: u128, bytes: &Strided) -> Self {
         let mut sorted = Strided::new(bytes.hull().start, bytes.run, []);
-        let moving = bytes.dimensions.iter().filter(|it| it.step != 0);
-        sorted
-            .dimensions
-            .extend(moving.map(|it| Dimension { step: it.step.saturating_abs(), ..*it }));
-        sorted.dimensions.sort_unstable_by_key(|it| it.step);
+        let moving = bytes.dimensions.iter().filter(|dimension| dimension.step != 0);
+        sorted.dimensions.extend(
+            moving
+                .map(|dimension| Dimension { step: dimension.step.saturating_abs(), ..*dimension }),
+        );
+        sorted.dimensions.sort_unstable_by_key(|dimension| dimension.step);
         Self { buffer, partitions, stray: None, bytes: sorted.merged() }
     }
 
@@ -39,11 +43,13 @@ impl Span {
 
     /// Those of a transfer, which sees the state buffer as one range of addresses.
     pub fn of_state_buffer(bytes: &Strided) -> Lowered<Vec<Self>> {
-        let (memory, stride) = (OnChip::Sbuf, OnChip::Sbuf.stride());
-        let (mut bytes, hull) = (bytes.merged(), bytes.hull());
+        let memory = OnChip::Sbuf;
+        let stride = OnChip::Sbuf.stride();
+        let hull = bytes.hull();
+        let mut bytes = bytes.merged();
         if let Some(outside) = [hull.start, hull.end - 1]
             .into_iter()
-            .find(|it| !(0..memory.address_space()).contains(it))
+            .find(|address| !(0..memory.address_space()).contains(address))
         {
             let stray = Some(outside.div_euclid(stride));
             return Ok(vec![Self {
@@ -52,18 +58,21 @@ impl Span {
             }]);
         }
         let (across, within) =
-            bytes.dimensions.into_iter().partition(|it| it.step.abs() > stride / 2);
+            bytes.dimensions.into_iter().partition(|dimension| dimension.step.abs() > stride / 2);
         bytes.dimensions = within;
         let across = Strided { start: bytes.start, run: 1, dimensions: across };
-        if across.pieces() > 64 * PARTITIONS as u64 {
+        if across.pieces() > MAX_PARTITION_VISITS {
             return unsupported!("a transfer that visits partitions {} times", across.pieces());
         }
 
         let mut rows = Vec::<(i64, u128)>::new();
         walk(across.start, &across.dimensions, &mut |start| {
-            let (offset, partition) = (start % stride, 1 << (start / stride));
+            let offset = start % stride;
+            let partition = 1 << (start / stride);
             match rows.last_mut() {
-                Some(last) if last.0 == offset => last.1 |= partition,
+                Some((last_offset, partitions)) if *last_offset == offset => {
+                    *partitions |= partition
+                }
                 _ => rows.push((offset, partition)),
             }
         });
@@ -131,8 +140,11 @@ impl<'a> Part<'a> {
     /// Splits whichever has the longer step, and visits only the pieces within the other's hull.
     fn shared(self, other: Self, budget: &mut u64) -> Option<Range<i64>> {
         let common = self.start.max(other.start)..self.end().min(other.end());
-        *budget = budget.checked_sub(1).filter(|_| !common.is_empty())?;
-        let step = |part: Self| part.dimensions.last().map(|it| it.step);
+        if common.is_empty() {
+            return None;
+        }
+        *budget = budget.checked_sub(1)?;
+        let step = |part: Self| part.dimensions.last().map(|outermost| outermost.step);
         let (split, whole) = if step(self) >= step(other) { (self, other) } else { (other, self) };
         let Some((outer, dimensions)) = split.dimensions.split_last() else { return Some(common) };
 
@@ -151,19 +163,25 @@ impl<'a> Part<'a> {
 
 #[test]
 fn sharing_agrees_with_a_list_of_every_byte() {
-    let (mut random, mut sharing) = (fastrand::Rng::with_seed(1), 0);
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut sharing = 0;
     let mut make = || {
-        let (start, run) = (random.i64(200..240), random.u64(1..5));
+        let start = random.i64(200..240);
+        let run = random.u64(1..5);
         let dimensions = (0..random.u8(0..4)).map(|_| (random.u8(1..5), random.i8(-20..20)).into());
-        let (bytes, mut all) = (Strided::new(start, run, Vec::from_iter(dimensions)), Vec::new());
+        let bytes = Strided::new(start, run, Vec::from_iter(dimensions));
+        let mut all = Vec::new();
         walk(start, &bytes.dimensions, &mut |at| all.extend(at..at + run as i64));
         (Span::new(0, 1, &bytes), all)
     };
     for _ in 0..20_000 {
-        let ((a, in_a), (b, in_b)) = (make(), make());
+        let (a, in_a) = make();
+        let (b, in_b) = make();
         match a.shared(&b, &mut { u64::MAX }) {
             Some(mut run) => {
-                assert!(!run.is_empty() && run.all(|it| in_a.contains(&it) && in_b.contains(&it)));
+                assert!(
+                    !run.is_empty() && run.all(|byte| in_a.contains(&byte) && in_b.contains(&byte))
+                );
                 sharing += 1;
             }
             None => assert!(in_a.iter().all(|byte| !in_b.contains(byte)), "{a:?} {b:?}"),

@@ -12,13 +12,13 @@ use crate::executable::step::{Lowered, Position};
 use crate::executable::variables::Content;
 
 /// For each output that does not start as an input, the bytes of it that are needed.
-type Outputs<'a> = HashMap<&'a str, RangeSet<i64>>;
+type NeededOutputs<'a> = HashMap<&'a str, RangeSet<i64>>;
 
 /// A core, and the order in which its slots run.
 pub type OrderedCore<'a> = (Core<'a>, Vec<Position>);
 
 /// Where unwritten memory enters a result.
-pub enum Origin {
+pub enum Leak {
     /// Says which instruction reads what.
     Read(String),
     /// A byte of an output is needed as it was at the start.
@@ -33,26 +33,26 @@ pub enum Origin {
 pub fn find<'a>(
     cores: &[OrderedCore<'_>],
     outputs: impl IntoIterator<Item = (&'a str, Range<i64>)>,
-) -> Lowered<Option<Origin>> {
-    let mut needed = Outputs::new();
+) -> Lowered<Option<Leak>> {
+    let mut needed = NeededOutputs::new();
     for (name, bytes) in outputs {
         needed.entry(name).or_default().extend((!bytes.is_empty()).then_some(bytes));
     }
     for (core, order) in cores.iter().rev() {
         if let Some(read) = first_read(core, order, &mut needed)? {
-            return Ok(Some(Origin::Read(read)));
+            return Ok(Some(Leak::Read(read)));
         }
     }
     let unwritten = needed.into_iter().filter_map(|(name, set)| Some((name, set.first()?.start)));
     let first = unwritten.min();
-    Ok(first.map(|(name, offset)| Origin::Output { name: name.into(), offset }))
+    Ok(first.map(|(name, offset)| Leak::Output { name: name.into(), offset }))
 }
 
 /// Leaves in `outputs` what must come from the cores that ran before.
 fn first_read(
     core: &Core<'_>,
     order: &[Position],
-    outputs: &mut Outputs<'_>,
+    outputs: &mut NeededOutputs<'_>,
 ) -> Lowered<Option<String>> {
     let mut flow = at_the_end(core, outputs);
     for &at in order.iter().rev() {
@@ -65,7 +65,9 @@ fn first_read(
     let mut again = at_the_end(core, outputs);
     let mut unwritten = flow.into_needed();
     for (index, buffer) in core.variables.buffers.iter().enumerate() {
-        if let (Content::Host, Some(needed)) = (buffer.content, outputs.get_mut(buffer.name)) {
+        if let Content::Host = buffer.content
+            && let Some(needed) = outputs.get_mut(buffer.name)
+        {
             *needed = std::mem::take(unwritten.ranges_mut(index));
         }
     }
@@ -87,7 +89,7 @@ fn first_read(
     }))
 }
 
-fn at_the_end<'a>(core: &'a Core<'a>, outputs: &Outputs<'_>) -> Flow<'a> {
+fn at_the_end<'a>(core: &'a Core<'a>, outputs: &NeededOutputs<'_>) -> Flow<'a> {
     let buffers = &core.variables.buffers;
     let is_followed = buffers.iter().map(|buffer| match buffer.content {
         Content::Blank => true,
@@ -96,7 +98,9 @@ fn at_the_end<'a>(core: &'a Core<'a>, outputs: &Outputs<'_>) -> Flow<'a> {
     });
     let mut flow = Flow::new(core, is_followed.collect());
     for (index, buffer) in buffers.iter().enumerate() {
-        if let (Content::Host, Some(needed)) = (buffer.content, outputs.get(buffer.name)) {
+        if let Content::Host = buffer.content
+            && let Some(needed) = outputs.get(buffer.name)
+        {
             flow.needed.ranges_mut(index).clone_from(needed);
         }
     }

@@ -98,7 +98,8 @@ impl Model {
         let known = act_info.act_func_sets.iter().rev();
         let known: HashMap<_, _> =
             known.filter_map(|set| Some((set.get("name")?.as_str()?, set))).collect();
-        let (mut tables, mut seen) = (Vec::new(), HashSet::new());
+        let mut tables = Vec::new();
+        let mut seen = HashSet::new();
         let sets = manifest.activation_function_sets.iter().flatten().enumerate();
         for (index, set) in sets.filter(|&(_, set)| seen.insert(set)) {
             let keys = known.get(set.as_str()).copied().into_iter().flatten();

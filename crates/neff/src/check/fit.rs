@@ -31,10 +31,11 @@ fn gibibytes(bytes: u64) -> String {
 }
 
 fn capacity(neff: &Neff, chip: Target, instance: Option<Instance>) -> Option<Finding> {
-    let (model, per_core) = (&neff.model, chip.memory_per_core()?);
+    let model = &neff.model;
+    let per_core = chip.memory_per_core()?;
     let plans = Vec::from_iter(model.subgraphs.iter().map(|subgraph| model.plan(subgraph)));
     let own = |plan: &Plan| {
-        sum(plan.code.iter().map(|it| it.1).chain([plan.constants, plan.temporaries]))
+        sum(plan.code.iter().map(|&(_, bytes)| bytes).chain([plan.constants, plan.temporaries]))
     };
     let scratchpad = plans.iter().map(|plan| plan.scratchpad).max()?;
     // An Inf1 leaves them in the host's memory.
@@ -50,9 +51,9 @@ fn capacity(neff: &Neff, chip: Target, instance: Option<Instance>) -> Option<Fin
         ("code, constants and temporaries", plans.iter().map(own).max()?),
         ("inputs or outputs", bytes(&inputs).max(bytes(&outputs))),
     ];
-    let needed = sum(least.map(|part| part.1));
+    let needed = sum(least.map(|(_, bytes)| bytes));
     if needed > per_core {
-        let (part, bytes) = least.into_iter().max_by_key(|part| part.1)?;
+        let (part, bytes) = least.into_iter().max_by_key(|&(_, bytes)| bytes)?;
         let [needed, bytes, per_core] = [needed, bytes, per_core].map(gibibytes);
         return Some(Code::Capacity.found(format!(
             "it needs at least {needed}, of which {bytes} is {part}, and a core of {place} has {per_core}"
@@ -60,7 +61,11 @@ fn capacity(neff: &Neff, chip: Target, instance: Option<Instance>) -> Option<Fin
     }
 
     let rest = plans.iter().map(|plan| {
-        sum(plan.rings.iter().map(|it| it.bytes).chain([own(plan), plan.tables, MICROCODE_BYTES]))
+        sum(plan.rings.iter().map(|ring| ring.bytes).chain([
+            own(plan),
+            plan.tables,
+            MICROCODE_BYTES,
+        ]))
     });
     let io = [bytes(&inputs), bytes(&unaliased(model, outputs))];
     let likely = sum(rest.chain(io).chain([scratchpad]));
@@ -81,7 +86,8 @@ fn unaliased(model: &Model, mut outputs: Vec<Tensor>) -> Vec<Tensor> {
 
 fn layout(neff: &Neff, chip: Target, instance: Option<Instance>) -> Option<Finding> {
     let header = &neff.container.header;
-    let (width, cores) = (header.lnc_size.max(1), u64::from(header.num_tpb.max(1)));
+    let width = header.lnc_size.max(1);
+    let cores = u64::from(header.num_tpb.max(1));
     if width > chip.max_lnc_size() {
         let message = format!("it is for LNC={width}, which {chip} does not have");
         return Some(Code::Layout.found(message));
@@ -138,7 +144,7 @@ impl Subgraph {
     /// How many ranks its collectives count on; 0 if it does not say.
     pub fn world_size(&self) -> u64 {
         let ranks = self.definition.replica_groups.iter().flatten().flatten().flatten();
-        let stated = self.definition.extra.get("#rank_world_size").and_then(|it| it.as_u64());
+        let stated = self.definition.extra.get("#rank_world_size").and_then(|size| size.as_u64());
         ranks.map(|rank| rank.saturating_add(1)).chain(stated).max().unwrap_or(0)
     }
 }

@@ -36,7 +36,8 @@ impl Checker<'_> {
                 let message = format!("version {version}, but the runtime has 1.21.1.0");
                 faults.push((Code::UcodeVersion, key("ulib_to_ucode_version"), message));
             }
-            let (core, total) = (entry.cpu_id.unwrap_or(0), entry.total_cpus.unwrap_or(1));
+            let core = entry.cpu_id.unwrap_or(0);
+            let total = entry.total_cpus.unwrap_or(1);
             if ![1, CORES].contains(&total) || core >= entry.total_cpus.unwrap_or(CORES) {
                 faults.push((
                     Code::UcodeCores,

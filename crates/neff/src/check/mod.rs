@@ -54,7 +54,7 @@ impl Neff {
         let mismatches = Vec::from_iter(model.kelfs.iter().filter_map(|(member, kelf)| {
             Some(check_target(kelf.target.as_deref(), runtime)?.at_key(member, "target"))
         }));
-        let chip = runtime.device.filter(|_| !mismatches.iter().any(Finding::is_error));
+        let chip = if mismatches.iter().any(Finding::is_error) { None } else { runtime.device };
         findings.extend(mismatches);
         findings.extend(unreadable);
         for subgraph in &model.subgraphs {
@@ -124,9 +124,10 @@ impl Checker<'_> {
 
     fn group_count(&mut self, runtime: &Runtime) {
         let is_old = runtime.features.is_some_and(|mask| mask & !feature::RUNTIME_2_31 == 0);
-        let (limit, runtimes) = match is_old {
-            true => (MAX_GROUPS_BEFORE_2_34, "runtimes before 2.34 allow"),
-            false => (MAX_GROUPS, "runtime 2.34 allows"),
+        let (limit, runtimes) = if is_old {
+            (MAX_GROUPS_BEFORE_2_34, "runtimes before 2.34 allow")
+        } else {
+            (MAX_GROUPS, "runtime 2.34 allows")
         };
         let count = self.subgraph.definition.replica_groups.as_ref().map_or(0, Vec::len);
         if count > limit {

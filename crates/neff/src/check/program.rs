@@ -75,7 +75,8 @@ impl Checker<'_> {
             );
         }
         let variables = self.subgraph.variables_by_reference();
-        let (count, table) = (self.subgraph.definition.var.len(), self.subgraph.longest_table());
+        let count = self.subgraph.definition.var.len();
+        let table = self.subgraph.longest_table();
         for (reference, reach) in &summary.references {
             let missing = match *reference {
                 Reference::Variable(id) if id as usize >= count => {

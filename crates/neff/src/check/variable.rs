@@ -126,10 +126,8 @@ impl Checker<'_> {
                 }
                 continue;
             };
-            let (size, expected) = (
-                variable.size.unwrap_or(0),
-                shape.iter().copied().fold(width, u64::saturating_mul),
-            );
+            let size = variable.size.unwrap_or(0);
+            let expected = shape.iter().copied().fold(width, u64::saturating_mul);
             if size != expected {
                 let message =
                     format!("{size} bytes, but neff.json's {dtype}{shape:?} takes {expected}");

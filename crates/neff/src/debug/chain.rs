@@ -86,15 +86,17 @@ impl<'a> DebugFile<'a> {
             let mut sources = record.sources().map(|(file, line)| (spelled(file), line));
             let source = sources.find(|&(file, line)| !file.is_empty() && line > 0);
             let name = Some(record.name()).filter(|name| !name.is_empty());
-            let parent = record.parent().filter(|_| source.is_none());
+            let parent = if source.is_none() { record.parent() } else { None };
             Trace { origin: Origin { name, source, ..Origin::default() }, parent }
         };
         let steps: HashMap<_, _> =
             records.into_iter().map(|(id, record)| (id, step(record))).collect();
         for trace in traces {
             if let Some(step) = trace.parent.take().and_then(|id| steps.get(&id)) {
-                let (Origin { name, tile, operation, .. }, own) = (&trace.origin, step.origin.name);
-                let (tile, operation) = (tile.or(name.and(own)), own.or(*operation));
+                let Origin { name, tile, operation, .. } = &trace.origin;
+                let own = step.origin.name;
+                let tile = tile.or(name.and(own));
+                let operation = own.or(*operation);
                 let origin = Origin { name: name.or(own), tile, operation, ..step.origin };
                 *trace = Trace { origin, ..*step };
             }

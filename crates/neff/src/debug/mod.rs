@@ -114,11 +114,18 @@ impl SourceMap {
             (text.len() <= MAX_TEXT_BYTES)
                 .then(|| texts.entry(text).or_insert_with(|| text.into()).clone())
         };
-        let origins = traces.into_iter().map(|Trace { origin, .. }| OwnedOrigin {
-            name: origin.name.and_then(&mut own),
-            tile: origin.tile.filter(|_| origin.source.is_none()).and_then(&mut own),
-            operation: origin.operation.filter(|_| origin.source.is_none()).and_then(&mut own),
-            source: origin.source.and_then(|(file, line)| Some((own(file)?, line))),
+        let origins = traces.into_iter().map(|Trace { mut origin, .. }| {
+            // These only stand in for a source line.
+            if origin.source.is_some() {
+                origin.tile = None;
+                origin.operation = None;
+            }
+            OwnedOrigin {
+                name: origin.name.and_then(&mut own),
+                tile: origin.tile.and_then(&mut own),
+                operation: origin.operation.and_then(&mut own),
+                source: origin.source.and_then(|(file, line)| Some((own(file)?, line))),
+            }
         });
         Self { slots, origins: origins.collect(), names: HashMap::new() }
     }
@@ -152,8 +159,8 @@ impl SourceMap {
         Origin {
             name: name.map(|name| &**name),
             source: source.map(|(file, line)| (&**file, *line)),
-            tile: traced.and_then(|it| it.tile.as_deref()),
-            operation: traced.and_then(|it| it.operation.as_deref()),
+            tile: traced.and_then(|origin| origin.tile.as_deref()),
+            operation: traced.and_then(|origin| origin.operation.as_deref()),
         }
     }
 }

@@ -151,10 +151,12 @@ impl<'a> Skimmer<'a> {
     /// The value of one or more digits, and their count.
     #[inline(always)]
     fn digits(&mut self) -> Option<(i64, usize)> {
-        let (mut value, mut count) = (0_i64, 0);
+        let mut value = 0_i64;
+        let mut count = 0;
         while let [digit @ b'0'..=b'9', rest @ ..] = self.rest {
             value = value.wrapping_mul(10).wrapping_add((digit - b'0').into());
-            (self.rest, count) = (rest, count + 1);
+            self.rest = rest;
+            count += 1;
         }
         (1..=MAX_DIGITS).contains(&count).then_some((value, count))
     }

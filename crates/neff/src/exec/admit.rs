@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 use super::{Error, Limits, alu, function, number};
 use crate::analysis::bounds;
 use crate::executable::movement::{Movement, Operation};
+use crate::executable::operand::{GROUP, PARTITIONS};
 use crate::executable::step::{Action, Compute, Kept, Kernel, Lowered, Source, unsupported};
 use crate::executable::variables::Content;
 use crate::isa::enums::{Dt, Fp32};
@@ -16,6 +17,8 @@ const SLOT_WORK: u64 = 256;
 const MACS_PER_STEP: u64 = 16;
 /// An element is held as it is stored and as a number, for a source and for the result so far.
 const HELD_BYTES_PER_ELEMENT: u64 = 32;
+/// A byte that a transfer sums becomes a float, in its term and in the sum so far.
+const HELD_BYTES_PER_SUMMED_BYTE: u64 = 8;
 
 pub fn model(model: &Model, limits: Limits) -> Result<(), Error> {
     let nodes = model.graph.nodes();
@@ -35,13 +38,16 @@ pub fn model(model: &Model, limits: Limits) -> Result<(), Error> {
 /// Gives the work of one run.
 pub fn core(core: &Core<'_>, limits: Limits) -> Result<u64, Error> {
     let is_left_out = |content| matches!(content, Content::Constant(None));
-    if let Some(constant) = core.variables.buffers.iter().find(|it| is_left_out(it.content)) {
-        let (name, limit) = (constant.name, limits.memory_bytes);
+    if let Some(constant) = core.variables.buffers.iter().find(|buffer| is_left_out(buffer.content))
+    {
+        let name = constant.name;
+        let limit = limits.memory_bytes;
         return Err(Error::Memory(format!(
             "with {name}, the constants pass the simulator's memory limit of {limit} bytes"
         )));
     }
-    let (mut work, mut unknown) = (0_u64, IndexMap::new());
+    let mut work = 0_u64;
+    let mut unknown = IndexMap::new();
     for at in core.positions() {
         match slot(core, at, limits).map_err(|error| error.at(core, at)) {
             Ok(own) => work = work.saturating_add(own),
@@ -54,16 +60,16 @@ pub fn core(core: &Core<'_>, limits: Limits) -> Result<u64, Error> {
             break;
         }
     }
-    match unknown.is_empty() {
-        true => Ok(work),
-        false => Err(Error::Unsupported(unknown.into_values().flatten().collect())),
+    if !unknown.is_empty() {
+        return Err(Error::Unsupported(unknown.into_values().flatten().collect()));
     }
+    Ok(work)
 }
 
 fn slot(core: &Core<'_>, at: Position, limits: Limits) -> Result<u64, Error> {
     core.sync(at)?;
     let action = core.action(at)?;
-    let Cost { work, held } = cost(&action)?;
+    let Demand { work, held } = demand(&action)?;
     fits("its operands", held, limits)?;
     match bounds::of_action(core, core.chip(None), at, &action) {
         Some(finding) => Err(Error::Invalid(vec![finding])),
@@ -80,70 +86,69 @@ fn fits(what: &str, bytes: u64, limits: Limits) -> Result<(), Error> {
     }
 }
 
+/// What an action asks of the simulator.
 #[derive(Default)]
-struct Cost {
+struct Demand {
     work: u64,
     /// Bytes, at one time.
     held: u64,
 }
 
-fn cost(action: &Action<'_>) -> Lowered<Cost> {
+fn demand(action: &Action<'_>) -> Lowered<Demand> {
     match action {
-        Action::Nothing => Ok(Cost::default()),
+        Action::Nothing => Ok(Demand::default()),
         Action::Foreign(foreign) => unsupported!("{}", foreign.name()),
         Action::Registers(assignments) => {
-            let mut operators = assignments.iter().filter_map(|it| it.right);
+            let mut operators = assignments.iter().filter_map(|assignment| assignment.right);
             operators.try_for_each(|(op, _)| alu::on_integers(op).map(drop))?;
-            Ok(Cost::default())
+            Ok(Demand::default())
         }
-        Action::Move(movements) => movements.iter().try_fold(Cost::default(), |all, it| {
-            let Cost { work, held } = movement(it)?;
-            Ok(Cost { work: all.work.saturating_add(work), held: all.held.max(held) })
+        Action::Move(movements) => movements.iter().try_fold(Demand::default(), |all, one| {
+            let Demand { work, held } = movement(one)?;
+            Ok(Demand { work: all.work.saturating_add(work), held: all.held.max(held) })
         }),
-        Action::Compute(it) => compute(it),
+        Action::Compute(instruction) => compute(instruction),
     }
 }
 
-fn movement(movement: &Movement) -> Lowered<Cost> {
+fn movement(movement: &Movement) -> Lowered<Demand> {
     let bytes = movement.sides().map(|(side, _)| side.bytes.bytes()).max().unwrap_or(0);
     let held = match &movement.operation {
         Operation::Copy => bytes,
         Operation::Transpose { .. } => bytes.saturating_mul(2),
         Operation::Sum { terms, dtype } => {
-            terms.iter().map(|term| term.0).chain([*dtype]).try_for_each(number::admit)?;
-            bytes.saturating_mul(8)
+            terms.iter().map(|term| term.dtype).chain([*dtype]).try_for_each(number::admit)?;
+            bytes.saturating_mul(HELD_BYTES_PER_SUMMED_BYTE)
         }
     };
     let sides = movement.sides().map(|(side, _)| {
         let pieces = side.bytes.merged().pieces();
         pieces.saturating_mul(PIECE_WORK).saturating_add(side.bytes.bytes() / 2)
     });
-    Ok(Cost { work: sides.fold(SLOT_WORK, u64::saturating_add), held })
+    Ok(Demand { work: sides.fold(SLOT_WORK, u64::saturating_add), held })
 }
 
-fn compute(Compute { sources, destination, kernel }: &Compute) -> Lowered<Cost> {
+fn compute(Compute { sources, destination, kernel }: &Compute) -> Lowered<Demand> {
     let kernel = kernel.as_ref().map_err(Clone::clone)?;
     sources
         .iter()
         .map(Source::dtype)
-        .chain(destination.map(|it| it.dtype))
+        .chain(destination.map(|operand| operand.dtype))
         .try_for_each(number::admit)?;
-    let tensors = sources.iter().filter_map(|source| match source {
-        Source::Tensor(operand) => Some(operand),
-        Source::Scalars(_) | Source::Constant { .. } => None,
-    });
-    let written = destination.map_or(0, |it| it.count());
-    let read = tensors.clone().next().map_or(written, |it| it.count());
-    if tensors.clone().any(|it| it.count() != read) {
+    let tensors = sources.iter().filter_map(Source::tensor);
+    let written = destination.map_or(0, |operand| operand.count());
+    let read = tensors.clone().next().map_or(written, |operand| operand.count());
+    if tensors.clone().any(|operand| operand.count() != read) {
         return unsupported!("sources with different numbers of elements");
     }
-    modes(kernel, sources, destination.map(|it| it.dtype))?;
+    modes(kernel, sources, destination.map(|operand| operand.dtype))?;
     if !counts_agree(kernel, read, written) {
         return unsupported!("this instruction from {read} elements to {written}");
     }
 
-    let elements =
-        tensors.chain(destination).map(|it| it.count().saturating_mul(it.channels as u64));
+    let elements = tensors
+        .chain(destination)
+        .map(|operand| operand.count().saturating_mul(operand.channels as u64));
     let largest = elements.clone().max().unwrap_or(0);
     let macs = match (kernel, sources.first().and_then(Source::operand)) {
         (Kernel::Matmul { tile, .. }, Some(moving)) => {
@@ -152,17 +157,17 @@ fn compute(Compute { sources, destination, kernel }: &Compute) -> Lowered<Cost> 
         _ => 0,
     };
     let work = elements.fold(macs / MACS_PER_STEP, u64::saturating_add);
-    Ok(Cost { work, held: largest.saturating_mul(HELD_BYTES_PER_ELEMENT) })
+    Ok(Demand { work, held: largest.saturating_mul(HELD_BYTES_PER_ELEMENT) })
 }
 
 fn modes(kernel: &Kernel, sources: &[Source], result: Option<Dt>) -> Lowered<()> {
     match kernel {
         Kernel::Floats { stages, function, .. } => {
             stages.iter().try_for_each(|stage| alu::on_floats(stage.op).map(drop))?;
-            function.iter().try_for_each(|&it| function::named(it).map(drop))
+            function.iter().try_for_each(|&name| function::named(name).map(drop))
         }
         Kernel::Integers(stages) => {
-            stages.iter().try_for_each(|it| alu::on_integers(it.op).map(drop))
+            stages.iter().try_for_each(|stage| alu::on_integers(stage.op).map(drop))
         }
         Kernel::ReduceFloats { op, .. } | Kernel::ReduceChannels(op) => {
             alu::on_floats(*op)?.folding().map(drop)
@@ -182,14 +187,16 @@ fn modes(kernel: &Kernel, sources: &[Source], result: Option<Dt>) -> Lowered<()>
 /// Of the elements in one channel.
 fn counts_agree(kernel: &Kernel, read: u64, written: u64) -> bool {
     match kernel {
-        Kernel::LoadWeights(tile) => read <= (128 - tile.first_column) as u64,
+        Kernel::LoadWeights(tile) => read <= (PARTITIONS - tile.first_column) as u64,
         Kernel::ReduceFloats { group, .. } | Kernel::ReduceIntegers { group, .. } => {
             read / group == written
         }
         Kernel::Iota(ramp) | Kernel::AffineSelect { ramp, .. } => {
-            read == written && ramp.dimensions.iter().map(|it| it.count).product::<u64>() == written
+            read == written
+                && ramp.dimensions.iter().map(|dimension| dimension.count).product::<u64>()
+                    == written
         }
-        Kernel::Transpose => written <= read.next_multiple_of(32),
+        Kernel::Transpose => written <= read.next_multiple_of(GROUP as u64),
         Kernel::Keep(Kept::Matches) => read == 8,
         Kernel::Keep(Kept::Parameters) => read == 3,
         Kernel::Keep(Kept::Table { .. }) => true,

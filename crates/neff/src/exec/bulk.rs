@@ -54,7 +54,8 @@ pub mod baseline {
 /// Reduces each group from its first value to its last. One such chain would wait for each step, so
 /// several are taken in turn.
 pub fn fold<T: Copy>(values: &[T], group: usize, function: impl Fn(T, T) -> T) -> Vec<T> {
-    let (mut results, mut blocks) = (Vec::new(), values.chunks_exact(CHAINS * group));
+    let mut results = Vec::new();
+    let mut blocks = values.chunks_exact(CHAINS * group);
     for block in &mut blocks {
         let groups: [_; CHAINS] = std::array::from_fn(|chain| &block[chain * group..][..group]);
         results.extend((1..group).fold(groups.map(|group| group[0]), |chains, index| {
@@ -69,6 +70,6 @@ pub fn fold<T: Copy>(values: &[T], group: usize, function: impl Fn(T, T) -> T) -
 #[test]
 fn a_fold_keeps_the_order_within_each_group() {
     let digits = Vec::from_iter((0..19 * 3).map(|index| index % 10));
-    let numbers = digits.chunks(3).map(|it| 100 * it[0] + 10 * it[1] + it[2]);
+    let numbers = digits.chunks(3).map(|group| 100 * group[0] + 10 * group[1] + group[2]);
     assert_eq!(fold(&digits, 3, |left, right| 10 * left + right), Vec::from_iter(numbers));
 }

@@ -3,7 +3,7 @@
 use super::machine::{Machine, VARIABLE_BIT};
 use super::{Error, number};
 use crate::Engine;
-use crate::executable::movement::{Base, Movement, Operation, Side};
+use crate::executable::movement::{Base, Movement, Operation, Side, Term};
 use crate::executable::strided::{Strided, walk};
 use crate::executable::variables::Placed;
 
@@ -23,12 +23,13 @@ impl Machine<'_> {
         let stream = match operation {
             Operation::Copy => self.gather(engine, &sources[0])?,
             Operation::Transpose { rows, columns, width } => {
-                let shape = [rows, columns, width].map(|it| *it as usize);
+                let shape = [rows, columns, width].map(|size| *size as usize);
                 transposed(&self.gather(engine, &sources[0])?, shape)
             }
             Operation::Sum { terms, dtype } => {
-                let (mut sums, mut are_sound) = (Vec::<f32>::new(), Vec::new());
-                for (source, &(dtype, scale)) in sources.iter().zip(terms) {
+                let mut sums = Vec::<f32>::new();
+                let mut are_sound = Vec::new();
+                for (source, &Term { dtype, scale }) in sources.iter().zip(terms) {
                     let mut term = number::floats(dtype, &self.gather(engine, source)?);
                     if let Some(watch) = &self.watch {
                         are_sound.resize(term.len(), true);
@@ -36,8 +37,8 @@ impl Machine<'_> {
                             *all &= watch.is_sound(value);
                         }
                     }
-                    term.iter_mut().for_each(|it| *it *= scale);
-                    term.iter_mut().zip(sums).for_each(|(it, sum)| *it += sum);
+                    term.iter_mut().for_each(|value| *value *= scale);
+                    term.iter_mut().zip(sums).for_each(|(value, sum)| *value += sum);
                     sums = term;
                 }
                 let stream = number::from_floats(*dtype, &sums);
@@ -65,7 +66,8 @@ impl Machine<'_> {
     }
 
     pub fn read_word(&self, variable: usize, offset: u32) -> Result<Vec<u8>, Error> {
-        let (placed, mut word) = (self.core.variables.placed(variable), Vec::new());
+        let placed = self.core.variables.placed(variable);
+        let mut word = Vec::new();
         let Located { buffer, bytes } = within(placed, Strided::new(offset.into(), 4, []), "")?;
         self.memories[buffer].gather(&bytes, &mut word);
         Ok(word)
@@ -92,24 +94,22 @@ impl Machine<'_> {
                 Ok(vec![within(variables.placed(*variable), bytes, &cause)?])
             }
             Base::Indices { variable, register, indices } => {
-                let (placed, step) = (variables.placed(*variable), bytes.dimensions[0].step);
-                let (indices, mut starts) =
-                    (number::integers(indices.dtype, &self.read(indices)), Vec::new());
+                let placed = variables.placed(*variable);
+                let step = bytes.dimensions[0].step;
+                let indices = number::integers(indices.dtype, &self.read(indices));
+                let mut starts = Vec::new();
                 walk(offset_by(*register)?, &bytes.dimensions[1..], &mut |start| {
                     starts.push(start)
                 });
-                let rows = starts
-                    .iter()
-                    .flat_map(|start| indices.iter().enumerate().map(move |it| (start, it)));
-                let row = |(start, (row, index)): (&i64, (usize, &i64))| {
-                    let bytes = Strided::new(start.saturating_add(index * step), bytes.run, []);
-                    within(
-                        placed,
-                        bytes,
-                        format_args!("index {index} of row {row} is out of range: "),
-                    )
-                };
-                rows.map(row).collect()
+                let mut rows = Vec::new();
+                for start in starts {
+                    for (row, index) in indices.iter().enumerate() {
+                        let bytes = Strided::new(start.saturating_add(index * step), bytes.run, []);
+                        let cause = format_args!("index {index} of row {row} is out of range: ");
+                        rows.push(within(placed, bytes, cause)?);
+                    }
+                }
+                Ok(rows)
             }
             Base::Addresses(addresses) => {
                 let addresses = number::integers(addresses.dtype, &self.read(addresses));
@@ -138,7 +138,8 @@ fn within(
     cause: impl std::fmt::Display,
 ) -> Result<Located, Error> {
     if !placed.holds(&bytes) {
-        let (Placed { name, bytes: size, .. }, hull) = (placed, bytes.hull());
+        let Placed { name, bytes: size, .. } = placed;
+        let hull = bytes.hull();
         return Err(Error::Fault(format!(
             "{cause}it reaches bytes {} to {} of {name}, which has {size}",
             hull.start, hull.end

@@ -63,8 +63,8 @@ impl<'a> Machine<'a> {
             Content::Host => Ok(shared.remove(buffer.name).unwrap_or(Memory::new(&[], blank))),
             Content::Constant(data) => Ok(Memory::new(data.unwrap_or_default(), blank)),
             Content::AddressOf(variable) => {
-                let (mut memory, address) =
-                    (Memory::default(), (variable as u64 + 1) << VARIABLE_BIT);
+                let mut memory = Memory::default();
+                let address = (variable as u64 + 1) << VARIABLE_BIT;
                 memory.scatter(&Strided::new(0, 8, []), &address.to_le_bytes(), budget)?;
                 Ok(memory)
             }
@@ -89,11 +89,12 @@ impl<'a> Machine<'a> {
         let mut trace = Vec::new();
         let mut record = |dtype: Option<Dt>, channels: Option<usize>, data: Vec<u8>| {
             if is_traced {
-                let dtype =
-                    dtype.and_then(Dt::known).filter(|it| data.len().is_multiple_of(it.width()));
+                let dtype = dtype
+                    .and_then(Dt::known)
+                    .filter(|dtype| data.len().is_multiple_of(dtype.width()));
                 let dtype = dtype.unwrap_or(DType::Uint8);
                 let count = data.len() / dtype.width() / channels.unwrap_or(1);
-                let shape = channels.into_iter().chain([count]).map(|it| it as u64).collect();
+                let shape = channels.into_iter().chain([count]).map(|size| size as u64).collect();
                 trace.push(Written { dtype, shape, data });
             }
         };
@@ -131,7 +132,8 @@ impl<'a> Machine<'a> {
         sources: &[Source],
         destination: &Operand,
     ) -> Result<(), Error> {
-        if let (&Kernel::Matmul { tile, starts }, [Source::Tensor(moving), ..]) = (kernel, sources)
+        if let &Kernel::Matmul { tile, starts } = kernel
+            && let [Source::Tensor(moving), ..] = sources
             && tensor::can_add_in_place(tile, destination)
         {
             return self.matmul_in_place(tile, starts, moving, destination);
@@ -162,7 +164,8 @@ impl<'a> Machine<'a> {
     }
 
     fn write(&mut self, operand: &Operand, data: &[u8]) -> Result<(), Error> {
-        let (buffer, mut bytes) = (operand.memory.buffer(), operand.bytes());
+        let buffer = operand.memory.buffer();
+        let mut bytes = operand.bytes();
         if operand.live.count_ones() as usize == operand.channels {
             return self.scatter(buffer, &bytes, data);
         }

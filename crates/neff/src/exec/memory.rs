@@ -143,7 +143,8 @@ impl<'a> Memory<'a> {
             let rest = self.rest(address);
             let count = length.min(rest.len());
             stream.extend_from_slice(&rest[..count]);
-            (address, length) = (address + count as u64, length - count);
+            address += count as u64;
+            length -= count;
         }
     }
 
@@ -157,14 +158,16 @@ impl<'a> Memory<'a> {
             let rest = self.rest_mut(address, budget)?;
             let (now, later) = data.split_at(data.len().min(rest.len()));
             rest[..now.len()].copy_from_slice(now);
-            (address, data) = (address + now.len() as u64, later);
+            address += now.len() as u64;
+            data = later;
         }
         Ok(())
     }
 
     /// Gives the stream in pieces of whole runs.
     pub fn rows(&self, bytes: &Strided, mut take: impl FnMut(&[u8])) {
-        let (bytes, mut gathered) = (bytes.merged(), Vec::new());
+        let bytes = bytes.merged();
+        let mut gathered = Vec::new();
         let (row, outer) = Row::split(&bytes);
         walk(
             bytes.start,
@@ -201,7 +204,8 @@ impl<'a> Memory<'a> {
     ) -> Result<(), Error> {
         let bytes = bytes.merged();
         let (row, outer) = Row::split(&bytes);
-        let (mut rows, mut outcome) = (stream.chunks((row.run * row.count).max(1)), Ok(()));
+        let mut rows = stream.chunks((row.run * row.count).max(1));
+        let mut outcome = Ok(());
         let mut write = |start, data: &[u8]| {
             match self.rest_mut(row.lowest(start), budget)?.get_mut(..row.extent) {
                 Some(window) => row.scatter(data, window),
@@ -214,7 +218,9 @@ impl<'a> Memory<'a> {
             Ok(())
         };
         walk(bytes.start, outer, &mut |start| {
-            if let (Ok(()), Some(data)) = (&outcome, rows.next()) {
+            if outcome.is_ok()
+                && let Some(data) = rows.next()
+            {
                 outcome = write(start, data);
             }
         });
@@ -297,7 +303,8 @@ impl Row {
 
     /// The usual steps have loops of their own, so that they vectorise.
     fn gather_elements<const N: usize>(self, window: &[u8], stream: &mut [u8]) {
-        let (elements, from) = (stream.as_chunks_mut::<N>().0, window.as_chunks::<N>().0);
+        let elements = stream.as_chunks_mut::<N>().0;
+        let from = window.as_chunks::<N>().0;
         match (self.step / N as i64, self.step % N as i64) {
             (0, 0) => elements.fill(from[0]),
             (2, 0) => every::<_, 2>(elements, from),
@@ -339,12 +346,15 @@ fn paging_agrees_with_a_flat_array() {
     let initial = Vec::from_iter((0..3 * PAGE_BYTES + 100).map(|_| random.u8(..)));
     let mut flat = initial.clone();
     flat.resize(8 * PAGE_BYTES, Blank::Ones.byte());
-    let (mut memory, budget) = (Memory::new(&initial, Blank::Ones), Budget::new(u64::MAX));
+    let mut memory = Memory::new(&initial, Blank::Ones);
+    let budget = Budget::new(u64::MAX);
     for round in 0..3000 {
-        let (start, run) = (random.i64(2 << 15..6 << 15), random.u64(1..7));
+        let start = random.i64(2 << 15..6 << 15);
+        let run = random.u64(1..7);
         let mut dimension = |reach: i64| (random.u8(1..6), random.i64(-reach..reach)).into();
         let bytes = Strided::new(start, run, [dimension(9), dimension(7000), dimension(7000)]);
-        let (mut addresses, mut stream) = (Vec::new(), Vec::new());
+        let mut addresses = Vec::new();
+        let mut stream = Vec::new();
         walk(start, &bytes.dimensions, &mut |at| {
             addresses.extend(at as usize..at as usize + run as usize)
         });

@@ -167,7 +167,8 @@ impl<'a> Simulation<'a> {
         })?;
         admit::model(&executable.neff.model, limits)?;
 
-        let (mut cores, mut work) = (Vec::new(), 0_u64);
+        let mut cores = Vec::new();
+        let mut work = 0_u64;
         for subgraph in &executable.neff.model.subgraphs {
             let core = Core::new(executable, subgraph)?;
             if core.chip(None) == Target::Mariana {
@@ -213,9 +214,10 @@ impl<'a> Simulation<'a> {
             || self.pass(inputs, pass, observer),
         );
         let (outputs, first_non_finite) = result?;
-        let unwritten = match examined.may_give_out_unwritten {
-            true => self.trace_unwritten(inputs, &outputs, observer)?,
-            false => None,
+        let unwritten = if examined.may_give_out_unwritten {
+            self.trace_unwritten(inputs, &outputs, observer)?
+        } else {
+            None
         };
         Ok(Outcome { outputs, races: examined.races.clone(), unwritten, first_non_finite })
     }

@@ -63,16 +63,19 @@ pub fn extend_floats(dtype: Dt, bytes: &[u8], values: &mut Vec<f32>) {
     match dtype {
         Dt::fp32 => decode(bytes, values, f32::from_le_bytes),
         Dt::bfloat16 => {
-            decode(bytes, values, |it| f32::from_bits(u32::from(u16::from_le_bytes(it)) << 16));
+            decode(bytes, values, |element| {
+                f32::from_bits(u32::from(u16::from_le_bytes(element)) << 16)
+            });
         }
         Dt::fp16 => {
-            let (mut halves, start) = (Vec::new(), values.len());
+            let mut halves = Vec::new();
+            let start = values.len();
             decode(bytes, &mut halves, f16::from_le_bytes);
             values.resize(start + halves.len(), 0.0);
             halves.convert_to_f32_slice(&mut values[start..]);
         }
         _ => as_integer!(dtype, Integer => {
-            decode(bytes, values, |it| Integer::from_le_bytes(it) as f32);
+            decode(bytes, values, |element| Integer::from_le_bytes(element) as f32);
         }),
     }
 }
@@ -103,7 +106,7 @@ pub fn floats_as(dtype: DType, values: &[f32]) -> Option<Vec<u8>> {
 #[allow(clippy::unnecessary_cast, reason = "the macro casts each integer type, i64 among them")]
 pub fn integers(dtype: Dt, bytes: &[u8]) -> Vec<i64> {
     let mut values = Vec::new();
-    as_integer!(dtype, Integer => decode(bytes, &mut values, |it| Integer::from_le_bytes(it) as i64));
+    as_integer!(dtype, Integer => decode(bytes, &mut values, |element| Integer::from_le_bytes(element) as i64));
     values
 }
 

@@ -7,7 +7,8 @@ use crate::executable::operand::Operand;
 /// The eight largest of each channel. They stream out smallest first, so the compiler writes them backwards.
 pub fn largest(values: &[f32], channels: usize) -> Vec<f32> {
     let of_row = |row: &[f32]| {
-        let (mut row, first) = (row.to_vec(), row.len() - 8);
+        let first = row.len() - 8;
+        let mut row = row.to_vec();
         row.select_nth_unstable_by(first, f32::total_cmp);
         row[first..].sort_unstable_by(f32::total_cmp);
         row.split_off(first)
@@ -29,7 +30,7 @@ fn places(row: &[f32], matches: &[f32; 8]) -> [Option<usize>; 8] {
 pub fn find(values: &[f32], matches: &[[f32; 8]]) -> Vec<i64> {
     let rows = values.chunks(values.len() / matches.len()).zip(matches);
     rows.flat_map(|(row, matches)| places(row, matches))
-        .map(|it| it.map_or(-1, |at| at as i64))
+        .map(|place| place.map_or(-1, |at| at as i64))
         .collect()
 }
 
@@ -49,22 +50,23 @@ pub fn gather(
     mut result: Vec<u8>,
 ) -> Result<Vec<u8>, Error> {
     let Operand { channels, width, dtype, .. } = *destination;
-    let Some(stored) = table.dtype.filter(|_| table.channels >= channels) else {
-        return Err(Error::Fault(format!("no table of {channels} channels has been loaded")));
+    let stored = match table.dtype {
+        Some(stored) if table.channels >= channels => stored,
+        _ => return Err(Error::Fault(format!("no table of {channels} channels has been loaded"))),
     };
-    let entries = match stored.width()? == width {
-        true => table.data.clone(),
-        false => number::converted(stored, dtype, table.data.clone()),
+    let entries = if stored.width()? == width {
+        table.data.clone()
+    } else {
+        number::converted(stored, dtype, table.data.clone())
     };
     let count = destination.count() as usize;
     let rows = result.chunks_mut(count * width).zip(indices.chunks(count));
     for ((row, indices), entries) in rows.zip(entries.chunks(entries.len() / table.channels)) {
         for (to, index) in row.chunks_mut(width).zip(indices) {
             let place = usize::try_from(index.saturating_sub(table.first_index.into())).ok();
-            place
-                .and_then(|at| entries.chunks(width).nth(at))
-                .into_iter()
-                .for_each(|it| to.copy_from_slice(it));
+            if let Some(entry) = place.and_then(|at| entries.chunks(width).nth(at)) {
+                to.copy_from_slice(entry);
+            }
         }
     }
     Ok(result)

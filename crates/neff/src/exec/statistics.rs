@@ -6,7 +6,7 @@ pub fn of_halves(values: &[f32], channels: usize) -> Vec<f32> {
         let half = || row.iter().skip(first).step_by(2);
         let count = half().count() as f32;
         let mean = half().sum::<f32>() / count.max(1.0);
-        [count, mean, half().map(|it| (it - mean) * (it - mean)).sum()]
+        [count, mean, half().map(|value| (value - mean) * (value - mean)).sum()]
     };
     let rows = values.chunks(values.len() / channels);
     rows.flat_map(|row| [of_half(row, 0), of_half(row, 1)]).flatten().collect()

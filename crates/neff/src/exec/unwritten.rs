@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use super::memory::Blank;
 use super::{Inputs, Observer, Outputs, Pass, Simulation};
-use crate::analysis::unwritten::{self, Origin};
+use crate::analysis::unwritten::{self, Leak};
 
 impl Simulation<'_> {
     /// For any inputs.
@@ -44,11 +44,11 @@ impl Simulation<'_> {
         let own = outputs.keys().map(String::as_str).filter(|name| !aliased.contains(name));
         let changed = own.map(|name| (name, offset..offset + i64::from(name == output)));
         match unwritten::find(&self.cores, changed) {
-            Ok(Some(Origin::Read(read))) => format!("{read}, and that reaches {output}"),
-            Ok(Some(Origin::Output { name, offset })) if name == output => {
+            Ok(Some(Leak::Read(read))) => format!("{read}, and that reaches {output}"),
+            Ok(Some(Leak::Output { name, offset })) if name == output => {
                 format!("no instruction writes byte {offset} of {output}")
             }
-            Ok(Some(Origin::Output { name, offset })) => {
+            Ok(Some(Leak::Output { name, offset })) => {
                 format!(
                     "byte {offset} of {name} is read before it is written, and reaches {output}"
                 )

@@ -5,24 +5,22 @@ use super::memory::Blank;
 use super::number::{self, converted, from_floats, from_integers};
 use super::{Error, alu, bulk, function, search, statistics};
 use crate::Engine;
-use crate::executable::operand::{OnChip, Operand};
+use crate::executable::operand::{GROUP, OnChip, Operand};
 use crate::executable::step::{Kept, Kernel, Lowered, Ramp, Source, Stage, unsupported};
 use crate::executable::strided::walk;
 use crate::isa::enums::{Affine, Alu};
-
-/// The partitions that a shuffle or a transpose works among.
-const GROUP: usize = 32;
 
 impl Machine<'_> {
     /// For the instructions that only fill an engine's own state.
     pub fn load(&mut self, engine: Engine, kernel: &Kernel, sources: &[Source]) {
         let Some(source) = sources[0].operand() else { return };
-        let (values, shape) = (|| self.read_floats(source), (source.channels, 1));
+        let values = || self.read_floats(source);
+        let shape = (source.channels, 1);
         match kernel {
             Kernel::LoadWeights(tile) => self.load_weights(*tile, source),
             Kernel::Keep(Kept::Matches) => {
                 let mut matches = values().as_chunks().0.to_vec();
-                matches.iter_mut().for_each(|it| it.reverse());
+                matches.iter_mut().for_each(|values| values.reverse());
                 self.engines[engine as usize].matches = matches;
             }
             Kernel::Keep(Kept::Parameters) => {
@@ -36,8 +34,9 @@ impl Machine<'_> {
                     all.map(|(&[k, a, b], (mean, count))| [k, a, b, mean, count]).collect();
             }
             &Kernel::Keep(Kept::Table { first_index }) => {
-                let (dtype, channels, data) =
-                    (Some(source.dtype), source.channels, self.read(source));
+                let dtype = Some(source.dtype);
+                let channels = source.channels;
+                let data = self.read(source);
                 self.engines[engine as usize].table = Table { first_index, dtype, channels, data };
             }
             _ => {}
@@ -52,8 +51,9 @@ impl Machine<'_> {
         sources: &[Source],
         destination: &Operand,
     ) -> Result<Vec<u8>, Error> {
-        let (dtype, channels, count) =
-            (destination.dtype, destination.channels, destination.count() as usize);
+        let dtype = destination.dtype;
+        let channels = destination.channels;
+        let count = destination.count() as usize;
         let shape = (channels, count);
         let floats = |index: usize| self.floats(&sources[index], shape);
         let scalars = |index: usize| self.floats(&sources[index], (channels, 1));
@@ -84,12 +84,12 @@ impl Machine<'_> {
             ),
             Kernel::Integers(stages) => {
                 // Beside an integer tensor, a float scalar means its value and not its bits.
-                let is_number = |it: &Source| {
-                    number::is_float(it.dtype()) && !number::is_float(sources[0].dtype())
+                let is_number = |source: &Source| {
+                    number::is_float(source.dtype()) && !number::is_float(sources[0].dtype())
                 };
                 let integers = |index: usize| match &sources[index] {
                     source if is_number(source) => {
-                        scalars(index).into_iter().map(|it| it as i64).collect()
+                        scalars(index).into_iter().map(|scalar| scalar as i64).collect()
                     }
                     source => self.values(source, (channels, 1), number::integers),
                 };
@@ -97,17 +97,21 @@ impl Machine<'_> {
             }
             &Kernel::ReduceFloats { op, group, scale } => {
                 let fold = alu::on_floats(op)?.folding()?;
-                rounded(fold(&floats(0), group as usize).into_iter().map(|it| scale * it).collect())
+                rounded(
+                    fold(&floats(0), group as usize)
+                        .into_iter()
+                        .map(|result| scale * result)
+                        .collect(),
+                )
             }
             &Kernel::ReduceIntegers { op, group } => {
-                let (fold, values) = (
-                    alu::on_integers(op)?.folding()?,
-                    self.values(&sources[0], shape, number::integers),
-                );
+                let fold = alu::on_integers(op)?.folding()?;
+                let values = self.values(&sources[0], shape, number::integers);
                 from_integers(dtype, &fold(&values, group as usize))
             }
             &Kernel::ReduceChannels(op) => {
-                let (mut first, each) = (floats(0), alu::on_floats(op)?.each);
+                let mut first = floats(0);
+                let each = alu::on_floats(op)?.each;
                 first.split_off(count).chunks(count).for_each(|row| each(&mut first, row));
                 rounded(first)
             }
@@ -115,18 +119,21 @@ impl Machine<'_> {
             Kernel::Copy => {
                 let data = self.stored(&sources[0], shape);
                 // A group of matrix products may start from a MEMSET.
-                if let (Source::Constant { .. }, OnChip::Psum) = (sources[0], destination.memory) {
+                if matches!(sources[0], Source::Constant { .. })
+                    && destination.memory == OnChip::Psum
+                {
                     self.tensor.fresh.unmark(destination);
                 }
                 data
             }
             Kernel::Select { where_zero } => {
-                let chosen = floats(0).into_iter().map(|it| (it == 0.0) == *where_zero);
+                let chosen =
+                    floats(0).into_iter().map(|predicate| (predicate == 0.0) == *where_zero);
                 blend(self.read(destination), &moved(&sources[1]), destination.width, chosen)
             }
-            Kernel::Iota(ramp) if number::is_float(dtype) => {
-                rounded(positions(ramp, channels).into_iter().map(|it| it as f32).collect())
-            }
+            Kernel::Iota(ramp) if number::is_float(dtype) => rounded(
+                positions(ramp, channels).into_iter().map(|position| position as f32).collect(),
+            ),
             Kernel::Iota(ramp) => from_integers(dtype, &positions(ramp, channels)),
             Kernel::AffineSelect { ramp, compare, fill } => {
                 let fill =
@@ -175,7 +182,7 @@ impl Machine<'_> {
             }
             Kernel::RangeCheck => {
                 let [addresses, lowest, sizes] =
-                    [0, 1, 2].map(|it| self.values(&sources[it], shape, number::integers));
+                    [0, 1, 2].map(|index| self.values(&sources[index], shape, number::integers));
                 check_range(&addresses, &lowest, &sizes, count)?;
                 from_integers(dtype, &vec![0; addresses.len()])
             }
@@ -217,7 +224,8 @@ fn staged<T: Copy>(
     source: impl Fn(usize) -> Vec<T>,
 ) -> Lowered<Vec<T>> {
     for (index, stage) in stages.iter().enumerate() {
-        let (operator, mut others) = (operator(stage.op)?, source(index + 1));
+        let operator = operator(stage.op)?;
+        let mut others = source(index + 1);
         match (values.len() / others.len(), stage.is_reversed) {
             (1, false) => (operator.each)(&mut values, &others),
             (1, true) => {
@@ -251,7 +259,11 @@ fn blend(
     chosen: impl Iterator<Item = bool>,
 ) -> Vec<u8> {
     let pairs = rest.chunks_mut(width).zip(others.chunks(width));
-    pairs.zip(chosen).filter(|it| it.1).for_each(|((to, from), _)| to.copy_from_slice(from));
+    for ((to, from), is_chosen) in pairs.zip(chosen) {
+        if is_chosen {
+            to.copy_from_slice(from);
+        }
+    }
     rest
 }
 
@@ -269,11 +281,9 @@ fn shuffled(data: &[u8], row_bytes: usize, mask: &[u8; GROUP]) -> Vec<u8> {
     for (result, group) in result.chunks_mut(GROUP * row_bytes).zip(data.chunks(GROUP * row_bytes))
     {
         for (to, &from) in result.chunks_mut(row_bytes).zip(mask) {
-            group
-                .chunks(row_bytes)
-                .nth(from.into())
-                .into_iter()
-                .for_each(|from| to.copy_from_slice(from));
+            if let Some(from) = group.chunks(row_bytes).nth(from.into()) {
+                to.copy_from_slice(from);
+            }
         }
     }
     result
@@ -281,17 +291,14 @@ fn shuffled(data: &[u8], row_bytes: usize, mask: &[u8; GROUP]) -> Vec<u8> {
 
 /// Each square of 32 partitions by 32 elements in its place. Either side may hold only a part of the last.
 fn transposed(data: &[u8], destination: &Operand, blank: Blank) -> Vec<u8> {
-    let (Operand { channels, width, .. }, count) = (*destination, destination.count() as usize);
-    let (rows, mut result) = (
-        Vec::from_iter(data.chunks(data.len() / channels)),
-        vec![blank.byte(); channels * count * width],
-    );
+    let Operand { channels, width, .. } = *destination;
+    let count = destination.count() as usize;
+    let rows = Vec::from_iter(data.chunks(data.len() / channels));
+    let mut result = vec![blank.byte(); channels * count * width];
     for (channel, row) in result.chunks_mut(count * width).enumerate() {
         for (index, to) in row.chunks_mut(width).enumerate() {
-            let (from_row, from_index) = (
-                channel - channel % GROUP + index % GROUP,
-                index - index % GROUP + channel % GROUP,
-            );
+            let from_row = channel - channel % GROUP + index % GROUP;
+            let from_index = index - index % GROUP + channel % GROUP;
             if let Some(from) = rows[from_row].get(from_index * width..(from_index + 1) * width) {
                 to.copy_from_slice(from);
             }

@@ -87,7 +87,7 @@ impl Machine<'_> {
         let found = self
             .watch
             .as_ref()
-            .and_then(|it| self.first_made(it, kernel, sources, destination, result));
+            .and_then(|watch| self.first_made(watch, kernel, sources, destination, result));
         if let Some((watch, what)) = self.watch.as_mut().zip(found) {
             watch.report(what);
         }
@@ -103,9 +103,12 @@ impl Machine<'_> {
     ) -> Option<String> {
         let results = number::floats(destination.dtype, result);
         results.iter().find(|&&result| !watch.is_sound(result))?;
-        let (channels, count) = (destination.channels, destination.count() as usize);
-        let inputs: Vec<_> =
-            sources.iter().map(|it| self.written_floats(watch, it, (channels, count))).collect();
+        let channels = destination.channels;
+        let count = destination.count() as usize;
+        let inputs: Vec<_> = sources
+            .iter()
+            .map(|source| self.written_floats(watch, source, (channels, count)))
+            .collect();
         let are_sound = |values: &[f32]| values.iter().all(|&value| watch.is_sound(value));
         let share = |values: &[f32], part: usize, parts: usize| {
             are_sound(&values[part * (values.len() / parts)..][..values.len() / parts])
@@ -118,7 +121,8 @@ impl Machine<'_> {
             .unwrap_or_default();
 
         let is_made_here = |at: usize| {
-            let (channel, index) = (at / count, at % count);
+            let channel = at / count;
+            let index = at % count;
             let own_share = || inputs.iter().all(|values| share(values, at, results.len()));
             match (kernel, sources.first()) {
                 (Kernel::Floats { .. } | Kernel::ReduceFloats { .. }, _) => own_share(),

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::Error as _;
 use smallvec::SmallVec;
 
-use super::movement::{Base, Movement, Operation, Side};
+use super::movement::{Base, Movement, Operation, Side, Term};
 use super::step::{Lowered, Unsupported, unsupported};
 use super::strided::Strided;
 use super::variables::Variables;
@@ -101,7 +101,7 @@ fn sum(
         }
         let source = side(entry.source(), variables)?;
         let source_dtype = source.dtype.ok_or_else(|| missing("from_dtype"))?;
-        terms.push((source_dtype, parse(entry.scale)?.unwrap_or(1.0)));
+        terms.push(Term { dtype: source_dtype, scale: parse(entry.scale)?.unwrap_or(1.0) });
         sources.push(source);
     }
     Movement::new(sources, destination, Operation::Sum { terms, dtype })

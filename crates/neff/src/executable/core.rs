@@ -68,7 +68,8 @@ impl<'a> Core<'a> {
     }
 
     fn load(&mut self, program: Program<'a>) -> Lowered<Loaded<'a>> {
-        let (engine, declared) = (program.entry.engine, &self.subgraph.definition.dma_queue);
+        let engine = program.entry.engine;
+        let declared = &self.subgraph.definition.dma_queue;
         if !program.bytes.len().is_multiple_of(SLOT_BYTES) {
             return unsupported!("the program of {engine}, which is not in slots of 64 bytes");
         }
@@ -125,7 +126,7 @@ impl<'a> Core<'a> {
 
     /// How many an engine has.
     pub fn slots(&self, engine: Engine) -> usize {
-        self.engines[engine as usize].as_ref().map_or(0, |it| it.program.slot_count())
+        self.engines[engine as usize].as_ref().map_or(0, |loaded| loaded.program.slot_count())
     }
 
     /// How many all its engines have.

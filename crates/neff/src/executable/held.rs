@@ -43,7 +43,10 @@ impl Held {
         if (is_array || is_doubtful) && self.constant_room >= size.max(1) {
             self.constant_room -= size;
         } else {
-            let room = self.room.checked_sub(size).filter(|_| !is_array)?;
+            if is_array {
+                return None;
+            }
+            let room = self.room.checked_sub(size)?;
             if is_doubtful {
                 self.doubtful_room = self.doubtful_room.checked_sub(size)?;
             }

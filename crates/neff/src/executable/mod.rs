@@ -85,7 +85,9 @@ impl Executable {
     ) -> Result<Self, Error> {
         let keeps_constants = held.keeps_constants();
         let container = read::members(source, limits, |member| {
-            let (name, size, mut sample) = (member.name.clone(), member.size, Vec::new());
+            let name = member.name.clone();
+            let size = member.size;
+            let mut sample = Vec::new();
             member.take(Held::SAMPLE_BYTES).read_to_end(&mut sample)?;
             let mut kept = held.admit(&name, size, &sample);
             let keep = |bytes: &[u8]| kept.iter_mut().for_each(|kept| kept.extend(bytes));
@@ -94,7 +96,9 @@ impl Executable {
         })?;
 
         let neff = Neff::join(container, survey);
-        let (mut members, mut constants, mut left_out) = (HashMap::new(), HashMap::new(), None);
+        let mut members = HashMap::new();
+        let mut constants = HashMap::new();
+        let mut left_out = None;
         for (name, _, role) in neff.model.roles() {
             let is_needed = matches!(role, Role::Code(_) | Role::Dma(_) | Role::Debug);
             match held.members.remove_entry(name) {
@@ -137,7 +141,8 @@ impl Executable {
         }
 
         let subgraphs = self.neff.model.subgraphs.iter();
-        let programs: Vec<_> = subgraphs.flat_map(|it| self.programs_of(it, short_sp)).collect();
+        let programs: Vec<_> =
+            subgraphs.flat_map(|subgraph| self.programs_of(subgraph, short_sp)).collect();
 
         let held: u64 = self.members.values().map(|bytes| bytes.len() as u64).sum();
         // A source map has copies of names from the debug data.
@@ -177,7 +182,8 @@ impl Executable {
             let member = entry.program.as_deref()?;
             let is_short = short_sp && entry.engine == Engine::Sp;
             let isa = if is_short { Isa::ShortSp } else { Isa::of(subgraph.target) };
-            let (bytes, members) = (self.member(member)?, &self.members);
+            let bytes = self.member(member)?;
+            let members = &self.members;
             Some(Program { subgraph, entry, member, isa, bytes, members })
         })
     }

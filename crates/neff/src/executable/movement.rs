@@ -19,9 +19,9 @@ pub struct Movement {
 #[derive(Clone)]
 pub enum Operation {
     Copy,
-    /// The sum of each source, with its type, times its scale. A cast is a sum of one.
+    /// Of the sources, each of which has its term. A cast is a sum of one.
     Sum {
-        terms: SmallVec<[(Dt, f32); 1]>,
+        terms: SmallVec<[Term; 1]>,
         dtype: Dt,
     },
     /// Of each block of the stream.
@@ -30,6 +30,13 @@ pub enum Operation {
         columns: u64,
         width: u64,
     },
+}
+
+/// How one source enters a sum.
+#[derive(Clone, Copy)]
+pub struct Term {
+    pub dtype: Dt,
+    pub scale: f32,
 }
 
 #[derive(Clone)]
@@ -85,7 +92,7 @@ impl Movement {
     pub fn between(source: Side, destination: Side) -> Lowered<Self> {
         let operation = match source.dtype.zip(destination.dtype) {
             Some((from, dtype)) if from != dtype => {
-                Operation::Sum { terms: [(from, 1.0)].into(), dtype }
+                Operation::Sum { terms: [Term { dtype: from, scale: 1.0 }].into(), dtype }
             }
             _ => Operation::Copy,
         };
@@ -99,10 +106,11 @@ impl Movement {
     ) -> Lowered<Self> {
         let written = destination.bytes.bytes();
         for (index, source) in sources.iter().enumerate() {
+            // So many bytes that are read become so many that are written.
             let (from, to) = match &operation {
                 Operation::Copy => (1, 1),
                 Operation::Sum { terms, dtype } => {
-                    (terms[index].0.width()? as u64, dtype.width()? as u64)
+                    (terms[index].dtype.width()? as u64, dtype.width()? as u64)
                 }
                 Operation::Transpose { rows, columns, width } => {
                     let block = rows.saturating_mul(*columns).saturating_mul(*width);

@@ -11,6 +11,8 @@ use crate::isa::enums::Dt;
 use crate::isa::value::Pattern;
 
 pub const PARTITIONS: usize = 128;
+/// How many partitions a shuffle or a transpose works among.
+pub const GROUP: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OnChip {
@@ -111,8 +113,11 @@ impl Operand {
     /// The same elements, from the last to the first.
     pub fn reversed(&self) -> Self {
         Self {
-            offset: self.offset + self.dimensions.iter().map(|it| it.reach()).sum::<i64>(),
-            dimensions: self.dimensions.map(|it| Dimension { step: -it.step, ..it }),
+            offset: self.offset
+                + self.dimensions.iter().map(|dimension| dimension.reach()).sum::<i64>(),
+            dimensions: self
+                .dimensions
+                .map(|dimension| Dimension { step: -dimension.step, ..dimension }),
             ..*self
         }
     }
@@ -124,7 +129,8 @@ impl Operand {
 
     /// Its bytes in the whole memory, channel after channel.
     pub fn bytes(&self) -> Strided {
-        let (mut bytes, stride) = (self.row(), self.memory.stride());
+        let mut bytes = self.row();
+        let stride = self.memory.stride();
         bytes.start += self.partition as i64 * stride;
         bytes.dimensions.push((self.channels as u64, stride).into());
         bytes
@@ -151,14 +157,14 @@ const DTYPES: [(Dt, DType); 14] = [
 impl Dt {
     /// From the name that a DMA descriptor gives it.
     pub fn from_name(name: &str) -> Lowered<Self> {
-        match DTYPES.iter().find(|row| row.1.name() == name) {
-            Some(row) => Ok(row.0),
+        match DTYPES.iter().find(|(_, dtype)| dtype.name() == name) {
+            Some(&(code, _)) => Ok(code),
             None => unsupported!("the type {name}"),
         }
     }
 
     pub fn known(self) -> Option<DType> {
-        DTYPES.iter().find(|row| row.0 == self).map(|row| row.1)
+        DTYPES.iter().find(|&&(code, _)| code == self).map(|&(_, dtype)| dtype)
     }
 
     pub fn width(self) -> Lowered<usize> {

@@ -41,7 +41,7 @@ impl Strided {
     }
 
     pub fn pieces(&self) -> u64 {
-        self.dimensions.iter().fold(1, |pieces, it| it.count.saturating_mul(pieces))
+        self.dimensions.iter().fold(1, |pieces, dimension| dimension.count.saturating_mul(pieces))
     }
 
     pub fn bytes(&self) -> u64 {
@@ -50,7 +50,7 @@ impl Strided {
 
     /// From its lowest byte to past its highest.
     pub fn hull(&self) -> Range<i64> {
-        let reaches = self.dimensions.iter().map(|it| it.reach());
+        let reaches = self.dimensions.iter().map(|dimension| dimension.reach());
         let first = self.start..self.start.saturating_add_unsigned(self.run);
         reaches.fold(first, |Range { start, end }, reach| {
             start.saturating_add(reach.min(0))..end.saturating_add(reach.max(0))
@@ -60,7 +60,7 @@ impl Strided {
     /// The same stream in the fewest loops.
     pub fn merged(&self) -> Self {
         let mut merged = Self::new(self.start, self.run, []);
-        for &outer in self.dimensions.iter().filter(|it| it.count != 1) {
+        for &outer in self.dimensions.iter().filter(|dimension| dimension.count != 1) {
             let continues = |inner: &Dimension| {
                 i128::from(inner.count) * i128::from(inner.step) == outer.step.into()
             };

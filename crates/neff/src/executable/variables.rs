@@ -99,7 +99,8 @@ impl<'a> Variables<'a> {
         };
         let (buffer, offset) = match variable.kind()? {
             VariableKind::StateBuffer => {
-                let (buffer, bytes) = (OnChip::Sbuf.buffer(), OnChip::Sbuf.address_space() as u64);
+                let buffer = OnChip::Sbuf.buffer();
+                let bytes = OnChip::Sbuf.address_space() as u64;
                 return Some(Placed { name, buffer, offset: 0, bytes });
             }
             VariableKind::Virtual => (SCRATCHPAD, variable.backing_variable_off?),
@@ -110,12 +111,8 @@ impl<'a> Variables<'a> {
             VariableKind::File => {
                 let constant = model.constant(self.subgraph, variable)?;
                 let member = executable.constants.get(&constant.member);
-                (
-                    add(Content::Constant(
-                        member.and_then(|it| it.get(constant.offset as usize..)),
-                    )),
-                    0,
-                )
+                let data = member.and_then(|bytes| bytes.get(constant.offset as usize..));
+                (add(Content::Constant(data)), 0)
             }
             VariableKind::Pointer => {
                 let target = Reference::Variable(variable.referenced_var_id?.try_into().ok()?);

@@ -32,25 +32,28 @@ impl Lengths {
             ["PSEUDO_BRANCH_LABEL", "PSEUDO_EXTENSION"].map(|name| program.isa.opcode(name));
         let opcodes = program.bytes.as_chunks::<64>().0.iter().map(|slot| slot[0]);
         Self {
-            slots: opcodes.map(|it| usize::from(!vanishing.contains(&Some(it)))).collect(),
+            slots: opcodes.map(|opcode| usize::from(!vanishing.contains(&Some(opcode)))).collect(),
             ..Self::default()
         }
     }
 
     /// `None` unless a trace has shown this runtime, given as major and minor, with such a program.
     pub fn of_runtime(program: &Program<'_>, runtime: [u64; 2]) -> Option<Self> {
-        let (engine, subgraph) = (program.entry.engine, program.subgraph);
+        let engine = program.entry.engine;
+        let subgraph = program.subgraph;
         let owned = subgraph
             .definition
             .dma_queue
             .values()
-            .filter(|it| it.owner.as_deref() == Some(engine.key()));
+            .filter(|queue| queue.owner.as_deref() == Some(engine.key()));
         let queues =
-            |kind| owned.clone().filter(|it| it.type_name.as_deref() == Some(kind)).count();
-        let (inputs, data) = (queues("in"), queues("data"));
+            |kind| owned.clone().filter(|queue| queue.type_name.as_deref() == Some(kind)).count();
+        let inputs = queues("in");
+        let data = queues("data");
         let opcodes = Vec::from_iter(program.bytes.as_chunks::<64>().0.iter().map(|slot| slot[0]));
-        let has =
-            |name| usize::from(program.isa.opcode(name).is_some_and(|it| opcodes.contains(&it)));
+        let has = |name| {
+            usize::from(program.isa.opcode(name).is_some_and(|opcode| opcodes.contains(&opcode)))
+        };
         let table = has("ACTIVATION_TABLE_LOAD");
 
         let (frames, before, after) = match (subgraph.target?, runtime) {
@@ -69,8 +72,8 @@ impl Lengths {
             }
             _ => return None,
         };
-        let (mut slots, trigger) =
-            (Self::plain(program).slots, program.isa.opcode("PSEUDO_DMA_TRIGGER"));
+        let mut slots = Self::plain(program).slots;
+        let trigger = program.isa.opcode("PSEUDO_DMA_TRIGGER");
         for (index, (length, &own)) in slots.iter_mut().zip(&opcodes).enumerate() {
             // A MOVE loads the bound that an extension gives.
             let is_bounded =
@@ -90,23 +93,30 @@ impl Lengths {
     ) -> Option<Self> {
         const INSERT: u64 = Change::Insert as u64;
         const DELETE: u64 = Change::Delete as u64;
-        let mut rows = rows.filter(|row| [INSERT, DELETE].contains(&row[2])).peekable();
+        let mut rows = rows.filter(|[_, _, kind]| [INSERT, DELETE].contains(kind)).peekable();
         let mut take = |at: usize, change: u64| {
-            let row = rows.next_if(|row| row[0] == at as u64 * SLOT_BYTES && row[2] == change)?;
-            Some(row[1].min(image_slots as u64) as usize)
+            let is_here =
+                |&[offset, _, kind]: &[u64; 3]| offset == at as u64 * SLOT_BYTES && kind == change;
+            let [_, count, _] = rows.next_if(is_here)?;
+            Some(count.min(image_slots as u64) as usize)
         };
         let mut at = 0;
-        while let Some(count) = take(at, INSERT).filter(|_| at <= image_slots) {
+        while let Some(count) = take(at, INSERT)
+            && at <= image_slots
+        {
             at += count;
         }
-        let (preamble, mut lengths) = (at, Vec::with_capacity(slots));
+        let preamble = at;
+        let mut lengths = Vec::with_capacity(slots);
         while lengths.len() < slots && at <= image_slots {
             let length = take(at, DELETE).map_or_else(|| 1 + take(at, INSERT).unwrap_or(0), |_| 0);
             lengths.push(length);
             at += length;
         }
         let main_end = at;
-        while let Some(count) = take(at, INSERT).filter(|_| at <= image_slots) {
+        while let Some(count) = take(at, INSERT)
+            && at <= image_slots
+        {
             at += count;
         }
         (at == image_slots).then_some(Self { preamble, postamble: at - main_end, slots: lengths })
@@ -124,13 +134,12 @@ impl Lengths {
 
     /// Only the lengths are known, so the added slots are left zero.
     pub fn image(&self, program: &Program<'_>) -> Image {
-        let (mut lengths, blank) =
-            (self.slots.iter().zip(program.bytes.as_chunks::<64>().0), |count| {
-                vec![[0; 64]; count]
-            });
+        let mut lengths = self.slots.iter().zip(program.bytes.as_chunks::<64>().0);
+        let blank = |count| vec![[0; 64]; count];
         // The slot that begins a function is not asked about.
         let expand = |slot: &[u8; 64]| {
-            vec![*slot; lengths.find(|it| it.1[0] != opcode::FUNCTION_BEGIN).map_or(1, |it| *it.0)]
+            let own = lengths.find(|(_, slot)| slot[0] != opcode::FUNCTION_BEGIN);
+            vec![*slot; own.map_or(1, |(&length, _)| length)]
         };
         Image::assemble(
             program.bytes.as_chunks().0,

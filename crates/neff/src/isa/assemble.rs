@@ -25,7 +25,8 @@ impl Isa {
     ///
     /// Case does not matter, so a name that is one of `names` but for its case becomes that one.
     pub fn assemble(mut self, text: &str, names: &[&str]) -> Result<(Self, Vec<u8>), SyntaxError> {
-        let (mut program, names) = (Vec::new(), &Spellings::new(names));
+        let mut program = Vec::new();
+        let names = &Spellings::new(names);
         let text = text.trim_start_matches('\u{FEFF}');
         let lines = text.lines().flat_map(|line| line.split('\r'));
         for (number, line) in (1..).zip(lines) {
@@ -44,9 +45,10 @@ impl Isa {
                 self = Self::ShortSp;
                 continue;
             }
-            let slot = match first.eq_ignore_ascii_case(".slot") {
-                true => self.literal(first, tokens),
-                false => self.encode(first, tokens, self.last_opcode(&program), names),
+            let slot = if first.eq_ignore_ascii_case(".slot") {
+                self.literal(first, tokens)
+            } else {
+                self.encode(first, tokens, self.last_opcode(&program), names)
             };
             let slot = slot.map_err(|(token, message)| {
                 let column =
@@ -94,8 +96,11 @@ impl Isa {
         let opcode = self
             .opcode(mnemonic)
             .ok_or_else(|| (mnemonic, format!("unknown instruction {mnemonic}")))?;
-        let (mut slot, layout) = (self.blank(opcode), self.layout(opcode, previous));
-        let (mut has_value, mut given, mut raw) = (false, Vec::new(), Vec::new());
+        let mut slot = self.blank(opcode);
+        let layout = self.layout(opcode, previous);
+        let mut has_value = false;
+        let mut given = Vec::new();
+        let mut raw = Vec::new();
         for token in operands {
             if token.starts_with(['$', '!']) {
                 events::parse(self, token, &mut slot, &mut has_value)
@@ -129,13 +134,12 @@ impl Isa {
             }
             given.push(field.offset);
             let bytes = &mut slot[field.range()];
-            let parsed = match bare_name(value.as_bytes())
-                .filter(|_| matches!(field.encoding, Encoding::Name(_)))
-            {
-                Some(name) => bytes
-                    .get_mut(..name.len())
-                    .map(|bytes| bytes.copy_from_slice(names.of(name).as_bytes())),
-                None => field.encoding.parse(&value.to_ascii_lowercase(), bytes),
+            let is_name = matches!(field.encoding, Encoding::Name(_));
+            let parsed = if is_name && let Some(name) = bare_name(value.as_bytes()) {
+                let place = bytes.get_mut(..name.len());
+                place.map(|bytes| bytes.copy_from_slice(names.of(name).as_bytes()))
+            } else {
+                field.encoding.parse(&value.to_ascii_lowercase(), bytes)
             };
             parsed.ok_or_else(|| {
                 (

@@ -38,19 +38,25 @@ impl Isa {
         slots.iter().enumerate().filter_map(|(index, slot)| {
             let (call, group) = match slot[0] {
                 opcode::ALL_REDUCE => {
-                    let it = layouts::AllReduce::read(slot);
-                    (Call::new(Ctype::ALL_REDUCE, it.op, it.dtype, it.num_elements), None)
+                    let fields = layouts::AllReduce::read(slot);
+                    (
+                        Call::new(Ctype::ALL_REDUCE, fields.op, fields.dtype, fields.num_elements),
+                        None,
+                    )
                 }
                 opcode::COLLECTIVE => {
-                    let it = layouts::Collective::read(slot);
-                    (Call::new(it.ctype, it.op, it.dtype, it.num_elements), Some(it.group_id))
+                    let fields = layouts::Collective::read(slot);
+                    (
+                        Call::new(fields.ctype, fields.op, fields.dtype, fields.num_elements),
+                        Some(fields.group_id),
+                    )
                 }
                 opcode::COLLECTIVE_2 => {
-                    let it = layouts::StridedCollective::read(slot);
-                    let elements = it.src0_num.map(u64::from).iter().product();
+                    let fields = layouts::StridedCollective::read(slot);
+                    let elements = fields.src0_num.map(u64::from).iter().product();
                     let next = slots.get(index + 1).filter(|next| next[0] == opcode::EXTENSION);
                     let group = next.map(|next| layouts::CollectiveExtension::read(next).group_id);
-                    (Call::new(it.ctype, it.op, it.dtype, elements), group)
+                    (Call::new(fields.ctype, fields.op, fields.dtype, elements), group)
                 }
                 _ => return None,
             };

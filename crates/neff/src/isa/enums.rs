@@ -33,7 +33,7 @@ macro_rules! enums {
 }
 
 pub fn name(names: Names, value: u8) -> Option<&'static str> {
-    names.iter().find(|name| name.0 == value).map(|name| name.1)
+    names.iter().find(|&&(known, _)| known == value).map(|&(_, name)| name)
 }
 
 pub fn show(names: Names, value: u8, f: &mut fmt::Formatter<'_>) -> fmt::Result {

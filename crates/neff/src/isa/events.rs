@@ -49,7 +49,8 @@ pub fn show(isa: Isa, slot: &[u8], shown: &mut [u8], f: &mut Formatter<'_>) -> f
     for &(at, _, template) in forms(isa, slot[0]).iter().filter(|&&(at, mode, _)| slot[at] == mode)
     {
         shown[at] = slot[at];
-        let (mut parts, mut places) = (template.split('#'), [at + 1..at + 2, VALUE].into_iter());
+        let mut parts = template.split('#');
+        let mut places = [at + 1..at + 2, VALUE].into_iter();
         write!(f, " {}", parts.next().unwrap_or_default())?;
         for (part, place) in parts.zip(&mut places) {
             write!(f, "{}{part}", unsigned(&slot[place.clone()]))?;
@@ -69,7 +70,7 @@ pub fn parse(
     let pieces = || token.split(|c: char| c.is_ascii_digit()).filter(|piece| !piece.is_empty());
     let ending = if token.ends_with(|c: char| c.is_ascii_digit()) { "#" } else { "" };
     let template = pieces().collect::<Vec<_>>().join("#") + ending;
-    let form = forms(isa, slot[0]).iter().find(|form| form.2.eq_ignore_ascii_case(&template));
+    let form = forms(isa, slot[0]).iter().find(|(.., text)| text.eq_ignore_ascii_case(&template));
     let &(at, mode, _) = form.ok_or(
         "not a wait or update of this instruction; they look like $S[3]>=1 and $S[4]++@complete",
     )?;

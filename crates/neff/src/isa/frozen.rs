@@ -55,16 +55,18 @@ fn vocabulary(isa: Isa) -> HashSet<String> {
                 }
             }
         }
-        words.extend(events::forms(isa, byte).iter().map(|form| form.2.into()));
+        words.extend(events::forms(isa, byte).iter().map(|&(.., text)| text.into()));
     }
     words
 }
 
 /// The part of the [`vocabulary`] that a listing's bytes use.
 fn used(listing: &Listing) -> HashSet<String> {
-    let (mut words, program) = (HashSet::new(), listing.program());
+    let mut words = HashSet::new();
+    let program = listing.program();
     for instruction in listing.isa.instructions(&program) {
-        let (mnemonic, slot) = (instruction.mnemonic(), instruction.bytes());
+        let mnemonic = instruction.mnemonic();
+        let slot = instruction.bytes();
         words.insert(mnemonic.into());
         for field in instruction.layout {
             let bytes = &slot[field.range()];
@@ -77,7 +79,9 @@ fn used(listing: &Listing) -> HashSet<String> {
             }
         }
         let forms = events::forms(listing.isa, slot[0]).iter();
-        words.extend(forms.filter(|(at, mode, _)| slot[*at] == *mode).map(|form| form.2.into()));
+        words.extend(
+            forms.filter(|(at, mode, _)| slot[*at] == *mode).map(|&(.., text)| text.into()),
+        );
     }
     words
 }

@@ -20,6 +20,7 @@ pub struct Instruction<'a> {
 
 impl<'a> Instruction<'a> {
     /// `slot` has the length that `isa` gives it.
+    #[inline]
     pub(crate) fn new(isa: Isa, slot: &'a [u8], previous_opcode: Option<u8>) -> Self {
         Self { isa, slot, layout: isa.layout(slot[0], previous_opcode), hex_names: false }
     }
@@ -43,6 +44,7 @@ impl<'a> Instruction<'a> {
     }
 
     /// Its name; `.slot` if the opcode is unknown.
+    #[inline]
     pub fn mnemonic(&self) -> &'static str {
         self.isa.table()[usize::from(self.opcode())].map_or(".slot", |row| row.mnemonic)
     }
@@ -60,7 +62,9 @@ impl fmt::Display for Instruction<'_> {
         for field in self.layout {
             let bytes = &self.slot[field.range()];
             shown[field.range()].copy_from_slice(bytes);
-            if let Some(name) = self.bare_name(field).filter(|_| !self.hex_names) {
+            if !self.hex_names
+                && let Some(name) = self.bare_name(field)
+            {
                 write!(f, " {name}")?;
             } else if bytes.iter().any(|&byte| byte != 0)
                 || matches!(field.encoding, Encoding::Variable(_))

@@ -93,6 +93,7 @@ impl Isa {
     /// # Panics
     ///
     /// If the program has no whole slot `index`.
+    #[inline]
     pub fn instruction(self, program: &[u8], index: usize) -> Instruction<'_> {
         let (before, rest) = program.split_at(index * self.slot_bytes());
         Instruction::new(self, &rest[..self.slot_bytes()], self.last_opcode(before))

@@ -118,8 +118,9 @@ impl Encoding {
             }
             Self::Address => show_address(unsigned(bytes), f),
             Self::Operand => {
-                let (offset, id, marker) =
-                    (unsigned(&bytes[..4]), unsigned(&bytes[4..7]), bytes[7]);
+                let offset = unsigned(&bytes[..4]);
+                let id = unsigned(&bytes[4..7]);
+                let marker = bytes[7];
                 let space = match marker & !MARKER_REGISTER_OFFSET {
                     MARKER_VARIABLE => "var",
                     MARKER_TABLE => "table",
@@ -131,7 +132,8 @@ impl Encoding {
                 }
             }
             Self::Pattern(count) | Self::FlatPattern(count) => {
-                let (address, (steps, counts)) = (&bytes[..4], bytes[4..].split_at(2 * count));
+                let address = &bytes[..4];
+                let (steps, counts) = bytes[4..].split_at(2 * count);
                 if matches!(self, Self::Pattern(_)) { Self::Address } else { Self::Hex(4) }
                     .show(address, f)?;
                 let dimensions = || counts.chunks(2).map(unsigned).zip(steps.chunks(2).map(signed));
@@ -153,7 +155,8 @@ impl Encoding {
             | Self::Hex(width)
             | Self::Variable(width)
             | Self::Signed(width, _) => {
-                let (items, mut places) = (text.split(','), bytes.chunks_mut(width));
+                let items = text.split(',');
+                let mut places = bytes.chunks_mut(width);
                 items.into_iter().try_for_each(|item| {
                     put(integer(item)?, matches!(self, Self::Signed(..)), places.next()?)
                 })
@@ -173,8 +176,8 @@ impl Encoding {
             Self::Enum(names) => {
                 let named = names
                     .iter()
-                    .find(|name| name.1.eq_ignore_ascii_case(text))
-                    .map(|name| name.0.into());
+                    .find(|(_, name)| name.eq_ignore_ascii_case(text))
+                    .map(|&(value, _)| value.into());
                 put(named.or_else(|| integer(text))?, false, bytes)
             }
             Self::DtypePair => {

@@ -43,12 +43,12 @@ impl<'a> Instruction<'a> {
         let (queue, use_raw_count, block) = match self.isa {
             _ if self.opcode() != opcode::DMA_TRIGGER => return None,
             Isa::Inf1 => {
-                let it = layouts::Inf1DmaTrigger::read(self.slot);
-                (it.queue_name, it.use_raw_count, it.block_id)
+                let trigger = layouts::Inf1DmaTrigger::read(self.slot);
+                (trigger.queue_name, trigger.use_raw_count, trigger.block_id)
             }
             _ => {
-                let it = layouts::DmaTrigger::read(self.slot);
-                (it.queue_name, it.use_raw_count, it.block_id)
+                let trigger = layouts::DmaTrigger::read(self.slot);
+                (trigger.queue_name, trigger.use_raw_count, trigger.block_id)
             }
         };
         (use_raw_count == 0).then_some((queue, block))
@@ -63,7 +63,8 @@ impl<'a> Instruction<'a> {
                 Some((field.name, Reference::Variable(unsigned(id) as u32)))
             }
             (Encoding::Operand, operand) => {
-                Some((field.name, Endpoint::read(operand).variable()?.0))
+                let (reference, _) = Endpoint::read(operand).variable()?;
+                Some((field.name, reference))
             }
             _ => None,
         })
@@ -72,8 +73,8 @@ impl<'a> Instruction<'a> {
     /// The sides of its transfer that can be checked without running it.
     pub fn fixed_sides(&self) -> impl Iterator<Item = Side> + use<'a> {
         const BOUND_ENABLED: u8 = 0x80;
-        let direct = self.direct_transfer().filter(|it| it.dge_op == DgeOp::direct_2d);
-        direct.into_iter().flat_map(|it| it.sides()).filter_map(|side| {
+        let direct = self.direct_transfer().filter(|transfer| transfer.dge_op == DgeOp::direct_2d);
+        direct.into_iter().flat_map(|transfer| transfer.sides()).filter_map(|side| {
             match side.start.variable()? {
                 // The hardware cuts a bounded transfer short, so that one may be written too long.
                 (reference, Offset::Fixed(offset)) if side.bound & BOUND_ENABLED == 0 => {
@@ -124,37 +125,36 @@ impl<'a> Instruction<'a> {
 impl Isa {
     /// The first slot that counts on the position of another, and finds something else there.
     pub fn broken_position(self, program: &[u8]) -> Option<(usize, String)> {
+        if !self.is_neuron_core() {
+            return None;
+        }
         let opcode_at = |index: usize| program.get(index.checked_mul(self.slot_bytes())?).copied();
-        self.instructions(program).enumerate().filter(|_| self.is_neuron_core()).find_map(
-            |(index, instruction)| {
-                let fault = match instruction.opcode() {
-                    opcode::PREFETCH_HINT => {
-                        let target =
-                            layouts::PseudoPrefetchHint::read(instruction.slot).branch_slot_index;
-                        let found = usize::try_from(target).ok().and_then(opcode_at);
-                        (found != Some(opcode::BRANCH)).then(|| {
-                            format!("its branch_slot_index is {target}, where there is no branch")
-                        })
-                    }
-                    opcode::EXTENSION => (!matches!(
-                        index.checked_sub(1).and_then(opcode_at),
-                        Some(opcode::DMA_DIRECT | opcode::COLLECTIVE_2)
-                    ))
-                    .then(|| "it does not follow the instruction that it extends".into()),
-                    opcode::CUSTOM_OP_HEADER => {
-                        let count = usize::from(
-                            layouts::CustomOpHeader::read(instruction.slot).num_payloads,
-                        );
-                        let are_there = (1..=count).all(|ahead| {
-                            opcode_at(index + ahead) == Some(opcode::CUSTOM_OP_PAYLOAD)
-                        });
-                        (!are_there).then(|| format!("its {count} payloads do not follow it"))
-                    }
-                    _ => None,
-                };
-                Some((index, format!("{}: {}", instruction.mnemonic(), fault?)))
-            },
-        )
+        self.instructions(program).enumerate().find_map(|(index, instruction)| {
+            let fault = match instruction.opcode() {
+                opcode::PREFETCH_HINT => {
+                    let target =
+                        layouts::PseudoPrefetchHint::read(instruction.slot).branch_slot_index;
+                    let found = usize::try_from(target).ok().and_then(opcode_at);
+                    (found != Some(opcode::BRANCH)).then(|| {
+                        format!("its branch_slot_index is {target}, where there is no branch")
+                    })
+                }
+                opcode::EXTENSION => (!matches!(
+                    index.checked_sub(1).and_then(opcode_at),
+                    Some(opcode::DMA_DIRECT | opcode::COLLECTIVE_2)
+                ))
+                .then(|| "it does not follow the instruction that it extends".into()),
+                opcode::CUSTOM_OP_HEADER => {
+                    let count =
+                        usize::from(layouts::CustomOpHeader::read(instruction.slot).num_payloads);
+                    let are_there = (1..=count)
+                        .all(|ahead| opcode_at(index + ahead) == Some(opcode::CUSTOM_OP_PAYLOAD));
+                    (!are_there).then(|| format!("its {count} payloads do not follow it"))
+                }
+                _ => None,
+            };
+            Some((index, format!("{}: {}", instruction.mnemonic(), fault?)))
+        })
     }
 }
 

@@ -112,13 +112,14 @@ impl<'a> Operand<'a> {
             Encoding::Bytes(_) => raw(),
             Encoding::Name(_) => bare_name(bytes).map_or_else(raw, Self::Name),
             Encoding::Float | Encoding::Immediate => {
-                let (bits, float) = (u32::read(bytes), f32::read(bytes));
+                let bits = u32::read(bytes);
+                let float = f32::read(bytes);
                 Self::Bits { bits, float: float.is_finite().then_some(float) }
             }
             Encoding::Enum(names) => named(names, bytes[0]),
-            Encoding::DtypePair => {
-                Self::List([bytes[0] & 15, bytes[0] >> 4].map(|it| named(Dt::NAMES, it)).into())
-            }
+            Encoding::DtypePair => Self::List(
+                [bytes[0] & 15, bytes[0] >> 4].map(|nibble| named(Dt::NAMES, nibble)).into(),
+            ),
             Encoding::Address => Self::Location(Location::on_chip(unsigned(bytes))),
             Encoding::Operand => Self::Location(Location::of_operand(bytes)),
             Encoding::Pattern(count) | Encoding::FlatPattern(count) => {
@@ -150,14 +151,17 @@ impl Location {
     }
 
     fn of_operand(bytes: &[u8]) -> Self {
-        let (low, id, marker) = (unsigned(&bytes[..4]), unsigned(&bytes[4..7]), bytes[7]);
+        let low = unsigned(&bytes[..4]);
+        let id = unsigned(&bytes[4..7]);
+        let marker = bytes[7];
         let space = match marker & !MARKER_REGISTER_OFFSET {
             MARKER_VARIABLE => "var",
             MARKER_TABLE => "table",
             _ => return Self::on_chip(unsigned(bytes)),
         };
         let is_fixed = marker & MARKER_REGISTER_OFFSET == 0;
-        let (offset, register) = (is_fixed.then_some(low), (!is_fixed).then_some(low));
+        let offset = is_fixed.then_some(low);
+        let register = (!is_fixed).then_some(low);
         Self { space, id: Some(id), offset, register, ..Self::default() }
     }
 }
@@ -165,11 +169,12 @@ impl Location {
 impl Event {
     /// `at` is the offset of the mode byte.
     fn read(isa: Isa, slot: &[u8], at: usize) -> Option<Self> {
-        let is_used = |form: &&events::Form| form.0 == at && slot[at] == form.1;
-        let template = events::forms(isa, slot[0]).iter().find(is_used)?.2;
+        let is_used = |&&(offset, mode, _): &&events::Form| offset == at && slot[at] == mode;
+        let &(.., template) = events::forms(isa, slot[0]).iter().find(is_used)?;
         let (form, when) = template.split_once('@').unzip();
         let (subject, rest) = form.unwrap_or(template).split_once("[#]")?;
-        let (index, value) = (slot[at + 1], || unsigned(&slot[events::VALUE]));
+        let index = slot[at + 1];
+        let value = || unsigned(&slot[events::VALUE]);
         let operation = match (subject, rest) {
             ("$E", "") => "is_set",
             ("$E", ",clear") => "is_set_then_clear",

@@ -162,12 +162,14 @@ impl VariableKind {
 
     /// Its spelling in `def.json`.
     pub fn name(self) -> &'static str {
-        Self::TABLE[self as usize].1
+        let (_, name, _) = Self::TABLE[self as usize];
+        name
     }
 
     /// What the runtime makes of it.
     pub fn mem_ref(self) -> MemRef {
-        Self::TABLE[self as usize].2
+        let (_, _, mem_ref) = Self::TABLE[self as usize];
+        mem_ref
     }
 }
 
@@ -181,7 +183,8 @@ impl Variable {
     /// The kind, if the type is a known one.
     pub fn kind(&self) -> Option<VariableKind> {
         let declared = self.declared_type()?;
-        VariableKind::TABLE.iter().find(|row| row.1 == declared).map(|row| row.0)
+        let (kind, ..) = VariableKind::TABLE.iter().find(|(_, name, _)| *name == declared)?;
+        Some(*kind)
     }
 }
 

@@ -105,6 +105,8 @@ impl Graph {
     pub fn entry(&self, node: usize, output: usize) -> Option<(&str, &[u64])> {
         let row = self.node_row_ptr.as_ref()?.get(node)?.checked_add(output)?;
         let attrs = self.attrs.as_ref()?;
-        Some((attrs.dltype.as_ref()?.1.get(row)?, attrs.shape.as_ref()?.1.get(row)?))
+        let (_, dtypes) = attrs.dltype.as_ref()?;
+        let (_, shapes) = attrs.shape.as_ref()?;
+        Some((dtypes.get(row)?, shapes.get(row)?))
     }
 }

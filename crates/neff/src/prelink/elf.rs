@@ -100,7 +100,8 @@ impl<'a> Elf<'a> {
                     refuse(Code::PrelinkRelocation, "the relocation table is outside its segment")
                 })?,
         };
-        let (init, fini) = (value(elf::DT_INIT), value(elf::DT_FINI));
+        let init = value(elf::DT_INIT);
+        let fini = value(elf::DT_FINI);
         Ok(Dynamic { init, fini, relocations: records(table) })
     }
 

@@ -66,7 +66,10 @@ impl Outline {
 
     /// Reads a library, or as much of its start as holds the program headers.
     pub fn parse(bytes: &[u8]) -> Option<Self> {
-        let library = Elf::parse(bytes).ok().filter(|_| Self::resembles(bytes))?;
+        if !Self::resembles(bytes) {
+            return None;
+        }
+        let library = Elf::parse(bytes).ok()?;
         let Elf { endian, file, headers, .. } = library;
         if !(1..=MAX_HEADERS).contains(&headers.len()) {
             return None;
@@ -92,6 +95,6 @@ impl Outline {
             let mut ranges = headers.iter().map(|header| header.file_range(endian));
             ranges.all(|(offset, bytes)| bytes == 0 || offset + bytes <= size)
         });
-        Ok(Self::parse(&start).filter(|_| is_whole))
+        Ok(if is_whole { Self::parse(&start) } else { None })
     }
 }

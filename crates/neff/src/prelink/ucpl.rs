@@ -45,9 +45,12 @@ impl Image {
     /// Reads an image.
     pub fn parse(bytes: &[u8]) -> Result<Self, Box<Finding>> {
         let damaged = |message: &str| refuse(Code::PrelinkImage, message);
-        let words = bytes.as_chunks().0.first_chunk::<8>().filter(|_| Self::resembles(bytes));
-        let [_, code_at, code_bytes, data_at, data_bytes, entries @ ..] =
-            words.ok_or_else(|| damaged("there is no whole UCPL header"))?.map(u32::from_le_bytes);
+        let (words, _) = bytes.as_chunks();
+        let header = match words.first_chunk::<8>() {
+            Some(header) if Self::resembles(bytes) => header.map(u32::from_le_bytes),
+            _ => return Err(damaged("there is no whole UCPL header")),
+        };
+        let [_, code_at, code_bytes, data_at, data_bytes, entries @ ..] = header;
         let (code, data) = slice(bytes, code_at, code_bytes)
             .zip(slice(bytes, data_at, data_bytes))
             .ok_or_else(|| damaged("the file is shorter than its header says"))?;

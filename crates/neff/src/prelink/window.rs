@@ -47,7 +47,7 @@ impl Windows {
 }
 
 /// A window with its segment in it.
-pub struct Placed {
+pub struct PlacedSegment {
     start: u32,
     buffer: Vec<u8>,
     /// Where in the buffer the segment ends.
@@ -56,22 +56,25 @@ pub struct Placed {
     placed_at: u32,
 }
 
-impl Placed {
+impl PlacedSegment {
     fn new(
         role: &str,
         elf: &Elf,
         header: &SegmentHeader,
         window: MemoryWindow,
     ) -> Result<Self, Box<Finding>> {
-        let (linked_at, length) = (header.p_paddr(elf.endian), header.p_memsz(elf.endian));
+        let linked_at = header.p_paddr(elf.endian);
+        let length = header.p_memsz(elf.endian);
         let contents = elf.contents(header)?;
         if contents.len() > length as usize {
             let message = format!("the {role} segment is longer in the file than in memory");
             return Err(refuse(Code::PrelinkShape, message));
         }
-        let (start, alignment) = (u64::from(window.start), u64::from(elf.alignment()?));
+        let start = u64::from(window.start);
+        let alignment = u64::from(elf.alignment()?);
         let lead = start.next_multiple_of(alignment) - start + u64::from(linked_at) % alignment;
-        let (end, room) = (lead + u64::from(length), window.bytes);
+        let end = lead + u64::from(length);
+        let room = window.bytes;
         if end > u64::from(room) {
             let message = format!("the {role} takes {end} bytes, and its window has {room}");
             return Err(refuse(Code::PrelinkWindow, message));
@@ -97,16 +100,16 @@ impl Placed {
 }
 
 pub struct Placement {
-    pub code: Placed,
-    pub data: Placed,
+    pub code: PlacedSegment,
+    pub data: PlacedSegment,
     bias: u32,
 }
 
 impl Placement {
     pub fn new(elf: &Elf, split: &Split, windows: Windows) -> Result<Self, Box<Finding>> {
         Ok(Self {
-            code: Placed::new("code", elf, split.code, windows.code)?,
-            data: Placed::new("data", elf, split.data, windows.data)?,
+            code: PlacedSegment::new("code", elf, split.code, windows.code)?,
+            data: PlacedSegment::new("data", elf, split.data, windows.data)?,
             bias: split.scratch.map_or(0, |_| DATA_BIAS),
         })
     }

@@ -183,7 +183,8 @@ fn try_walk(
             let message = format!("the archive is past the limit of {} members", limits.members);
             return Err(io::Error::other(Code::LimitMembers.found(message)).into());
         }
-        let (kind, size) = (entry.header().entry_type(), entry.size());
+        let kind = entry.header().entry_type();
+        let size = entry.size();
         let name = match admit {
             Admit::Members => member_name(&path, kind, &mut names),
             Admit::Data => Ok(data_name(&path, kind, size)),
@@ -196,7 +197,8 @@ fn try_walk(
                 continue;
             }
         };
-        let (is_sparse, position) = (kind.is_gnu_sparse(), entry.raw_header_position());
+        let is_sparse = kind.is_gnu_sparse();
+        let position = entry.raw_header_position();
         let mut start = Vec::new();
         if name.ends_with(".npy") {
             entry.by_ref().take(npy::MAGIC.len() as u64).read_to_end(&mut start)?;
@@ -229,7 +231,8 @@ fn try_walk(
     // Reading on to the end checks the gzip trailer.
     io::copy(&mut plain, &mut io::sink())?;
     let inflate = plain.into_inner();
-    let (compressed, tar_bytes) = (inflate.is_compressed(), inflate.bytes_out());
+    let compressed = inflate.is_compressed();
+    let tar_bytes = inflate.bytes_out();
     let Padding { bytes: padding_bytes, has_data } = inflate.padding()?;
     if has_data {
         let message = format!("the {padding_bytes} bytes after the gzip stream are not all zero");

@@ -26,7 +26,8 @@ impl<R: Read> Payload<R> {
     pub fn new(source: R, size: u64, digest: Digest) -> io::Result<Self> {
         let update = |digest: &mut Digest, chunk: Chunk| digest.update(&chunk);
         let hasher = Workers::for_bytes(size).lane(CHUNKS_IN_FLIGHT, digest, update)?;
-        let (source, chunk) = (source.take(size), Chunk::default());
+        let source = source.take(size);
+        let chunk = Chunk::default();
         Ok(Self { source, size, chunk, consumed: 0, hasher, source_error: None })
     }
 
@@ -46,7 +47,8 @@ impl<R: Read> Payload<R> {
             let read = self.source.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut chunk);
             self.source_error = read.err();
         }
-        (self.chunk, self.consumed) = (Arc::new(chunk), 0);
+        self.chunk = Arc::new(chunk);
+        self.consumed = 0;
         self.hasher.send(Arc::clone(&self.chunk));
         !self.chunk.is_empty()
     }

@@ -71,11 +71,13 @@ impl<P: Copy> Reach<P> {
 
     /// The bytes that a strided access touches.
     pub fn of(offset: i64, dimensions: impl Iterator<Item = (u64, i64)>, place: P) -> Self {
-        let (mut start, mut end) = (offset, offset.saturating_add(1));
+        let mut start = offset;
+        let mut end = offset.saturating_add(1);
         for (size, step) in dimensions {
             let Some(last) = size.checked_sub(1) else { return Self::nothing(place) };
             let span = i64::try_from(last).unwrap_or(i64::MAX).saturating_mul(step);
-            (start, end) = (start.saturating_add(span.min(0)), end.saturating_add(span.max(0)));
+            start = start.saturating_add(span.min(0));
+            end = end.saturating_add(span.max(0));
         }
         Self::between(start, end, place)
     }
@@ -139,7 +141,8 @@ impl DmaSummary {
         if let Some(digest) = &mut self.digest {
             *digest = digest.then(serde_json::from_slice(block.text)?);
         }
-        let (mut pieces, mut bytes) = (0_u64, 0_u64);
+        let mut pieces = 0_u64;
+        let mut bytes = 0_u64;
 
         for (index, descriptor) in block.descriptors.iter().enumerate() {
             if let Some(Text(operation)) = &descriptor.op {

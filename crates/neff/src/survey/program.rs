@@ -103,7 +103,9 @@ pub fn scan(mut source: impl Read, room: u64) -> io::Result<Option<ProgramSummar
         ProgramSummary { inf1_triggers: Some(Triggers::default()), ..Default::default() };
     let max_inf1_queues = MIN_INF1_QUEUES.max(room / ROOM_PER_INF1_QUEUE);
     let mut buffer = Vec::new();
-    let (mut index, mut previous, mut is_seen) = (0, None, [false; 256]);
+    let mut index = 0;
+    let mut previous = None;
+    let mut is_seen = [false; 256];
     loop {
         buffer.clear();
         if source.by_ref().take(SLOTS_PER_READ * SLOT_BYTES).read_to_end(&mut buffer)? == 0 {
@@ -120,7 +122,8 @@ pub fn scan(mut source: impl Read, room: u64) -> io::Result<Option<ProgramSummar
             if slot[0] == opcode::BRANCH || PSEUDO_OPCODES.contains(&slot[0]) {
                 summary.add(slot, previous, index);
             }
-            (index, previous) = (index + 1, Some(slot[0]));
+            index += 1;
+            previous = Some(slot[0]);
         }
         summary.inf1_triggers.take_if(|inf1| inf1.queues.len() as u64 > max_inf1_queues);
         if summary.held_bytes() > room {
@@ -142,8 +145,8 @@ impl ProgramSummary {
         if !starts_with_slot(slot) && previous != Some(opcode::COLLECTIVE_2) {
             return;
         }
-        let (instruction, offset) =
-            (Instruction::new(Isa::NeuronCore, slot, previous), index * SLOT_BYTES);
+        let instruction = Instruction::new(Isa::NeuronCore, slot, previous);
+        let offset = index * SLOT_BYTES;
         self.triggers.add(instruction, index);
         if let Some(inf1) = &mut self.inf1_triggers {
             inf1.add(Instruction::new(Isa::Inf1, slot, previous), index);

@@ -16,7 +16,9 @@ pub struct Shape {
 impl Shape {
     pub fn of(text: &[u8]) -> Self {
         let mut shape = Self { depth: 0, parsed_bytes: text.len() as u64 };
-        let (mut bytes, mut depth, mut in_string) = (text.iter(), 0_u64, false);
+        let mut bytes = text.iter();
+        let mut depth = 0_u64;
+        let mut in_string = false;
         while let Some(byte) = bytes.next() {
             match (byte, in_string) {
                 (b'"', _) => in_string = !in_string,

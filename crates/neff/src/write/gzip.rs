@@ -89,7 +89,8 @@ impl Compressor {
         for lane in self.in_flight.iter_mut() {
             output.write_all(&lane.receive()??.compressed)?;
         }
-        let (crc, length) = (self.crc.finalize(), self.length as u32);
+        let crc = self.crc.finalize();
+        let length = self.length as u32;
         let tail = [&last[..], &LAST_BLOCK, &crc.to_le_bytes(), &length.to_le_bytes()].concat();
         output.write_all(&tail)
     }

@@ -38,8 +38,8 @@ fn write_block(block: &[u8], bits: &mut Bits) {
     let code = |symbol: usize| (u64::from(codes[symbol]), u32::from(lengths[symbol]));
     let (triples, rest) = block.as_chunks::<3>();
     for triple in triples {
-        let [a, b, c] = triple.map(|byte| code(byte.into()));
-        bits.push(a.0 | b.0 << a.1 | c.0 << (a.1 + b.1), a.1 + b.1 + c.1);
+        let [(a, a_bits), (b, b_bits), (c, c_bits)] = triple.map(|byte| code(byte.into()));
+        bits.push(a | b << a_bits | c << (a_bits + b_bits), a_bits + b_bits + c_bits);
     }
     for (value, count) in rest.iter().map(|&byte| byte.into()).chain([SYMBOLS - 1]).map(code) {
         bits.push(value, count);
@@ -62,23 +62,27 @@ fn code_lengths(counts: [u32; SYMBOLS]) -> [u8; SYMBOLS] {
     let used = (0..SYMBOLS).filter(|&symbol| counts[symbol] > 0);
     let mut heap: BinaryHeap<_> = used.map(|symbol| Reverse((counts[symbol], symbol))).collect();
     let mut merges = Vec::new();
-    while let (Some(Reverse(a)), Some(Reverse(b))) = (heap.pop(), heap.pop()) {
-        heap.push(Reverse((a.0 + b.0, SYMBOLS + merges.len())));
-        merges.push([a.1, b.1]);
+    while let Some(Reverse((left_count, left))) = heap.pop()
+        && let Some(Reverse((right_count, right))) = heap.pop()
+    {
+        heap.push(Reverse((left_count + right_count, SYMBOLS + merges.len())));
+        merges.push([left, right]);
     }
     let mut depths = [0; 2 * SYMBOLS];
     for (index, children) in merges.into_iter().enumerate().rev() {
         children.into_iter().for_each(|child| depths[child] = depths[SYMBOLS + index] + 1);
     }
-    match depths.iter().all(|&depth| depth <= MAX_CODE_BITS) {
-        true => std::array::from_fn(|symbol| depths[symbol]),
-        false => code_lengths(counts.map(|count| count.div_ceil(4))),
+    if depths.iter().all(|&depth| depth <= MAX_CODE_BITS) {
+        std::array::from_fn(|symbol| depths[symbol])
+    } else {
+        code_lengths(counts.map(|count| count.div_ceil(4)))
     }
 }
 
 /// Each code with its first bit lowest, as it is written.
 fn canonical_codes(lengths: &[u8; SYMBOLS]) -> [u16; SYMBOLS] {
-    let (mut codes, mut next) = ([0; SYMBOLS], 0_u32);
+    let mut codes = [0; SYMBOLS];
+    let mut next = 0_u32;
     for length in 1..=MAX_CODE_BITS {
         next <<= 1;
         for symbol in (0..SYMBOLS).filter(|&symbol| lengths[symbol] == length) {
@@ -120,7 +124,8 @@ fn any_distribution_inflates_back() {
     // Unflattened, its rarest symbols would take 17 bits.
     let skewed = (1..1_u32 << 17).map(|n| n.trailing_zeros() as u8).collect();
     for data in [even, skewed, vec![7; 1000], vec![0], vec![]] {
-        let (mut stream, mut back) = (Vec::new(), Vec::new());
+        let mut stream = Vec::new();
+        let mut back = Vec::new();
         deflate(&data, &mut stream);
         stream.extend([3, 0]);
         flate2::read::DeflateDecoder::new(&stream[..]).read_to_end(&mut back).unwrap();

@@ -37,9 +37,10 @@ impl<W: Write + Seek> Writer<W> {
         })?;
         output.write_all(&[0; Header::BYTES])?;
         let stored = Hashed { output, digest, length: 0 };
-        let body = match compress {
-            true => Body::Gzip(ParallelGzip::new(stored)?),
-            false => Body::Plain(BufWriter::with_capacity(BUFFER_BYTES, stored)),
+        let body = if compress {
+            Body::Gzip(ParallelGzip::new(stored)?)
+        } else {
+            Body::Plain(BufWriter::with_capacity(BUFFER_BYTES, stored))
         };
         Ok(Self { tar: tar::Builder::new(body), package_version })
     }
@@ -81,7 +82,8 @@ impl<W: Write + Seek> Writer<W> {
         };
         let hash = digest.finish();
         header.hash[..hash.len()].copy_from_slice(&hash);
-        (header.package_version, header.data_size) = (self.package_version, length);
+        header.package_version = self.package_version;
+        header.data_size = length;
 
         let encode =
             |header: &Header| header.encode().map_err(|fault| Code::HeaderField.found(fault));

@@ -79,11 +79,14 @@ fn a_raised_threshold_is_always_found_and_a_dropped_wait_mostly() {
             .unwrap();
     };
     let entries = ["neff", "neff/xla"].map(|it| fs::read_dir(Path::new(&corpus).join(it)).unwrap());
-    let mut paths = Vec::from_iter(entries.into_iter().flatten().map(|it| it.unwrap().path()));
+    let mut paths =
+        Vec::from_iter(entries.into_iter().flatten().map(|entry| entry.unwrap().path()));
     paths.retain(|path| path.extension() == Some("neff".as_ref()));
     paths.sort();
 
-    let (mut random, mut tried, mut races) = (Rng::with_seed(1), 0, 0);
+    let mut random = Rng::with_seed(1);
+    let mut tried = 0;
+    let mut races = 0;
     for path in paths {
         let file = fs::read(&path).unwrap();
         let Ok(executable) = Executable::read(&file[..], &Limits::default()) else { continue };

@@ -16,7 +16,8 @@ fn program(random: &mut Rng, waits: bool) -> Kernel {
     let mut texts = ENGINES.map(|_| String::new());
     let mut done = [0; ENGINES.len()];
     // For each tile and engine: the count after its last write, and after its last use.
-    let (mut written, mut used) = ([done; TILES], [done; TILES]);
+    let mut written = [done; TILES];
+    let mut used = [done; TILES];
     for _ in 0..60 {
         let engine = random.usize(..ENGINES.len());
         let [left, right, result] = [(); 3].map(|()| random.usize(..TILES));

@@ -78,7 +78,8 @@ impl Kernel {
     }
 
     pub fn subgraph(&self) -> SubgraphBuilder {
-        let (mut core, engines) = (self.core.clone(), self.programs.len());
+        let mut core = self.core.clone();
+        let engines = self.programs.len();
         let framed = self.programs.iter().map(|(engine, text)| {
             (*engine, format!("EVENT_SEMAPHORE $S[8]>=1\n{text}\nEVENT_SEMAPHORE $S[7]++@complete"))
         });

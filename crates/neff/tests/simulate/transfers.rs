@@ -11,7 +11,8 @@ use crate::support::{Kernel, LIMITS, assert_has, descriptor, read};
 
 /// Variable 3 is the constant `table`, with rows `[0, 1]`, `[10, 11]` and so on to `[30, 31]`.
 fn with_table() -> Kernel {
-    let (mut kernel, table) = (Kernel::new(), [0_f32, 1., 10., 11., 20., 21., 30., 31.]);
+    let mut kernel = Kernel::new();
+    let table = [0_f32, 1., 10., 11., 20., 21., 30., 31.];
     kernel.core.constant("table", "float32", &[4, 2], table.as_bytes());
     kernel.core.queue("q", "data", Pool);
     kernel
@@ -45,8 +46,8 @@ fn the_sides_of_a_copy_may_have_different_shapes() {
 
 #[test]
 fn a_cast_converts() {
-    let (from, to) =
-        (run_of("from", "table", 4, 8, "float32"), run_of("to", "SB", 0, 4, "float16"));
+    let from = run_of("from", "table", 4, 8, "float32");
+    let to = run_of("to", "SB", 0, 4, "float16");
     let state = triggering(with_table(), &[joined([from, to, json!({"op": "cast"})])]).run();
     state.assert_rows(0, [[0x3C00_u16, 0x4900]]);
 }
@@ -65,8 +66,8 @@ fn fma_sums_its_sources_times_their_scales() {
 #[test]
 fn a_transpose_takes_each_block_by_itself() {
     let shape = json!({"transpose_op": "WZXY", "transpose_shape": [1, 1, 2, 3], "transpose_element_size": 2});
-    let (from, to) =
-        (run_of("from", "SB", 0, 24, "uint16"), run_of("to", "SB", 0x100, 24, "uint16"));
+    let from = run_of("from", "SB", 0, 24, "uint16");
+    let to = run_of("to", "SB", 0x100, 24, "uint16");
     let kernel = with_table().put(0, &[Vec::from_iter(0..12_u16)]);
     let state = triggering(kernel, &[joined([from, to, shape])]).run();
     state.assert_rows(0x100, [[0_u16, 3, 1, 4, 2, 5, 6, 9, 7, 10, 8, 11]]);
@@ -77,7 +78,8 @@ fn virtual_variables_overlap_and_a_blocks_descriptors_go_in_order() {
     let mut kernel = with_table();
     for (name, offset) in [("early", 0), ("late", 4)] {
         let variable = kernel.core.variable(name, VariableKind::Virtual);
-        (variable.size, variable.backing_variable_off) = (Some(8), Some(offset));
+        variable.size = Some(8);
+        variable.backing_variable_off = Some(offset);
     }
     let copy = |from, offset, to| {
         joined([run_of("from", from, offset, 8, "uint8"), run_of("to", to, 0, 8, "uint8")])
@@ -146,7 +148,8 @@ fn rows_are_fetched_through_a_pointer_after_a_range_check() {
     let fetch = |last: u32| {
         let mut kernel = with_table().put(0, &[[2], [last]]);
         let pointer = kernel.core.variable("pointer", VariableKind::Pointer);
-        (pointer.size, pointer.referenced_var_id) = (Some(8), Some(3));
+        pointer.size = Some(8);
+        pointer.referenced_var_id = Some(3);
         kernel.core.queue("indirect", "data", Pool).indirect_memcpy = Some(true);
         let to_each = json!({
             "from": "pointer", "from_off": 0, "from_sizes": [8, 2], "from_steps": [1, 0],
@@ -176,8 +179,8 @@ fn two_subgraphs_share_inputs_and_outputs_and_nothing_else() {
     let writing = |offset| {
         let mut kernel = with_table().floats(0, &[[7., 8.]]);
         kernel.core.output("y", "float32", &[2]);
-        let (from, to) =
-            (run_of("from", "SB", offset, 4, "uint8"), run_of("to", "y", offset, 4, "uint8"));
+        let from = run_of("from", "SB", offset, 4, "uint8");
+        let to = run_of("to", "y", offset, 4, "uint8");
         triggering(kernel, &[joined([from, to])])
     };
     let file = Builder::new(Target::Cayman)

@@ -253,7 +253,7 @@ fn load_mask(first: &[u8]) -> String {
     let mask = first.iter().chain(&[0xFF; 32]).take(32);
     format!(
         "LOAD_MASK_SELECT immediate=hex:{}",
-        String::from_iter(mask.map(|it| format!("{it:02x}")))
+        String::from_iter(mask.map(|byte| format!("{byte:02x}")))
     )
 }
 
@@ -270,7 +270,7 @@ fn a_shuffle_works_in_each_group_of_32_and_leaves_masked_partitions_alone() {
 #[test]
 fn a_transpose_may_keep_a_part_and_its_mask_does_not_shuffle() {
     let rows = Vec::from_iter(
-        (0..32).map(|row| Vec::from_iter((0..32).map(|it| (100 * row + it) as f32))),
+        (0..32).map(|row| Vec::from_iter((0..32).map(|column| (100 * row + column) as f32))),
     );
     let run = |text: String| Kernel::new().floats(0, &rows).on(Dve, text).run();
     let whole = run(format!("STREAM_TRANSPOSE {F32} {}", unary(32, 32, 32)));

@@ -2,92 +2,14 @@
 
 use super::super::span::Span;
 use super::Flow;
-use super::bytes::{ByteSet, each_run};
-use crate::executable::core::ENGINES;
+use super::bytes::each_run;
+use super::wanted::Wanted;
 use crate::executable::operand::{OnChip, Operand, PARTITIONS};
-use crate::executable::step::{
-    Compute, Kept, Kernel, Lowered, Position, Source, Tile, unsupported,
-};
+use crate::executable::step::{Compute, Kernel, Lowered, Position, Source, Tile, unsupported};
 use crate::isa::enums::Func;
 
-/// The partitions that a shuffle or a transpose works among.
-const GROUP: usize = 32;
-/// The first channel of each such group.
-const FIRST_IN_GROUPS: u128 = u128::MAX / u32::MAX as u128;
 /// In one channel. A partition has fewer bytes than that, so only a repeating pattern has more.
 const MAX_ELEMENTS: u64 = 1 << 20;
-
-/// For each element of a result, a bit for each channel in which it is needed.
-#[derive(Default)]
-pub struct Wanted(Vec<u128>);
-
-impl Wanted {
-    pub const EVERY_CHANNEL: u128 = u128::MAX;
-
-    fn at(&self, element: usize) -> u128 {
-        self.0.get(element).copied().unwrap_or(0)
-    }
-
-    /// Those in which any element is needed.
-    fn channels(&self) -> u128 {
-        self.0.iter().fold(0, |all, channels| all | channels)
-    }
-
-    fn every_channel_if_any(&self, element: usize) -> u128 {
-        if self.at(element) == 0 { 0 } else { Self::EVERY_CHANNEL }
-    }
-}
-
-/// What is needed of the state that engines hold from one instruction to another: a bit for each
-/// channel, or for each row of the array.
-pub struct Engines {
-    /// For each column of the tensor engine's array.
-    weights: [u128; PARTITIONS],
-    sums: [u128; ENGINES],
-    matches: [u128; ENGINES],
-    parameters: [u128; ENGINES],
-    tables: [u128; ENGINES],
-    /// The earliest slots so far that need those.
-    weights_user: Option<Position>,
-    sums_users: [Option<Position>; ENGINES],
-    /// A transpose whose result is needed where its source has no element.
-    short_transpose: Option<Position>,
-}
-
-impl Default for Engines {
-    fn default() -> Self {
-        Self {
-            weights: [0; _],
-            sums: [0; _],
-            matches: [0; _],
-            parameters: [0; _],
-            tables: [0; _],
-            weights_user: None,
-            sums_users: [None; _],
-            short_transpose: None,
-        }
-    }
-}
-
-impl Engines {
-    pub fn unset(&self) -> Option<(Position, &'static str)> {
-        if let Some(engine) = self.sums.iter().position(|&channels| channels != 0) {
-            return Some((self.sums_users[engine]?, "an accumulator that nothing has zeroed"));
-        }
-        if self.weights.iter().any(|&rows| rows != 0) {
-            return Some((self.weights_user?, "weights that nothing has loaded"));
-        }
-        Some((self.short_transpose?, "elements past the end of its source"))
-    }
-
-    fn kept(&mut self, engine: usize, kept: Kept) -> &mut u128 {
-        match kept {
-            Kept::Matches => &mut self.matches[engine],
-            Kept::Parameters => &mut self.parameters[engine],
-            Kept::Table { .. } => &mut self.tables[engine],
-        }
-    }
-}
 
 impl Flow<'_> {
     pub(super) fn compute(&mut self, at: Position, compute: &Compute) -> Lowered<()> {
@@ -110,11 +32,11 @@ impl Flow<'_> {
             (&Kernel::LoadWeights(tile), Some(source)) => self.load_weights(tile, source),
             (&Kernel::Matmul { tile, .. }, Some(moving)) => self.matmul(at, tile, moving, &wanted),
             (&Kernel::Floats { function, zeroes, accumulates, .. }, Some(source)) => {
-                let summed = if accumulates { self.engines.sums[engine] & source.live } else { 0 };
+                let summed = if accumulates { self.held.sums[engine] & source.live } else { 0 };
                 if zeroes {
-                    self.engines.sums[engine] &= !source.live;
+                    self.held.sums[engine] &= !source.live;
                 } else if summed != 0 {
-                    self.engines.sums_users[engine] = Some(at);
+                    self.held.sums_users[engine] = Some(at);
                 }
                 if function == Some(Func::memset_zero) {
                     return Ok(());
@@ -123,8 +45,8 @@ impl Flow<'_> {
             }
             (Kernel::ReadAccumulator { .. }, _) => {
                 if channels != 0 {
-                    self.engines.sums[engine] |= channels;
-                    self.engines.sums_users[engine] = Some(at);
+                    self.held.sums[engine] |= channels;
+                    self.held.sums_users[engine] = Some(at);
                 }
                 Ok(())
             }
@@ -143,26 +65,26 @@ impl Flow<'_> {
                 self.need_alike(sources, channels, |element| wanted.every_channel_if_any(element))
             }
             (Kernel::Shuffle(mask), _) => {
-                let sources_of = unshuffled(&wanted, mask);
+                let sources_of = wanted.unshuffled(mask);
                 self.need_alike(sources, channels, |element| sources_of.at(element))
             }
             (Kernel::Transpose, Some(source)) => {
-                let sources_of = untransposed(&wanted);
+                let sources_of = wanted.untransposed();
                 let count = source.count().min(MAX_ELEMENTS) as usize;
-                if sources_of.0.iter().skip(count).any(|&channels| channels != 0) {
-                    self.engines.short_transpose = Some(at);
+                if sources_of.elements.iter().skip(count).any(|&channels| channels != 0) {
+                    self.held.short_transpose = Some(at);
                 }
                 self.need_alike(sources, channels, |element| sources_of.at(element))
             }
             (&Kernel::Keep(kept), _) => {
-                let channels = std::mem::take(self.engines.kept(engine, kept));
+                let channels = std::mem::take(self.held.kept(engine, kept));
                 self.need_channels(sources, channels)
             }
             (Kernel::RangeCheck, _) => self.need_channels(sources, Wanted::EVERY_CHANNEL),
             // Each element of these can depend on the whole of its channel.
             (kernel, _) => {
                 if let Some(kept) = kernel.uses_kept() {
-                    *self.engines.kept(engine, kept) |= channels;
+                    *self.held.kept(engine, kept) |= channels;
                 }
                 self.need_channels(sources, channels)
             }
@@ -174,10 +96,9 @@ impl Flow<'_> {
         self.spend_on(destination)?;
         let span = Span::of_operand(destination);
         let is_psum = destination.memory == OnChip::Psum;
-        let mut wanted = read(&mut self.needed, destination);
+        let mut wanted = Wanted::read(&mut self.needed, destination);
         if is_psum {
-            let summed = read(&mut self.summed, destination);
-            wanted.0.iter_mut().zip(summed.0).for_each(|(needed, summed)| *needed |= summed);
+            wanted.add(&Wanted::read(&mut self.summed, destination));
         }
 
         let may_keep_elements =
@@ -188,9 +109,9 @@ impl Flow<'_> {
                 self.summed.remove_span(&span);
             }
         }
-        if let (&Kernel::Matmul { tile, starts }, true) = (kernel, is_psum) {
+        if is_psum && let &Kernel::Matmul { tile, starts } = kernel {
             if !tile.transposes {
-                write(&mut self.summed, destination, &wanted);
+                wanted.write(&mut self.summed, destination);
             }
             if !starts && !tile.transposes {
                 self.seek_in_sums(destination, &wanted);
@@ -217,8 +138,8 @@ impl Flow<'_> {
         let rows = source.live << source.partition;
         let count = source.count().min(PARTITIONS as u64) as usize;
         let mut wanted = Wanted::default();
-        for column in self.engines.weights.iter_mut().skip(tile.first_column).take(count) {
-            wanted.0.push((*column & rows) >> source.partition);
+        for column in self.held.weights.iter_mut().skip(tile.first_column).take(count) {
+            wanted.elements.push((*column & rows) >> source.partition);
             *column &= !rows;
         }
         // Columns stream in backwards.
@@ -236,8 +157,8 @@ impl Flow<'_> {
         if channels == 0 {
             return Ok(());
         }
-        self.engines.weights_user = Some(at);
-        let columns = self.engines.weights.iter_mut().skip(tile.first_column).take(tile.columns);
+        self.held.weights_user = Some(at);
+        let columns = self.held.weights.iter_mut().skip(tile.first_column).take(tile.columns);
         for (channel, column) in columns.enumerate() {
             let mut rows = if channels >> channel & 1 == 1 { moving.live } else { 0 };
             if tile.transposes {
@@ -306,53 +227,4 @@ impl Flow<'_> {
             count => unsupported!("an operand of {count} elements in each channel"),
         }
     }
-}
-
-fn read(set: &mut ByteSet, operand: &Operand) -> Wanted {
-    let mut wanted = Vec::with_capacity(operand.count() as usize);
-    each_run(&operand.row(), |run| {
-        let elements = set.partitions_mut(operand.memory.buffer(), run).chunks_exact(operand.width);
-        wanted.extend(elements.map(|bytes| {
-            let partitions = bytes.iter().fold(0, |all, partitions| all | partitions);
-            partitions >> operand.partition & operand.live
-        }));
-    });
-    Wanted(wanted)
-}
-
-fn write(set: &mut ByteSet, operand: &Operand, wanted: &Wanted) {
-    let mut wanted = wanted.0.iter();
-    each_run(&operand.row(), |run| {
-        let elements = set.partitions_mut(operand.memory.buffer(), run);
-        for (bytes, channels) in elements.chunks_exact_mut(operand.width).zip(&mut wanted) {
-            bytes.iter_mut().for_each(|partitions| *partitions |= channels << operand.partition);
-        }
-    });
-}
-
-/// In each group, channel `to` of the result is channel `mask[to]` of the source.
-fn unshuffled(wanted: &Wanted, mask: &[u8; GROUP]) -> Wanted {
-    let mut sources = Vec::with_capacity(wanted.0.len());
-    for alike in wanted.0.chunk_by(|a, b| a == b) {
-        let mut channels = 0;
-        for (to, &from) in mask.iter().enumerate().filter(|(_, from)| usize::from(**from) < GROUP) {
-            channels |= (alike[0] >> to & FIRST_IN_GROUPS) << from;
-        }
-        sources.resize(sources.len() + alike.len(), channels);
-    }
-    Wanted(sources)
-}
-
-/// In each square of 32 channels by 32 elements, the two change places.
-fn untransposed(wanted: &Wanted) -> Wanted {
-    let mut sources = Vec::with_capacity(wanted.0.len().next_multiple_of(GROUP));
-    for square in wanted.0.chunks(GROUP) {
-        sources.extend((0..GROUP).map(|channel| {
-            let of_element = |(element, channels): (usize, &u128)| {
-                (channels >> channel & FIRST_IN_GROUPS) << element
-            };
-            square.iter().enumerate().map(of_element).fold(0, |all, bits| all | bits)
-        }));
-    }
-    Wanted(sources)
 }

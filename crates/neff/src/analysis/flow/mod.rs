@@ -6,12 +6,15 @@
 
 mod bytes;
 mod compute;
+mod held;
 mod transfer;
+mod wanted;
 
 use std::ops::Range;
 
 pub use self::bytes::{Byte, ByteSet};
-use self::compute::{Engines, Wanted};
+use self::held::HeldState;
+use self::wanted::Wanted;
 use super::span::Span;
 use crate::Core;
 use crate::executable::operand::OnChip;
@@ -30,7 +33,7 @@ pub struct Flow<'a> {
     /// Bytes of PSUM that are needed only because a product may be added to them. The start of a
     /// group ends that need.
     summed: ByteSet,
-    engines: Engines,
+    held: HeldState,
     /// The bytes whose readers are sought.
     pub sought: Option<ByteSet>,
     found: Option<Byte>,
@@ -46,7 +49,7 @@ impl<'a> Flow<'a> {
             is_followed,
             needed: ByteSet::default(),
             summed: ByteSet::default(),
-            engines: Engines::default(),
+            held: HeldState::default(),
             sought: None,
             found: None,
             budget: BUDGET + slots * BUDGET_PER_SLOT,
@@ -97,7 +100,7 @@ impl<'a> Flow<'a> {
     /// At the start of the run: a slot that needs state of its engine that nothing has set, and
     /// what that state is.
     pub fn unset_state(&self) -> Option<(Position, &'static str)> {
-        self.engines.unset()
+        self.held.unset()
     }
 
     pub fn spend(&mut self, work: u64) -> Lowered<()> {
@@ -109,7 +112,9 @@ impl<'a> Flow<'a> {
     }
 
     fn need(&mut self, buffer: usize, partitions: u128, run: Range<i64>) {
-        if let (Some(sought), None) = (&self.sought, self.found) {
+        if self.found.is_none()
+            && let Some(sought) = &self.sought
+        {
             self.found = sought.first_in(buffer, partitions, run.clone());
         }
         if self.is_followed[buffer] {

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::super::span::Span;
 use super::Flow;
 use super::bytes::{Coverage, each_run};
-use super::compute::Wanted;
+use super::wanted::Wanted;
 use crate::executable::movement::{Base, Movement, Operation, Side};
 use crate::executable::operand::OnChip;
 use crate::executable::step::Lowered;
@@ -54,7 +54,7 @@ impl Flow<'_> {
             let parts = match operation {
                 Operation::Copy => parts.clone(),
                 Operation::Sum { terms, dtype } => {
-                    converted(&parts, dtype.width()? as u64, terms[index].0.width()? as u64)
+                    converted(&parts, dtype.width()? as u64, terms[index].dtype.width()? as u64)
                 }
                 Operation::Transpose { .. } => Parts::from([0..length; 1]),
             };

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::super::operand::Operand;
+use super::super::operand::{GROUP, Operand, PARTITIONS};
 use super::super::step::{
     Compute, Kept, Kernel, Lowered, Ramp, Source, Stage, Stages, Tile, unsupported,
 };
@@ -14,20 +14,26 @@ use crate::isa::layouts::{self, Activate, TensorReduce, TensorScalar, TensorTens
 use crate::isa::value::Pattern;
 
 /// The operands of an instruction, as they are gathered.
-struct Operands {
+struct Gathered {
     channels: usize,
     sources: SmallVec<[Source; 3]>,
     destination: Option<Operand>,
 }
 
-fn on(channels: u8) -> Operands {
-    Operands { channels: channels.into(), sources: SmallVec::new(), destination: None }
+/// Starts on the operands of an instruction that works on so many channels.
+fn on(channels: u8) -> Gathered {
+    Gathered { channels: channels.into(), sources: SmallVec::new(), destination: None }
 }
 
-impl Operands {
+impl Gathered {
     fn reads(mut self, pattern: Pattern, dtype: Dt) -> Lowered<Self> {
         self.sources.push(Source::Tensor(Operand::new(pattern, dtype, self.channels)?));
         Ok(self)
+    }
+
+    fn reads_both(self, left: Pattern, right: Pattern, dtypes: (Dt, Dt)) -> Lowered<Self> {
+        let (left_dtype, right_dtype) = dtypes;
+        self.reads(left, left_dtype)?.reads(right, right_dtype)
     }
 
     /// A pointer is a whole address, with a first partition of its own.
@@ -66,235 +72,283 @@ impl Operands {
     }
 }
 
+/// An operator whose other operand is a scalar. With `BYPASS` there is neither.
+struct ScalarStage {
+    op: Alu,
+    from: ImmSrc,
+    /// The value, or its address.
+    bits: u64,
+    dtype: Dt,
+}
+
 /// For the many layouts with one source and one destination.
 macro_rules! unary {
-    ($it:ident) => {
-        on($it.channels).reads($it.src, $it.in_dtype)?.writes($it.dst, $it.out_dtype)?
+    ($fields:ident) => {
+        on($fields.channels)
+            .reads($fields.src, $fields.in_dtype)?
+            .writes($fields.dst, $fields.out_dtype)?
     };
 }
 
 pub fn lower(instruction: Typed<'_>) -> Lowered<Compute> {
     Ok(match instruction {
-        LDWEIGHTS(it) => on(it.rows).reads(it.src, it.in_dtype)?.by_known(|| {
-            require!(it.perf, Perf::none);
-            tile(it.col_group, it.cols, it.fp32_mode, it.transpose).map(Kernel::LoadWeights)
+        LDWEIGHTS(fields) => on(fields.rows).reads(fields.src, fields.in_dtype)?.by_known(|| {
+            require!(fields.perf, Perf::none);
+            tile(fields.col_group, fields.cols, fields.fp32_mode, fields.transpose)
+                .map(Kernel::LoadWeights)
         }),
-        MATMUL(it) => matmul(&it)?,
-        ACTIVATE(it) => activate(&it)?,
-        ACTIVATION_READ_ACCUMULATOR(it) => on(it.channels)
-            .writes(it.dst, it.dtype)?
-            .by(Kernel::ReadAccumulator { negates: it.negated != 0 }),
+        MATMUL(fields) => matmul(&fields)?,
+        ACTIVATE(fields) => activate(&fields)?,
+        ACTIVATION_READ_ACCUMULATOR(fields) => on(fields.channels)
+            .writes(fields.dst, fields.dtype)?
+            .by(Kernel::ReadAccumulator { negates: fields.negated != 0 }),
 
-        TENSOR_TENSOR_ARITH_OP(it) | TENSOR_TENSOR_MULT_BF16(it) => {
-            binary(&it)?.by_known(|| arithmetic([forward(it.op)].into_iter().collect()))
+        TENSOR_TENSOR_ARITH_OP(fields) | TENSOR_TENSOR_MULT_BF16(fields) => {
+            binary(&fields)?.by_known(|| arithmetic([forward(fields.op)].into_iter().collect()))
         }
-        TENSOR_TENSOR_BITVEC_OP(it) => {
-            binary(&it)?.by(Kernel::Integers([forward(it.op)].into_iter().collect()))
+        TENSOR_TENSOR_BITVEC_OP(fields) => {
+            binary(&fields)?.by(Kernel::Integers([forward(fields.op)].into_iter().collect()))
         }
-        TENSOR_SCALAR_ARITH_OP(it) => {
+        TENSOR_SCALAR_ARITH_OP(fields) => {
             // Its scalars are floats even where its tensors are not.
-            let (operands, stages) = tensor_scalar(&it, Dt::fp32)?;
+            let (operands, stages) = tensor_scalar(&fields, Dt::fp32)?;
             operands.by_known(|| {
-                require!(it.accumulator, Accum::idle);
+                require!(fields.accumulator, Accum::idle);
                 arithmetic(stages)
             })
         }
-        TENSOR_SCALAR_BITVEC_OP(it) => {
-            let (operands, stages) = tensor_scalar(&it, it.in_dtype)?;
+        TENSOR_SCALAR_BITVEC_OP(fields) => {
+            let (operands, stages) = tensor_scalar(&fields, fields.in_dtype)?;
             operands.by_known(|| {
-                require!(it.accumulator, Accum::idle);
+                require!(fields.accumulator, Accum::idle);
                 Ok(Kernel::Integers(stages))
             })
         }
-        TENSOR_SCALAR_ADDR(it) => {
-            let (from, to) = it.in_out_dtypes;
-            let operands = on(it.channels).reads(it.src, from)?.writes(it.dst, to)?;
-            let first = (it.op0, it.imm0_src, it.imm0, it.imm_dtypes.0);
-            let second = (it.op1, it.imm1_src, it.imm1, it.imm_dtypes.1);
-            let (operands, stages) = with_scalars(operands, [first, second], it.reverse)?;
+        TENSOR_SCALAR_ADDR(fields) => {
+            let (from, to) = fields.in_out_dtypes;
+            let (dtype0, dtype1) = fields.imm_dtypes;
+            let operands = on(fields.channels).reads(fields.src, from)?.writes(fields.dst, to)?;
+            let first = ScalarStage {
+                op: fields.op0,
+                from: fields.imm0_src,
+                bits: fields.imm0,
+                dtype: dtype0,
+            };
+            let second = ScalarStage {
+                op: fields.op1,
+                from: fields.imm1_src,
+                bits: fields.imm1,
+                dtype: dtype1,
+            };
+            let (operands, stages) = with_scalars(operands, [first, second], fields.reverse)?;
             operands.by(Kernel::Integers(stages))
         }
-        CAST(it) => unary!(it).by(floats(Stages::new(), None)),
-        RECIPROCAL(it) => unary!(it).by(floats(Stages::new(), Some(Func::reciprocal))),
+        CAST(fields) => unary!(fields).by(floats(Stages::new(), None)),
+        RECIPROCAL(fields) => unary!(fields).by(floats(Stages::new(), Some(Func::reciprocal))),
 
-        TENSOR_REDUCE_ARITH_OP(it) | TENSOR_REDUCE_ADD_BF16(it) => {
-            unary!(it).by_known(|| reduce(&it))
+        TENSOR_REDUCE_ARITH_OP(fields) | TENSOR_REDUCE_ADD_BF16(fields) => {
+            unary!(fields).by_known(|| reduce(&fields))
         }
-        POOL(it) => unary!(it).by_known(|| {
-            require!(it.func, PoolFunc::max | PoolFunc::average);
-            let (op, scale) =
-                if it.func == PoolFunc::max { (Alu::MAX, 1.0) } else { (Alu::ADD, it.scale) };
-            Ok(Kernel::ReduceFloats { op, group: group(it.src, it.dim)?, scale })
+        POOL(fields) => unary!(fields).by_known(|| {
+            require!(fields.func, PoolFunc::max | PoolFunc::average);
+            let (op, scale) = if fields.func == PoolFunc::max {
+                (Alu::MAX, 1.0)
+            } else {
+                (Alu::ADD, fields.scale)
+            };
+            Ok(Kernel::ReduceFloats { op, group: group(fields.src, fields.dim)?, scale })
         }),
-        CROSS_LANE_REDUCE_ARITH(it) => {
-            let operands = on(it.channels).reads(it.src, it.in_dtype)?;
-            operands.writes_channels(it.dst, it.out_dtype, 1)?.by_known(|| {
-                require!(it.op, Reduce::add);
-                require!(it.axis, Axis::partitions);
+        CROSS_LANE_REDUCE_ARITH(fields) => {
+            let operands = on(fields.channels).reads(fields.src, fields.in_dtype)?;
+            operands.writes_channels(fields.dst, fields.out_dtype, 1)?.by_known(|| {
+                require!(fields.op, Reduce::add);
+                require!(fields.axis, Axis::partitions);
                 Ok(Kernel::ReduceChannels(Alu::ADD))
             })
         }
 
-        COPY(it) => unary!(it).by(Kernel::Copy),
-        MEMSET(it) => {
-            let operands = on(it.channels).scalar(ImmSrc::inline, it.value, it.dtype)?;
-            operands.writes(it.dst, it.dtype)?.by(Kernel::Copy)
+        COPY(fields) => unary!(fields).by(Kernel::Copy),
+        MEMSET(fields) => {
+            let operands =
+                on(fields.channels).scalar(ImmSrc::inline, fields.value, fields.dtype)?;
+            operands.writes(fields.dst, fields.dtype)?.by(Kernel::Copy)
         }
-        COPY_PREDICATED(it) => binary(&it)?.by(Kernel::Select { where_zero: false }),
-        COPY_PREDICATED_SCALAR(it) => on(it.channels)
-            .reads(it.pred, it.pred_dtype)?
-            .scalar(it.imm_src, it.imm, it.in_dtype)?
-            .writes(it.dst, it.out_dtype)?
-            .by(Kernel::Select { where_zero: it.reversed != 0 }),
-        IOTA(it) => {
-            let ramp = ramp(it.base, it.channel_multiplier, it.num, it.step);
-            on(it.channels).writes(it.dst, it.out_dtype)?.by(Kernel::Iota(ramp))
+        COPY_PREDICATED(fields) => binary(&fields)?.by(Kernel::Select { where_zero: false }),
+        COPY_PREDICATED_SCALAR(fields) => on(fields.channels)
+            .reads(fields.pred, fields.pred_dtype)?
+            .scalar(fields.imm_src, fields.imm, fields.in_dtype)?
+            .writes(fields.dst, fields.out_dtype)?
+            .by(Kernel::Select { where_zero: fields.reversed != 0 }),
+        IOTA(fields) => {
+            let ramp = ramp(fields.base, fields.channel_multiplier, fields.num, fields.step);
+            on(fields.channels).writes(fields.dst, fields.out_dtype)?.by(Kernel::Iota(ramp))
         }
-        TENSOR_SCALAR_AFFINE_SELECT(it) => {
-            let ramp = ramp(it.mask_base, it.channel_multiplier, it.mask_num, it.mask_step);
-            let (from, to) = it.in_out_dtypes;
-            on(it.channels).reads(it.src, from)?.writes(it.dst, to)?.by_known(|| {
-                require!(it.compare, Affine::gt | Affine::ge | Affine::eq | Affine::ne);
-                Ok(Kernel::AffineSelect { ramp, compare: it.compare, fill: it.fill_reg })
+        TENSOR_SCALAR_AFFINE_SELECT(fields) => {
+            let ramp = ramp(
+                fields.mask_base,
+                fields.channel_multiplier,
+                fields.mask_num,
+                fields.mask_step,
+            );
+            let (from, to) = fields.in_out_dtypes;
+            on(fields.channels).reads(fields.src, from)?.writes(fields.dst, to)?.by_known(|| {
+                require!(fields.compare, Affine::gt | Affine::ge | Affine::eq | Affine::ne);
+                Ok(Kernel::AffineSelect { ramp, compare: fields.compare, fill: fields.fill_reg })
             })
         }
 
-        MAX8(it) => unary!(it).by(Kernel::Largest8),
-        MATCH_VALUE_LOAD(it) => {
-            on(it.channels).reads(it.src, it.dtype)?.by(Kernel::Keep(Kept::Matches))
+        MAX8(fields) => unary!(fields).by(Kernel::Largest8),
+        MATCH_VALUE_LOAD(fields) => {
+            on(fields.channels).reads(fields.src, fields.dtype)?.by(Kernel::Keep(Kept::Matches))
         }
-        FIND_INDEX8(it) => unary!(it).by(Kernel::FindMatches),
-        MATCH_REPLACE8(it) => unary!(it).by(Kernel::ReplaceMatches(it.immediate)),
-        POOL_BUFFER_LOAD(it) => on(it.channels)
-            .reads(it.src, it.in_dtype)?
-            .by(Kernel::Keep(Kept::Table { first_index: it.start_index })),
-        GATHER(it) => {
-            unary!(it).by(Kernel::Gather { miss: (it.skip_on_miss == 0).then_some(it.immediate) })
-        }
+        FIND_INDEX8(fields) => unary!(fields).by(Kernel::FindMatches),
+        MATCH_REPLACE8(fields) => unary!(fields).by(Kernel::ReplaceMatches(fields.immediate)),
+        POOL_BUFFER_LOAD(fields) => on(fields.channels)
+            .reads(fields.src, fields.in_dtype)?
+            .by(Kernel::Keep(Kept::Table { first_index: fields.start_index })),
+        GATHER(fields) => unary!(fields)
+            .by(Kernel::Gather { miss: (fields.skip_on_miss == 0).then_some(fields.immediate) }),
 
-        BATCH_NORM_STATS2(it) => unary!(it).by(Kernel::Statistics),
-        BATCH_NORM_AGGREGATE(it) => unary!(it).by(Kernel::Aggregate),
-        BATCH_NORM_GRAD_ACCUMULATE(it) => on(it.channels)
-            .reads(it.src0, it.in0_in1_dtypes.0)?
-            .reads(it.src1, it.in0_in1_dtypes.1)?
-            .scalar(ImmSrc::pointer, it.imm0, it.imm_dtype)?
-            .scalar(ImmSrc::pointer, it.imm1, it.imm_dtype)?
-            .writes(it.dst, it.out_dtype)?
+        BATCH_NORM_STATS2(fields) => unary!(fields).by(Kernel::Statistics),
+        BATCH_NORM_AGGREGATE(fields) => unary!(fields).by(Kernel::Aggregate),
+        BATCH_NORM_GRAD_ACCUMULATE(fields) => on(fields.channels)
+            .reads_both(fields.src0, fields.src1, fields.in0_in1_dtypes)?
+            .scalar(ImmSrc::pointer, fields.imm0, fields.imm_dtype)?
+            .scalar(ImmSrc::pointer, fields.imm1, fields.imm_dtype)?
+            .writes(fields.dst, fields.out_dtype)?
             .by(Kernel::GradientSums),
-        BATCH_NORM_PARAM_LOAD(it) => on(it.channels)
-            .reads(it.src, it.dtype)?
-            .scalar(it.imm0_src, it.imm0, it.dtype)?
-            .scalar(ImmSrc::inline, it.imm1, Dt::fp32)?
+        BATCH_NORM_PARAM_LOAD(fields) => on(fields.channels)
+            .reads(fields.src, fields.dtype)?
+            .scalar(fields.imm0_src, fields.imm0, fields.dtype)?
+            .scalar(ImmSrc::inline, fields.imm1, Dt::fp32)?
             .by(Kernel::Keep(Kept::Parameters)),
-        BATCH_NORM_BACK_PROP(it) => binary(&it)?.by(Kernel::BackPropagate),
+        BATCH_NORM_BACK_PROP(fields) => binary(&fields)?.by(Kernel::BackPropagate),
 
-        PSEUDO_RANGE_CHECK(it) => on(it.channels)
-            .reads(it.src, it.in_out_dtypes.0)?
-            .scalar(it.min_src, it.min_address, it.min_size_dtypes.0)?
-            .scalar(it.size_src, it.size_bytes, it.min_size_dtypes.1)?
-            .writes(it.dst, it.in_out_dtypes.1)?
-            .by(Kernel::RangeCheck),
+        PSEUDO_RANGE_CHECK(fields) => {
+            let (from, to) = fields.in_out_dtypes;
+            let (min_dtype, size_dtype) = fields.min_size_dtypes;
+            on(fields.channels)
+                .reads(fields.src, from)?
+                .scalar(fields.min_src, fields.min_address, min_dtype)?
+                .scalar(fields.size_src, fields.size_bytes, size_dtype)?
+                .writes(fields.dst, to)?
+                .by(Kernel::RangeCheck)
+        }
         other => operands_alone(other)?.by_unknown(),
     })
 }
 
 /// Instructions whose layout is known, and whose results no known file confirms.
-fn operands_alone(instruction: Typed<'_>) -> Lowered<Operands> {
+fn operands_alone(instruction: Typed<'_>) -> Lowered<Gathered> {
     Ok(match instruction {
-        RNG(it) => on(it.channels).writes(it.dst, it.dtype)?,
-        DVE_READ_ACCUMULATOR(it) => on(it.channels).writes(it.dst, it.dtype)?,
-        CAST_PREDICATED(it) => binary(&it)?,
-        TENSOR_REDUCE_BITVEC_OP(it)
-        | TENSOR_CUMULATIVE_ARITH_OP(it)
-        | TENSOR_CUMULATIVE_BITVEC_OP(it) => unary!(it),
-        TENSOR_SCALAR_CACHE_REDUCE(it) | TENSOR_SCALAR_CACHE_CUMULATIVE(it) => {
-            tensor_scalar(&it, Dt::fp32)?.0
+        RNG(fields) => on(fields.channels).writes(fields.dst, fields.dtype)?,
+        DVE_READ_ACCUMULATOR(fields) => on(fields.channels).writes(fields.dst, fields.dtype)?,
+        CAST_PREDICATED(fields) => binary(&fields)?,
+        TENSOR_REDUCE_BITVEC_OP(fields)
+        | TENSOR_CUMULATIVE_ARITH_OP(fields)
+        | TENSOR_CUMULATIVE_BITVEC_OP(fields) => unary!(fields),
+        TENSOR_SCALAR_CACHE_REDUCE(fields) | TENSOR_SCALAR_CACHE_CUMULATIVE(fields) => {
+            let (operands, _) = tensor_scalar(&fields, Dt::fp32)?;
+            operands
         }
-        SCALAR_TENSOR_TENSOR_ARITH(it)
-        | SCALAR_TENSOR_TENSOR_BITVEC(it)
-        | TENSOR_TENSOR_SCAN_ARITH(it) => on(it.channels)
-            .reads(it.src0, it.in0_in1_dtypes.0)?
-            .reads(it.src1, it.in0_in1_dtypes.1)?
-            .scalar(it.imm0_src, it.imm0, it.imm0_dtype)?
-            .writes(it.dst, it.out_dtype)?,
+        SCALAR_TENSOR_TENSOR_ARITH(fields)
+        | SCALAR_TENSOR_TENSOR_BITVEC(fields)
+        | TENSOR_TENSOR_SCAN_ARITH(fields) => on(fields.channels)
+            .reads_both(fields.src0, fields.src1, fields.in0_in1_dtypes)?
+            .scalar(fields.imm0_src, fields.imm0, fields.imm0_dtype)?
+            .writes(fields.dst, fields.out_dtype)?,
         _ => return unsupported!("this instruction"),
     })
 }
 
 fn tile(groups: u8, columns: u8, part: Fp32, transpose: u8) -> Lowered<Tile> {
-    // Each bit of the mask is 32 columns of the array.
-    let first_column = if groups == 0 { 0 } else { 32 * groups.trailing_zeros() as usize };
-    match (first_column + usize::from(columns), transpose, part.0) {
-        (..=128, 0 | 1, 0..=3) => {
-            Ok(Tile { first_column, columns: columns.into(), part, transposes: transpose == 1 })
-        }
-        (end @ 129.., ..) => unsupported!("a tile that ends at column {end} of 128"),
-        _ => unsupported!("transpose={transpose} with fp32_mode={part}"),
+    // Each bit of `groups` is one group of the array's columns.
+    let first_column = if groups == 0 { 0 } else { GROUP * groups.trailing_zeros() as usize };
+    let columns = usize::from(columns);
+    let end = first_column + columns;
+    if end > PARTITIONS {
+        return unsupported!("a tile that ends at column {end} of {PARTITIONS}");
     }
+    if transpose > 1 || !matches!(part, Fp32(0..=3)) {
+        return unsupported!("transpose={transpose} with fp32_mode={part}");
+    }
+    Ok(Tile { first_column, columns, part, transposes: transpose == 1 })
 }
 
-fn matmul(it: &layouts::Matmul<'_>) -> Lowered<Compute> {
-    let dtype = match it.in_dtype {
-        dtype if it.transpose != 0 => dtype,
+fn matmul(fields: &layouts::Matmul<'_>) -> Lowered<Compute> {
+    let dtype = match fields.in_dtype {
+        dtype if fields.transpose != 0 => dtype,
         Dt::uint8 => Dt::int32,
         _ => Dt::fp32,
     };
-    let operands = on(it.rows).reads(it.src, it.in_dtype)?;
-    Ok(operands.writes_channels(it.dst, dtype, it.cols.into())?.by_known(|| {
-        require!(it.perf, Perf::none);
-        require!(it.zero_region, 0);
-        require!(it.quant_offset, 0);
-        require!(it.accumulate, Acc::none | Acc::start | Acc::end | Acc::start_and_end);
-        require!(it.in_dtype, Dt::fp32 | Dt::bfloat16 | Dt::fp16 | Dt::uint8 | Dt(13..));
-        let tile = tile(it.col_group, it.cols, it.fp32_mode, it.transpose)?;
-        Ok(Kernel::Matmul { tile, starts: it.accumulate.0 & Acc::start.0 != 0 })
+    let operands = on(fields.rows).reads(fields.src, fields.in_dtype)?;
+    Ok(operands.writes_channels(fields.dst, dtype, fields.cols.into())?.by_known(|| {
+        require!(fields.perf, Perf::none);
+        require!(fields.zero_region, 0);
+        require!(fields.quant_offset, 0);
+        require!(fields.accumulate, Acc::none | Acc::start | Acc::end | Acc::start_and_end);
+        require!(fields.in_dtype, Dt::fp32 | Dt::bfloat16 | Dt::fp16 | Dt::uint8 | Dt(13..));
+        let tile = tile(fields.col_group, fields.cols, fields.fp32_mode, fields.transpose)?;
+        Ok(Kernel::Matmul { tile, starts: fields.accumulate.0 & Acc::start.0 != 0 })
     }))
 }
 
-fn activate(it: &Activate<'_>) -> Lowered<Compute> {
-    let (dtype, bias_dtype) = it.in_bias_dtypes;
-    let operands = on(it.channels).reads(it.src, dtype)?.writes(it.dst, it.out_dtype)?;
-    let scales = (it.scale_src, it.scale) != (ImmSrc::inline, 1.0_f32.to_bits());
-    let scale = (if scales { Alu::MULT } else { Alu::BYPASS }, it.scale_src, it.scale, Dt::fp32);
-    let bias = match it.bias_src {
+fn activate(fields: &Activate<'_>) -> Lowered<Compute> {
+    let (dtype, bias_dtype) = fields.in_bias_dtypes;
+    let operands =
+        on(fields.channels).reads(fields.src, dtype)?.writes(fields.dst, fields.out_dtype)?;
+    let scales = fields.scale_src != ImmSrc::inline || fields.scale != 1.0_f32.to_bits();
+    let scale = ScalarStage {
+        op: if scales { Alu::MULT } else { Alu::BYPASS },
+        from: fields.scale_src,
+        bits: fields.scale.into(),
+        dtype: Dt::fp32,
+    };
+    let bits = fields.bias.into();
+    let bias = match fields.bias_src {
         // Old compilers leave the field of a copy at 0, which otherwise means a pointer.
-        BiasSrc::pointer if it.func != Func::copy => {
-            (Alu::ADD, ImmSrc::pointer, it.bias, bias_dtype)
+        BiasSrc::pointer if fields.func != Func::copy => {
+            ScalarStage { op: Alu::ADD, from: ImmSrc::pointer, bits, dtype: bias_dtype }
         }
         BiasSrc::pointer | BiasSrc::inline => {
-            (if it.bias == 0 { Alu::BYPASS } else { Alu::ADD }, ImmSrc::inline, it.bias, Dt::fp32)
+            let op = if bits == 0 { Alu::BYPASS } else { Alu::ADD };
+            ScalarStage { op, from: ImmSrc::inline, bits, dtype: Dt::fp32 }
         }
         _ => return unsupported!("a bias from a register"),
     };
     let (operands, stages) = with_scalars(operands, [scale, bias], Rev::none)?;
     Ok(operands.by_known(|| {
-        require!(it.accumulator, Accum(0..=3));
-        let [zeroes, accumulates] =
-            [Accum::zero, Accum::accumulate].map(|bit| it.accumulator.0 & bit.0 != 0);
-        Ok(Kernel::Floats { stages, function: Some(it.func), zeroes, accumulates })
+        require!(fields.accumulator, Accum(0..=3));
+        let zeroes = fields.accumulator.0 & Accum::zero.0 != 0;
+        let accumulates = fields.accumulator.0 & Accum::accumulate.0 != 0;
+        Ok(Kernel::Floats { stages, function: Some(fields.func), zeroes, accumulates })
     }))
 }
 
-fn binary(it: &TensorTensor<'_>) -> Lowered<Operands> {
-    let (left, right) = it.in0_in1_dtypes;
-    on(it.channels).reads(it.src0, left)?.reads(it.src1, right)?.writes(it.dst, it.out_dtype)
+fn binary(fields: &TensorTensor<'_>) -> Lowered<Gathered> {
+    on(fields.channels)
+        .reads_both(fields.src0, fields.src1, fields.in0_in1_dtypes)?
+        .writes(fields.dst, fields.out_dtype)
 }
 
-fn tensor_scalar(it: &TensorScalar<'_>, dtype: Dt) -> Lowered<(Operands, Stages)> {
-    let scalars = [(it.op0, it.imm0_src, it.imm0, dtype), (it.op1, it.imm1_src, it.imm1, dtype)];
-    with_scalars(unary!(it), scalars, it.reverse)
+fn tensor_scalar(fields: &TensorScalar<'_>, dtype: Dt) -> Lowered<(Gathered, Stages)> {
+    let scalars = [
+        ScalarStage { op: fields.op0, from: fields.imm0_src, bits: fields.imm0.into(), dtype },
+        ScalarStage { op: fields.op1, from: fields.imm1_src, bits: fields.imm1.into(), dtype },
+    ];
+    with_scalars(unary!(fields), scalars, fields.reverse)
 }
 
 fn with_scalars(
-    mut operands: Operands,
-    scalars: [(Alu, ImmSrc, impl Into<u64>, Dt); 2],
+    mut operands: Gathered,
+    scalars: [ScalarStage; 2],
     reverse: Rev,
-) -> Lowered<(Operands, Stages)> {
+) -> Lowered<(Gathered, Stages)> {
     let mut stages = Stages::new();
-    for (bit, (op, from, bits, dtype)) in [Rev::first, Rev::second].into_iter().zip(scalars) {
-        if op != Alu::BYPASS {
-            operands = operands.scalar(from, bits, dtype)?;
-            stages.push(Stage { op, is_reversed: reverse.0 & bit.0 != 0 });
+    for (bit, scalar) in [Rev::first, Rev::second].into_iter().zip(scalars) {
+        if scalar.op != Alu::BYPASS {
+            operands = operands.scalar(scalar.from, scalar.bits, scalar.dtype)?;
+            stages.push(Stage { op: scalar.op, is_reversed: reverse.0 & bit.0 != 0 });
         }
     }
     Ok((operands, stages))
@@ -321,20 +375,23 @@ fn arithmetic(stages: Stages) -> Lowered<Kernel> {
     }
 }
 
-fn reduce(it: &TensorReduce<'_>) -> Lowered<Kernel> {
-    let (op, group) = (it.op, group(it.src, it.op_dim)?);
+fn reduce(fields: &TensorReduce<'_>) -> Lowered<Kernel> {
+    let op = fields.op;
+    let group = group(fields.src, fields.op_dim)?;
     if is_on_integers(op) {
-        require!(it.negated, 0);
+        require!(fields.negated, 0);
         return Ok(Kernel::ReduceIntegers { op, group });
     }
-    Ok(Kernel::ReduceFloats { op, group, scale: if it.negated == 0 { 1.0 } else { -1.0 } })
+    Ok(Kernel::ReduceFloats { op, group, scale: if fields.negated == 0 { 1.0 } else { -1.0 } })
 }
 
 /// The elements in the dimensions that are reduced.
 fn group(pattern: Pattern, dimensions: Dim) -> Lowered<u64> {
+    // The field counts the innermost dimension as 2.
     match usize::from(dimensions.0) {
         last @ 2..=5 => {
-            Ok(pattern.dimensions[..last - 1].iter().map(|it| it.0.max(1) as u64).product())
+            let reduced = &pattern.dimensions[..last - 1];
+            Ok(reduced.iter().map(|&(count, _)| u64::from(count.max(1))).product())
         }
         _ => unsupported!("a reduction over the dimensions {dimensions}"),
     }

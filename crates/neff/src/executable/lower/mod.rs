@@ -1,4 +1,4 @@
-//! From a typed instruction to what it does. A mode that no known file shows is refused by name.
+//! From a typed instruction to what fields does. A mode that no known file shows is refused by name.
 
 mod compute;
 mod sequencer;
@@ -22,32 +22,39 @@ impl Core<'_> {
             // Functions are computed without their tables, and the others are read by those that use them.
             ACTIVATION_TABLE_LOAD(_) | LOAD_MASK_SELECT(_) | PSEUDO_EXTENSION(_) => Action::Nothing,
 
-            PSEUDO_DMA_TRIGGER(it) => {
-                Action::Move(self.triggered(at, &it)?.1.movements(&self.variables)?.into())
+            PSEUDO_DMA_TRIGGER(trigger) => {
+                let (_, block) = self.triggered(at, &trigger)?;
+                Action::Move(block.movements(&self.variables)?.into())
             }
-            PSEUDO_DMA_DIRECT2D(it) => Action::Move(vec![self.direct(at, &it)?].into()),
-            PSEUDO_DMAMEMCPY_FULL_IND(it) => Action::Move(vec![self.addressed(&it)?].into()),
+            PSEUDO_DMA_DIRECT2D(fields) => Action::Move(vec![self.direct(at, &fields)?].into()),
+            PSEUDO_DMAMEMCPY_FULL_IND(fields) => {
+                Action::Move(vec![self.addressed(&fields)?].into())
+            }
 
-            MOVE(it) => Action::Registers(sequencer::moves(&it)?),
-            ALU_OP(it) => Action::Registers([sequencer::arithmetic(&it)?].into()),
-            PSEUDO_TENSOR_LOAD(it) => Action::Registers([sequencer::load(self, &it)?].into()),
+            MOVE(fields) => Action::Registers(sequencer::moves(&fields)?),
+            ALU_OP(fields) => Action::Registers([sequencer::arithmetic(&fields)?].into()),
+            PSEUDO_TENSOR_LOAD(fields) => {
+                Action::Registers([sequencer::load(self, &fields)?].into())
+            }
 
             CUSTOM_OP_HEADER(_) | CUSTOM_OP_PAYLOAD(_) => Action::Foreign(Foreign::CustomCode),
-            PSEUDO_TRIGGER_ALL_REDUCE(it) => {
-                self.collective(Some(Reference::Variable(it.input_tensor_id)))
+            PSEUDO_TRIGGER_ALL_REDUCE(fields) => {
+                self.collective(Some(Reference::Variable(fields.input_tensor_id)))
             }
-            PSEUDO_TRIGGER_COLLECTIVE(it) => {
-                self.collective(Some(Reference::Variable(it.input_tensor_id)))
+            PSEUDO_TRIGGER_COLLECTIVE(fields) => {
+                self.collective(Some(Reference::Variable(fields.input_tensor_id)))
             }
-            PSEUDO_TRIGGER_COLLECTIVE2(it) => {
-                self.collective(it.src0.variable().map(|(reference, _)| reference))
+            PSEUDO_TRIGGER_COLLECTIVE2(fields) => {
+                self.collective(fields.src0.variable().map(|(reference, _)| reference))
             }
-            PSEUDO_SEND_RECV(it) => self.collective(Some(Reference::Variable(it.tensor_id))),
+            PSEUDO_SEND_RECV(fields) => {
+                self.collective(Some(Reference::Variable(fields.tensor_id)))
+            }
 
-            STREAM_SHUFFLE(it) => Action::Compute(stream::shuffle(&it, self.mask(at)?)?),
-            STREAM_TRANSPOSE(it) => {
-                let mask = (it.mask_enable != 0).then(|| self.mask(at)).transpose()?;
-                Action::Compute(stream::transpose(&it, mask)?)
+            STREAM_SHUFFLE(fields) => Action::Compute(stream::shuffle(&fields, self.mask(at)?)?),
+            STREAM_TRANSPOSE(fields) => {
+                let mask = (fields.mask_enable != 0).then(|| self.mask(at)).transpose()?;
+                Action::Compute(stream::transpose(&fields, mask)?)
             }
             other => Action::Compute(compute::lower(other)?),
         })
@@ -63,20 +70,20 @@ impl Core<'_> {
         let masks = &self.loaded(at).masks;
         let before = &masks[..masks.partition_point(|&slot| slot < at.slot)];
         match before.last().map(|&slot| self.typed(Position { slot, ..at })) {
-            Some(LOAD_MASK_SELECT(it)) => Ok(it.immediate),
+            Some(LOAD_MASK_SELECT(fields)) => Ok(fields.immediate),
             _ => unsupported!("a mask that no LOAD_MASK_SELECT has loaded"),
         }
     }
 }
 
-/// Refuses an operand's value unless it is a known one.
+/// Refuses an operand's value unless fields is a known one.
 macro_rules! require {
-    ($it:ident.$operand:ident, $known:pat) => {
-        if !matches!($it.$operand, $known) {
+    ($fields:ident.$operand:ident, $known:pat) => {
+        if !matches!($fields.$operand, $known) {
             return $crate::executable::step::unsupported!(
                 "{}={}",
                 stringify!($operand),
-                $it.$operand
+                $fields.$operand
             );
         }
     };

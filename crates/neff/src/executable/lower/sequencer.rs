@@ -17,35 +17,39 @@ fn word(source: DataSrc, register: u8, immediate: u32) -> Lowered<Word> {
     }
 }
 
-pub fn moves(it: &Move<'_>) -> Lowered<SmallVec<[Assignment; 1]>> {
-    require!(it.dtype, Dt::uint32 | Dt::int32 | Dt::fp32);
-    require!(it.count, 1..=8);
-    let immediates = it.immediate.as_chunks().0.iter().copied().map(u32::from_le_bytes);
-    let each = it.dst_regs.into_iter().zip(it.src_regs).zip(immediates).take(it.count.into());
+pub fn moves(fields: &Move<'_>) -> Lowered<SmallVec<[Assignment; 1]>> {
+    require!(fields.dtype, Dt::uint32 | Dt::int32 | Dt::fp32);
+    require!(fields.count, 1..=8);
+    let immediates = fields.immediate.as_chunks().0.iter().copied().map(u32::from_le_bytes);
+    let each =
+        fields.dst_regs.into_iter().zip(fields.src_regs).zip(immediates).take(fields.count.into());
     each.map(|((register, from), immediate)| {
-        let left = word(it.source, from, immediate)?;
-        Ok(Assignment { register, left, right: None, dtype: it.dtype })
+        let left = word(fields.source, from, immediate)?;
+        Ok(Assignment { register, left, right: None, dtype: fields.dtype })
     })
     .collect()
 }
 
-pub fn arithmetic(it: &RegisterAlu<'_>) -> Lowered<Assignment> {
-    require!(it.dtype, Dt::uint32 | Dt::int32);
-    require!(it.dst_dtype, Dt(0) | Dt::uint32 | Dt::int32);
+pub fn arithmetic(fields: &RegisterAlu<'_>) -> Lowered<Assignment> {
+    require!(fields.dtype, Dt::uint32 | Dt::int32);
+    require!(fields.dst_dtype, Dt(0) | Dt::uint32 | Dt::int32);
     Ok(Assignment {
-        register: it.dst_regs[0],
-        left: Word::Register(it.src0_regs[0]),
-        right: Some((it.op, word(it.src1_source, it.src1_regs[0], it.immediate as u32)?)),
-        dtype: it.dtype,
+        register: fields.dst_regs[0],
+        left: Word::Register(fields.src0_regs[0]),
+        right: Some((
+            fields.op,
+            word(fields.src1_source, fields.src1_regs[0], fields.immediate as u32)?,
+        )),
+        dtype: fields.dtype,
     })
 }
 
-pub fn load(core: &Core<'_>, it: &VariableAccess<'_>) -> Lowered<Assignment> {
-    require!(it.dtype, Dt::uint32 | Dt::int32 | Dt::fp32);
-    if it.num != [1, 1] {
+pub fn load(core: &Core<'_>, fields: &VariableAccess<'_>) -> Lowered<Assignment> {
+    require!(fields.dtype, Dt::uint32 | Dt::int32 | Dt::fp32);
+    if fields.num != [1, 1] {
         return unsupported!("a load of several registers");
     }
-    let variable = core.variables.referenced(Reference::Variable(it.var_id))?;
-    let left = Word::Memory { variable, offset: it.var_offset };
-    Ok(Assignment { register: it.data[0], left, right: None, dtype: it.dtype })
+    let variable = core.variables.referenced(Reference::Variable(fields.var_id))?;
+    let left = Word::Memory { variable, offset: fields.var_offset };
+    Ok(Assignment { register: fields.data[0], left, right: None, dtype: fields.dtype })
 }

@@ -3,14 +3,12 @@
 //! The compiler lets both run over padding and over its neighbours' data, so their operands are
 //! narrowed to what reaches the result.
 
-use super::super::operand::{Operand, PARTITIONS};
+use super::super::operand::{GROUP, Operand, PARTITIONS};
 use super::super::step::{Compute, Kernel, Lowered, Source, unsupported};
 use crate::isa::layouts::TensorReduce;
 
-const GROUP: usize = 32;
-
-pub fn shuffle(it: &TensorReduce<'_>, mask: [u8; GROUP]) -> Lowered<Compute> {
-    let (mut source, mut destination) = operands(it)?;
+pub fn shuffle(fields: &TensorReduce<'_>, mask: [u8; GROUP]) -> Lowered<Compute> {
+    let (mut source, mut destination) = operands(fields)?;
     let read = mask.iter().filter_map(|&from| 1_u32.checked_shl(from.into()));
     source.live &= in_each_group(read.fold(0, |all, bit| all | bit));
     destination.live &= in_each_group(written(mask));
@@ -18,12 +16,12 @@ pub fn shuffle(it: &TensorReduce<'_>, mask: [u8; GROUP]) -> Lowered<Compute> {
 }
 
 /// Its mask only chooses the partitions that are written.
-pub fn transpose(it: &TensorReduce<'_>, mask: Option<[u8; GROUP]>) -> Lowered<Compute> {
-    let (mut source, mut destination) = operands(it)?;
+pub fn transpose(fields: &TensorReduce<'_>, mask: Option<[u8; GROUP]>) -> Lowered<Compute> {
+    let (mut source, mut destination) = operands(fields)?;
     let written = mask.map_or(u32::MAX, written);
     destination.live &= in_each_group(written);
-    if let kept @ ..32 = destination.count() {
-        source.live &= in_each_group((1 << kept) - 1);
+    if destination.count() < GROUP as u64 {
+        source.live &= in_each_group((1 << destination.count()) - 1);
     }
     if source.count() <= GROUP as u64 && source.count() == source.dimensions[0].count {
         let needed = (u32::BITS - written.leading_zeros()).max(1);
@@ -32,14 +30,14 @@ pub fn transpose(it: &TensorReduce<'_>, mask: Option<[u8; GROUP]>) -> Lowered<Co
     Ok(compute(source, destination, Kernel::Transpose))
 }
 
-fn operands(it: &TensorReduce<'_>) -> Lowered<(Operand, Operand)> {
-    let channels = usize::from(it.channels);
+fn operands(fields: &TensorReduce<'_>) -> Lowered<(Operand, Operand)> {
+    let channels = usize::from(fields.channels);
     if !channels.is_multiple_of(GROUP) {
         return unsupported!("{channels} channels, which are not groups of {GROUP}");
     }
     Ok((
-        Operand::new(it.src, it.in_dtype, channels)?,
-        Operand::new(it.dst, it.out_dtype, channels)?,
+        Operand::new(fields.src, fields.in_dtype, channels)?,
+        Operand::new(fields.dst, fields.out_dtype, channels)?,
     ))
 }
 

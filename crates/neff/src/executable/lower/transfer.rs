@@ -18,11 +18,11 @@ const INDIRECTION: u8 = 0b11;
 const INDEXED_DIMENSIONS: u8 = 0xF0;
 
 impl Core<'_> {
-    pub(super) fn direct(&self, at: Position, it: &PseudoDma2d<'_>) -> Lowered<Movement> {
-        require!(it.dge_op, DgeOp::direct_2d | DgeOp::indirect_1d);
-        require!(it.dma_config, 0..=PRIORITY);
-        let ([from, to], dtypes) = (it.sides(), [it.in_dtype, it.out_dtype]);
-        let [from, to] = [(from, dtypes[0]), (to, dtypes[1])].map(|(side, dtype)| {
+    pub(super) fn direct(&self, at: Position, fields: &PseudoDma2d<'_>) -> Lowered<Movement> {
+        require!(fields.dge_op, DgeOp::direct_2d | DgeOp::indirect_1d);
+        require!(fields.dma_config, 0..=PRIORITY);
+        let [from, to] = fields.sides();
+        let [from, to] = [(from, fields.in_dtype), (to, fields.out_dtype)].map(|(side, dtype)| {
             let Some((reference, offset)) = side.start.variable() else {
                 return unsupported!("a transfer that gives an address instead of a variable");
             };
@@ -32,46 +32,52 @@ impl Core<'_> {
             // A type of 0 means bytes.
             Ok(Side { dtype: (dtype != Dt(0)).then_some(dtype), ..side })
         });
-        let (mut from, mut to) = (from?, to?);
+        let mut from = from?;
+        let mut to = to?;
 
         let next = self.bytes(Position { slot: at.slot + 1, ..at });
         let extension = next.filter(|slot| slot[0] == opcode::EXTENSION).map(DmaExtension::read);
         if let Some(extension) = &extension {
             require!(extension.compute_op, DgeCompute::none);
         }
-        match extension {
-            _ if it.dge_op == DgeOp::direct_2d => {}
-            None => return unsupported!("an indirect transfer with no extension"),
-            Some(it) => match Indirection(it.flags & INDIRECTION) {
-                _ if it.flags & INDEXED_DIMENSIONS != 0 => {
-                    return unsupported!("indices on an outer dimension");
-                }
-                Indirection::source => index(&mut from, it.src_index)?,
-                Indirection::destination => index(&mut to, it.dst_index)?,
+        if fields.dge_op == DgeOp::indirect_1d {
+            let Some(extension) = extension else {
+                return unsupported!("an indirect transfer with no extension");
+            };
+            if extension.flags & INDEXED_DIMENSIONS != 0 {
+                return unsupported!("indices on an outer dimension");
+            }
+            match Indirection(extension.flags & INDIRECTION) {
+                Indirection::source => index(&mut from, extension.src_index)?,
+                Indirection::destination => index(&mut to, extension.dst_index)?,
                 _ => return unsupported!("indices on both sides of a transfer"),
-            },
+            }
         }
         Movement::between(from, to)
     }
 
-    pub(super) fn addressed(&self, it: &IndirectMemcpy<'_>) -> Lowered<Movement> {
-        require!(it.indirection, Indirection::source | Indirection::destination);
-        let rows = match it.indirect_num {
-            [1, rows] if rows == 1 || i64::from(it.indirect_step[1]) == OnChip::Sbuf.stride() => {
+    pub(super) fn addressed(&self, fields: &IndirectMemcpy<'_>) -> Lowered<Movement> {
+        require!(fields.indirection, Indirection::source | Indirection::destination);
+        let rows = match fields.indirect_num {
+            [1, rows]
+                if rows == 1 || i64::from(fields.indirect_step[1]) == OnChip::Sbuf.stride() =>
+            {
                 rows
             }
             _ => return unsupported!("an indirect copy with several addresses in a partition"),
         };
-        let addresses = Operand::new(Pattern::at(it.indirect_offset), Dt::uint64, rows as usize)?;
-        let run = it.direct_elem_size.into();
+        let addresses =
+            Operand::new(Pattern::at(fields.indirect_offset), Dt::uint64, rows as usize)?;
+        let run = fields.direct_elem_size.into();
         let bytes = Strided::new(0, run, [(rows, 0).into()]);
         let indirect = Side { base: Base::Addresses(addresses.into()), bytes, dtype: None };
 
-        let variable = self.variables.referenced(Reference::Variable(it.direct_var_id.into()))?;
-        let dimensions = it.direct_num.into_iter().zip(it.direct_step).map(Dimension::from);
+        let variable =
+            self.variables.referenced(Reference::Variable(fields.direct_var_id.into()))?;
+        let dimensions = fields.direct_num.into_iter().zip(fields.direct_step).map(Dimension::from);
         let bytes = Strided::new(0, run, dimensions);
-        let direct = Side::of_variable(variable, Offset::Fixed(it.direct_offset), bytes);
-        match it.indirection {
+        let direct = Side::of_variable(variable, Offset::Fixed(fields.direct_offset), bytes);
+        match fields.indirection {
             Indirection::source => Movement::between(indirect, direct),
             _ => Movement::between(direct, indirect),
         }
