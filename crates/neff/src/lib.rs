@@ -12,20 +12,22 @@
 //! | Executable | [`Executable`] | The same pass, but keeps each [`Program`] with its DMA blocks and debug data |
 //! | Programs | [`isa`], [`debug`], [`image`] | Instructions as text and back, their source lines, their place on the device |
 //! | Libraries | [`prelink`] | Xtensa libraries, and the UCPL images made of them |
+//! | Proofs | [`analysis`] | Deadlocks, races and stray operands of each [`Core`], for every run |
+//! | Simulator | [`exec`] | Runs the machine code on the host |
+//! | Timing | [`timing`], [`trace`] | When each slot runs, estimated or read from a device's trace |
 //! | Building | [`Builder`] | A valid NEFF from typed parts |
 //!
 //! Only an [`Executable`] holds programs and DMA lists, and only a run holds constants. [`Limits`]
-//! bounds the rest. The proofs, the simulator and the timing are reached through the `npukit` crate.
+//! bounds the rest. Whatever is wrong with a file is a [`Finding`], with one of the [`Code`]s.
 
-#[doc(hidden)]
 pub mod analysis;
 mod builder;
 mod check;
 pub mod debug;
 mod digest;
+mod dma;
 mod engine;
 mod error;
-#[doc(hidden)]
 pub mod exec;
 mod executable;
 pub mod feature;
@@ -48,20 +50,18 @@ pub mod staging;
 mod survey;
 mod target;
 mod tensor;
-#[doc(hidden)]
 pub mod timing;
-#[doc(hidden)]
 pub mod trace;
 mod write;
 
+pub use base::{CodeInfo, Finding, Severity};
 pub use builder::{Builder, SubgraphBuilder};
 pub use check::Runtime;
 pub use engine::Engine;
 pub use error::Error;
 pub use executable::{Executable, Program, Transfers};
-#[doc(hidden)]
 pub use executable::{core::Core, step::Position};
-pub use finding::{Code, Finding, Place, Severity};
+pub use finding::Code;
 pub use header::Header;
 pub use instance::Instance;
 pub use limits::Limits;
@@ -71,6 +71,5 @@ pub use role::Role;
 pub use survey::{Constant, QueueUse};
 pub use target::Target;
 pub use tensor::{Tensor, dtype_width};
-#[doc(hidden)]
 pub use write::ParallelGzip;
 pub use write::{Identity, Writer};

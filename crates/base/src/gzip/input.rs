@@ -22,8 +22,7 @@ impl Chunk {
     }
 }
 
-pub struct Input<R> {
-    source: R,
+pub struct Input<R: ?Sized> {
     /// What ended the source early. It waits until the bytes before it have been used.
     pub failure: Option<io::Error>,
     pub chunk: Chunk,
@@ -34,25 +33,31 @@ pub struct Input<R> {
     /// For the chunk, if one was made.
     pub guess: Option<Guess>,
     pub guessers: Guessers,
+    source: R,
 }
 
-impl<R: Read> Input<R> {
+impl<R> Input<R> {
     pub fn new(source: R, pace: Pace) -> Self {
-        let (chunk, guessers) = (Chunk::default(), Guessers::new(pace));
+        let chunk = Chunk::default();
+        let guessers = Guessers::new(pace);
         Self { source, failure: None, chunk, position: 0, offset: 0, guess: None, guessers }
     }
+}
 
+impl<R: ?Sized> Input<R> {
     /// The bytes of the stream before the position.
     pub fn consumed(&self) -> u64 {
         self.offset + self.position.div_ceil(8).min(self.chunk.bytes.len()) as u64
     }
+}
 
+impl Input<dyn Read + '_> {
     /// Moves on to the chunk that is in charge of the position.
     pub fn settle(&mut self) {
         while self.position >= self.chunk.stop() {
             let passed = self.chunk.stop();
-            (self.position, self.offset) =
-                (self.position - passed, self.offset + passed as u64 / 8);
+            self.position -= passed;
+            self.offset += passed as u64 / 8;
             let guessed = self.guessers.pop(self.offset);
             (self.chunk, self.guess) =
                 guessed.unwrap_or_else(|| (self.read_chunk(self.guessers.pace.serial_bytes), None));
@@ -82,9 +87,10 @@ impl<R: Read> Input<R> {
     }
 
     fn read_chunk(&mut self, count: usize) -> Chunk {
-        let (mut bytes, before) = (Vec::with_capacity(OVERLAP_BYTES + count), self.newest());
+        let mut bytes = Vec::with_capacity(OVERLAP_BYTES + count);
+        let before = self.newest();
         bytes.extend_from_slice(&before.bytes[before.stop() / 8..]);
-        let read = self.source.by_ref().take(count as u64).read_to_end(&mut bytes);
+        let read = (&mut self.source).take(count as u64).read_to_end(&mut bytes);
         let is_last = !read.as_ref().is_ok_and(|&read| read == count);
         self.failure = read.err();
         Chunk { bytes: bytes.into(), is_last }

@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable;
 
 use super::bits::Bits;
-use super::codes::{Code, END_OF_BLOCK, distance_of, length_of};
+use super::codes::{END_OF_BLOCK, HuffmanCode, distance_of, length_of};
 
 /// Wider tables take longer to fill than they save on a block of 16,000 symbols, as zlib's are.
 const LITERAL_INDEX_BITS: u32 = 11;
@@ -42,7 +42,8 @@ impl Step {
     }
 
     fn new(counted: u32, code_bits: u32, extra_bits: u32, value: usize) -> Self {
-        let (code, extra) = (u64::from(code_bits), u64::from(extra_bits));
+        let code = u64::from(code_bits);
+        let extra = u64::from(extra_bits);
         let widths = (code + extra) | code << Self::CODE_BITS | extra << Self::EXTRA_BITS;
         Self(widths | 1 << counted | (value as u64) << Self::VALUE)
     }
@@ -124,18 +125,27 @@ impl Step {
     }
 }
 
+/// What [`Steps::decode`] found in place of a literal, a length or a distance.
+pub enum NoStep {
+    EndOfBlock,
+    InvalidCode,
+}
+
 pub struct Steps {
     /// For literals and lengths, and then for distances.
     table: [Step; LITERAL_ENTRIES + DISTANCE_ENTRIES],
-    pub literals: Code,
-    pub distances: Code,
+    literals: HuffmanCode,
+    distances: HuffmanCode,
 }
 
 impl Steps {
-    pub const EMPTY: Self =
-        Self { table: [Step::NONE; _], literals: Code::EMPTY, distances: Code::EMPTY };
+    pub const EMPTY: Self = Self {
+        table: [Step::NONE; _],
+        literals: HuffmanCode::EMPTY,
+        distances: HuffmanCode::EMPTY,
+    };
 
-    pub fn set(&mut self, [literals, distances]: [Code; 2]) {
+    pub fn set(&mut self, [literals, distances]: [HuffmanCode; 2]) {
         let (table, distance_table) = self.table.split_at_mut(LITERAL_ENTRIES);
         let distance = |symbol, bits| Step::of_distance(symbol, bits).at_most(MAX_DISTANCE_BITS);
         distances.tabulate(distance_table, Step::NONE, distance);
@@ -150,24 +160,34 @@ impl Steps {
                 & (both.bits() <= MAX_LENGTH_BITS);
             table[index] = select_unpredictable(fits, both, first);
         }
-        (self.literals, self.distances) = (literals, distances);
+        self.literals = literals;
+        self.distances = distances;
     }
 
     /// What the bits `ahead` start with, for a reader that has these `totals`.
     pub fn look_up(&self, totals: Step, ahead: u64) -> Step {
         let ahead = ahead as usize;
-        let (literal, distance) =
-            (ahead % LITERAL_ENTRIES, LITERAL_ENTRIES + ahead % DISTANCE_ENTRIES);
+        let literal = ahead % LITERAL_ENTRIES;
+        let distance = LITERAL_ENTRIES + ahead % DISTANCE_ENTRIES;
         self.table[select_unpredictable(totals.is_within_match(), distance, literal)]
     }
 
-    /// The same for exactly one symbol, whose code may be too long for the tables.
-    pub fn decode(&self, totals: Step, mut bits: Bits<'_>) -> Step {
-        let (code, step): (_, fn(_, _) -> _) = match totals.is_within_match() {
-            true => (&self.distances, Step::of_distance),
-            false => (&self.literals, Step::of_symbol),
-        };
+    /// Takes exactly one symbol with its extra bits. Its code may be too long for the tables.
+    pub fn decode(&self, is_distance: bool, bits: &mut Bits<'_>) -> Result<Step, NoStep> {
         let start = bits.position;
-        code.read(&mut bits).map_or(Step::NONE, |it| step(it, (bits.position - start) as u32))
+        let code = if is_distance { &self.distances } else { &self.literals };
+        let symbol = code.read(bits);
+        let code_bits = (bits.position - start) as u32;
+        let step = match symbol {
+            Some(symbol) if is_distance => Step::of_distance(symbol, code_bits),
+            Some(END_OF_BLOCK) => return Err(NoStep::EndOfBlock),
+            Some(symbol) => Step::of_symbol(symbol, code_bits),
+            None => Step::NONE,
+        };
+        if step == Step::NONE {
+            return Err(NoStep::InvalidCode);
+        }
+        bits.position = start + step.bits();
+        Ok(step)
     }
 }

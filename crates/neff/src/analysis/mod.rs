@@ -12,6 +12,8 @@ mod signals;
 mod span;
 pub(crate) mod unwritten;
 
+use std::slice;
+
 use foldhash::HashSet;
 use indexmap::{IndexMap, IndexSet};
 
@@ -21,7 +23,7 @@ pub use self::ranks::Rank;
 pub use self::signals::{Awaited, Signals};
 use crate::check::Findings;
 use crate::executable::step::{Position, Unsupported};
-use crate::{Code, Core, Executable, Finding, Target};
+use crate::{Code, Core, Error, Executable, Finding, Target};
 
 /// What [`prove`] found.
 #[derive(Clone)]
@@ -41,11 +43,24 @@ pub struct Proof {
 pub fn prove(executable: &Executable, device: Option<Target>) -> Proof {
     let mut prover = Prover::default();
     if let Err(error) = executable.programs(false) {
-        let finding = prover.undecided("everything is", error.to_string());
+        // The checks report this fault too, with its offset.
+        let reason = match error {
+            Error::Invalid(fault) => Finding { offset: None, ..*fault }.to_string(),
+            Error::Io(error) => error.to_string(),
+        };
+        let finding = prover.undecided("everything is", reason);
         prover.findings.push(finding);
         return prover.finish();
     }
     for subgraph in &executable.neff.model.subgraphs {
+        // Cores are proved one at a time.
+        let room =
+            executable.check_room_to_analyse(slice::from_ref(subgraph), "following its programs");
+        if let Err(limit) = room {
+            let finding = prover.undecided("everything is", limit.message);
+            prover.findings.push(finding.in_member(&subgraph.member));
+            continue;
+        }
         match Core::new(executable, subgraph) {
             Ok(core) => prover.core(&core, core.chip(device)),
             Err(Unsupported(what)) => {
@@ -76,7 +91,7 @@ impl Prover {
     fn finish(self) -> Proof {
         let findings = self.findings.into_list();
         Proof {
-            holds: findings.iter().all(|finding| finding.code == Code::Unchecked),
+            holds: findings.iter().all(|finding| finding.is(Code::Unchecked)),
             obstacle: self.obstacle,
             left_out: self.left_out.into_iter().collect(),
             findings,
@@ -102,7 +117,7 @@ impl Prover {
             named = Some(at);
         });
         let schedule = signals.ok().and_then(|signals| {
-            let order = order::find(core, &signals, order::in_turn());
+            let order = order::find(core, &signals, &mut order::in_turn);
             let order = order.map_err(|stuck| self.findings.extend(stuck)).ok()?;
             Some((signals, order))
         });

@@ -12,8 +12,9 @@ mod variable;
 use std::collections::HashMap;
 
 pub(crate) use self::findings::{Findings, MAX_LISTED};
+use crate::finding::only_warn;
 use crate::manifest::Reservation;
-use crate::{Code, Engine, Finding, Instance, Model, Neff, Severity, Subgraph, Target, feature};
+use crate::{Code, Engine, Finding, Instance, Model, Neff, Subgraph, Target, feature};
 
 /// `NEC_MAX_COMM_N` in AWS's `nec.h`.
 const MAX_GROUPS: usize = 16;
@@ -21,7 +22,6 @@ const MAX_GROUPS_BEFORE_2_34: usize = 12;
 
 /// The runtime and the device that a file must load on.
 #[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
 pub struct Runtime {
     /// The device; `None` for the one that the file is for.
     pub device: Option<Target>,
@@ -35,7 +35,7 @@ pub struct Runtime {
 
 impl Runtime {
     fn overridable(&self, finding: Finding) -> Finding {
-        if self.allow_legacy { Finding { severity: Severity::Warning, ..finding } } else { finding }
+        if self.allow_legacy { only_warn(finding) } else { finding }
     }
 }
 
@@ -49,12 +49,12 @@ impl Neff {
         findings.extend(self.container.header.check_features(runtime.features));
         findings.extend(self.container.findings.iter().cloned());
         let (graph, unreadable): (Vec<_>, Vec<_>) =
-            model.findings.iter().cloned().partition(|finding| finding.code == Code::Graph);
+            model.findings.iter().cloned().partition(|finding| finding.is(Code::Graph));
         findings.extend(graph);
         let mismatches = Vec::from_iter(model.kelfs.iter().filter_map(|(member, kelf)| {
             Some(check_target(kelf.target.as_deref(), runtime)?.at_key(member, "target"))
         }));
-        let chip = runtime.device.filter(|_| !mismatches.iter().any(Finding::is_error));
+        let chip = if mismatches.iter().any(Finding::is_error) { None } else { runtime.device };
         findings.extend(mismatches);
         findings.extend(unreadable);
         for subgraph in &model.subgraphs {
@@ -124,9 +124,10 @@ impl Checker<'_> {
 
     fn group_count(&mut self, runtime: &Runtime) {
         let is_old = runtime.features.is_some_and(|mask| mask & !feature::RUNTIME_2_31 == 0);
-        let (limit, runtimes) = match is_old {
-            true => (MAX_GROUPS_BEFORE_2_34, "runtimes before 2.34 allow"),
-            false => (MAX_GROUPS, "runtime 2.34 allows"),
+        let (limit, runtimes) = if is_old {
+            (MAX_GROUPS_BEFORE_2_34, "runtimes before 2.34 allow")
+        } else {
+            (MAX_GROUPS, "runtime 2.34 allows")
         };
         let count = self.subgraph.definition.replica_groups.as_ref().map_or(0, Vec::len);
         if count > limit {

@@ -15,36 +15,38 @@ macro_rules! in_the_widest_vectors {
 }
 
 in_the_widest_vectors! {
-    pub fn update<T: Copy, F: Fn(T) -> T>(values: &mut [T], function: F) {
+pub fn update<T: Copy, F: Fn(T) -> T>(values: &mut [T], function: F) {
+    for value in values {
+        *value = function(*value);
+    }
+}
+
+pub fn join<T: Copy, U: Copy, F: Fn(T, U) -> T>(left: &mut [T], right: &[U], function: F) {
+    for (left, &right) in left.iter_mut().zip(right) {
+        *left = function(*left, right);
+    }
+}
+
+pub fn fill<T, I: Iterator<Item = T>>(places: &mut [T], items: I) {
+    for (place, item) in places.iter_mut().zip(items) {
+        *place = item;
+    }
+}
+
+}
+
+/// The same loops, compiled only for the vectors that every processor has. They serve the integer
+/// operators, which are many, and which programs use for little but indices and masks.
+pub mod baseline {
+    pub fn update<T: Copy>(values: &mut [T], function: impl Fn(T) -> T) {
         for value in values {
             *value = function(*value);
         }
     }
 
-    pub fn join<T: Copy, U: Copy, F: Fn(T, U) -> T>(left: &mut [T], right: &[U], function: F) {
+    pub fn join<T: Copy>(left: &mut [T], right: &[T], function: impl Fn(T, T) -> T) {
         for (left, &right) in left.iter_mut().zip(right) {
             *left = function(*left, right);
-        }
-    }
-
-    pub fn fill<T, I: Iterator<Item = T>>(places: &mut [T], items: I) {
-        for (place, item) in places.iter_mut().zip(items) {
-            *place = item;
-        }
-    }
-
-    /// `Vec::extend` would not be inlined here, and so would keep to the narrowest vectors.
-    pub fn append<T, I: ExactSizeIterator<Item = T>>(list: &mut Vec<T>, items: I) {
-        list.reserve(items.len());
-        let mut count = 0;
-        for (place, item) in list.spare_capacity_mut().iter_mut().zip(items) {
-            place.write(item);
-            count += 1;
-        }
-        #[allow(unsafe_code, reason = "clearing the places first takes as long as filling them")]
-        // SAFETY: that many places after the end have just been written.
-        unsafe {
-            list.set_len(list.len() + count);
         }
     }
 }
@@ -52,7 +54,8 @@ in_the_widest_vectors! {
 /// Reduces each group from its first value to its last. One such chain would wait for each step, so
 /// several are taken in turn.
 pub fn fold<T: Copy>(values: &[T], group: usize, function: impl Fn(T, T) -> T) -> Vec<T> {
-    let (mut results, mut blocks) = (Vec::new(), values.chunks_exact(CHAINS * group));
+    let mut results = Vec::new();
+    let mut blocks = values.chunks_exact(CHAINS * group);
     for block in &mut blocks {
         let groups: [_; CHAINS] = std::array::from_fn(|chain| &block[chain * group..][..group]);
         results.extend((1..group).fold(groups.map(|group| group[0]), |chains, index| {
@@ -67,6 +70,6 @@ pub fn fold<T: Copy>(values: &[T], group: usize, function: impl Fn(T, T) -> T) -
 #[test]
 fn a_fold_keeps_the_order_within_each_group() {
     let digits = Vec::from_iter((0..19 * 3).map(|index| index % 10));
-    let numbers = digits.chunks(3).map(|it| 100 * it[0] + 10 * it[1] + it[2]);
+    let numbers = digits.chunks(3).map(|group| 100 * group[0] + 10 * group[1] + group[2]);
     assert_eq!(fold(&digits, 3, |left, right| 10 * left + right), Vec::from_iter(numbers));
 }

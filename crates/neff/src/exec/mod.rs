@@ -152,7 +152,7 @@ impl<'a> Simulation<'a> {
     /// The file must have been read with its constants. Whether it would load is for
     /// [`Neff::check`](crate::Neff::check) to say.
     pub fn new(executable: &'a Executable, limits: Limits) -> Result<Self, Error> {
-        Self::ordered(executable, limits, order::in_turn())
+        Self::ordered(executable, limits, order::in_turn)
     }
 
     /// `choose` picks one of the engines that can go on, and for how many slots at most.
@@ -167,7 +167,8 @@ impl<'a> Simulation<'a> {
         })?;
         admit::model(&executable.neff.model, limits)?;
 
-        let (mut cores, mut work) = (Vec::new(), 0_u64);
+        let mut cores = Vec::new();
+        let mut work = 0_u64;
         for subgraph in &executable.neff.model.subgraphs {
             let core = Core::new(executable, subgraph)?;
             if core.chip(None) == Target::Mariana {
@@ -213,9 +214,10 @@ impl<'a> Simulation<'a> {
             || self.pass(inputs, pass, observer),
         );
         let (outputs, first_non_finite) = result?;
-        let unwritten = match examined.may_give_out_unwritten {
-            true => self.trace_unwritten(inputs, &outputs, observer)?,
-            false => None,
+        let unwritten = if examined.may_give_out_unwritten {
+            self.trace_unwritten(inputs, &outputs, observer)?
+        } else {
+            None
         };
         Ok(Outcome { outputs, races: examined.races.clone(), unwritten, first_non_finite })
     }
@@ -234,7 +236,7 @@ impl<'a> Simulation<'a> {
     fn examine(&self) -> Examined {
         let mut races = prove_cores(self.cores()).findings;
         // A run itself checks the addresses that data chooses.
-        races.retain(|finding| finding.code != Code::Unchecked);
+        races.retain(|finding| !finding.is(Code::Unchecked));
         Examined { races, may_give_out_unwritten: self.may_give_out_unwritten() }
     }
 

@@ -5,13 +5,13 @@ use std::sync::OnceLock;
 use foldhash::{HashMap, HashMapExt};
 use indexmap::IndexSet;
 
-use super::block::Block;
+use super::block::{LazyBlock, unreadable};
 use super::step::{Lane, Lowered, Position, unsupported};
 use super::variables::Variables;
 use crate::debug::{Origin, SourceMap};
 use crate::isa::{Typed, opcode};
 use crate::manifest::Queue;
-use crate::{Engine, Executable, Finding, Program, Subgraph, Target};
+use crate::{Engine, Executable, Finding, Program, Subgraph, Target, dma};
 
 pub const ENGINES: usize = Engine::ALL.len();
 const SLOT_BYTES: usize = 64;
@@ -41,7 +41,7 @@ pub(super) struct Loaded<'a> {
 pub(super) struct Queued<'a> {
     pub lane: Lane,
     pub queue: &'a Queue,
-    pub blocks: HashMap<u32, Block<'a>>,
+    pub blocks: HashMap<u32, LazyBlock<'a>>,
 }
 
 impl<'a> Core<'a> {
@@ -68,25 +68,33 @@ impl<'a> Core<'a> {
     }
 
     fn load(&mut self, program: Program<'a>) -> Lowered<Loaded<'a>> {
-        let (engine, declared) = (program.entry.engine, &self.subgraph.definition.dma_queue);
+        let engine = program.entry.engine;
+        let declared = &self.subgraph.definition.dma_queue;
         if !program.bytes.len().is_multiple_of(SLOT_BYTES) {
             return unsupported!("the program of {engine}, which is not in slots of 64 bytes");
         }
         let sets = self.subgraph.queue_sets();
-        let mut lane = |queue: &'a str| ENGINES + self.queues.insert_full((engine, queue)).0;
+        let mut lane = |queue: &'a str| {
+            let (index, _) = self.queues.insert_full((engine, queue));
+            ENGINES + index
+        };
         let mut queues = HashMap::<Vec<u8>, Queued<'_>>::new();
         let json = program.members.get(&program.entry.member);
-        for block in json.map_or(Ok(Vec::new()), |json| Block::list(json))? {
-            let Some(&set) = sets.get(block.name()) else { continue };
-            let queued = queues.entry(block.name().into()).or_insert_with(|| Queued {
+        let blocks = json.map(|json| dma::blocks(json)).transpose().map_err(unreadable)?;
+        for block in blocks.into_iter().flatten() {
+            let lazy = LazyBlock::new(&block)?;
+            let Some(&set) = sets.get(block.queue_name()) else { continue };
+            let queued = queues.entry(block.queue_name().into()).or_insert_with(|| Queued {
                 lane: lane(set),
                 queue: &declared[set],
                 blocks: HashMap::new(),
             });
-            queued.blocks.insert(block.id, block);
+            queued.blocks.insert(block.id, lazy);
         }
 
-        let opcodes = || program.bytes.iter().step_by(SLOT_BYTES).enumerate();
+        let opcodes = program.bytes.iter().copied().step_by(SLOT_BYTES);
+        let has_direct_transfers = opcodes.clone().any(|byte| byte == opcode::DMA_DIRECT);
+        let masks = opcodes.enumerate().filter(|&(_, byte)| byte == opcode::LOAD_MASK);
         let indirect = declared.iter().find(|(_, queue)| {
             queue.indirect_memcpy == Some(true) && queue.owner.as_deref() == Some(engine.key())
         });
@@ -94,8 +102,8 @@ impl<'a> Core<'a> {
             program,
             queues,
             indirect: indirect.map(|(name, queue)| (lane(name), queue)),
-            dynamic: opcodes().any(|(_, &it)| it == opcode::DMA_DIRECT).then(|| lane("")),
-            masks: opcodes().filter(|(_, it)| **it == opcode::LOAD_MASK).map(|it| it.0).collect(),
+            dynamic: has_direct_transfers.then(|| lane("")),
+            masks: masks.map(|(slot, _)| slot).collect(),
             sources: OnceLock::new(),
         })
     }
@@ -118,7 +126,12 @@ impl<'a> Core<'a> {
 
     /// How many an engine has.
     pub fn slots(&self, engine: Engine) -> usize {
-        self.engines[engine as usize].as_ref().map_or(0, |it| it.program.slot_count())
+        self.engines[engine as usize].as_ref().map_or(0, |loaded| loaded.program.slot_count())
+    }
+
+    /// How many all its engines have.
+    pub(crate) fn slot_count(&self) -> usize {
+        Engine::ALL.into_iter().map(|engine| self.slots(engine)).sum()
     }
 
     /// Every slot, engine after engine.
@@ -132,7 +145,9 @@ impl<'a> Core<'a> {
     }
 
     pub(crate) fn engine_of(&self, lane: Lane) -> Engine {
-        lane.checked_sub(ENGINES).map_or_else(|| Engine::ALL[lane], |queue| self.queues[queue].0)
+        let Some(queue) = lane.checked_sub(ENGINES) else { return Engine::ALL[lane] };
+        let (engine, _) = self.queues[queue];
+        engine
     }
 
     pub(super) fn loaded(&self, at: Position) -> &Loaded<'a> {

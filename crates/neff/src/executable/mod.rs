@@ -25,6 +25,10 @@ use crate::observed::Observed;
 use crate::survey::Survey;
 use crate::{Engine, Error, Finding, Limits, Neff, Role, Subgraph, read};
 
+/// About the most that a proof or a timeline takes for one slot: its waits and updates, its times,
+/// and its accesses in the race check's history. Compiled programs take 150 to 700.
+const ANALYSIS_BYTES_PER_SLOT: u64 = 1024;
+
 /// A NEFF after one pass that also kept its programs, DMA blocks and debug data, but no constant.
 ///
 /// ```
@@ -41,7 +45,6 @@ use crate::{Engine, Error, Finding, Limits, Neff, Role, Subgraph, read};
 /// }
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[non_exhaustive]
 pub struct Executable {
     /// All that [`Neff::read_observed`] gives, however little else could be kept.
     pub neff: Neff,
@@ -59,41 +62,43 @@ impl Executable {
     }
 
     /// Also keeps constants, while they fit in `constant_bytes`.
-    #[doc(hidden)]
     pub fn read_with_constants(
-        source: impl Read,
+        mut source: impl Read,
         limits: &Limits,
         constant_bytes: u64,
     ) -> Result<Self, Error> {
         let mut survey = Survey::new(limits);
         survey.digests = true;
-        Self::read_into(source, limits, survey, Held::new(limits, constant_bytes))
+        Self::read_into(&mut source, limits, survey, Held::new(limits, constant_bytes))
     }
 
     /// Quicker, since its members are not hashed. It then has no fingerprint.
-    pub fn read_for_checks(source: impl Read, limits: &Limits) -> Result<Self, Error> {
-        Self::read_into(source, limits, Survey::new(limits), Held::new(limits, 0))
+    pub fn read_for_checks(mut source: impl Read, limits: &Limits) -> Result<Self, Error> {
+        Self::read_into(&mut source, limits, Survey::new(limits), Held::new(limits, 0))
     }
 
     fn read_into(
-        source: impl Read,
+        source: &mut dyn Read,
         limits: &Limits,
         mut survey: Survey,
         mut held: Held,
     ) -> Result<Self, Error> {
         let keeps_constants = held.keeps_constants();
         let container = read::members(source, limits, |member| {
-            let (name, size, mut sample) = (member.name.clone(), member.size, Vec::new());
+            let name = member.name.clone();
+            let size = member.size;
+            let mut sample = Vec::new();
             member.take(Held::SAMPLE_BYTES).read_to_end(&mut sample)?;
             let mut kept = held.admit(&name, size, &sample);
             let keep = |bytes: &[u8]| kept.iter_mut().for_each(|kept| kept.extend(bytes));
-            survey
-                .add(&name, size, Observed(sample.as_slice().chain(member), keep))
-                .map_err(Error::from)
+            let mut data = Observed { source: sample.as_slice().chain(member), observe: keep };
+            survey.add(&name, size, &mut data).map_err(Error::from)
         })?;
 
         let neff = Neff::join(container, survey);
-        let (mut members, mut constants, mut left_out) = (HashMap::new(), HashMap::new(), None);
+        let mut members = HashMap::new();
+        let mut constants = HashMap::new();
+        let mut left_out = None;
         for (name, _, role) in neff.model.roles() {
             let is_needed = matches!(role, Role::Code(_) | Role::Dma(_) | Role::Debug);
             match held.members.remove_entry(name) {
@@ -113,7 +118,7 @@ impl Executable {
     pub fn check(&self) -> Result<(), Error> {
         let Neff { container, model } = &self.neff;
         let damage = container.findings.iter().find(|finding| finding.is_error());
-        let is_fatal = |finding: &&Finding| model.subgraphs.is_empty() || finding.code.is_limit();
+        let is_fatal = |finding: &&Finding| model.subgraphs.is_empty() || finding.is_limit();
         let fault = damage.or_else(|| model.findings.iter().find(is_fatal));
         fault.map_or(Ok(()), |finding| Err(finding.clone().into()))
     }
@@ -136,18 +141,36 @@ impl Executable {
         }
 
         let subgraphs = self.neff.model.subgraphs.iter();
-        let programs: Vec<_> = subgraphs.flat_map(|it| self.programs_of(it, short_sp)).collect();
+        let programs: Vec<_> =
+            subgraphs.flat_map(|subgraph| self.programs_of(subgraph, short_sp)).collect();
 
         let held: u64 = self.members.values().map(|bytes| bytes.len() as u64).sum();
         // A source map has copies of names from the debug data.
         let roles = self.neff.model.roles().into_iter();
-        let texts: u64 =
-            roles.filter(|member| member.2 == Role::Debug).map(|member| member.1).sum();
+        let debug = roles.filter(|&(_, _, role)| role == Role::Debug);
+        let texts: u64 = debug.map(|(_, bytes, _)| bytes).sum();
         let room = self.limits.memory_bytes.saturating_sub(held + texts);
         match programs.iter().find(|program| self.decoded_bytes(program) > room) {
             Some(program) => too_large("decoding its DMA blocks and debug data", program.member),
             None => Ok(programs),
         }
+    }
+
+    /// Fails if the memory limit leaves no room to prove or to time these subgraphs at once.
+    pub(crate) fn check_room_to_analyse(
+        &self,
+        subgraphs: &[Subgraph],
+        doing: &str,
+    ) -> Result<(), Finding> {
+        let mut bytes = 0;
+        for program in subgraphs.iter().flat_map(|subgraph| self.programs_of(subgraph, false)) {
+            bytes += program.slot_count() as u64 * ANALYSIS_BYTES_PER_SLOT
+                + self.transfers_bytes(&program);
+        }
+        if bytes > self.limits.memory_bytes {
+            return Err(self.limits.out_of_memory(doing));
+        }
+        Ok(())
     }
 
     fn programs_of<'a>(
@@ -159,7 +182,8 @@ impl Executable {
             let member = entry.program.as_deref()?;
             let is_short = short_sp && entry.engine == Engine::Sp;
             let isa = if is_short { Isa::ShortSp } else { Isa::of(subgraph.target) };
-            let (bytes, members) = (self.member(member)?, &self.members);
+            let bytes = self.member(member)?;
+            let members = &self.members;
             Some(Program { subgraph, entry, member, isa, bytes, members })
         })
     }
@@ -170,8 +194,12 @@ impl Executable {
         let mut debug = debug.into_iter().chain(subgraph.wavegraph_member());
         let has_debug = debug.any(|name| self.members.contains_key(&name));
         let slots = if has_debug { program.slot_count() as u64 } else { 0 };
-        let dma = self.neff.model.survey.dma(&entry.member);
-        slots * SourceMap::SLOT_BYTES + dma.map_or(0, |dma| dma.transfers_bytes)
+        slots * SourceMap::SLOT_BYTES + self.transfers_bytes(program)
+    }
+
+    fn transfers_bytes(&self, program: &Program<'_>) -> u64 {
+        let dma = self.neff.model.survey.dma(&program.entry.member);
+        dma.map_or(0, |dma| dma.transfers_bytes)
     }
 }
 

@@ -1,14 +1,13 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use super::transfer::{Transfer, Transfers};
+use super::transfer::Transfers;
 use crate::debug::SourceMap;
 use crate::isa::{Instruction, Isa};
 use crate::{EngineEntry, Subgraph};
 
 /// One engine's program. It displays as its subgraph and engine, such as `sg00 pe`.
 #[derive(Clone, Copy)]
-#[non_exhaustive]
 pub struct Program<'a> {
     /// The core that runs it.
     pub subgraph: &'a Subgraph,
@@ -25,6 +24,7 @@ pub struct Program<'a> {
 
 impl<'a> Program<'a> {
     /// Its whole slots.
+    #[inline]
     pub fn slot_count(&self) -> usize {
         self.bytes.len() / self.isa.slot_bytes()
     }
@@ -32,6 +32,7 @@ impl<'a> Program<'a> {
     /// # Panics
     ///
     /// If `index` is not below [`Program::slot_count`].
+    #[inline]
     pub fn instruction(&self, index: usize) -> Instruction<'a> {
         self.isa.instruction(self.bytes, index)
     }
@@ -44,7 +45,7 @@ impl<'a> Program<'a> {
     /// Decodes its engine's DMA blocks.
     pub fn transfers(&self) -> Transfers {
         let json = self.members.get(&self.entry.member);
-        Transfers(json.map(|json| Transfer::by_block(json)).unwrap_or_default())
+        json.map(|json| Transfers::of(json)).unwrap_or_default()
     }
 }
 

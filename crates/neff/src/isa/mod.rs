@@ -59,7 +59,6 @@ const LENGTH_BYTE: u8 = 16;
 
 /// An instruction set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Isa {
     /// Inferentia1, with its 4-byte events.
     Inf1,
@@ -94,6 +93,7 @@ impl Isa {
     /// # Panics
     ///
     /// If the program has no whole slot `index`.
+    #[inline]
     pub fn instruction(self, program: &[u8], index: usize) -> Instruction<'_> {
         let (before, rest) = program.split_at(index * self.slot_bytes());
         Instruction::new(self, &rest[..self.slot_bytes()], self.last_opcode(before))

@@ -36,12 +36,12 @@ enum Operand<'a> {
         bits: u32,
         float: Option<f32>,
     },
-    Place(Place),
+    Location(Location),
     List(Vec<Self>),
 }
 
 #[derive(Default, Serialize)]
-struct Place {
+struct Location {
     /// `sb`, `psum`, `var`, `table`, or `address` for any other.
     space: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -76,7 +76,6 @@ struct Event {
 
 impl<'a> Instruction<'a> {
     /// Every operand, those that the text leaves out for being zero included.
-    #[doc(hidden)]
     pub fn structured(self) -> impl Serialize + 'a {
         let [wait, update] = [4, 6].map(|at| Event::read(self.isa, self.slot, at));
         Structured { operands: Operands(self), wait, update }
@@ -113,28 +112,29 @@ impl<'a> Operand<'a> {
             Encoding::Bytes(_) => raw(),
             Encoding::Name(_) => bare_name(bytes).map_or_else(raw, Self::Name),
             Encoding::Float | Encoding::Immediate => {
-                let (bits, float) = (u32::read(bytes), f32::read(bytes));
+                let bits = u32::read(bytes);
+                let float = f32::read(bytes);
                 Self::Bits { bits, float: float.is_finite().then_some(float) }
             }
             Encoding::Enum(names) => named(names, bytes[0]),
-            Encoding::DtypePair => {
-                Self::List([bytes[0] & 15, bytes[0] >> 4].map(|it| named(Dt::NAMES, it)).into())
-            }
-            Encoding::Address => Self::Place(Place::on_chip(unsigned(bytes))),
-            Encoding::Operand => Self::Place(Place::of_operand(bytes)),
+            Encoding::DtypePair => Self::List(
+                [bytes[0] & 15, bytes[0] >> 4].map(|nibble| named(Dt::NAMES, nibble)).into(),
+            ),
+            Encoding::Address => Self::Location(Location::on_chip(unsigned(bytes))),
+            Encoding::Operand => Self::Location(Location::of_operand(bytes)),
             Encoding::Pattern(count) | Encoding::FlatPattern(count) => {
                 let Pattern { address, dimensions } = Pattern::read(bytes);
                 let start = match encoding {
-                    Encoding::Pattern(_) => Place::on_chip(address.into()),
-                    _ => Place::at("address", address.into()),
+                    Encoding::Pattern(_) => Location::on_chip(address.into()),
+                    _ => Location::at("address", address.into()),
                 };
-                Self::Place(Place { dimensions: dimensions[..count].into(), ..start })
+                Self::Location(Location { dimensions: dimensions[..count].into(), ..start })
             }
         }
     }
 }
 
-impl Place {
+impl Location {
     fn at(space: &'static str, offset: u64) -> Self {
         Self { space, offset: Some(offset), ..Self::default() }
     }
@@ -151,14 +151,17 @@ impl Place {
     }
 
     fn of_operand(bytes: &[u8]) -> Self {
-        let (low, id, marker) = (unsigned(&bytes[..4]), unsigned(&bytes[4..7]), bytes[7]);
+        let low = unsigned(&bytes[..4]);
+        let id = unsigned(&bytes[4..7]);
+        let marker = bytes[7];
         let space = match marker & !MARKER_REGISTER_OFFSET {
             MARKER_VARIABLE => "var",
             MARKER_TABLE => "table",
             _ => return Self::on_chip(unsigned(bytes)),
         };
         let is_fixed = marker & MARKER_REGISTER_OFFSET == 0;
-        let (offset, register) = (is_fixed.then_some(low), (!is_fixed).then_some(low));
+        let offset = is_fixed.then_some(low);
+        let register = (!is_fixed).then_some(low);
         Self { space, id: Some(id), offset, register, ..Self::default() }
     }
 }
@@ -166,11 +169,12 @@ impl Place {
 impl Event {
     /// `at` is the offset of the mode byte.
     fn read(isa: Isa, slot: &[u8], at: usize) -> Option<Self> {
-        let is_used = |form: &&events::Form| form.0 == at && slot[at] == form.1;
-        let template = events::forms(isa, slot[0]).iter().find(is_used)?.2;
+        let is_used = |&&(offset, mode, _): &&events::Form| offset == at && slot[at] == mode;
+        let &(.., template) = events::forms(isa, slot[0]).iter().find(is_used)?;
         let (form, when) = template.split_once('@').unzip();
         let (subject, rest) = form.unwrap_or(template).split_once("[#]")?;
-        let (index, value) = (slot[at + 1], || unsigned(&slot[events::VALUE]));
+        let index = slot[at + 1];
+        let value = || unsigned(&slot[events::VALUE]);
         let operation = match (subject, rest) {
             ("$E", "") => "is_set",
             ("$E", ",clear") => "is_set_then_clear",

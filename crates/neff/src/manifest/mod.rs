@@ -13,8 +13,8 @@ mod graph;
 pub use definition::{
     Definition, Fp8Config, MemRef, Queue, Reservation, RingType, Streams, Variable, VariableKind,
 };
-pub(crate) use dma::one_or_many;
-pub use dma::{Block, Descriptor};
+pub(crate) use dma::Block;
+pub use dma::Descriptor;
 pub use engine::{ActInfo, EngineManifest, Function, Library, LibraryManifest};
 pub use graph::{Graph, GraphAttrs, Info, Kelf, KelfGraph, Node, NodeAttrs};
 
@@ -27,7 +27,6 @@ macro_rules! manifest {
         $(#[$doc])*
         #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
         #[serde(default, expecting = "an object")]
-        #[non_exhaustive]
         pub struct $name {
             $(
                 $(#[$attr])*

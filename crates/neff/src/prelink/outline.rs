@@ -15,7 +15,6 @@ const MAX_HEADERS: usize = 16;
 
 /// How a library gets to its addresses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Kind {
     /// Linked where it runs, as the custom-op libraries in NEFFs are.
     FixedAddress,
@@ -35,7 +34,6 @@ impl Kind {
 
 /// One LOAD segment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
-#[non_exhaustive]
 pub struct Segment {
     /// Its link address.
     pub address: u32,
@@ -49,7 +47,6 @@ pub struct Segment {
 
 /// A library of either kind, in outline.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Outline {
     /// Which kind.
     pub kind: Kind,
@@ -69,7 +66,10 @@ impl Outline {
 
     /// Reads a library, or as much of its start as holds the program headers.
     pub fn parse(bytes: &[u8]) -> Option<Self> {
-        let library = Elf::parse(bytes).ok().filter(|_| Self::resembles(bytes))?;
+        if !Self::resembles(bytes) {
+            return None;
+        }
+        let library = Elf::parse(bytes).ok()?;
         let Elf { endian, file, headers, .. } = library;
         if !(1..=MAX_HEADERS).contains(&headers.len()) {
             return None;
@@ -95,6 +95,6 @@ impl Outline {
             let mut ranges = headers.iter().map(|header| header.file_range(endian));
             ranges.all(|(offset, bytes)| bytes == 0 || offset + bytes <= size)
         });
-        Ok(Self::parse(&start).filter(|_| is_whole))
+        Ok(if is_whole { Self::parse(&start) } else { None })
     }
 }

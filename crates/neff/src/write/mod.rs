@@ -15,7 +15,6 @@ const BUFFER_BYTES: usize = 256 << 10;
 
 /// What becomes of the UUID.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Identity {
     /// Write the one in the header.
     Keep,
@@ -38,15 +37,20 @@ impl<W: Write + Seek> Writer<W> {
         })?;
         output.write_all(&[0; Header::BYTES])?;
         let stored = Hashed { output, digest, length: 0 };
-        let body = match compress {
-            true => Body::Gzip(ParallelGzip::new(stored)?),
-            false => Body::Plain(BufWriter::with_capacity(BUFFER_BYTES, stored)),
+        let body = if compress {
+            Body::Gzip(ParallelGzip::new(stored)?)
+        } else {
+            Body::Plain(BufWriter::with_capacity(BUFFER_BYTES, stored))
         };
         Ok(Self { tar: tar::Builder::new(body), package_version })
     }
 
     /// Adds a member whose `size` bytes come from `data`.
-    pub fn add(&mut self, name: &str, size: u64, data: impl Read) -> Result<(), Error> {
+    pub fn add(&mut self, name: &str, size: u64, mut data: impl Read) -> Result<(), Error> {
+        self.add_from(name, size, &mut data)
+    }
+
+    fn add_from(&mut self, name: &str, size: u64, data: &mut dyn Read) -> Result<(), Error> {
         if !crate::read::is_plain_path(name) {
             let finding = Code::MemberPath.found("this name is not a plain relative path");
             return Err(finding.in_member(name).into());
@@ -78,7 +82,8 @@ impl<W: Write + Seek> Writer<W> {
         };
         let hash = digest.finish();
         header.hash[..hash.len()].copy_from_slice(&hash);
-        (header.package_version, header.data_size) = (self.package_version, length);
+        header.package_version = self.package_version;
+        header.data_size = length;
 
         let encode =
             |header: &Header| header.encode().map_err(|fault| Code::HeaderField.found(fault));

@@ -1,5 +1,5 @@
 //! Reads the plain JSON that compilers write. With `serde_json` alone, verifying a NEFF that is half
-//! DMA lists took 1.4 times as long.
+//! DMA lists takes 1.4 times the processor time.
 //!
 //! It gives up, with `None`, on anything else: an escape, text that is not ASCII, an exponent, a
 //! repeated key, a fault. `serde_json` then reads that value, and so has the last word on errors.
@@ -54,12 +54,7 @@ impl<'a> Skimmer<'a> {
 
     #[inline(always)]
     pub fn text(&mut self, into: &mut Cow<'a, str>) -> Option<()> {
-        let ascii = self.string()?;
-        debug_assert!(ascii.is_ascii());
-        #[allow(unsafe_code, reason = "checking again took a tenth of a DMA list's time")]
-        // SAFETY: `string` gives up at any byte that is not ASCII.
-        let text = unsafe { str::from_utf8_unchecked(ascii) };
-        *into = text.into();
+        *into = str::from_utf8(self.string()?).ok()?.into();
         Some(())
     }
 
@@ -85,6 +80,16 @@ impl<'a> Skimmer<'a> {
             let mut number = T::default();
             json.integer(&mut number).map(|()| into.push(number))
         })
+    }
+
+    /// Keeps the text of any value.
+    pub fn raw(&mut self, into: &mut Option<&'a [u8]>) -> Option<()> {
+        self.peek()?;
+        let start = self.rest;
+        self.skip()?;
+        let earlier = into.replace(&start[..start.len() - self.rest.len()]);
+        // To `fields` the value looks skipped, so a repeated key is noticed here.
+        earlier.is_none().then_some(())
     }
 
     /// Passes over any value.
@@ -146,10 +151,12 @@ impl<'a> Skimmer<'a> {
     /// The value of one or more digits, and their count.
     #[inline(always)]
     fn digits(&mut self) -> Option<(i64, usize)> {
-        let (mut value, mut count) = (0_i64, 0);
+        let mut value = 0_i64;
+        let mut count = 0;
         while let [digit @ b'0'..=b'9', rest @ ..] = self.rest {
             value = value.wrapping_mul(10).wrapping_add((digit - b'0').into());
-            (self.rest, count) = (rest, count + 1);
+            self.rest = rest;
+            count += 1;
         }
         (1..=MAX_DIGITS).contains(&count).then_some((value, count))
     }
