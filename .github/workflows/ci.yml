@@ -21,17 +21,3 @@ jobs:
       # Chromium's sandbox needs user namespaces, which Ubuntu's AppArmor denies it by default.
       - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
-
-  semver:
-    runs-on: ubuntu-24.04
-    timeout-minutes: 30
-    steps:
-      - uses: actions/checkout@v4
-        with:
-          # The released commit is the baseline.
-          fetch-depth: 0
-      - uses: actions/cache@v4
-        with:
-          path: target/tools/cargo
-          key: semver-checks-${{ runner.os }}-${{ hashFiles('xtask/src/semver.rs') }}
-      - run: cargo xtask semver

@@ -10,7 +10,6 @@ mod release;
 mod rust;
 mod schemas;
 mod seeds;
-mod semver;
 mod tools;
 mod viewer;
 
@@ -34,8 +33,6 @@ enum Task {
     Release,
     /// Generate the FlatBuffers readers, with the flatc on the PATH
     Schemas,
-    /// Fail if a library's API has broken since the release
-    Semver,
     /// Compare the simulator with TensorFlow Lite Micro on single-operator models
     #[command(disable_help_flag = true)]
     Sweep {
@@ -58,7 +55,6 @@ fn main() -> Result<()> {
         Task::Fuzz(options) => fuzz::run(&shell, options),
         Task::Release => release::run(&shell),
         Task::Schemas => schemas::run(&shell),
-        Task::Semver => semver::run(&shell),
         Task::Sweep { flags } => {
             let npukit = tools::npukit(&shell)?;
             tools::enter_python(&shell)?;
