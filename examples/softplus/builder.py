@@ -175,8 +175,8 @@ def transfer_end(side: str, name: str, offset: int, columns: int, step: int) -> 
 
 def write_debug_data(subgraph: Path, engine: str, slots: list[Slot]) -> None:
     """Two protobuf files. Each slot's record in the first names a line's record in the second."""
-    slot_records = b""
-    line_records = b""
+    slot_records = field(DESCRIPTION, b"slots") + field(NEXT_FILE, f"{engine}_lines.dbg".encode())
+    line_records = field(DESCRIPTION, b"Python lines")
     for number, slot in enumerate(slots, start=1):
         file = attribute("kernel_file", Path(slot.source.filename).name)
         line = attribute("kernel_line", str(slot.source.lineno))
@@ -187,7 +187,7 @@ def write_debug_data(subgraph: Path, engine: str, slots: list[Slot]) -> None:
 
 
 # Protobuf field numbers: of a file, of a record, and of an attribute.
-RECORD = 3
+DESCRIPTION, NEXT_FILE, RECORD = 1, 2, 3
 ID, PARENT, ATTRIBUTE = 1, 3, 7
 KEY, VALUE = 1, 2
 
