@@ -24,11 +24,60 @@ def test_the_command_is_installed_and_keeps_its_exit_codes(neff):
         assert subprocess.run([command, "verify", *arguments], check=False).returncode == status
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
-def test_documented_code_runs(page, examples, tmp_path):
-    (tmp_path / "examples").symlink_to(examples)
-    blocks = re.findall(r"```python\n(.*?)```", (examples.parent / page).read_text(), re.DOTALL)
-    assert "accuracy: 99%" in run(sys.executable, "-c", "\n".join(blocks), cwd=tmp_path)
+def console(*lines):
+    return "\n".join(["```console", *lines, "```", ""])
+
+
+def python(code, output):
+    return f"```python\n{code}\n```\n\n```output\n{output}\n```\n"
+
+
+@pytest.fixture
+def run_page(examples, tmp_path, monkeypatch):
+    """Gives a page to the manual's runner, and returns its exit status and the page afterwards."""
+    monkeypatch.delenv("BLESS", raising=False)
+
+    def run_page(text, *flags):
+        page = tmp_path / "page.md"
+        page.write_text(text)
+        command = [sys.executable, examples.parent / "tools/run_manual.py", page, *flags]
+        return subprocess.run(command, check=False).returncode, page.read_text()
+
+    return run_page
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        (console("$ seq 2", "1", "2"), console("$ seq 2", "1", "3")),
+        (console("$ seq 2", "1", "2"), console("$ seq 2", "1")),
+        (console("$ seq 9", "1", "...", "9"), console("$ seq 9", "0", "...", "10")),
+        (console("$ echo a.b", "a.b"), console("$ echo a.b", "a...")),
+        (console("$ echo \\", "  oh >&2", "oh"), console("$ echo \\", "  oh >&2")),
+        (console("$ false", "$ echo $?", "1"), console("$ false", "$ echo $?", "0")),
+        (python("print(1)", "1"), python("print(1)", "2")),
+    ],
+)
+def test_a_wrong_page_fails_until_it_is_blessed(run_page, right, wrong):
+    assert run_page(right) == (0, right)
+    assert run_page(wrong) == (1, wrong)
+    assert run_page(wrong, "--bless") == (0, right)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        console("$ false"),
+        console("$ false | cat", "$ true"),
+        console("no command"),
+        "- A list\n\n  ```console\n  $ true\n  ```\n",
+        python("raise ValueError", "..."),
+        "```python\nprint('not shown')\n```\n",
+        "```sh file=fail.sh\nexit 3\n```\n" + console("$ sh fail.sh"),
+    ],
+)
+def test_blessing_does_not_hide_a_failure(run_page, page):
+    assert run_page(page, "--bless") == (1, page)
 
 
 @pytest.fixture
@@ -82,7 +131,7 @@ def test_missing_credentials_are_no_fault_of_the_cache(endpoint, examples):
     assert "credentials" in done.stderr and "Traceback" not in done.stderr
 
 
-def test_the_viewer_is_deployed_from_the_default_branch(examples):
-    workflow = (examples.parent / ".github/workflows/viewer.yml").read_text()
+def test_the_site_is_deployed_from_the_default_branch(examples):
+    workflow = (examples.parent / ".github/workflows/pages.yml").read_text()
     triggers = workflow.split("\non:\n")[1].split("\n\n")[0]
     assert "branches: [main]" in triggers and not re.search("release|tags", triggers)
