@@ -20,4 +20,10 @@ jobs:
       - run: rustup target add aarch64-unknown-linux-gnu thumbv8m.main-none-eabihf wasm32-unknown-unknown
       # Chromium's sandbox needs user namespaces, which Ubuntu's AppArmor denies it by default.
       - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - uses: actions/cache@v4
+        with:
+          path: |
+            target/tools/mdbook-*
+            target/tools/lychee-*
+          key: book-tools-${{ runner.os }}-${{ hashFiles('xtask/src/book.rs') }}
       - run: .ci/run

@@ -2,6 +2,7 @@
 
 mod arm;
 mod bench;
+mod book;
 mod c_library;
 mod firmware;
 mod footprint;
@@ -23,13 +24,15 @@ enum Task {
     Arm(arm::Options),
     /// Time npukit against its peers
     Bench(bench::Options),
+    /// Build the manual into target/book, and check its links
+    Book,
     /// Lint the C runtime, compile it strictly, and build a project with no Cargo
     C,
     /// Run the C runtime on QEMU's Cortex-M55, and measure its flash and stack
     Firmware(firmware::Options),
     /// Run each fuzz target briefly, starting from valid inputs
     Fuzz(fuzz::Options),
-    /// Build the archives, the wheel and the crates into target/dist
+    /// Build the archives, the wheel and the crates into target/dist, and try them out
     Release,
     /// Generate the FlatBuffers readers, with the flatc on the PATH
     Schemas,
@@ -50,6 +53,7 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Arm(options) => arm::run(&shell, options),
         Task::Bench(options) => bench::run(&shell, options),
+        Task::Book => book::run(&shell),
         Task::C => c_library::run(&shell),
         Task::Firmware(options) => firmware::run(&shell, options),
         Task::Fuzz(options) => fuzz::run(&shell, options),

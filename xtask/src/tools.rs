@@ -60,19 +60,30 @@ pub fn require(shell: &Shell, program: &str, package: &str) -> Result<()> {
     prepend_path(shell, root.join("usr/bin"))
 }
 
-/// Makes a crate's program runnable, building it if it is not on the `PATH`.
-pub fn require_crate(shell: &Shell, name: &str, version: &str) -> Result<()> {
+/// Finds a program that is both a crate and a conda-forge package of the same name. If it is not on
+/// the `PATH`, micromamba fetches it in seconds, or else Cargo builds it in minutes.
+pub fn crate_program(shell: &Shell, name: &str, version: &str) -> Result<PathBuf> {
     if is_on_path(shell, name) {
-        return Ok(());
+        return Ok(name.into());
     }
-    let root = target(shell, "tools/cargo")?;
-    prepend_path(shell, root.join("bin"))?;
-    // Optimising would take far longer than it saves in a few runs, and `--debug` alone leaves
-    // that to the crate's own profile.
-    let quick = ["--debug", "--config", r#"profile.dev.package."*".opt-level=0"#];
-    Ok(cmd!(shell, "cargo install --quiet --locked {quick...} --root {root} {name}@{version}")
-        .env("CARGO_PROFILE_DEV_DEBUG", "false")
-        .run()?)
+    let root = target(shell, &format!("tools/{name}-{version}"))?;
+    let program = root.join("bin").join(name);
+    if program.exists() {
+        return Ok(program);
+    }
+    shell.remove_path(&root)?;
+    if is_on_path(shell, "micromamba") {
+        cmd!(shell, "micromamba create --yes --quiet -p {root} -c conda-forge {name}={version}")
+            .run()?;
+    } else {
+        // Optimising would take far longer than it saves in a few runs, and `--debug` alone leaves
+        // that to the crate's own profile.
+        let quick = ["--debug", "--config", r#"profile.dev.package."*".opt-level=0"#];
+        cmd!(shell, "cargo install --quiet --locked {quick...} --root {root} {name}@{version}")
+            .env("CARGO_PROFILE_DEV_DEBUG", "false")
+            .run()?;
+    }
+    Ok(program)
 }
 
 fn unpack_package(shell: &Shell, package: &str, root: &std::path::Path) -> Result<()> {

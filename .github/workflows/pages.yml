@@ -1,4 +1,4 @@
-name: Viewer
+name: Pages
 
 # By default the github-pages environment takes deployments from the default branch only, so a run
 # for a release's tag would be refused.
@@ -25,7 +25,16 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup target add wasm32-unknown-unknown
+      - uses: actions/cache@v4
+        with:
+          path: |
+            target/tools/mdbook-*
+            target/tools/lychee-*
+          key: book-tools-${{ runner.os }}-${{ hashFiles('xtask/src/book.rs') }}
       - run: cargo xtask viewer
+      - run: cargo xtask book
+      # The viewer is the site's front page, and the manual is under it.
+      - run: cp -R target/book target/viewer/manual
       - uses: actions/upload-pages-artifact@v3
         with:
           path: target/viewer
