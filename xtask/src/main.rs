@@ -2,6 +2,7 @@
 
 mod arm;
 mod bench;
+mod book;
 mod c_library;
 mod firmware;
 mod footprint;
@@ -10,7 +11,6 @@ mod release;
 mod rust;
 mod schemas;
 mod seeds;
-mod semver;
 mod tools;
 mod viewer;
 
@@ -24,18 +24,18 @@ enum Task {
     Arm(arm::Options),
     /// Time npukit against its peers
     Bench(bench::Options),
+    /// Build the manual into target/book, and check its links
+    Book,
     /// Lint the C runtime, compile it strictly, and build a project with no Cargo
     C,
     /// Run the C runtime on QEMU's Cortex-M55, and measure its flash and stack
     Firmware(firmware::Options),
     /// Run each fuzz target briefly, starting from valid inputs
     Fuzz(fuzz::Options),
-    /// Build the archives, the wheel and the crates into target/dist
+    /// Build the archives, the wheel and the crates into target/dist, and try them out
     Release,
     /// Generate the FlatBuffers readers, with the flatc on the PATH
     Schemas,
-    /// Fail if a library's API has broken since the release
-    Semver,
     /// Compare the simulator with TensorFlow Lite Micro on single-operator models
     #[command(disable_help_flag = true)]
     Sweep {
@@ -53,12 +53,12 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Arm(options) => arm::run(&shell, options),
         Task::Bench(options) => bench::run(&shell, options),
+        Task::Book => book::run(&shell),
         Task::C => c_library::run(&shell),
         Task::Firmware(options) => firmware::run(&shell, options),
         Task::Fuzz(options) => fuzz::run(&shell, options),
         Task::Release => release::run(&shell),
         Task::Schemas => schemas::run(&shell),
-        Task::Semver => semver::run(&shell),
         Task::Sweep { flags } => {
             let npukit = tools::npukit(&shell)?;
             tools::enter_python(&shell)?;
