@@ -7,8 +7,8 @@ use neff::manifest::Descriptor;
 use neff::metaneff::MetaNeff;
 use neff::{Builder, Engine, SubgraphBuilder, Target};
 use npukit::{
-    Array, Context, DiffOptions, DisassembleOptions, ProfileOptions, RunOptions, Simulator, Source,
-    VerifyOptions,
+    Array, Context, DiffOptions, DisassembleOptions, Format, Limits, Model, OpenOptions,
+    ProfileOptions, RunOptions, SimulatorOptions, Source, VerifyOptions,
 };
 
 const BLOB: &[u8] = include_bytes!("../../crates/npukit-cli/tests/frozen/v1/shapes.npub");
@@ -18,31 +18,35 @@ const SEPARATOR: &[u8] = b"\n====";
 
 /// Small limits keep each run quick.
 fn context() -> Context {
-    let mut context = Context::default();
-    context.limits.simulator_bytes = 4 << 20;
-    context.limits.simulator_work = 3_000_000;
-    context
+    Context::with_limits(Limits::new().simulator_bytes(4 << 20).simulator_work(3_000_000))
 }
 
-fn inspect(bytes: &[u8]) -> Source {
-    let (source, context) = (Source::bytes("input", bytes), context());
-    _ = npukit::info(&source, &context);
-    let mut options = VerifyOptions::default();
-    options.prove = true;
-    _ = npukit::verify(&source, &options, &context);
-    _ = npukit::size(&source, &context);
-    source
+fn models(source: impl Into<Source>) -> Vec<Model> {
+    OpenOptions::new().context(context()).scan(source).unwrap_or_default()
 }
 
-fn list(source: &Source) {
-    _ = npukit::disassemble(source, &DisassembleOptions::default(), &mut sink(), &context());
-    _ = npukit::profile(source, &ProfileOptions::default(), &context());
+fn models_in(bytes: &[u8]) -> Vec<Model> {
+    models(Source::bytes("input", bytes))
 }
 
-fn simulate(source: &Source) {
-    let loaded =
-        Simulator::new(source, &context()).or_else(|_| Simulator::on_cpu(source, &context()));
-    let Ok(mut simulator) = loaded else { return };
+fn inspect(bytes: &[u8]) -> Vec<Model> {
+    let models = models_in(bytes);
+    for model in &models {
+        _ = model.info();
+        _ = model.verify(VerifyOptions::new().prove(model.format() == Format::Neff));
+        _ = model.size();
+    }
+    models
+}
+
+fn list(model: &Model) {
+    _ = model.disassemble(DisassembleOptions::new(), &mut sink());
+    _ = model.profile(ProfileOptions::new());
+}
+
+fn simulate(model: &Model) {
+    let on_cpu = |_| model.simulator_with(SimulatorOptions::new().on_cpu(true));
+    let Ok(mut simulator) = model.simulator().or_else(on_cpu) else { return };
     let inputs = simulator
         .inputs()
         .iter()
@@ -72,36 +76,39 @@ fn neff_of<'a>(members: impl Iterator<Item = (&'a str, &'a [u8])>) -> Vec<u8> {
 pub fn npu1(data: &[u8]) {
     let blob = sealed_blob(data.into());
     _ = npu1::Blob::parse_prefix(&blob).and_then(|blob| blob.load(&mut [0; 4096])?.reset_state());
-    if let Ok(chain) = npu1::Chain::parse(&blob)
-        && let Ok(job) = chain.load(&mut [0; 4096])
+    if let Ok(parsed) = npu1::Blob::parse(&blob)
+        && let Ok(steps) = parsed.steps()
+        && let Ok(job) = parsed.load(&mut [0; 4096])
     {
-        let placed =
-            chain.steps().flat_map(|step| step.outputs()).filter(|it| it.location.is_some());
+        let placed = steps.flat_map(|step| step.outputs()).filter(|it| it.location.is_some());
         placed.for_each(|tensor| assert!(job.tensor(&tensor).is_some()));
     }
-    let source = inspect(&blob);
-    list(&source);
-    simulate(&source);
-    _ = npukit::diff(&source, &Source::bytes("example", BLOB), &DiffOptions::default(), &context());
-    _ = npukit::report(&source, &context());
+    for model in &inspect(&blob) {
+        list(model);
+        simulate(model);
+        _ = model.diff(&models_in(BLOB)[0], DiffOptions::new());
+        _ = model.report();
+    }
 }
 
 /// `.tflite` and `.npz`.
 pub fn vela(data: &[u8]) {
-    let source = inspect(data);
-    list(&source);
-    simulate(&source);
+    for model in &inspect(data) {
+        list(model);
+        simulate(model);
+    }
 }
 
 /// The input replaces the example's stream and weights.
 pub fn stream(data: &[u8]) {
     let mut blob = BLOB.to_vec();
-    let start = npu1::Blob::parse(BLOB).unwrap().stream_offset() as usize;
+    let start = npu1::Blob::parse(BLOB).unwrap().stream_offset().unwrap() as usize;
     blob[start..].iter_mut().zip(data).for_each(|(byte, value)| *byte = *value);
-    let source = Source::bytes("input", sealed_blob(blob));
-    _ = npukit::verify(&source, &Default::default(), &context());
-    _ = npukit::profile(&source, &ProfileOptions::default(), &context());
-    simulate(&source);
+    for model in &models_in(&sealed_blob(blob)) {
+        _ = model.verify(VerifyOptions::new());
+        _ = model.profile(ProfileOptions::new());
+        simulate(model);
+    }
 }
 
 /// npukit's inflate against zlib-rs's. The first byte says how often it starts a guess.
@@ -129,16 +136,18 @@ pub fn manifests(data: &[u8]) {
         rest = &rest[end + SEPARATOR.len()..];
         Some(part)
     });
-    let source = inspect(&neff_of(parts.filter_map(|part| {
+    let models = inspect(&neff_of(parts.filter_map(|part| {
         let (name, data) = part.split_at(part.iter().position(|&byte| byte == b'\n')?);
         Some((str::from_utf8(name).ok()?, &data[1..]))
     })));
-    list(&source);
-    simulate(&source);
-    _ = npukit::weights(&source, &context());
-    _ = npukit::report(&source, &context());
-    if let Ok(diff) = npukit::diff(&source, &source, &DiffOptions::default(), &context()) {
-        assert!(diff.equal);
+    for model in &models {
+        list(model);
+        simulate(model);
+        _ = model.weights();
+        _ = model.report();
+        if let Ok(diff) = model.diff(model, DiffOptions::new()) {
+            assert!(diff.equal);
+        }
     }
 }
 
@@ -153,17 +162,17 @@ pub fn program(data: &[u8]) {
     core.program(Engine::Dve, data[..data.len() / 64 * 64].into());
     let Ok(file) = Builder::new(Target::Cayman).subgraph(core).build() else { return };
 
-    let (source, mut options) = (inspect(&file), RunOptions::default());
-    (options.random, options.find_nan) = (Some(1), true);
-    _ = npukit::run(&source, &options, &context());
-    list(&source);
+    for model in &inspect(&file) {
+        _ = model.run(RunOptions::new().random(1).find_nan(true));
+        list(model);
+    }
 }
 
 /// An `.ntff`, alone and as a trace of the example.
 pub fn trace(data: &[u8]) {
-    let mut options = ProfileOptions::default();
-    options.measured = Some(inspect(data));
-    if let Ok(profile) = npukit::profile(&Source::bytes("example", NEFF), &options, &context()) {
+    inspect(data);
+    let options = ProfileOptions::new().measured(Source::bytes("input", data));
+    if let Ok(profile) = models_in(NEFF)[0].profile(options) {
         profile.write_timeline(&mut sink()).unwrap();
     }
 }
@@ -202,11 +211,10 @@ pub fn metaneff(data: &[u8]) {
 /// ZIP, gzip, tar and the search inside other data.
 pub fn wrappers(data: &[u8]) {
     let programs = |source: &Source| {
-        let models = npukit::info(source, &context()).into_iter().flatten().flatten();
-        Vec::from_iter(models.map(|info| info.fingerprint))
+        Vec::from_iter(models(source).iter().flat_map(Model::info).map(|info| info.fingerprint))
     };
     let source = Source::bytes("input", data);
-    _ = npukit::verify(&source, &Default::default(), &context());
+    _ = npukit::Fleet::new([&source], &context()).verify(VerifyOptions::new(), |_| Ok(()));
     let output = std::env::temp_dir().join(format!("npukit-fuzz-{}", std::process::id()));
     if npukit::strip(&source, &output, true, &context()).is_ok() {
         let stripped = programs(&Source::path(&output));
@@ -238,7 +246,9 @@ pub fn library(data: &[u8]) {
 /// `.pte` and `.bpte`.
 pub fn pte(data: &[u8]) {
     vela(data);
-    _ = npukit::report(&Source::bytes("input", data), &context());
+    for model in models_in(data) {
+        _ = model.report();
+    }
 }
 
 /// A `.ptd`.

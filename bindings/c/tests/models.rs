@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::path::Path;
 
-use npukit::{Array, Simulator, Source};
+use npukit::{Array, DType, Source};
 
 use crate::board::{Behaviour, ENDED};
 use crate::scenario::{Pace, Scenario, fixture, packed, shapes};
@@ -14,14 +14,16 @@ use crate::status;
 #[track_caller]
 fn equals_the_simulator(blob: Vec<u8>, paces: &[Pace]) {
     let mut simulator =
-        Simulator::new(&Source::bytes("m", blob.clone()), &Default::default()).unwrap();
+        npukit::open(Source::bytes("m", blob.clone())).unwrap().simulator().unwrap();
     let mut random = fastrand::Rng::with_seed(1);
     let inputs = simulator.inputs().iter().map(|tensor| {
-        let bytes: Vec<_> = match tensor.dtype.as_str() {
-            "float32" => (0..tensor.bytes / 4).flat_map(|_| random.f32().to_le_bytes()).collect(),
+        let bytes: Vec<_> = match tensor.dtype {
+            DType::Float32 => {
+                (0..tensor.bytes / 4).flat_map(|_| random.f32().to_le_bytes()).collect()
+            }
             _ => (0..tensor.bytes).map(|_| random.u8(..)).collect(),
         };
-        Array::new(&tensor.dtype, tensor.shape.clone(), bytes).unwrap()
+        Array::new(tensor.dtype, tensor.shape.clone(), bytes).unwrap()
     });
     let inputs = Vec::from_iter(inputs);
     let expected = simulator.run(&inputs).unwrap();

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::{fs, ptr};
 
 use ethosu::Accelerator;
-use npukit::{PackOptions, Source};
+use npukit::PackOptions;
 
 use crate::board::{Behaviour, Board, Note};
 use crate::{in_c, in_rust};
@@ -70,9 +70,8 @@ pub type Memories = (*const [u8], *mut [u8], Option<*mut [u8]>);
 pub fn packed(model: impl AsRef<Path>) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("m.npub");
-    let mut options = PackOptions::default();
-    options.allow_cpu = true;
-    npukit::pack(&Source::path(model.as_ref()), &path, &options, &Default::default()).unwrap();
+    let options = PackOptions::new().allow_cpu(true);
+    npukit::pack(model.as_ref(), &path, options, &Default::default()).unwrap();
     fs::read(path).unwrap()
 }
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from npukit import _native
 from npukit._arrays import as_npy
 from npukit._errors import UsageError
-from npukit._model import PathLike, Source, native_source
+from npukit._model import PathLike, Source, native_model, native_source
 from npukit._policy import Codes, policy
 from npukit._results import Change, Diff, Written, findings_of
 
@@ -144,7 +144,9 @@ def extract(source: Source, folder: PathLike, *, force: bool = False) -> list[Wr
 
 def diff(before: Source, after: Source, *, all: bool = False) -> Diff:
     """Compares two models. With `all`, names, debug data and packaging count too."""
-    report = json.loads(native_source(before).diff(native_source(after), all))
+    first = native_model(before, _native.Model.open_lazily)
+    second = native_model(after, _native.Model.open_lazily)
+    report = json.loads(first.diff(second, all))
     return Diff._from_json(report, changes=[Change._from_json(each) for each in report["changes"]])
 
 

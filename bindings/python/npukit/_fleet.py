@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Literal
 
 from npukit import _native
-from npukit._model import Source, native_source, verdicts_on
+from npukit._model import Source, native_source, verdict_of, verify_arguments
 from npukit._policy import Codes, policy
 from npukit._results import Size, Sizes, Verdict, findings_of
 
@@ -35,8 +35,8 @@ def verify(
     the files are ranks 0, 1, ... of one model, and their collectives are compared. The other
     arguments are as for `Model.verify` and `scan`; a check must apply to at least one file.
     """
-    return verdicts_on(
-        [native_source(each, limits) for each in sources],
+    files = [native_source(each, limits) for each in sources]
+    arguments = verify_arguments(
         target=target,
         sram=sram,
         allow_cpu=allow_cpu,
@@ -47,9 +47,9 @@ def verify(
         prove=prove,
         load_only=load_only,
         policy=policy(allow, deny),
-        ranks=ranks,
         require_neff=require_neff,
     )
+    return [verdict_of(each) for each in json.loads(_native.verify(files, arguments, ranks))]
 
 
 def size(*sources: Source, limits: Mapping[str, int] | None = None) -> Sizes:
@@ -59,5 +59,5 @@ def size(*sources: Source, limits: Mapping[str, int] | None = None) -> Sizes:
     return Sizes._from_json(
         total,
         models=[Size._from_json(each, findings=findings_of(each)) for each in sizes],
-        refused=[Verdict._from_json(each, findings=findings_of(each)) for each in refused],
+        refused=[verdict_of(each) for each in refused],
     )

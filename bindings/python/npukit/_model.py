@@ -7,7 +7,7 @@ import io
 import json
 import os
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypeAlias, TypeGuard
 
@@ -40,6 +40,8 @@ class Model:
     """A compiled model, from `open` or `scan`. Its pickle holds the whole file; or only its path,
     if it is a part of a `.pte` or needs the files beside it.
 
+    It holds what it has parsed, so further questions do not read the file again unless it changes.
+
     `scan` also yields files too damaged to describe. Those have no target or tensors; `findings`
     and `verify` say why, and the other methods raise `ModelError`.
     """
@@ -68,9 +70,18 @@ class Model:
     """What was noticed while reading. `verify` looks much further."""
 
     def __init__(
-        self, source: _native.Source | None, report: str, summary: str, limits: dict[str, int]
+        self,
+        native: _native.Model | None,
+        report: str,
+        summary: str | None,
+        limits: dict[str, int],
     ) -> None:
-        self._found, self._report, self._summary, self._limits = source, report, summary, limits
+        self._native = native
+        """None only for a damaged model that came out of a pickle."""
+        self._report = report
+        self._summary = summary
+        """None if it is too damaged to describe."""
+        self._limits = limits
         info = self.to_dict()
         self.path, self.format = info["path"], info["format"]
         self._absolute_path = os.path.abspath(self.path)
@@ -114,10 +125,9 @@ class Model:
         `allow` makes the errors with those codes warnings. `deny` makes findings errors, and takes
         `"warnings"` for all of those. A check that is not for this format raises `UsageError`.
         """
-        if self._found is None:
-            return Verdict._from_json(self.to_dict(), findings=self.findings)
-        return verdicts_on(
-            [self._found],
+        if self._native is None:
+            return verdict_of(self.to_dict())
+        arguments = verify_arguments(
             target=target,
             sram=sram,
             allow_cpu=allow_cpu,
@@ -128,9 +138,9 @@ class Model:
             prove=prove,
             load_only=load_only,
             policy=policy(allow, deny),
-            ranks=False,
             require_neff=False,
-        )[0]
+        )
+        return verdict_of(json.loads(self._native.verify(arguments)))
 
     def disassemble(
         self,
@@ -199,7 +209,7 @@ class Model:
             "slots": None if slots is None else (slots.start, slots.stop),
             **flags,
         }
-        text, verdict = self._source().disassemble(arguments)
+        text, verdict = self._sound().disassemble(arguments)
         for finding in findings_of(json.loads(verdict)):
             warnings.warn(f"{self.path}: {finding.message} [{finding.code}]", stacklevel=3)
         return text
@@ -211,7 +221,7 @@ class Model:
         """
         if not all(0 <= each < 1 << 32 for each in (status, qread, step or 0)):
             raise UsageError("status, qread and step must each be from 0 to 0xffffffff")
-        return Fault._from_json(json.loads(self._source().fault(status, qread, step)))
+        return Fault._from_json(json.loads(self._sound().fault(status, qread, step)))
 
     def profile(
         self,
@@ -234,38 +244,38 @@ class Model:
             "memory_mode": memory_mode,
             **{name: None if each is None else native_source(each) for name, each in files.items()},
         }
-        report = json.loads(self._source().profile(arguments))
+        report = json.loads(self._sound().profile(arguments))
         return Profile._from_json(report, findings=findings_of(report))
 
     def report(self) -> str:
         """A self-contained HTML page about the model."""
-        return self._source().report()
+        return self._sound().report()
 
     def kernels(self, table: int) -> list[dict[str, Any]]:
         """The entries of a custom-op library's `kernel_info_table`, given its link address."""
-        return list(json.loads(self._source().library(table)).get("kernels", []))
+        return list(json.loads(self._sound().library(table)).get("kernels", []))
 
     @cached_property
     def weights(self) -> list[Weight]:
         """A NEFF's constants, without their data."""
-        found = json.loads(self._source().weights())["weights"]
+        found = json.loads(self._sound().weights())["weights"]
         return [Weight._from_json(each, shape=tuple(each["shape"])) for each in found]
 
     @cached_property
     def members(self) -> dict[str, bytes]:
         """A NEFF's members by name. The first use reads them all into memory."""
-        return dict(self._source().members())
+        return dict(self._sound().members())
 
     @cached_property
     def constants(self) -> dict[str, NDArray[Any]]:
         """A NEFF's constants by name. The first use reads them all into memory."""
-        found = ((json.loads(report), data) for report, data in self._source().constants())
+        found = ((json.loads(report), data) for report, data in self._sound().constants())
         return {each["name"]: to_array(each["dtype"], each["shape"], data) for each, data in found}
 
-    def _source(self) -> _native.Source:
-        if self._found is None:
+    def _sound(self) -> _native.Model:
+        if self._native is None or self._summary is None:
             raise self._refusal()
-        return self._found
+        return self._native
 
     def _refusal(self) -> Error:
         first = next(each for each in self.findings if each.severity == "error")
@@ -274,7 +284,7 @@ class Model:
         return ModelError._from_native(printable, self._report)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        data = None if self._found is None else self._found.read()
+        data = None if self._summary is None else self._sound().source().read()
         arguments = (self.path, data, self._report, self._summary, self._limits)
         if (
             data is not None
@@ -285,7 +295,7 @@ class Model:
         return _unpickle, arguments
 
     def __repr__(self) -> str:
-        if self._found is None:
+        if self._summary is None:
             return f"<npukit.Model {self.path!r}: damaged, {self._refusal().code}>"
         tensors = f"{len(self.inputs)} in, {len(self.outputs)} out"
         return f"<npukit.Model {self.path!r}: {self.format} for {self.target!r}, {tensors}>"
@@ -295,16 +305,23 @@ class Model:
 
 
 def _unpickle(
-    path: str, data: bytes | None, report: str, summary: str, limits: dict[str, int]
+    path: str, data: bytes | None, report: str, summary: str | None, limits: dict[str, int]
 ) -> Model:
-    source = None if data is None else _native.Source.data(path, data, limits)
-    return Model(source, report, summary, limits)
+    if data is None:
+        return Model(None, report, summary, limits)
+    native = _native.Model.open_lazily(_native.Source.data(path, data, limits))
+    return Model(native, report, summary, limits)
+
+
+def native_model(source: Source, opener: Callable[[_native.Source], _native.Model]) -> _native.Model:
+    """A `Model`'s own parse, or what `opener` makes of any other source."""
+    return source._sound() if isinstance(source, Model) else opener(native_source(source))
 
 
 def native_source(source: Source, limits: Mapping[str, int] | None = None) -> _native.Source:
     changes = dict(limits or {})
     if isinstance(source, Model):
-        return source._source()
+        return source._sound().source()
     if isinstance(source, bytes | bytearray | memoryview):
         return _native.Source.data("<bytes>", bytes(source), changes)
     if isinstance(source, io.TextIOBase):
@@ -317,18 +334,20 @@ def native_source(source: Source, limits: Mapping[str, int] | None = None) -> _n
     return _native.Source.path(os.fspath(source), changes)
 
 
-def verdicts_on(
-    files: list[_native.Source],
+def verify_arguments(
     *,
     runtime_features: int | str | None,
     metaneff: Source | None,
     **options: object,
-) -> list[Verdict]:
+) -> dict[str, object]:
     is_mask = isinstance(runtime_features, int)
     options["runtime_features"] = f"{runtime_features:#x}" if is_mask else runtime_features
     options["metaneff"] = None if metaneff is None else native_source(metaneff).read()
-    reports = json.loads(_native.verify(files, options))
-    return [Verdict._from_json(report, findings=findings_of(report)) for report in reports]
+    return options
+
+
+def verdict_of(report: dict[str, Any]) -> Verdict:
+    return Verdict._from_json(report, findings=findings_of(report))
 
 
 def _is_folder(source: Source) -> TypeGuard[PathLike]:
@@ -346,13 +365,13 @@ def scan(
     model, unless its name promises one.
     """
     changes = dict(limits or {})
-    if _is_folder(source):
-        files = _native.list_files(os.fspath(source), changes)
-    else:
-        file = native_source(source, changes)
-        files = [file.incidental() if incidental else file]
-    for file in files:
-        yield from (Model(*found, changes) for found in file.models())
+    given = native_source(source, changes)
+    for file in _native.files(given.incidental() if incidental else given):
+        for native in _native.Model.scan(file):
+            model = Model(native, *native.info(), changes)
+            # A list of thousands must not hold them all in memory.
+            native.unload()
+            yield model
 
 
 def open(source: Source, *, limits: Mapping[str, int] | None = None) -> Model:
@@ -366,9 +385,8 @@ def open(source: Source, *, limits: Mapping[str, int] | None = None) -> Model:
     # A folder of Renesas's generated C has become one of its files.
     if _is_folder(source) and _is_folder(file.name()):
         raise UsageError(f"{str(source)!r} is a folder; use npukit.scan, or npukit.pack")
-    models = [Model(*found, changes) for found in file.models()]
-    if len(models) > 1:
-        raise UsageError(f"there are {len(models)} models in this file; use npukit.scan")
-    if models[0]._found is None:
-        raise models[0]._refusal()
-    return models[0]
+    native = _native.Model.open(file)
+    model = Model(native, *native.info(), changes)
+    if model._summary is None:
+        raise model._refusal()
+    return model

@@ -116,7 +116,7 @@ class Run(Result):
 class Verdict(Result):
     """Whether a model will load and run. It is true if `ok` is.
 
-    `proved` is whether a NEFF is free of deadlock, races and stray operands, and `not_proved` why
+    `proved` is whether a NEFF is free of deadlock, races and out-of-bounds operands, and `not_proved` why
     that could not be decided. `not_checked` lists what else `ok` does not cover.
     """
 
@@ -182,6 +182,8 @@ class Size(Result):
     unpacked: dict[str, Any] | None = field(repr=False)
     memory: dict[str, Any] | None = field(repr=False)
     findings: list[Finding]
+    duplicate_of: str | None
+    """The first model before it that is the same program."""
 
 
 @dataclass(frozen=True, kw_only=True)

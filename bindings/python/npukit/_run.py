@@ -7,7 +7,7 @@ import os
 from collections.abc import Mapping, Sequence
 
 from npukit import _native
-from npukit._model import PathLike, Source, native_source
+from npukit._model import PathLike, Source, native_model, native_source
 from npukit._policy import Codes, policy
 from npukit._results import Run, findings_of
 
@@ -66,7 +66,8 @@ def run(
         **{name: None if each is None else os.fspath(each) for name, each in folders.items()},
         **{name: None if each is None else native_source(each) for name, each in files.items()},
     }
-    report = json.loads(_native.run_files(native_source(model), arguments))
+    opened = native_model(model, _native.Model.open_to_run)
+    report = json.loads(_native.run_files(opened, arguments))
     return Run._from_json(report, findings=findings_of(report))
 
 

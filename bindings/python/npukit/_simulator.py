@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from npukit import _native
 from npukit._arrays import from_array, to_array
 from npukit._errors import UsageError
-from npukit._model import Source, native_source
+from npukit._model import Source, native_model
 from npukit._policy import Codes, policy
 from npukit._results import Tensor, tensors_of
 
@@ -44,9 +44,8 @@ class Simulator:
     ) -> None:
         if pixel_range is not None and not pixels:
             raise UsageError("pixel_range applies only with pixels=True")
-        self._native = _native.Simulator(
-            native_source(model), on_cpu, policy(allow, deny), pixels, pixel_range
-        )
+        opened = native_model(model, _native.Model.open_to_run)
+        self._native = _native.Simulator(opened, on_cpu, policy(allow, deny), pixels, pixel_range)
         # Each array of `random_inputs` by its position and identity: its place is no guess.
         self._made: weakref.WeakValueDictionary[tuple[int, int], NDArray[Any]]
         self._made = weakref.WeakValueDictionary()

@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-use npukit::{Context, Error, Policy};
+use npukit::{Context, Error, Policy, Usage};
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 
@@ -51,17 +51,20 @@ pub fn json(report: &impl serde::Serialize) -> Result<String, Error> {
 }
 
 pub fn usage(message: impl ToString) -> PyErr {
-    raise(Error::Usage(message.to_string()))
+    raise(Usage::Request { reason: message.to_string() }.into())
 }
 
 pub fn raise(error: Error) -> PyErr {
-    let message = npukit::text::clean(&error.to_string()).to_string();
+    let mut message = npukit::text::clean(&error.to_string()).into_owned();
+    if matches!(&error, Error::Usage(wrong) if matches!(**wrong, Usage::SeveralModels { .. })) {
+        message += ", or use npukit.scan";
+    }
     Python::attach(|py| {
         let (class, verdict, cause) = match error {
             Error::Refused(verdict) => ("ModelError", json(&verdict).ok(), None),
             Error::Io { source, .. } => ("FileError", None, Some(PyErr::from(source))),
             Error::Interrupted => return PyKeyboardInterrupt::new_err(()),
-            _ => ("UsageError", None, None),
+            Error::Usage(_) => ("UsageError", None, None),
         };
         let class = py.import("npukit._errors").and_then(|module| module.getattr(class));
         let raised = class.and_then(|class| class.call_method1("_from_native", (message, verdict)));

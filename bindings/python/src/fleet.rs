@@ -1,6 +1,7 @@
 //! The questions that are asked of many files at once. Each returns its reports as JSON.
 
-use npukit::{Context, Depth, Error, Listing, SizeTotal, Verdict, VerifyOptions};
+use npukit::verify::Depth;
+use npukit::{Error, Fleet, VerifyOptions};
 use pyo3::prelude::*;
 
 use crate::call::{Codes, interruptible, json, policy, raise, usage};
@@ -19,8 +20,34 @@ pub struct VerifyArguments {
     prove: bool,
     load_only: bool,
     policy: Codes,
-    ranks: bool,
+
     require_neff: bool,
+}
+
+impl VerifyArguments {
+    pub fn options(self) -> PyResult<VerifyOptions> {
+        let features = self.runtime_features.as_deref().map(npukit::verify::runtime_features);
+        Ok(VerifyOptions {
+            depth: match self.depth.as_str() {
+                "hash" => Depth::Hash,
+                "container" => Depth::Container,
+                "full" => Depth::Full,
+                other => {
+                    return Err(usage(format!("depth is {other:?}, not hash, container or full")));
+                }
+            },
+            target: self.target,
+            sram: self.sram,
+            allow_cpu: self.allow_cpu,
+            runtime_features: features.transpose().map_err(raise)?,
+            allow_legacy: self.allow_legacy,
+            metaneff: self.metaneff,
+            prove: self.prove,
+            load_only: self.load_only,
+            require_neff: self.require_neff,
+            policy: policy(&self.policy)?,
+        })
+    }
 }
 
 #[pyfunction]
@@ -28,96 +55,62 @@ pub fn verify(
     py: Python<'_>,
     sources: Vec<Bound<'_, Source>>,
     arguments: VerifyArguments,
+    ranks: bool,
 ) -> PyResult<String> {
-    let mut options = VerifyOptions::default();
-    options.depth = match arguments.depth.as_str() {
-        "hash" => Depth::Hash,
-        "container" => Depth::Container,
-        "full" => Depth::Full,
-        other => return Err(usage(format!("depth is {other:?}, not hash, container or full"))),
-    };
-    arguments.target.iter().try_for_each(|name| options.set_target(name)).map_err(raise)?;
-    let features = arguments.runtime_features.as_deref().map(npukit::runtime_features);
-    options.runtime_features = features.transpose().map_err(raise)?;
-    options.sram = arguments.sram;
-    options.allow_legacy = arguments.allow_legacy;
-    options.allow_cpu = arguments.allow_cpu;
-    options.metaneff = arguments.metaneff;
-    options.prove = arguments.prove;
-    options.load_only = arguments.load_only;
-    options.policy = policy(&arguments.policy)?;
-    options.require_neff = arguments.require_neff;
-
-    let (sources, context) = unwrap(&sources)?;
-    interruptible(py, &context, || {
-        let check = if arguments.ranks { verify_ranks } else { verify_each };
-        let verdicts = check(&sources, &options, &context)?;
-        options.require_use(&Vec::from_iter(verdicts.iter().map(|verdict| verdict.format)))?;
+    let options = arguments.options()?;
+    ask(py, &sources, |fleet| {
+        let mut verdicts = Vec::new();
+        let take = |verdict| {
+            verdicts.push(match verdict {
+                Err(Error::Refused(verdict)) => *verdict,
+                other => other?,
+            });
+            Ok(())
+        };
+        if ranks {
+            fleet.verify_ranks(options, take)?
+        } else {
+            fleet.verify(options, take)?
+        }
         json(&verdicts)
     })
-}
-
-fn verify_ranks(
-    sources: &[npukit::Source],
-    options: &VerifyOptions,
-    context: &Context,
-) -> Result<Vec<Verdict>, Error> {
-    let ranks = sources.iter().map(|source| match folder(source) {
-        Some(listing) => listing.in_natural_order(),
-        None => Ok(vec![source.clone()]),
-    });
-    let ranks = ranks.collect::<Result<Vec<_>, _>>()?.concat();
-    npukit::verify_ranks(&ranks, options, context)
-}
-
-fn verify_each(
-    sources: &[npukit::Source],
-    options: &VerifyOptions,
-    context: &Context,
-) -> Result<Vec<Verdict>, Error> {
-    let mut verdicts = Vec::new();
-    for source in sources {
-        let known = verdicts.len();
-        for file in files(source, Listing::with_empty_modules) {
-            verdicts.extend(npukit::verify(&file?, options, context)?);
-        }
-        if folder(source).is_some() && verdicts[known..].iter().all(Verdict::is_empty_module) {
-            verdicts.push(Verdict::no_model(source.name()));
-        }
-    }
-    Ok(verdicts)
 }
 
 /// Each model's size, the verdicts on those that have none, and the total.
 #[pyfunction]
 pub fn size(py: Python<'_>, sources: Vec<Bound<'_, Source>>) -> PyResult<String> {
-    let (sources, context) = unwrap(&sources)?;
-    interruptible(py, &context, || {
-        let (mut sizes, mut refused, mut total) = (Vec::new(), Vec::new(), SizeTotal::default());
-        for file in sources.iter().flat_map(|source| files(source, |listing| listing.sources)) {
-            for answer in npukit::size(&file?, &context)? {
-                match answer.inspect(|size| total.add(size)) {
-                    Ok(size) => sizes.push(size),
-                    Err(verdict) => refused.push(verdict),
-                }
+    ask(py, &sources, |fleet| {
+        let mut sizes = Vec::new();
+        let mut refused = Vec::new();
+        let total = fleet.size(|size| {
+            match size {
+                Err(Error::Refused(verdict)) => refused.push(verdict),
+                other => sizes.push(other?),
             }
-        }
+            Ok(())
+        })?;
         json(&(sizes, refused, total))
     })
 }
 
-/// With the limits of the first.
-fn unwrap(sources: &[Bound<'_, Source>]) -> PyResult<(Vec<npukit::Source>, Context)> {
+/// Every file that a source leads to.
+#[pyfunction]
+pub fn files(py: Python<'_>, source: &Source) -> PyResult<Vec<Source>> {
+    let limits = source.limits;
+    source.ask(py, |source, context| {
+        let files = Fleet::new([source], context).files();
+        files.map(|file| Ok(Source { source: file?, limits })).collect()
+    })
+}
+
+/// With the limits of the first source.
+fn ask(
+    py: Python<'_>,
+    sources: &[Bound<'_, Source>],
+    question: impl FnOnce(Fleet) -> Result<String, Error> + Send,
+) -> PyResult<String> {
     let first = sources.first().ok_or_else(|| usage("give at least one file or folder"))?;
-    Ok((sources.iter().map(|it| it.get().source.clone()).collect(), first.get().context()))
-}
-
-fn folder(source: &npukit::Source) -> Option<Listing> {
-    source.as_path().filter(|path| path.is_dir()).map(npukit::list)
-}
-
-type Files = Vec<Result<npukit::Source, Error>>;
-
-fn files(source: &npukit::Source, pick: fn(Listing) -> Files) -> Files {
-    folder(source).map_or_else(|| vec![Ok(source.clone())], pick)
+    let context = first.get().context();
+    let sources = Vec::from_iter(sources.iter().map(Source::inner));
+    interruptible(py, &context, || question(Fleet::new(sources, &context)))
 }

@@ -3,12 +3,12 @@
 
 mod call;
 mod fleet;
+mod model;
 mod simulator;
 mod source;
 mod write;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
 
 use pyo3::prelude::*;
 
@@ -18,19 +18,13 @@ fn main(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
     py.detach(|| npukit_cli::run(arguments))
 }
 
-/// Every file that a path leads to.
-#[pyfunction]
-fn list_files(path: PathBuf, limits: source::Limits) -> PyResult<Vec<source::Source>> {
-    let wrap = |file: Result<_, _>| source::Source::wrap(file.map_err(call::raise)?, &limits);
-    npukit::list(&path).sources.into_iter().map(wrap).collect()
-}
-
 #[pymodule]
 mod _native {
     #[pymodule_export]
     use super::{
-        fleet::{size, verify},
-        list_files, main,
+        fleet::{files, size, verify},
+        main,
+        model::Model,
         simulator::{Simulator, run_files},
         source::Source,
         write::{

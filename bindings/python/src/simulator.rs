@@ -7,12 +7,13 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use crate::call::{Codes, interruptible, json, policy, raise};
+use crate::model::Model;
 use crate::source::Source;
 
 type Flat<Data> = (String, Vec<u64>, Data);
 
 fn flatten(array: &Array) -> Flat<Vec<u8>> {
-    (array.dtype().into(), array.shape().into(), array.data().into())
+    (array.dtype().name().into(), array.shape().into(), array.data().into())
 }
 
 #[pyclass(module = "npukit._native")]
@@ -28,18 +29,15 @@ impl Simulator {
     #[new]
     fn new(
         py: Python<'_>,
-        source: &Source,
+        model: &Model,
         on_cpu: bool,
         codes: Codes,
         pixels: bool,
         pixel_range: Option<(f64, f64)>,
     ) -> PyResult<Self> {
-        let mut options = SimulatorOptions::default();
-        options.on_cpu = on_cpu;
-        options.policy = policy(&codes)?;
-        let context = source.context();
-        let load = || npukit::Simulator::with_options(&source.source, options, &context);
-        let simulator = interruptible(py, &context, load)?;
+        let options = SimulatorOptions { on_cpu, policy: policy(&codes)? };
+        let (model, context) = model.watched();
+        let simulator = interruptible(py, &context, || model.simulator_with(options))?;
         Ok(Self { simulator, context, pixels: pixels.then_some(pixel_range) })
     }
 
@@ -57,7 +55,7 @@ impl Simulator {
 
     fn random_inputs(&mut self, py: Python<'_>, seed: u64) -> PyResult<Vec<Flat<Vec<u8>>>> {
         let Self { simulator, context, .. } = self;
-        let make = || Ok(simulator.random_inputs(seed, context)?.iter().map(flatten).collect());
+        let make = || Ok(simulator.random_inputs(seed)?.iter().map(flatten).collect());
         interruptible(py, context, make)
     }
 
@@ -71,7 +69,7 @@ impl Simulator {
         let Self { simulator, context, pixels } = self;
         interruptible(py, context, || {
             let inputs = inputs.into_iter().enumerate().map(|(position, (dtype, shape, data))| {
-                let array = Array::new(&dtype, shape, data.to_vec())?;
+                let array = Array::of_named_type(&dtype, shape, data.to_vec())?;
                 match *pixels {
                     Some(range) => simulator.from_pixels(position, array, range),
                     None => Ok(array),
@@ -86,8 +84,8 @@ impl Simulator {
         })
     }
 
-    fn reset(&mut self) -> PyResult<()> {
-        self.simulator.reset().map_err(raise)
+    fn reset(&mut self) {
+        self.simulator.reset();
     }
 }
 
@@ -120,32 +118,34 @@ pub struct RunArguments<'py> {
 
 /// The `run` command.
 #[pyfunction]
-pub fn run_files(py: Python<'_>, model: &Source, arguments: RunArguments<'_>) -> PyResult<String> {
-    let source = |file: &Bound<'_, Source>| file.get().source.clone();
-    let named = |(name, file): &(String, Bound<'_, Source>)| (name.clone(), source(file));
-    let mut options = RunOptions::default();
-    options.inputs = arguments.inputs.iter().map(source).collect();
-    options.expected = arguments.expect.iter().map(source).collect();
-    options.named_inputs = arguments.named_inputs.iter().map(named).collect();
-    options.named_expected = arguments.named_expect.iter().map(named).collect();
-    options.random = arguments.random;
-    options.tolerance = arguments.tolerance;
-    options.rtol = arguments.rtol;
-    options.atol = arguments.atol;
-    options.pixels = arguments.pixels;
-    options.policy = policy(&arguments.policy)?;
-    options.output = arguments.output;
-    options.force = arguments.force;
-    options.dequantize = arguments.dequantize;
-    options.labels = arguments.labels.as_ref().map(source);
-    options.pixel_range = arguments.pixel_range;
-    options.trace = arguments.trace;
-    options.reference = arguments.reference;
-    options.debug_database = arguments.debug_db.as_ref().map(source);
-    options.on_cpu = arguments.on_cpu;
-    options.trace_at = arguments.trace_at;
-    options.find_nan = arguments.find_nan;
-    options.metaneff = arguments.metaneff.as_ref().map(source);
-    let context = model.context();
-    interruptible(py, &context, || json(&npukit::run(&model.source, &options, &context)?))
+pub fn run_files(py: Python<'_>, model: &Model, arguments: RunArguments<'_>) -> PyResult<String> {
+    let in_order = |files: &[Bound<'_, Source>]| files.iter().map(Source::inner).collect();
+    let by_name = |files: &[(String, Bound<'_, Source>)]| {
+        files.iter().map(|(name, file)| (name.clone(), Source::inner(file))).collect()
+    };
+    let options = RunOptions {
+        inputs: in_order(&arguments.inputs),
+        named_inputs: by_name(&arguments.named_inputs),
+        random: arguments.random,
+        expected: in_order(&arguments.expect),
+        named_expected: by_name(&arguments.named_expect),
+        output: arguments.output,
+        trace: arguments.trace,
+        force: arguments.force,
+        dequantize: arguments.dequantize,
+        tolerance: arguments.tolerance,
+        rtol: arguments.rtol,
+        atol: arguments.atol,
+        pixels: arguments.pixels,
+        labels: arguments.labels.as_ref().map(Source::inner),
+        pixel_range: arguments.pixel_range,
+        reference: arguments.reference,
+        debug_database: arguments.debug_db.as_ref().map(Source::inner),
+        on_cpu: arguments.on_cpu,
+        trace_at: arguments.trace_at,
+        find_nan: arguments.find_nan,
+        metaneff: arguments.metaneff.as_ref().map(Source::inner),
+        policy: policy(&arguments.policy)?,
+    };
+    model.ask(py, |model| json(&model.run(options)?))
 }

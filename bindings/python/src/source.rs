@@ -1,19 +1,16 @@
-//! A file, and the questions that can be asked of it.
+//! A file, bytes or a file object.
 
 use std::collections::HashMap;
 use std::io::{self, BufReader, Read};
 use std::path::PathBuf;
 
-use npukit::{Context, DiffOptions, DisassembleOptions, Error, Grouping, ImageOptions};
+use npukit::{Context, Error};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
-use crate::call::{interruptible, json, raise, usage};
+use crate::call::{interruptible, usage};
 
 pub type Limits = HashMap<String, u64>;
-
-/// A model's source, its description as JSON and as HTML; or only the verdict on one too damaged.
-type Found = (Option<Source>, String, String);
 
 /// Each read of a file object may be a request to a server.
 const STREAM_BUFFER_BYTES: usize = 1 << 20;
@@ -21,34 +18,7 @@ const STREAM_BUFFER_BYTES: usize = 1 << 20;
 #[pyclass(frozen, module = "npukit._native")]
 pub struct Source {
     pub source: npukit::Source,
-    limits: npukit::Limits,
-}
-
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-struct DisassembleArguments<'py> {
-    json: bool,
-    operations: bool,
-    commands: bool,
-    subgraph: Option<String>,
-    engine: Option<String>,
-    slots: Option<(usize, usize)>,
-    raw: bool,
-    stats: bool,
-    sp8: bool,
-    image: Option<String>,
-    measured: Option<Bound<'py, Source>>,
-}
-
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-struct ProfileArguments<'py> {
-    measured: Option<Bound<'py, Source>>,
-    config: Option<Bound<'py, Source>>,
-    debug_db: Option<Bound<'py, Source>>,
-    system_config: Option<String>,
-    memory_mode: Option<String>,
-    timeline: Option<PathBuf>,
+    pub limits: npukit::Limits,
 }
 
 #[pymethods]
@@ -78,108 +48,8 @@ impl Source {
         self.source.name()
     }
 
-    fn models(&self, py: Python<'_>) -> PyResult<Vec<Found>> {
-        let found = |model: Result<npukit::Model, _>| match model {
-            Ok(npukit::Model { source, info, .. }) => {
-                let source = Self { source, limits: self.limits };
-                Ok((Some(source), json(&info)?, info.to_html()))
-            }
-            Err(verdict) => Ok((None, json(&verdict)?, String::new())),
-        };
-        self.ask(py, |source, context| {
-            npukit::models(source, context)?.into_iter().map(found).collect()
-        })
-    }
-
     fn read(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
         self.ask(py, npukit::Source::read)
-    }
-
-    fn fault(
-        &self,
-        py: Python<'_>,
-        status: u32,
-        qread: u32,
-        step: Option<usize>,
-    ) -> PyResult<String> {
-        let mut options = npukit::FaultOptions::default();
-        (options.status, options.qread, options.step) = (status, qread, step);
-        self.ask(py, |source, context| json(&npukit::fault(source, &options, context)?))
-    }
-
-    fn disassemble(
-        &self,
-        py: Python<'_>,
-        arguments: DisassembleArguments<'_>,
-    ) -> PyResult<(String, String)> {
-        let mut options = DisassembleOptions::default();
-        options.grouping = match (arguments.operations, arguments.commands) {
-            (true, false) => Grouping::Operations,
-            (false, true) => Grouping::Commands,
-            _ => Grouping::Both,
-        };
-        options.subgraph = arguments.subgraph;
-        options.engine = arguments.engine;
-        options.slots = arguments.slots.map(|(start, end)| start..end);
-        options.raw_bytes = arguments.raw;
-        options.statistics = arguments.stats;
-        (options.json, options.short_sp) = (arguments.json, arguments.sp8);
-        options.measured = arguments.measured.map(|file| file.get().source.clone());
-        let image = arguments.image.map(|text| text.parse()).transpose().map_err(raise)?;
-        options.image = image.or(options.measured.as_ref().map(|_| ImageOptions::default()));
-        self.ask(py, |source, context| {
-            let mut text = Vec::new();
-            let verdict = npukit::disassemble_leniently(source, &options, &mut text, context)?;
-            Ok((String::from_utf8_lossy(&text).into_owned(), json(&verdict)?))
-        })
-    }
-
-    fn profile(&self, py: Python<'_>, arguments: ProfileArguments<'_>) -> PyResult<String> {
-        let ProfileArguments { measured, config, debug_db, system_config, memory_mode, timeline } =
-            arguments;
-        let mut options = npukit::ProfileOptions::default();
-        [options.measured, options.config, options.debug_database] =
-            [measured, config, debug_db].map(|file| Some(file?.get().source.clone()));
-        (options.system_config, options.memory_mode) = (system_config, memory_mode);
-        self.ask(py, |source, context| {
-            json(&match &timeline {
-                Some(path) => npukit::profile_with_timeline(source, &options, path, context),
-                None => npukit::profile(source, &options, context),
-            }?)
-        })
-    }
-
-    fn report(&self, py: Python<'_>) -> PyResult<String> {
-        self.ask(py, npukit::report)
-    }
-
-    fn members(&self, py: Python<'_>) -> PyResult<Vec<(String, Vec<u8>)>> {
-        self.ask(py, npukit::read_members)
-    }
-
-    fn weights(&self, py: Python<'_>) -> PyResult<String> {
-        self.ask(py, |source, context| json(&npukit::weights(source, context)?))
-    }
-
-    fn library(&self, py: Python<'_>, kernel_table: u32) -> PyResult<String> {
-        self.ask(py, |source, context| {
-            json(&npukit::library_info(source, Some(kernel_table), context)?)
-        })
-    }
-
-    fn constants(&self, py: Python<'_>) -> PyResult<Vec<(String, Vec<u8>)>> {
-        self.ask(py, |source, context| {
-            let weights = npukit::read_weights(source, context)?.into_iter();
-            weights.map(|(weight, data)| Ok((json(&weight)?, data))).collect()
-        })
-    }
-
-    fn diff(&self, py: Python<'_>, other: &Self, everything: bool) -> PyResult<String> {
-        let mut options = DiffOptions::default();
-        options.all = everything;
-        self.ask(py, |source, context| {
-            json(&npukit::diff(source, &other.source, &options, context)?)
-        })
     }
 }
 
@@ -202,11 +72,13 @@ impl Source {
         Ok(Self { source, limits })
     }
 
+    pub fn inner(source: &Bound<'_, Self>) -> npukit::Source {
+        source.get().source.clone()
+    }
+
     /// A new one for each call, so that cancelling one call leaves the others running.
     pub fn context(&self) -> Context {
-        let mut context = Context::default();
-        context.limits = self.limits;
-        context
+        Context::with_limits(self.limits)
     }
 
     pub fn ask<T: Send>(

@@ -35,25 +35,28 @@ pub fn pack(
     output: PathBuf,
     arguments: PackArguments,
 ) -> PyResult<String> {
-    let mut options = PackOptions::default();
-    options.check = arguments.check;
-    options.policy = policy(&arguments.policy)?;
-    options.target = arguments.target.map(|name| name.parse()).transpose().map_err(raise)?;
-    options.allow_cpu = arguments.allow_cpu;
-    options.vela = arguments.vela;
-    options.vela_arguments = arguments.vela_args;
-    options.symbol = arguments.symbol;
-    options.section = arguments.section;
-    options.address = arguments.address;
-    options.name = arguments.name;
-    options.neff_version = arguments.neff_version;
-    options.header_version = arguments.header_version;
-    options.num_nc = arguments.num_nc;
+    let mut enable_features = 0;
     for feature in &arguments.enable_features {
-        options.enable_features |= npukit::feature_mask(feature).map_err(raise)?;
+        enable_features |= npukit::verify::feature_mask(feature).map_err(raise)?;
     }
+    let options = PackOptions {
+        check: arguments.check,
+        target: arguments.target,
+        allow_cpu: arguments.allow_cpu,
+        vela: arguments.vela,
+        vela_arguments: arguments.vela_args,
+        symbol: arguments.symbol,
+        section: arguments.section,
+        address: arguments.address,
+        name: arguments.name,
+        neff_version: arguments.neff_version,
+        header_version: arguments.header_version,
+        num_nc: arguments.num_nc,
+        enable_features,
+        policy: policy(&arguments.policy)?,
+    };
     let context = source.context();
-    let pack = || json(&npukit::pack(&source.source, &output, &options, &context)?.written);
+    let pack = || json(&npukit::pack(&source.source, &output, options, &context)?.written);
     let written = interruptible(py, &context, pack);
     let printed = npukit::text::clean_lines(&context.take_compiler_output());
     // Python's stream and not the process's, so that a notebook shows it.

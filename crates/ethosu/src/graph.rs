@@ -19,10 +19,15 @@ pub const NPU_OPERATOR: &str = "ethos-u";
 
 /// The base pointers as Vela assigns them.
 pub mod region {
+    /// Weights, scales and tables.
     pub const WEIGHTS: u8 = 0;
+    /// Working memory.
     pub const SCRATCH: u8 = 1;
+    /// Working memory that must be SRAM.
     pub const FAST_SCRATCH: u8 = 2;
+    /// The inputs, if they are compiled to lie apart.
     pub const INPUTS: u8 = 3;
+    /// The outputs, if they are compiled to lie apart.
     pub const OUTPUTS: u8 = 4;
     /// What an ExecuTorch delegate keeps between calls.
     pub const STATE: u8 = 5;
@@ -33,13 +38,19 @@ pub mod region {
 pub struct Graph {
     /// With its version, where the file has one. Empty if the model is not compiled.
     pub compiler: String,
+    /// What it was compiled for. `None` if no step is for the NPU, or the file does not say.
     pub npu: Option<Accelerator>,
+    /// The stretches of memory that it uses.
     pub regions: Vec<Region>,
+    /// Every tensor that a step or the model names.
     pub tensors: Vec<Tensor>,
+    /// In the model's order.
     pub inputs: Vec<usize>,
+    /// In the model's order.
     pub outputs: Vec<usize>,
     /// Tensors that carry over between runs, each place once.
     pub states: Vec<usize>,
+    /// In the order in which they run.
     pub steps: Vec<Step>,
     /// The pieces of a compiler's file that its baked regions are made of.
     pub constants: Vec<Bytes>,
@@ -47,27 +58,38 @@ pub struct Graph {
     pub nested_operators: Vec<Arc<str>>,
 }
 
+/// One stretch of memory.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Region {
+    /// What it is for.
     pub role: Role,
+    /// Its length.
     pub bytes: u64,
     /// `None` for memory that comes from the arena.
     pub data: Option<Bytes>,
 }
 
+/// What a region is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
+    /// Constants, which nothing writes.
     Weights,
+    /// Working memory, which also holds the inputs and outputs unless those have regions.
     Scratch,
+    /// The inputs alone.
     Input,
+    /// The outputs alone.
     Output,
     /// A container's own number for anything else.
     Other(u32),
 }
 
+/// An array that a step reads or writes.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tensor {
+    /// The model's name for it. It may be empty.
     pub name: String,
+    /// The type of its elements.
     pub dtype: DType,
     /// Outermost first.
     pub shape: Vec<u32>,
@@ -80,19 +102,27 @@ pub struct Tensor {
 /// `real = scale * (stored - zero_point)`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Quantization {
+    /// The real value of one step.
     pub scale: f32,
+    /// The stored value that means zero.
     pub zero_point: i32,
 }
 
+/// Where a tensor starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Location {
+    /// An index into [`Graph::regions`].
     pub region: u8,
+    /// In bytes from the region's start.
     pub offset: u32,
 }
 
+/// One piece of work.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
+    /// A job for the NPU.
     Npu(Part),
+    /// An operator that the compiler left to the CPU.
     Cpu(Operator),
 }
 
@@ -105,30 +135,40 @@ pub struct Part {
     pub bases: Vec<Window>,
     /// The tensors that it reads, where the file says.
     pub inputs: Vec<usize>,
+    /// The tensors that it writes, where the file says.
     pub outputs: Vec<usize>,
 }
 
 /// A stretch of a region.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Window {
+    /// An index into [`Graph::regions`].
     pub region: u8,
+    /// In bytes from the region's start.
     pub offset: u64,
+    /// Its length.
     pub bytes: u64,
 }
 
+/// One operator on the CPU.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Operator {
+    /// As its framework calls it, such as `TRANSPOSE`.
     pub name: Arc<str>,
     /// `None` for an optional one that is left out.
     pub inputs: Vec<Option<usize>>,
+    /// The tensors that it writes.
     pub outputs: Vec<usize>,
+    /// How it is computed.
     pub work: Work,
 }
 
+/// How an operator on the CPU is computed.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Work {
     /// Not worked out, since the model is not compiled or is one job without this step.
     Undecided,
+    /// By these loops, in order.
     Primitives(Vec<Primitive>),
     /// The application supplies it.
     Application {
@@ -140,6 +180,7 @@ pub enum Work {
 }
 
 impl Graph {
+    /// The steps for the NPU, in order.
     pub fn parts(&self) -> impl Iterator<Item = &Part> {
         self.steps.iter().filter_map(|step| match step {
             Step::Npu(part) => Some(part),
@@ -147,6 +188,7 @@ impl Graph {
         })
     }
 
+    /// The steps for the CPU, in order.
     pub fn operators(&self) -> impl Iterator<Item = &Operator> {
         self.steps.iter().filter_map(|step| match step {
             Step::Npu(_) => None,
@@ -207,6 +249,7 @@ impl Graph {
         self.regions.iter().map(place).collect()
     }
 
+    /// The RAM for all regions that have no data of their own.
     pub fn arena_bytes(&self) -> u64 {
         self.arena_places().into_iter().flatten().last().map_or(0, |place| place.end)
     }
@@ -263,6 +306,7 @@ impl Step {
         of_part.iter().copied().map(Some).chain(of_operator.iter().copied())
     }
 
+    /// The tensors that it writes.
     pub fn outputs(&self) -> &[usize] {
         match self {
             Self::Npu(part) => &part.outputs,
@@ -272,6 +316,7 @@ impl Step {
 }
 
 impl Operator {
+    /// Empty unless it has been lowered.
     pub fn primitives(&self) -> &[Primitive] {
         if let Work::Primitives(primitives) = &self.work { primitives } else { &[] }
     }
@@ -310,20 +355,24 @@ impl Operator {
 }
 
 impl Region {
+    /// One whose data is stored with the model.
     pub fn baked(role: Role, data: Bytes) -> Self {
         Self { role, bytes: data.len() as u64, data: Some(data) }
     }
 
+    /// One that comes from the arena.
     pub fn runtime(role: Role, bytes: u64) -> Self {
         Self { role, bytes, data: None }
     }
 }
 
 impl Tensor {
+    /// Its length, which saturates.
     pub fn bytes(&self) -> u64 {
         self.dtype.tensor_bytes(self.shape.iter().copied())
     }
 
+    /// How many elements it has, which saturates.
     pub fn count(&self) -> u64 {
         DType::Uint8.tensor_bytes(self.shape.iter().copied())
     }

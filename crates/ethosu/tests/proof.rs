@@ -1,9 +1,9 @@
 //! Whatever the bounds proof accepts, the simulator runs without leaving its memory.
 
 use ethosu::command;
+use ethosu::import;
 use ethosu::sim::{Limits, Program, Regions};
 use ethosu::stream::{self, Cause, RegionSpec};
-use ethosu::vela;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -53,12 +53,14 @@ fn an_accepted_u85_stream_stays_in_range() {
 /// Changes where the model's operations read and write. Counts the streams that the proof accepts,
 /// and those that leave their memory in the simulator.
 fn mutate(path: &str, cases: u32) -> (u32, u32) {
-    let model = vela::Model::from_tflite(&std::fs::read(path).unwrap());
-    let vela::Program { accelerator, stream, weights, runtime_regions, .. } =
-        model.unwrap().program.unwrap();
+    let file = std::fs::read(path).unwrap();
+    let job = import::tflite(&file.into()).unwrap().graph.one_job().unwrap();
+    let accelerator = job.npu.unwrap();
+    let stream = job.parts().next().unwrap().stream.to_vec();
+    let weights = job.regions[0].data.as_ref().unwrap().to_vec();
     let regions = [
         RegionSpec { bytes: weights.len() as u64, writable: false },
-        RegionSpec { bytes: runtime_regions[0].into(), writable: true },
+        RegionSpec { bytes: job.regions[1].bytes, writable: true },
     ];
     let is_geometry = |text: &str| {
         let words = [

@@ -66,8 +66,7 @@ fn update(word: u32, mode: u16, operand: u32) -> [Command; 4] {
 }
 
 fn run(stream: &[u8], words: [i32; 2]) -> Result<[i32; 2], Cause> {
-    let mut limits = Limits::default();
-    limits.work = 1_000_000;
+    let limits = Limits { work: 1_000_000, ..Limits::default() };
     let mut memory = Scratch(words.map(i32::to_le_bytes).concat());
     let result =
         Program::new(stream, U85_256, &limits).and_then(|program| program.run(&mut memory));

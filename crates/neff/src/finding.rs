@@ -274,14 +274,14 @@ codes! {
         "An engine waits for a count that its semaphore never reaches, so a run would hang."
         "Correct the first wait that is listed, or restore the update that it needs.";
     Race "neff.race" Error None
-        "Two instructions or transfers use the same bytes, one of them writes, and no wait orders them. Bytes that are only moved, and never computed with or given out, do not count."
-        "Make one wait for the other's semaphore. The rules are the compiler's, and were not measured on a chip.";
+        "Two instructions or transfers use the same bytes, one of them writes, and no wait orders them. Bytes that are only copied, and reach no computation or output, do not count."
+        "Make one of the two wait for the other's semaphore. (The check follows the compiler's ordering rules, and was not tested on a chip.)";
     MemoryBounds "neff.memory-bounds" Error None
         "An operand lies outside the chip's SBUF or PSUM."
         "Correct its address, steps, counts or channels.";
     Unproved "neff.unproved" Warning None
         "Deadlock, races, bounds or the order of collectives could not be decided. An error where --prove or --ranks asked for it. For Inf1 only the verdict's line says so."
-        "Take the file as not proved. `npukit disasm` shows the instruction.";
+        "The file may still be correct. `npukit disasm` shows the instruction that stopped the proof.";
     Unchecked "neff.unchecked" Note None
         "The race check leaves out some accesses, since only a run or another rank can tell where they go. The verdict's line names them, and --prove lists their places."
         "`npukit run` checks computed addresses for the inputs that it is given.";
@@ -299,15 +299,15 @@ codes! {
         "`npukit info` shows the UUID of each.";
     TraceLoss "trace.lost-records" Warning None
         "A trace lacks records. Its total still holds, and the details may not."
-        "Devices drop records of semaphores in most runs. If slots lack them too, capture it again.";
+        "Lost semaphore records are normal. If instruction records are missing too, capture the trace again.";
     Capacity "neff.capacity" Error None
-        "With --target: the least memory that the model needs is more than one core can have."
+        "With --target: even the model's minimum memory is more than one core has."
         "Shard it over more cores, or compile it for a smaller batch or sequence. `npukit info` shows the parts.";
     CapacityEstimate "neff.capacity-estimate" Warning None
         "With --target: the model probably needs more memory than its cores have."
         "It may fit if outputs reuse the buffers of inputs. `npukit info` shows the parts.";
     Layout "neff.layout" Error None
-        "With --target: the model's cores or ranks cannot be laid out on the instance. Only a warning if several instances would do, or if its links suit other counts."
+        "With --target: the model's cores or ranks cannot be laid out on the instance. Only a warning if it would fit on several instances, or if the instance connects its chips in groups of another size."
         "Use a larger instance, or compile it with another degree of parallelism.";
     GroupCount "neff.group-count" Warning None
         "A subgraph has more replica groups than AWS's nec.h allows: 12, or 16 from runtime 2.34."

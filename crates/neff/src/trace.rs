@@ -135,8 +135,9 @@ impl<'a> Trace<'a> {
             return Err(cut(file, "its header", HEADER_BYTES as u64));
         };
         if !(4..=6).contains(&version) {
-            let message =
-                format!("its first byte is {version}, and a trace's is its version: 4, 5 or 6");
+            let message = format!(
+                "a trace starts with its version (4, 5 or 6), but this file starts with {version}"
+            );
             return Err(Code::TraceVersion.found(message).at_offset(0));
         }
         let length = length.iter().rfold(0, |all, &byte| all << 8 | u64::from(byte));
@@ -219,7 +220,10 @@ impl TracedCore<'_> {
             )
         });
         let message = || {
-            format!("its image of {} {engine} is not that of a program of {slots} slots", self.name)
+            format!(
+                "the code that it recorded for {} {engine} does not match the NEFF's program of {slots} slots",
+                self.name
+            )
         };
         lengths.ok_or_else(|| Code::TraceForeign.found(message()))
     }

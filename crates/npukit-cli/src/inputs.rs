@@ -1,16 +1,12 @@
-//! From command-line paths to the library's sources.
+//! From command-line paths to the library's sources, models and fleets.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use base::Workers;
-use npukit::{Context, Error, Listing, Source, Verdict};
+use npukit::{Action, Context, Error, Fleet, Keep, Life, Model, OpenOptions, Source};
 
 use crate::progress::Progress;
 use crate::session::Session;
-
-/// Each file in flight holds a few MiB, and beyond this many the disk is the limit.
-const MAX_WORKERS: usize = 16;
 
 /// A file, or standard input for `-`.
 pub fn source(path: &Path) -> Source {
@@ -23,58 +19,44 @@ pub fn source(path: &Path) -> Source {
 
 /// The whole of a small file.
 pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
-    std::fs::read(path)
-        .map_err(|source| Error::Io { action: format!("read {}", path.display()), source })
+    std::fs::read(path).map_err(|source| Error::Io { action: Action::Read(path.into()), source })
 }
 
-/// Asks a question of every file that `paths` lead to, in parallel, and shows the answers in the
-/// order of the files. `files` picks what to ask of from a folder.
-pub fn ask_each<T: Send>(
+/// The one model in `source`, for a single question that `keep` is enough for.
+pub fn model(source: impl Into<Source>, keep: Keep, context: &Context) -> Result<Model, Error> {
+    OpenOptions::new().context(context.clone()).keep(keep).copy(None).open(source)
+}
+
+/// The same for a question that may read the model again.
+pub fn rereadable_model(path: &Path, keep: Keep, context: &Context) -> Result<Model, Error> {
+    OpenOptions::new()
+        .context(context.clone())
+        .keep(keep)
+        .copy(Some(Life::Brief))
+        .open(source(path))
+}
+
+/// Receives an answer, or why a file has none.
+pub type Take<'a, T> = &'a mut dyn FnMut(Result<T, Error>) -> Result<(), Error>;
+
+/// Has `ask` put a question to every file that `paths` lead to, under a progress bar over so many
+/// `passes`. Each answer goes to `show`, and each failure is reported.
+pub fn ask_each<T, Total>(
     paths: &[PathBuf],
-    files: fn(Listing) -> Vec<Result<Source, Error>>,
+    passes: u64,
     session: &mut Session,
-    ask: impl Fn(&Source, &Context) -> Result<Vec<T>, Error> + Sync,
+    ask: impl FnOnce(Fleet, Take<'_, T>) -> Result<Total, Error>,
     mut show: impl FnMut(&mut Session, T) -> Result<(), Error>,
-) -> Result<(), Error> {
-    let (mut jobs, mut is_barren) = (Vec::new(), vec![true; paths.len()]);
-    for (argument, path) in paths.iter().enumerate() {
-        let sources =
-            if path.is_dir() { files(npukit::list(path)) } else { vec![Ok(source(path))] };
-        jobs.extend(sources.into_iter().map(|source| (argument, source)));
-    }
-
-    let context = session.context.clone();
-    let bytes = |source: &Source| source.size().or(is_folder(source).then_some(0));
-    let progress =
-        Progress::start(&context, || jobs.iter().map(|job| bytes(job.1.as_ref().ok()?)).sum());
-    let ask = |(argument, source): (usize, Result<Source, Error>)| {
-        let is_file = !source.as_ref().is_ok_and(is_folder);
-        (argument, is_file, source.and_then(|source| ask(&source, &context)))
-    };
-    Workers::available().at_most(MAX_WORKERS).in_order(
-        jobs,
-        ask,
-        |(argument, is_file, answers)| {
-            is_barren[argument] &= !is_file || answers.as_ref().is_ok_and(Vec::is_empty);
-            progress.suspend(|| {
-                match answers {
-                    Ok(answers) => {
-                        answers.into_iter().try_for_each(|answer| show(session, answer))?
-                    }
-                    Err(error) => session.report(error),
-                }
-                Ok::<_, Error>(session.out.flush()?)
-            })
-        },
-    )?;
-    drop(progress);
-
-    for (path, _) in paths.iter().zip(is_barren).filter(|(_, is_barren)| *is_barren) {
-        session.report(Verdict::no_model(&path.display().to_string()).into());
-    }
-    Ok(())
-}
-
-fn is_folder(source: &Source) -> bool {
-    source.as_path().is_some_and(Path::is_dir)
+) -> Result<Total, Error> {
+    let fleet = Fleet::new(paths.iter().map(|path| source(path)), &session.context);
+    let progress = Progress::start(&session.context, || Some(passes * fleet.bytes()?));
+    ask(fleet, &mut |answer| {
+        progress.suspend(|| {
+            match answer {
+                Ok(answer) => show(session, answer)?,
+                Err(error) => session.report(error),
+            }
+            Ok(session.out.flush()?)
+        })
+    })
 }

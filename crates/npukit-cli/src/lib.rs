@@ -8,11 +8,12 @@ mod progress;
 mod render;
 mod session;
 mod signals;
+mod usage;
 mod values;
 
 use std::ffi::OsString;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::command::Command;
 use crate::session::{Session, Status};
@@ -43,10 +44,18 @@ struct Cli {
     limits: limits::LimitFlags,
 }
 
+/// The whole command, for parsing, completions and manual pages.
+fn command() -> clap::Command {
+    Cli::command().mut_subcommands(limits::accept_silently)
+}
+
+fn parse(arguments: Vec<OsString>) -> Result<Cli, clap::Error> {
+    Cli::from_arg_matches_mut(&mut command().try_get_matches_from(arguments)?)
+}
+
 /// Runs a command line, program name first, and returns the exit status.
-#[doc(hidden)]
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let cli = match Cli::try_parse_from(arguments) {
+    let cli = match parse(arguments.into_iter().collect()) {
         Ok(cli) => cli,
         Err(error) => {
             _ = error.print();

@@ -1,10 +1,11 @@
 //! A flag for each limit.
 
+use clap::Args;
 use npukit::Limits;
 
 use crate::values;
 
-#[derive(clap::Args)]
+#[derive(Args)]
 #[command(next_help_heading = "Limits")]
 pub struct LimitFlags {
     /// Members in one archive
@@ -42,15 +43,21 @@ pub struct LimitFlags {
 
 impl From<LimitFlags> for Limits {
     fn from(flags: LimitFlags) -> Self {
-        let mut limits = Self::default();
-        limits.members = flags.max_members;
-        limits.manifest_bytes = flags.max_manifest_size;
-        limits.neff_bytes = flags.max_neff_memory;
-        limits.json_depth = flags.max_json_depth;
-        limits.nesting = flags.max_nesting;
-        limits.expansion = flags.max_expansion;
-        limits.simulator_bytes = flags.max_simulator_memory;
-        limits.simulator_work = flags.max_simulator_work;
-        limits
+        Self {
+            members: flags.max_members,
+            manifest_bytes: flags.max_manifest_size,
+            neff_bytes: flags.max_neff_memory,
+            json_depth: flags.max_json_depth,
+            nesting: flags.max_nesting,
+            expansion: flags.max_expansion,
+            simulator_bytes: flags.max_simulator_memory,
+            simulator_work: flags.max_simulator_work,
+        }
     }
+}
+
+/// Has a command take the flags without listing them. Only `npukit --help` does that.
+pub fn accept_silently(command: clap::Command) -> clap::Command {
+    let flags = LimitFlags::augment_args(clap::Command::new("limits"));
+    command.args(flags.get_arguments().map(|flag| flag.clone().hide(true)))
 }

@@ -2,12 +2,12 @@
 
 use std::io::{self, ErrorKind, Write};
 
-use npukit::{Context, Error, Finding, Verdict, Written};
+use npukit::{Action, Context, Error, Finding, Verdict, Written};
 use serde::Serialize;
 
 use crate::progress::Progress;
 use crate::render::{self, Screen};
-use crate::signals;
+use crate::{signals, usage};
 
 /// The worst one wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -87,13 +87,14 @@ impl Session {
             Error::Io { source, .. } if source.kind() == ErrorKind::BrokenPipe => return,
             Error::Refused(_) => Status::Fault,
             Error::Interrupted => Status::Interrupted,
-            _ => Status::Usage,
+            Error::Io { .. } | Error::Usage(_) => Status::Usage,
         };
         self.status = self.status.max(status);
         // If a diagnostic cannot be written there is nowhere left to say so.
         _ = self.out.flush();
         _ = match &error {
             Error::Refused(verdict) => self.refusal(verdict),
+            Error::Usage(wrong) => render::error(&mut self.err, &usage::message(wrong)),
             other => render::error(&mut self.err, &other.to_string()),
         };
         _ = self.err.flush();
@@ -109,7 +110,7 @@ impl Session {
             self.report(error);
         }
         if let Err(source) = self.out.flush() {
-            self.report(Error::Io { action: "write the output".into(), source });
+            self.report(Error::Io { action: Action::Write("the output".into()), source });
         }
         _ = self.err.flush();
         self.status

@@ -1,6 +1,7 @@
 //! Parsers for the values of flags.
 
 use base::number;
+use npukit::{Device, Error};
 
 /// Bytes, as `4096`, `0x1000`, `4K`, `4 KiB` or `1.5MB`. Every unit is a power of 1024.
 pub fn size(text: &str) -> Result<u64, String> {
@@ -20,6 +21,12 @@ pub fn size(text: &str) -> Result<u64, String> {
     let number =
         number.trim().parse::<f64>().ok().filter(|number| *number >= 0.0).ok_or_else(wrong)?;
     Ok((number * f64::from(1 << shift)) as u64)
+}
+
+/// The name of an NPU, a board, a chip or an instance type.
+pub fn target(name: &str) -> Result<String, Error> {
+    name.parse::<Device>()?;
+    Ok(name.into())
 }
 
 /// A 32-bit address, as `0x2000380` or in decimal.

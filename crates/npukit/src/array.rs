@@ -14,18 +14,27 @@ pub struct Array {
 }
 
 impl Array {
-    /// `dtype` is NumPy's name of a plain numeric type, and `data` must fill `shape` exactly.
-    pub fn new(dtype: &str, shape: Vec<u64>, data: Vec<u8>) -> Result<Self, Error> {
-        let dtype = npy::descr(dtype)
-            .and(DType::from_name(dtype))
-            .ok_or_else(|| code::ARRAY.found(format!("{dtype} is not a plain numeric type")))?;
-        let (found, expected) = (data.len() as u64, dtype.tensor_bytes(shape.iter().copied()));
-        if found != expected {
-            return Err(code::ARRAY
-                .found(format!("{found} bytes, but {dtype}{shape:?} takes {expected}"))
-                .into());
+    /// `dtype` is a type that NumPy has, and `data` must fill `shape` exactly.
+    pub fn new(dtype: DType, shape: Vec<u64>, data: Vec<u8>) -> Result<Self, Error> {
+        Self { dtype, shape, data }.checked()
+    }
+
+    /// The same with NumPy's name for the type.
+    pub fn of_named_type(dtype: &str, shape: Vec<u64>, data: Vec<u8>) -> Result<Self, Error> {
+        Self::new(DType::from_name(dtype).ok_or_else(|| not_plain(dtype))?, shape, data)
+    }
+
+    fn checked(self) -> Result<Self, Error> {
+        if npy::descr(self.dtype.name()).is_none() {
+            return Err(not_plain(self.dtype.name()));
         }
-        Ok(Self { dtype, shape, data })
+        let found = self.data.len() as u64;
+        let expected = self.dtype.tensor_bytes(self.shape.iter().copied());
+        if found != expected {
+            let message = format!("{found} bytes, but {self} takes {expected}");
+            return Err(code::ARRAY.found(message).into());
+        }
+        Ok(self)
     }
 
     /// Reads a `.npy` file, in either byte order and either axis order. Nothing is unpickled.
@@ -40,7 +49,7 @@ impl Array {
         file.drain(..file.len() - data.len());
         let opaque = opaque.filter(|it| header.descr.ends_with(&format!("V{}", it.width())));
         let dtype = opaque.map(DType::name).or(header.dtype()).unwrap_or(&header.descr);
-        let mut array = Self::new(dtype, header.shape.clone(), file)?;
+        let mut array = Self::of_named_type(dtype, header.shape.clone(), file)?;
         let width = array.width();
         if header.fortran_order {
             let data = array.data.clone();
@@ -63,35 +72,31 @@ impl Array {
         if file.starts_with(npy::MAGIC) {
             return Self::from_npy(file);
         }
-        Self::new(&tensor.dtype.replace("bits", "int"), tensor.shape.clone(), file.into())
+        Self::new(tensor.array_dtype(), tensor.shape.clone(), file.into())
     }
 
     /// Keeps the low bytes of each value. `dtype` is an integer type.
     pub(crate) fn from_integers(
-        dtype: &str,
+        dtype: DType,
         shape: Vec<u64>,
         values: impl Iterator<Item = i64>,
     ) -> Result<Self, Error> {
-        let width = DType::from_name(dtype).map_or(1, DType::width);
-        Self::new(
-            dtype,
-            shape,
-            values.flat_map(|value| value.to_le_bytes().into_iter().take(width)).collect(),
-        )
+        let low_bytes = |value: i64| value.to_le_bytes().into_iter().take(dtype.width());
+        Self::new(dtype, shape, Vec::from_iter(values.flat_map(low_bytes)))
     }
 
     /// The bytes of a `.npy` file.
     pub fn to_npy(&self) -> Vec<u8> {
         [
-            &npy::header_bytes(&npy::descr(self.dtype()).unwrap_or_default(), &self.shape),
+            &npy::header_bytes(&npy::descr(self.dtype.name()).unwrap_or_default(), &self.shape),
             &self.data[..],
         ]
         .concat()
     }
 
-    /// NumPy's name for the element type.
-    pub fn dtype(&self) -> &str {
-        self.dtype.name()
+    /// The type of its elements.
+    pub fn dtype(&self) -> DType {
+        self.dtype
     }
 
     /// The dimensions.
@@ -102,10 +107,6 @@ impl Array {
     /// The elements' bytes.
     pub fn data(&self) -> &[u8] {
         &self.data
-    }
-
-    pub(crate) fn element(&self) -> DType {
-        self.dtype
     }
 
     pub(crate) fn width(&self) -> usize {
@@ -125,6 +126,10 @@ impl Array {
     pub fn values(&self) -> impl Iterator<Item = f64> {
         self.dtype.numbers(&self.data).into_iter().flatten()
     }
+}
+
+fn not_plain(dtype: &str) -> Error {
+    code::ARRAY.found(format!("{dtype} is not a plain numeric type")).into()
 }
 
 /// Such as `int8[1, 4]`.

@@ -5,11 +5,10 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::read_log::ReadLog;
-use crate::{Error, Limits, Source};
+use crate::{Error, Limits};
 
 /// The limits of a piece of work, and the means to watch and stop it from another thread.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Context {
     /// What a file may ask for.
     pub limits: Limits,
@@ -32,6 +31,11 @@ struct Watch {
 }
 
 impl Context {
+    /// One with these limits.
+    pub fn with_limits(limits: Limits) -> Self {
+        Self { limits, ..Self::default() }
+    }
+
     /// How many steps of a simulation are done, and of how many. Both are 0 before it starts.
     pub fn steps(&self) -> (u64, u64) {
         let Watch { steps_done, steps_planned, .. } = &*self.watch;
@@ -84,13 +88,6 @@ impl Context {
     /// Reads a file, which the command's output then cannot replace.
     pub(crate) fn read_file(&self, path: &Path) -> Result<Vec<u8>, Error> {
         self.reads.read(path).map_err(Error::reading(path))
-    }
-
-    /// Keeps the command's output from replacing the file of `source`, even if it is never read.
-    pub(crate) fn protect(&self, source: &Source) {
-        if let Some(path) = source.home() {
-            self.reads.note(path);
-        }
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {

@@ -4,11 +4,10 @@ use std::str::FromStr;
 use neff::Instance;
 
 use crate::text::nearest;
-use crate::{Board, Error};
+use crate::{Board, Error, Usage};
 
 /// The hardware that a file is meant to load on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Device {
     /// An Arm Ethos-U.
     Ethos(ethosu::Target),
@@ -38,11 +37,8 @@ pub(crate) fn instance(name: &str) -> Result<Option<Instance>, Error> {
     }
     Instance::from_name(typed).map(Some).ok_or_else(|| {
         let known = Instance::all().map(|instance| instance.to_string());
-        let guess = nearest(typed, known).unwrap_or_default();
-        Error::Usage(format!(
-            "unknown instance type {name:?}; the nearest is {guess}. A chip's name, such as trn2, \
-             checks all but cores and ranks"
-        ))
+        let nearest = nearest(typed, known).unwrap_or_default();
+        Usage::UnknownInstance { name: name.into(), nearest }.into()
     })
 }
 
@@ -58,14 +54,10 @@ impl FromStr for Device {
             [only] => Self::Ethos(only),
             _ => Self::Board(board),
         });
-        ethos.or(board).or(neff::Target::from_device(name).map(Self::Neuron)).ok_or_else(|| {
-            let ethos = ethosu::Target::ALL.map(|target| target.to_string()).join(", ");
-            let boards = Board::names().join(", ");
-            Error::Usage(format!(
-                "unknown target {name:?}; use one of {ethos}, {boards}, inf1, inf2, trn1, trn2, trn3, \
-                 sunda, cayman, mariana, v2, v3, v4, or an instance type"
-            ))
-        })
+        ethos
+            .or(board)
+            .or(neff::Target::from_device(name).map(Self::Neuron))
+            .ok_or_else(|| Usage::UnknownTarget { name: name.into() }.into())
     }
 }
 

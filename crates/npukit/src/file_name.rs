@@ -1,4 +1,4 @@
-//! Names for files, made from names that a model supplies.
+//! The names of files, and how they are made from names that a model supplies.
 
 use std::collections::{HashMap, HashSet};
 
@@ -34,6 +34,11 @@ pub fn file_name(name: &str, ending: &str) -> String {
         stem.pop();
     }
     stem + ending
+}
+
+/// What follows the last dot, in lower case.
+pub fn extension(name: &str) -> String {
+    name.rsplit_once('.').unwrap_or_default().1.to_ascii_lowercase()
 }
 
 fn is_unfit(character: char) -> bool {

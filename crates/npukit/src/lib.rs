@@ -1,121 +1,162 @@
-//! What a user asks of an NPU executable. Each question is a function that takes a [`Source`] and
-//! returns a plain, serialisable report.
+//! Opens, checks, explains, builds, runs and times compiled models for Arm Ethos-U and for AWS
+//! Trainium and Inferentia, with no device.
 //!
-//! | Function | Answers |
-//! |---|---|
-//! | [`info`] | What is this, and what goes in and out? |
-//! | [`verify`], [`verify_ranks`] | Will it load, and can it hang or race? Do its ranks agree? |
-//! | [`size`] | Where do its bytes go? |
-//! | [`report`] | All of that and more, as one HTML page |
-//! | [`pack`], [`unpack`] | Build it, or take it apart |
-//! | [`extract`], [`insert`] | Get the NEFFs out of a framework's file, or put one back |
-//! | [`list`], [`models`] | Which files are in this folder, and which models in this file? |
-//! | [`disassemble`] | What are its instructions? |
-//! | [`prelink`], [`library_info`] | Place an Xtensa library on a Neuron core, or describe it |
-//! | [`diff`] | What changed? |
-//! | [`strip`], [`weights`] | Drop debug data; list, export or replace constants |
-//! | [`run`], [`Simulator`] | What does it compute? |
-//! | [`profile`] | Where does its time go? |
-//! | [`fault`] | Why and where did an Ethos-U stop? |
+//! ```
+//! use npukit::{Array, VerifyOptions};
+//!
+//! # std::env::set_current_dir("../..")?;
+//! let model = npukit::open("examples/shapes/shapes_vela.tflite")?;
+//! let verdict = model.verify(VerifyOptions::new().target("ra8p1").sram(64 << 10))?;
+//! assert!(verdict.ok);
+//!
+//! let images = Array::from_npy(&std::fs::read("examples/shapes/images.npy")?)?;
+//! let scores = model.simulator()?.run(&[images])?;
+//! assert_eq!(scores[0], Array::from_npy(&std::fs::read("examples/shapes/scores.npy")?)?);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! [`open`] gives a [`Model`], which holds the parse. Each question is a method of it, and returns
+//! a plain report that serialises to what the command prints with `--json`.
+//!
+//! | Method | Answers | Its types |
+//! |---|---|---|
+//! | [`Model::info`] | What is this, and what goes in and out? | [`info`] |
+//! | [`Model::verify`] | Will it load, and can it hang or race? | [`verify`], [`Verdict`] |
+//! | [`Model::simulator`], [`Model::run`] | What does it compute? | [`run`] |
+//! | [`Model::profile`] | Where does its time go? | [`profile`] |
+//! | [`Model::size`] | Where do its bytes go? | [`size`] |
+//! | [`Model::disassemble`] | What are its instructions? | [`disasm`] |
+//! | [`Model::diff`] | What changed? | [`diff`] |
+//! | [`Model::fault`] | Why and where did an Ethos-U stop? | [`fault`] |
+//! | [`Model::weights`] | Which constants does a NEFF have? | [`weights`] |
+//! | [`Model::report`] | Most of that, as one HTML page | |
+//!
+//! [`scan`] finds all the models in an archive or a framework's file, and a [`Fleet`] asks one
+//! question of whole folders.
+//!
+//! The functions that make one file out of another stream it, and need no `Model`: [`pack()`],
+//! [`unpack()`], [`extract()`], [`insert()`], [`strip()`], [`prelink()`], [`disassemble_into`],
+//! [`export_weights`] and [`replace_weights`].
 //!
 //! Files are recognised by content. Nothing here prints, exits or panics on bad input.
 //!
 //! What writes files, lists folders or runs Vela needs the default feature `host`. Without it the
 //! crate builds for `wasm32-unknown-unknown`, and keeps its copies of models in memory.
-//!
-//! ```
-//! use npukit::{Context, Source, VerifyOptions};
-//!
-//! let source = Source::bytes("model.neff", b"ERROR".to_vec());
-//! let verdicts = npukit::verify(&source, &VerifyOptions::default(), &Context::default())?;
-//! assert_eq!(verdicts[0].findings[0].code, "file.failed-compile");
-//! # Ok::<(), npukit::Error>(())
-//! ```
 
 // Some helpers and finding codes serve only `host`.
 #![cfg_attr(not(feature = "host"), allow(dead_code))]
 
+// From the bottom up. No module imports one above it, which `tests/layers.rs` holds.
+
+// What everything shares.
 mod array;
-mod ask;
 mod board;
 mod context;
 mod device;
 mod error;
 mod file_name;
 mod finding;
-#[cfg(feature = "host")]
-mod host;
+mod format;
 mod limits;
-mod open;
 mod read_log;
-mod render;
-#[doc(hidden)]
+mod setters;
+mod tensor;
+pub mod text;
+mod verdict;
+
+// From bytes to a parse.
+mod open;
+
+// The parse that a user holds, and the files that are written.
+mod model;
+#[cfg(feature = "host")]
+mod output;
+#[cfg(feature = "host")]
+mod write_back;
+
+// The questions.
+mod blob;
+#[cfg(feature = "host")]
+mod debug_database;
+pub mod diff;
+pub mod disasm;
+#[cfg(feature = "host")]
+mod extract;
+pub mod fault;
+pub mod info;
+#[cfg(feature = "host")]
+mod insert;
+#[cfg(feature = "host")]
+mod pack;
+#[cfg(feature = "host")]
+mod prelink;
+pub mod profile;
+pub mod run;
+pub mod size;
+#[cfg(feature = "host")]
+mod strip;
+#[cfg(feature = "host")]
+mod unpack;
+#[cfg(feature = "host")]
+mod unpacked;
+pub mod verify;
+pub mod weights;
+
+// Many files, and answers as people read them.
+#[cfg(feature = "host")]
+mod fleet;
+pub mod render;
+mod report;
 pub mod viewer;
 
 pub use array::Array;
-pub use ask::diff::{Change, CodeDiff, CostChange, Diff, DiffOptions, diff};
-pub use ask::disassemble::{
-    DisassembleOptions, Grouping, ImageOptions, disassemble, disassemble_leniently,
-};
-pub use ask::fault::{
-    FaultAccess, FaultCause, FaultOperation, FaultOptions, FaultPlace, FaultReport, fault,
-};
-pub use ask::info::ethos::{EthosInfo, RegionInfo};
-pub use ask::info::metaneff::MetaneffInfo;
-pub use ask::info::neuron::{MemberInfo, NeffInfo};
-pub use ask::info::program::{DelegateInfo, MethodInfo, ProgramInfo, RunnerMemory};
-pub use ask::info::steps::StepInfo;
-pub use ask::info::subgraph::{Memory, QueueInfo, SubgraphInfo, VariableInfo};
-pub use ask::info::tensor::Tensor;
-pub use ask::info::trace::TraceInfo;
-pub use ask::info::{Details, Info, info};
-pub use ask::library::{Kernel, LibraryInfo, Segment, UcplInfo, library_info};
-pub use ask::members::read_members;
-pub use ask::profile::ethos::system::{SystemInfo, SystemMemory};
-pub use ask::profile::ethos::{EthosProfile, OperationTime, StepTime};
-pub use ask::profile::neuron::{CoreProfile, NeffProfile, Occupancy, TimeShare};
-pub use ask::profile::{Advice, Profile, ProfileDetails, ProfileOptions, profile};
-pub use ask::run::summary::{InputForm, InputSummary, OutputSummary};
-pub use ask::run::{Simulator, SimulatorOptions};
-pub use ask::size::total::{Duplicates, SizeTotal, TargetTotal};
-pub use ask::size::{Breakdown, Part, Size, size};
-pub use ask::verify::features::{feature_mask, runtime_features};
-pub use ask::verify::ranks::verify_ranks;
-pub use ask::verify::{Depth, Verdict, VerifyOptions, verify};
-pub use ask::weights::constants::Weight;
-pub use ask::weights::{Weights, read_weights, weights};
+pub use base::DType;
 pub use board::Board;
 pub use context::Context;
 pub use device::Device;
-pub use error::Error;
+pub use diff::DiffOptions;
+pub use disasm::DisassembleOptions;
+#[cfg(feature = "host")]
+pub use disasm::disassemble_into;
+pub use error::{Action, Error, Usage};
+#[cfg(feature = "host")]
+pub use extract::{Extracted, extract};
+pub use fault::FaultOptions;
 pub use finding::{CodeInfo, Finding, Policy, Severity, finding_codes};
 #[cfg(feature = "host")]
-pub use host::{
-    disassembly::disassemble_into,
-    extract::{Extracted, extract},
-    folder::{Listing, list},
-    insert::insert,
-    output::Written,
-    pack::{PackOptions, Packed, pack},
-    prelink::prelink,
-    profile::profile_with_timeline,
-    report::write_report,
-    run::{Accuracy, Classified, Run, RunOptions, run},
-    strip::strip,
-    unpack::unpack,
-    weights::export::export_weights,
-    weights::replace::replace_weights,
-};
+pub use fleet::Fleet;
+pub use format::Format;
+pub use info::Info;
+#[cfg(feature = "host")]
+pub use insert::insert;
 pub use limits::Limits;
-#[doc(hidden)]
-pub use open::ethos::checksum;
-pub use open::format::Format;
-pub use open::image::Place;
-pub use open::scan::{Model, models};
+pub use model::{Model, OpenOptions, open, scan};
+pub use open::parsed::Keep;
 pub use open::source::Source;
-pub use render::page::report;
-#[doc(hidden)]
-pub use render::text;
+pub use open::spool::Life;
+#[cfg(feature = "host")]
+pub use output::Written;
+#[cfg(feature = "host")]
+pub use pack::{PackOptions, Packed, pack};
+#[cfg(feature = "host")]
+pub use prelink::prelink;
+pub use profile::ProfileOptions;
+#[cfg(feature = "host")]
+pub use run::RunOptions;
+pub use run::{Simulator, SimulatorOptions};
+#[cfg(feature = "host")]
+pub use strip::strip;
+pub use tensor::Tensor;
+#[cfg(feature = "host")]
+pub use unpack::unpack;
+pub use verdict::{Place, Verdict};
+pub use verify::VerifyOptions;
+#[cfg(feature = "host")]
+pub use weights::{export_weights, replace_weights};
 
 /// The `schema` field of every report. Fields are added under the same number, never removed.
 pub const SCHEMA: u32 = 1;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/guides/rust.md")]
+struct Guide;

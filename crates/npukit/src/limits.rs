@@ -1,6 +1,7 @@
+use crate::setters::setters;
+
 /// Caps on what a file can make npukit do. Each default is well above what real models need.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Limits {
     /// Members in one archive.
     pub members: u64,
@@ -47,20 +48,29 @@ impl Default for Limits {
     }
 }
 
+setters!(Limits {
+    set members: u64,
+    set manifest_bytes: u64,
+    set neff_bytes: u64,
+    set json_depth: u64,
+    set expansion: u64,
+    set nesting: u64,
+    set simulator_bytes: u64,
+    set simulator_work: u64,
+});
+
 impl Limits {
     pub(crate) fn simulator(&self) -> ethosu::sim::Limits {
-        let mut limits = ethosu::sim::Limits::default();
-        (limits.memory_bytes, limits.work) = (self.simulator_bytes, self.simulator_work);
-        limits
+        ethosu::sim::Limits { memory_bytes: self.simulator_bytes, work: self.simulator_work }
     }
 
     pub(crate) fn neff(&self) -> neff::Limits {
-        let mut limits = neff::Limits::default();
-        limits.members = self.members;
-        limits.manifest_bytes = self.manifest_bytes;
-        limits.memory_bytes = self.neff_bytes;
-        limits.json_depth = self.json_depth;
-        limits.expansion = self.expansion;
-        limits
+        neff::Limits {
+            members: self.members,
+            manifest_bytes: self.manifest_bytes,
+            memory_bytes: self.neff_bytes,
+            json_depth: self.json_depth,
+            expansion: self.expansion,
+        }
     }
 }

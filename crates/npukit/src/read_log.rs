@@ -42,6 +42,27 @@ impl ReadLog {
         }
     }
 
+    /// Counts the files of another log as read too.
+    pub fn include(&self, other: &Self) {
+        if Arc::ptr_eq(&self.0, &other.0) {
+            return;
+        }
+        let others = other.entries().by_path.clone();
+        let mut entries = self.entries();
+        for (path, state) in others {
+            entries.files.insert(state.id.clone());
+            entries.by_path.entry(path).or_insert(state);
+        }
+    }
+
+    /// Whether a file has other content than when it was read. One that is gone does not count.
+    pub fn has_changed_file(&self) -> bool {
+        let has_changed = |(path, then): (&PathBuf, &FileState)| {
+            FileState::at(path).is_some_and(|now| now != *then)
+        };
+        self.entries().by_path.iter().any(has_changed)
+    }
+
     /// Whether the file at `path` was read, under this name or through any link.
     pub fn contains(&self, path: &Path) -> bool {
         FileState::at(path).is_some_and(|state| self.entries().files.contains(&state.id))

@@ -120,21 +120,4 @@ impl Bench<'_> {
         self.time(folder, "xxd -i model model.c")?;
         self.row(folder, NAME, "info model.c", "xxd -r -p model.c > /dev/null")
     }
-
-    pub fn checksum(&self) -> Result<()> {
-        if self.wants("checksum") {
-            let times =
-                cmd!(self.shell, "cargo bench --quiet --package npukit-cli --bench checksum")
-                    .read()?;
-            let times =
-                times.split_whitespace().map(str::parse).collect::<Result<Vec<f64>, _>>()?;
-            println!(
-                "| NPU1 checksum | {:.2} | {:.4} | {:.4} | |",
-                times[0] / times[1],
-                times[0],
-                times[1]
-            );
-        }
-        Ok(())
-    }
 }

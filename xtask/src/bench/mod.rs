@@ -57,7 +57,7 @@ pub fn run(shell: &Shell, options: Options) -> Result<()> {
         return Ok(());
     }
     bench.source_code(&folder)?;
-    bench.checksum()?;
+
     match shell.var_os("NPUKIT_CORPUS").map(PathBuf::from) {
         Some(corpus) => bench.real_files(&folder, &corpus.canonicalize()?),
         None => {

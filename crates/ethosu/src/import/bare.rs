@@ -7,23 +7,31 @@ use super::memory::{Needs, Scratch};
 use super::payload::Payload;
 use super::{MAX_ENDS, inconsistent};
 use crate::graph::{Bytes, Graph, Location, Part, Region, Role, Step, Tensor, aligned, region};
+use crate::import::Error;
 use crate::stream::{self, Memory, usage};
-use crate::vela::Error;
 
 /// What a payload needs to be a model.
 pub struct Rest {
+    /// What made the files.
     pub compiler: String,
+    /// Region 0.
     pub weights: Bytes,
+    /// The length of region 1.
     pub scratch_bytes: u64,
+    /// In the model's order.
     pub inputs: Vec<End>,
+    /// In the model's order.
     pub outputs: Vec<End>,
 }
 
 /// An input or output in scratch.
 #[derive(Clone)]
 pub struct End {
+    /// The model's name for it.
     pub name: String,
+    /// In bytes from the start of the scratch.
     pub offset: u32,
+    /// Its length.
     pub bytes: u32,
 }
 
@@ -41,6 +49,7 @@ pub fn alone(bytes: &Bytes) -> Result<Graph, Error> {
     Ok(Graph { npu: Some(accelerator), regions, steps, ..Graph::default() })
 }
 
+/// The graph of a payload, with what the files beside it say.
 pub fn completed(
     bytes: &Bytes,
     Rest { compiler, weights, scratch_bytes, inputs, outputs }: Rest,

@@ -3,7 +3,26 @@
 use super::inconsistent;
 use super::memory::{Needs, is_runtime};
 use crate::graph::{Graph, Part, Step, Tensor, region};
-use crate::vela::{Error, Refusal};
+use crate::import::{Error, Refusal};
+
+impl Graph {
+    /// The model as one NPU job, with only the tensors and the memory that the NPU needs, and
+    /// without any conversion from and to float at its ends. `None` if it is more than that.
+    pub fn one_job(&self) -> Option<Self> {
+        cut_out(self, only_part(self).ok()?).ok()
+    }
+}
+
+/// Why `part`, the only one of `graph`, cannot run as a job of its own, if it cannot.
+pub fn obstacle(graph: &Graph, part: &Part) -> Result<Option<Refusal>, Error> {
+    let [_, outputs] = graph.integer_ends();
+    let mut outputs = outputs.iter().map(|&index| &graph.tensors[index]);
+    if let Some(constant) = outputs.find(|output| output.location.is_none()) {
+        return Ok(Some(Refusal::ConstantOutput(constant.name.clone())));
+    }
+    cut_out(graph, part)?;
+    Ok(None)
+}
 
 /// The one part of a model that has no other work than converting its ends.
 pub fn only_part(graph: &Graph) -> Result<&Part, Refusal> {
@@ -19,12 +38,8 @@ pub fn only_part(graph: &Graph) -> Result<&Part, Refusal> {
 }
 
 /// A graph of `part` alone, with only the tensors and the memory that it needs.
-pub fn cut_out(graph: &Graph, part: &Part) -> Result<Result<Graph, Refusal>, Error> {
+fn cut_out(graph: &Graph, part: &Part) -> Result<Graph, Error> {
     let [inputs, outputs] = graph.integer_ends();
-    let mut written = outputs.iter().map(|&index| &graph.tensors[index]);
-    if let Some(constant) = written.find(|output| output.location.is_none()) {
-        return Ok(Err(Refusal::ConstantOutput(constant.name.clone())));
-    }
 
     let mut tensors = Vec::new();
     let [inputs, outputs, states] = [&inputs, &outputs, &graph.states].map(|list| {
@@ -34,8 +49,10 @@ pub fn cut_out(graph: &Graph, part: &Part) -> Result<Result<Graph, Refusal>, Err
     });
 
     let mut needs = Needs::default();
-    needs.add_weights(graph.regions[0].data.clone().unwrap_or_default());
-    for window in &part.bases[1..] {
+    needs.add_weights(
+        graph.regions.first().and_then(|weights| weights.data.clone()).unwrap_or_default(),
+    );
+    for window in part.bases.iter().skip(1) {
         if window.bytes > u32::MAX.into() {
             return Err(inconsistent("a scratch tensor is larger than 4 GiB"));
         }
@@ -47,10 +64,9 @@ pub fn cut_out(graph: &Graph, part: &Part) -> Result<Result<Graph, Refusal>, Err
     }
     let regions = needs.into_regions();
     let steps = vec![Step::Npu(Part::over(part.stream.clone(), &regions))];
-    let (compiler, npu) = (graph.compiler.clone(), graph.npu);
-    Ok(Ok(Graph {
-        compiler,
-        npu,
+    Ok(Graph {
+        compiler: graph.compiler.clone(),
+        npu: graph.npu,
         regions,
         tensors,
         inputs,
@@ -58,7 +74,7 @@ pub fn cut_out(graph: &Graph, part: &Part) -> Result<Result<Graph, Refusal>, Err
         states,
         steps,
         ..Graph::default()
-    }))
+    })
 }
 
 fn check_place(tensor: &Tensor) -> Result<(), Error> {

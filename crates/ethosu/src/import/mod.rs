@@ -1,6 +1,7 @@
 //! A compiler's files, each read into a [`Graph`].
 
 pub mod bare;
+mod error;
 pub mod extent;
 mod flatbuffer;
 mod job;
@@ -14,27 +15,37 @@ mod view;
 
 use std::collections::HashSet;
 
+pub use error::{Error, Refusal};
 pub use npz::read as npz;
 pub use tflite::{read as tflite, read_uncompiled as uncompiled_tflite};
 
 use crate::graph::{Graph, Tensor};
-use crate::vela::{Error, Refusal};
 
 /// Of inputs, of outputs and of states. A small file can name one long tensor many times.
 const MAX_ENDS: usize = 4096;
 
+/// What Vela's `.tflite` or `.npz` holds.
 #[derive(Clone, Debug)]
 pub struct Import {
     /// Every step of the model.
     pub graph: Graph,
-    /// The model as one NPU job, less any conversion from and to float at its ends.
-    pub job: Result<Graph, Refusal>,
-    /// Whether `graph` can run as it is. That is worked out only for a model that is no job.
-    pub is_lowered: bool,
+    /// How the device can run it.
+    pub form: Form,
     /// The arena that Vela planned for an interpreter, CPU tensors included.
     pub planned_arena_bytes: u64,
     /// Raw output of Vela's Python core, which describes the first NPU operator and not the model.
     pub describes_an_operator: bool,
+}
+
+/// How the device can run a model.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// As one NPU job, which [`Graph::one_job`] cuts out.
+    OneJob,
+    /// Step by step, since it is no single job for this reason. Its CPU operators are lowered.
+    Steps(Refusal),
+    /// Not at all.
+    Unusable(Refusal),
 }
 
 /// Keeps the first of the states at each place: an unrolled LSTM lists each once a step.

@@ -7,10 +7,10 @@ use zip::ZipArchive;
 
 use super::memory::{Needs, Scratch};
 use super::payload::Payload;
-use super::{Import, MAX_ENDS, distinct_states, job};
+use super::{Form, Import, MAX_ENDS, distinct_states, job};
 use crate::graph::{ALIGNMENT, Graph, Location, Part, Step, Tensor, region};
+use crate::import::{Error, Refusal};
 use crate::stream::{self, Memory};
-use crate::vela::{Error, Refusal};
 
 /// Vela stores its arrays uncompressed. This much is allowed for a file that was zipped again.
 const MAX_EXPANSION: u64 = 16;
@@ -20,6 +20,7 @@ struct Arrays<'a> {
     max_array_bytes: u64,
 }
 
+/// Reads `--output-format raw`. Its pickled arrays, which hold the quantisation, stay unread.
 pub fn read(bytes: &[u8]) -> Result<Import, Error> {
     let archive = ZipArchive::new(Cursor::new(bytes))
         .map_err(|error| Error::Npz(format!("it is truncated or damaged ({error})")))?;
@@ -70,20 +71,15 @@ pub fn read(bytes: &[u8]) -> Result<Import, Error> {
     };
     // The Python core saves its commands as an array of bytes, and the newer one as a string.
     let describes_an_operator = commands.dtype() == Some("uint8");
-    let job = match job::only_part(&graph) {
+    let obstacle = match job::only_part(&graph) {
         Ok(part) if describes_an_operator && leaves_weights_unread(&graph, part) => {
-            Err(Refusal::MissingParts)
+            Some(Refusal::MissingParts)
         }
-        Ok(part) => job::cut_out(&graph, part)?,
-        Err(refusal) => Err(refusal),
+        Ok(part) => job::obstacle(&graph, part)?,
+        Err(refusal) => Some(refusal),
     };
-    Ok(Import {
-        graph,
-        job,
-        is_lowered: false,
-        planned_arena_bytes: scratch.bytes,
-        describes_an_operator,
-    })
+    let form = obstacle.map_or(Form::OneJob, Form::Unusable);
+    Ok(Import { graph, form, planned_arena_bytes: scratch.bytes, describes_an_operator })
 }
 
 /// The weights of a model's later parts follow those of its first.

@@ -2,7 +2,7 @@
 
 use crate::Accelerator;
 use crate::graph::Bytes;
-use crate::vela::Error;
+use crate::import::Error;
 
 pub struct Payload {
     pub accelerator: Accelerator,
@@ -56,8 +56,9 @@ impl Payload {
 
         let (version, entry_type) = (word(bytes, 4)? as u16, word(bytes, 16)?);
         if (version, entry_type) != (1, 1) || slice(bytes, 28, 4)? != b"VEUM" {
-            let fault =
-                format!("is COP2 version {version}, entry type {entry_type}; 1 and 1 are known");
+            let fault = format!(
+                "is COP2 version {version}, entry type {entry_type}; npukit reads only version 1, entry type 1"
+            );
             return Err(Error::Payload(fault));
         }
         let entry = slice(bytes, 24, word(bytes, 20)? as usize)?;

@@ -98,9 +98,9 @@ impl fmt::Display for Miscompiled {
                 "never reads {unread_bytes} of the {input_bytes} bytes of its input, \
                  and takes padding in their place"
             ),
-            Mistake::WideChannelSum => {
-                f.write_str("sums 16-bit channels in 48-bit accumulators, and needs those of 32")
-            }
+            Mistake::WideChannelSum => f.write_str(
+                "sums 16-bit channels in 48-bit accumulators, but only 32-bit ones work",
+            ),
         }
     }
 }

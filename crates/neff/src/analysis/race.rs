@@ -214,7 +214,7 @@ impl<'a> Check<'a> {
             last_outputs.iter().copied().flatten().filter(move |&(event, _)| !is_awaited(event));
         late.map(|(event, buffer)| {
             let message = format!(
-                "in {}, {} writes {} and the host reads it, and no wait keeps the run from ending first",
+                "in {}, {} writes {}, but nothing waits for that write, so the host may read it too early",
                 core.name(),
                 event.describe(core),
                 core.variables.buffers[buffer].name,

@@ -121,7 +121,7 @@ impl Rank {
             .map(|started| started.get(at).map_or("none".into(), Started::to_string));
         let Sequence { engine, ranks, .. } = sequence;
         Some(Code::Collectives.found(format!(
-            "as collective {} of {engine} among {} ranks, rank {} has {found}, but rank {} has {expected}",
+            "collective {} on {engine} differs within a group of {} ranks: rank {} has {found}, but rank {} has {expected}",
             at + 1,
             ranks.len(),
             self.number,

@@ -114,7 +114,7 @@ fn layout(neff: &Neff, chip: Target, instance: Option<Instance>) -> Option<Findi
             ranks.div_ceil(available)
         ))),
         Links::Torus if chips > 0 && !TORUS_CHIPS.contains(&chips) => Some(warning(format!(
-            "its {ranks} ranks take {chips} chips, and the links of {instance} suit 1, 4, 8 or 16"
+            "its {ranks} ranks need {chips} chips, but {instance} connects its chips in groups of 1, 4, 8 or 16"
         ))),
         _ => None,
     }

@@ -62,7 +62,7 @@ impl Budget {
         match self.limit {
             limit if self.used.get() <= limit => Ok(()),
             limit => Err(Error::Memory(format!(
-                "the memory that has been written passes the simulator's limit of {limit} bytes"
+                "the program writes more memory than the simulator's limit of {limit} bytes"
             ))),
         }
     }

@@ -5,13 +5,22 @@
 
 use std::collections::HashMap;
 
+use crate::Role;
 use crate::role::by_name;
 use crate::survey::{SLOT_BYTES, starts_with_json, starts_with_slot};
-use crate::{Limits, Role};
 
 /// What is neither slots, JSON nor debug data is nearly always a raw constant, but may be an odd
 /// program. All of that together gets one part in this many of the limit.
 const DOUBTFUL_SHARE: u64 = 16;
+
+/// The bytes of members that a pass may keep.
+#[derive(Clone, Copy, Debug)]
+pub struct Room {
+    /// For programs, DMA lists, debug data and metadata.
+    pub programs: u64,
+    /// For constants.
+    pub constants: u64,
+}
 
 /// The members kept so far, and the room for more.
 pub struct Held {
@@ -25,9 +34,13 @@ impl Held {
     /// How much of a member's start [`Held::admit`] should see.
     pub const SAMPLE_BYTES: u64 = 64 * SLOT_BYTES;
 
-    pub fn new(limits: &Limits, constant_room: u64) -> Self {
-        let room = limits.memory_bytes;
-        Self { members: HashMap::new(), room, doubtful_room: room / DOUBTFUL_SHARE, constant_room }
+    pub fn new(room: Room) -> Self {
+        Self {
+            members: HashMap::new(),
+            room: room.programs,
+            doubtful_room: room.programs / DOUBTFUL_SHARE,
+            constant_room: room.constants,
+        }
     }
 
     /// Whether it has room left for any.

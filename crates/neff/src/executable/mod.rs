@@ -17,6 +17,7 @@ use std::fmt;
 use std::io::Read;
 
 use self::held::Held;
+pub use self::held::Room;
 pub use self::program::Program;
 pub use self::transfer::Transfers;
 use crate::debug::SourceMap;
@@ -67,22 +68,20 @@ impl Executable {
         limits: &Limits,
         constant_bytes: u64,
     ) -> Result<Self, Error> {
-        let mut survey = Survey::new(limits);
-        survey.digests = true;
-        Self::read_into(&mut source, limits, survey, Held::new(limits, constant_bytes))
+        let room = Room { programs: limits.memory_bytes, constants: constant_bytes };
+        Self::read_within(&mut source, limits, room, true)
     }
 
-    /// Quicker, since its members are not hashed. It then has no fingerprint.
-    pub fn read_for_checks(mut source: impl Read, limits: &Limits) -> Result<Self, Error> {
-        Self::read_into(&mut source, limits, Survey::new(limits), Held::new(limits, 0))
-    }
-
-    fn read_into(
+    /// Keeps only what fits in `room`. Without `digests` it is quicker, and has no fingerprint.
+    pub fn read_within(
         source: &mut dyn Read,
         limits: &Limits,
-        mut survey: Survey,
-        mut held: Held,
+        room: Room,
+        digests: bool,
     ) -> Result<Self, Error> {
+        let mut survey = Survey::new(limits);
+        survey.digests = digests;
+        let mut held = Held::new(room);
         let keeps_constants = held.keeps_constants();
         let container = read::members(source, limits, |member| {
             let name = member.name.clone();
@@ -121,6 +120,14 @@ impl Executable {
         let is_fatal = |finding: &&Finding| model.subgraphs.is_empty() || finding.is_limit();
         let fault = damage.or_else(|| model.findings.iter().find(is_fatal));
         fault.map_or(Ok(()), |finding| Err(finding.clone().into()))
+    }
+
+    /// Whether there was room for every program, DMA list, and piece of debug data or metadata.
+    pub fn holds_all_but_constants(&self) -> bool {
+        let mut members = self.neff.model.roles().into_iter();
+        self.left_out.is_none()
+            && members
+                .all(|(name, _, role)| role != Role::Metadata || self.members.contains_key(name))
     }
 
     /// The bytes of a program, an engine's JSON, debug data or the compiler's metadata, if they fit.
@@ -206,17 +213,5 @@ impl Executable {
 impl fmt::Debug for Executable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Executable").field("neff", &self.neff).finish_non_exhaustive()
-    }
-}
-
-impl AsRef<Neff> for Executable {
-    fn as_ref(&self) -> &Neff {
-        &self.neff
-    }
-}
-
-impl AsRef<Self> for Neff {
-    fn as_ref(&self) -> &Self {
-        self
     }
 }

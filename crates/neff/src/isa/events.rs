@@ -88,7 +88,9 @@ pub fn parse(
         let before = unsigned(&slot[VALUE]);
         store(value, &mut slot[VALUE]).ok_or("the value is over 32 bits")?;
         if std::mem::replace(has_value, true) && before != unsigned(&slot[VALUE]) {
-            return Err("the wait and the update share one value, so theirs must be equal");
+            return Err(
+                "the instruction has one value field for its wait and its update, so both must use the same value",
+            );
         }
     }
     Ok(())

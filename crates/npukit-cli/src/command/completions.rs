@@ -1,6 +1,5 @@
 use std::io::Write;
 
-use clap::CommandFactory;
 use npukit::Error;
 
 use crate::session::Session;
@@ -19,7 +18,7 @@ impl Arguments {
     pub fn run(self, session: &mut Session) -> Result<(), Error> {
         // The generator panics if its writer fails, as a closed pipe does.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut crate::Cli::command(), "npukit", &mut script);
+        clap_complete::generate(self.shell, &mut crate::command(), "npukit", &mut script);
         Ok(session.out.write_all(&script)?)
     }
 }

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use npukit::{DiffOptions, Error};
+use npukit::{DiffOptions, Error, Keep};
 
 use crate::session::Session;
 use crate::{inputs, render};
@@ -31,15 +31,10 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, session: &mut Session) -> Result<(), Error> {
-        let mut options = DiffOptions::default();
-        options.all = self.all;
-        options.max_lines = (!self.verbose).then_some(render::SHORT_LISTING);
-        let diff = npukit::diff(
-            &inputs::source(&self.first),
-            &inputs::source(&self.second),
-            &options,
-            &session.context,
-        )?;
+        let first = inputs::rereadable_model(&self.first, Keep::Programs, &session.context)?;
+        let second = inputs::rereadable_model(&self.second, Keep::Programs, &session.context)?;
+        let max_lines = if self.verbose { None } else { Some(render::SHORT_LISTING) };
+        let diff = first.diff(&second, DiffOptions { all: self.all, max_lines })?;
         session.fail_if(!diff.equal);
         Ok(session.emit(&diff, |screen| render::diff(screen, &diff, self.verbose))?)
     }

@@ -1,7 +1,8 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
-use npukit::{DisassembleOptions, Error, Grouping, ImageOptions};
+use npukit::disasm::{Grouping, ImageOptions};
+use npukit::{DisassembleOptions, Error, Keep};
 
 use crate::session::Session;
 use crate::{inputs, values};
@@ -78,23 +79,24 @@ impl Arguments {
             return Ok(session.wrote(&written, "written")?);
         }
         session.out.end_with_reader();
-        let mut options = DisassembleOptions::default();
-        options.json = session.json;
-        options.grouping = match (self.commands, self.operations) {
-            (true, _) => Grouping::Commands,
-            (_, true) => Grouping::Operations,
-            _ => Grouping::Both,
+        let options = DisassembleOptions {
+            json: session.json,
+            grouping: match (self.commands, self.operations) {
+                (true, _) => Grouping::Commands,
+                (_, true) => Grouping::Operations,
+                _ => Grouping::Both,
+            },
+            subgraph: self.subgraph,
+            engine: self.engine,
+            slots: self.slots,
+            raw_bytes: self.raw,
+            short_sp: self.sp8,
+            statistics: self.stats,
+            image: self.image,
+            measured: self.measured.as_deref().map(inputs::source),
         };
-        options.subgraph = self.subgraph;
-        options.engine = self.engine;
-        options.slots = self.slots;
-        options.raw_bytes = self.raw;
-        options.short_sp = self.sp8;
-        options.statistics = self.stats;
-        options.measured = self.measured.as_deref().map(inputs::source);
-        options.image = self.image.or(self.measured.map(|_| ImageOptions::default()));
-        let verdict =
-            npukit::disassemble_leniently(&source, &options, &mut session.out, &session.context)?;
+        let model = inputs::model(source, Keep::Programs, &session.context)?;
+        let verdict = model.disassemble(options, &mut session.out)?;
         session.fail_if(!verdict.ok);
         Ok(session.note(&verdict.path, &verdict.findings)?)
     }

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use npukit::{Error, FaultOptions};
+use npukit::{Error, FaultOptions, Keep};
 
 use crate::session::Session;
 use crate::{inputs, render, values};
@@ -30,9 +30,12 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, session: &mut Session) -> Result<(), Error> {
-        let mut options = FaultOptions::default();
-        (options.status, options.qread, options.step) = (self.status, self.qread, self.step);
-        let report = npukit::fault(&inputs::source(&self.file), &options, &session.context)?;
+        let model = inputs::model(inputs::source(&self.file), Keep::Nothing, &session.context)?;
+        let report = model.fault(FaultOptions {
+            status: self.status,
+            qread: self.qread,
+            step: self.step,
+        })?;
         Ok(session.emit(&report, |screen| render::fault(screen, &report))?)
     }
 }

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
-use npukit::{Details, Error, Finding, SizeTotal};
+use npukit::info::Details;
+use npukit::{Error, Finding, Info};
 
 use crate::session::Session;
 use crate::{inputs, render};
@@ -24,30 +25,27 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, session: &mut Session) -> Result<(), Error> {
-        let mut total = SizeTotal::default();
-        inputs::ask_each(
-            &self.paths,
-            |all| all.sources,
-            session,
-            npukit::info,
-            |session, answer| {
-                let Ok(mut info) = answer.map_err(|verdict| session.report(verdict.into())) else {
-                    return Ok(());
-                };
-                total.add_info(&info);
-                if let (Details::Neff(details), false) = (&mut info.details, self.verbose) {
-                    details.members.clear();
-                    details.subgraphs.iter_mut().for_each(|subgraph| subgraph.variables.clear());
-                }
-                session.fail_if(info.findings.iter().any(Finding::is_error));
-                session.emit(&info, |screen| render::info(screen, &info, self.verbose))?;
-                Ok(session.note(&info.path, &info.findings)?)
-            },
-        )?;
+        let show = |session: &mut Session, info| self.show(session, info);
+        let total =
+            inputs::ask_each(&self.paths, 1, session, |fleet, take| fleet.info(take), show)?;
         let targets = total.targets();
         if targets.iter().map(|target| target.models).sum::<usize>() > 1 && !session.json {
             render::total_memory(&mut session.out, &targets)?;
         }
         Ok(())
+    }
+
+    fn show(&self, session: &mut Session, mut info: Info) -> Result<(), Error> {
+        if let Details::Neff(details) = &mut info.details
+            && !self.verbose
+        {
+            details.members.clear();
+            for subgraph in &mut details.subgraphs {
+                subgraph.variables.clear();
+            }
+        }
+        session.fail_if(info.findings.iter().any(Finding::is_error));
+        session.emit(&info, |screen| render::info(screen, &info, self.verbose))?;
+        Ok(session.note(&info.path, &info.findings)?)
     }
 }

@@ -2,7 +2,7 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 
-use npukit::{Device, Error, PackOptions};
+use npukit::{Error, PackOptions};
 
 use crate::policy::PolicyFlags;
 use crate::session::Session;
@@ -30,10 +30,10 @@ pub struct Arguments {
     check: bool,
 
     /// The NPU to compile for [default: ethos-u55-256], or that a compiled model must be for
-    #[arg(long, help_heading = "Ethos-U")]
-    target: Option<Device>,
+    #[arg(long, value_parser = values::target, help_heading = "Ethos-U")]
+    target: Option<String>,
 
-    /// Accept CPU operators and several NPU parts, and write container version 2 for them
+    /// Accept a model with CPU operators or several NPU parts; its blob is then version 2
     #[arg(long, help_heading = "Ethos-U")]
     allow_cpu: bool,
 
@@ -70,7 +70,7 @@ pub struct Arguments {
     num_nc: Option<u32>,
 
     /// Set a feature bit, such as custom-ops; may be repeated
-    #[arg(long, value_name = "FEATURE", value_parser = npukit::feature_mask, help_heading = "NEFF")]
+    #[arg(long, value_name = "FEATURE", value_parser = npukit::verify::feature_mask, help_heading = "NEFF")]
     enable_feature: Vec<u64>,
 
     #[command(flatten)]
@@ -79,32 +79,34 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, session: &mut Session) -> Result<(), Error> {
-        let mut options = PackOptions::default();
-        options.check = self.check;
-        options.policy = self.policy.policy()?;
-        options.allow_cpu = self.allow_cpu;
-        options.target = self.target;
-        options.vela_arguments = self.vela_arguments;
-        options.symbol = self.symbol;
-        options.section = self.section;
-        options.address = self.address;
-        options.name = self.name;
-        options.neff_version = self.neff_version;
-        options.header_version = self.header_version;
-        options.num_nc = self.num_nc;
-        options.enable_features = self.enable_feature.iter().fold(0, |bits, mask| bits | mask);
+        let options = PackOptions {
+            check: self.check,
+            target: self.target,
+            allow_cpu: self.allow_cpu,
+            vela: None,
+            vela_arguments: self.vela_arguments,
+            symbol: self.symbol,
+            section: self.section,
+            address: self.address,
+            name: self.name,
+            neff_version: self.neff_version,
+            header_version: self.header_version,
+            num_nc: self.num_nc,
+            enable_features: self.enable_feature.iter().fold(0, |bits, mask| bits | mask),
+            policy: self.policy.policy()?,
+        };
 
         let source = inputs::source(&self.input);
         let packed = session
-            .write(source.size(), |context| npukit::pack(&source, &self.output, &options, context));
+            .write(source.size(), |context| npukit::pack(&source, &self.output, options, context));
         let printed = npukit::text::clean_lines(&session.context.take_compiler_output());
         session.err.write_all(printed.as_bytes())?;
         session.err.flush()?;
         let packed = packed?;
-        match packed.info.as_ref().filter(|_| !self.check) {
+        match &packed.info {
+            _ if self.check => session.wrote(&packed.written, "is up to date")?,
             Some(info) => session.emit(info, |screen| render::info(screen, info, false))?,
-            None => session
-                .wrote(&packed.written, if self.check { "is up to date" } else { "written" })?,
+            None => session.wrote(&packed.written, "written")?,
         }
         Ok(session.note(source.name(), &packed.written.findings)?)
     }

@@ -33,7 +33,7 @@ impl Arguments {
     pub fn run(self, session: &mut Session) -> Result<(), Error> {
         let source = inputs::source(&self.file);
         let Some((output, target)) = self.output.zip(self.target) else {
-            let info = npukit::library_info(&source, self.kernel_table, &session.context)?;
+            let info = npukit::info::library_info(&source, self.kernel_table, &session.context)?;
             return Ok(session.emit(&info, |screen| render::info(screen, &info, true))?);
         };
         let written = session

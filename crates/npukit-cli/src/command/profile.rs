@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use npukit::{Error, ProfileOptions};
+use npukit::{Error, Keep, ProfileOptions};
 
 use crate::session::Session;
 use crate::{inputs, render};
@@ -33,7 +33,7 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME", help_heading = "Ethos-U")]
     system_config: Option<String>,
 
-    /// What lies in which memory, such as Sram_Only [default: a .pte's, else Vela's]
+    /// Which memory holds the weights and the arena, such as Sram_Only [default: the one in a .pte, or else Vela's]
     #[arg(long, value_name = "NAME", help_heading = "Ethos-U")]
     memory_mode: Option<String>,
 
@@ -48,15 +48,22 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, session: &mut Session) -> Result<(), Error> {
-        let (source, mut options) = (inputs::source(&self.file), ProfileOptions::default());
         // Vela takes this name for the file that it ships, whose sections are built in here.
         let config = self.config.filter(|path| path.exists() || path.as_os_str() != "Arm/vela.ini");
-        [options.measured, options.config, options.debug_database] =
-            [self.measured, config, self.debug_db].map(|path| path.as_deref().map(inputs::source));
-        (options.system_config, options.memory_mode) = (self.system_config, self.memory_mode);
-        let profile = session.write(source.size(), |context| match &self.timeline {
-            Some(path) => npukit::profile_with_timeline(&source, &options, path, context),
-            None => npukit::profile(&source, &options, context),
+        let options = ProfileOptions {
+            measured: self.measured.as_deref().map(inputs::source),
+            config: config.as_deref().map(inputs::source),
+            system_config: self.system_config,
+            memory_mode: self.memory_mode,
+            debug_database: self.debug_db.as_deref().map(inputs::source),
+        };
+        let source = inputs::source(&self.file);
+        let profile = session.write(source.size(), |context| {
+            let model = inputs::model(source, Keep::Programs, context)?;
+            match &self.timeline {
+                Some(path) => model.profile_with_timeline(options, path),
+                None => model.profile(options),
+            }
         })?;
         session.emit(&profile, |screen| render::profile(screen, &profile, self.verbose))?;
         Ok(session.note(&profile.path, &profile.findings)?)

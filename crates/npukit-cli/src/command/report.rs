@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use npukit::Error;
+use npukit::{Error, Keep};
 
 use crate::inputs;
 use crate::session::Session;
@@ -23,9 +23,9 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self, session: &mut Session) -> Result<(), Error> {
         let source = inputs::source(&self.file);
-        // The model is read several times, so its length says nothing about progress.
-        let written =
-            session.write(None, |context| npukit::write_report(&source, &self.output, context))?;
+        let written = session.write(source.size(), |context| {
+            inputs::model(&source, Keep::Programs, context)?.write_report(&self.output)
+        })?;
         session.wrote(&written, "written")?;
         Ok(session.note(source.name(), &written.findings)?)
     }

@@ -1,7 +1,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use npukit::{Error, RunOptions, Source};
+use npukit::{Error, Keep, RunOptions, Source};
 
 use crate::policy::PolicyFlags;
 use crate::session::Session;
@@ -26,7 +26,7 @@ pub struct Arguments {
     /// A .npub, .tflite, .npz, .pte, .bpte or .neff, or a file or path with one inside
     file: PathBuf,
 
-    /// Each input, as .npy, .npz, raw bytes, a C array or a picture. A file that is called after an input goes to that one, and the rest go in order. An extra leading axis, or a folder of pictures, is a batch. A NEFF takes .npy, .npz, raw bytes, or a folder with NAME.npy for each
+    /// Each input, as .npy, .npz, raw bytes, a C array or a picture. A file named after an input is used for that input. The other files fill the other inputs in order. An extra leading axis, or a folder of pictures, is a batch. A NEFF takes .npy, .npz, raw bytes, or a folder with NAME.npy for each
     #[arg(short, long = "input", value_name = "[NAME=]IN.npy", num_args = 1..)]
     inputs: Vec<PathBuf>,
 
@@ -42,15 +42,15 @@ pub struct Arguments {
     #[arg(long, value_name = "[NAME=]OUT.npy", num_args = 1..)]
     expect: Vec<PathBuf>,
 
-    /// With --expect or a .bpte: let an output be off by this share of the largest expected value
+    /// With --expect or a .bpte: the error allowed, as a fraction of the output's largest expected value
     #[arg(long, value_name = "X")]
     tolerance: Option<f64>,
 
-    /// The same for each element, as in numpy.allclose: this share of its own expected value [default with --atol: 1e-5]
+    /// Relative tolerance for each element, as in numpy.allclose [default with --atol: 1e-5]
     #[arg(long, value_name = "X")]
     rtol: Option<f64>,
 
-    /// What each element may be off by beyond that [default with --rtol: 1e-8]
+    /// Absolute tolerance for each element, as in numpy.allclose [default with --rtol: 1e-8]
     #[arg(long, value_name = "Y")]
     atol: Option<f64>,
 
@@ -66,7 +66,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE", help_heading = "Pictures")]
     labels: Option<PathBuf>,
 
-    /// Bytes and uint8 arrays are pixel values from 0 to 255: convert them as a picture's are
+    /// Treat raw bytes and uint8 arrays as pixels from 0 to 255, and scale them like a picture
     #[arg(long, help_heading = "Pictures")]
     pixels: bool,
 
@@ -102,40 +102,42 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE", help_heading = "NEFF")]
     metaneff: Option<PathBuf>,
 
-    /// Has no effect: CPU operators run without it
-    #[arg(long, hide = true)]
-    allow_cpu: bool,
-
     #[command(flatten)]
     policy: PolicyFlags,
 }
 
 impl Arguments {
     pub fn run(self, session: &mut Session) -> Result<(), Error> {
-        let mut options = RunOptions::default();
-        (options.inputs, options.named_inputs) = by_name(&self.inputs);
-        (options.expected, options.named_expected) = by_name(&self.expect);
-        options.random = self.random;
-        options.trace_at = self.trace_at;
-        options.find_nan = self.find_nan;
-        options.metaneff = self.metaneff.as_deref().map(inputs::source);
-        options.output = self.output;
-        options.trace = self.trace;
-        options.force = self.force;
-        options.dequantize = self.dequantize;
-        options.tolerance = self.tolerance;
-        options.rtol = self.rtol;
-        options.atol = self.atol;
-        options.pixels = self.pixels;
-        options.policy = self.policy.policy()?;
-        options.labels = self.labels.as_deref().map(inputs::source);
-        options.pixel_range = self.pixel_range;
-        options.reference = self.reference;
-        options.debug_database = self.debug_db.as_deref().map(inputs::source);
-        options.on_cpu = self.on_cpu;
-
-        let run = session
-            .write(None, |context| npukit::run(&inputs::source(&self.file), &options, context))?;
+        let (inputs, named_inputs) = by_name(&self.inputs);
+        let (expected, named_expected) = by_name(&self.expect);
+        let options = RunOptions {
+            inputs,
+            named_inputs,
+            random: self.random,
+            expected,
+            named_expected,
+            output: self.output,
+            trace: self.trace,
+            force: self.force,
+            dequantize: self.dequantize,
+            tolerance: self.tolerance,
+            rtol: self.rtol,
+            atol: self.atol,
+            pixels: self.pixels,
+            labels: self.labels.as_deref().map(inputs::source),
+            pixel_range: self.pixel_range,
+            reference: self.reference,
+            debug_database: self.debug_db.as_deref().map(inputs::source),
+            on_cpu: self.on_cpu,
+            trace_at: self.trace_at,
+            find_nan: self.find_nan,
+            metaneff: self.metaneff.as_deref().map(inputs::source),
+            policy: self.policy.policy()?,
+        };
+        let run = session.write(None, |context| {
+            inputs::model(inputs::source(&self.file), Keep::Constants, context)?
+                .run(options.clone())
+        })?;
         session.fail_if(!run.ok);
         session.emit(&run, |screen| {
             let is_compared = !self.expect.is_empty() || run.cases_checked.is_some();

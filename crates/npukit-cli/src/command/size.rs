@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
-use npukit::{Error, Finding, Size, SizeTotal};
+use npukit::size::Size;
+use npukit::{Error, Finding};
 
 use crate::session::Session;
 use crate::{inputs, render};
@@ -33,30 +34,9 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, session: &mut Session) -> Result<(), Error> {
-        let render = if self.memory { render::device_sizes } else { render::file_sizes };
-        let mut total = SizeTotal::default();
-        inputs::ask_each(
-            &self.paths,
-            |all| all.sources,
-            session,
-            npukit::size,
-            |session, answer| {
-                let Ok(mut size) = answer.map_err(|verdict| session.report(verdict.into())) else {
-                    return Ok(());
-                };
-                if !self.verbose {
-                    let views = size.unpacked.iter_mut().chain([&mut size.stored]);
-                    views.flat_map(|view| &mut view.parts).for_each(|part| part.members.clear());
-                }
-                let record = Record { size: &size, duplicate_of: total.first_like(&size) };
-                if !self.total {
-                    session.emit(&record, |screen| render(screen, &size, self.verbose))?;
-                }
-                total.add(&size);
-                session.fail_if(size.findings.iter().any(Finding::is_error));
-                Ok(session.note(&size.path, &size.findings)?)
-            },
-        )?;
+        let show = |session: &mut Session, size| self.show(session, size);
+        let total =
+            inputs::ask_each(&self.paths, 1, session, |fleet, take| fleet.size(take), show)?;
         if self.total || total.models > 1 && !session.json {
             session.emit(&total, |screen| match self.memory {
                 true => render::total_memory(screen, &total.targets()),
@@ -65,12 +45,19 @@ impl Arguments {
         }
         Ok(())
     }
-}
 
-#[derive(serde::Serialize)]
-struct Record<'a> {
-    #[serde(flatten)]
-    size: &'a Size,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    duplicate_of: Option<&'a str>,
+    fn show(&self, session: &mut Session, mut size: Size) -> Result<(), Error> {
+        if !self.verbose {
+            let views = size.unpacked.iter_mut().chain([&mut size.stored]);
+            for part in views.flat_map(|view| &mut view.parts) {
+                part.members.clear();
+            }
+        }
+        if !self.total {
+            let render = if self.memory { render::device_sizes } else { render::file_sizes };
+            session.emit(&size, |screen| render(screen, &size, self.verbose))?;
+        }
+        session.fail_if(size.findings.iter().any(Finding::is_error));
+        Ok(session.note(&size.path, &size.findings)?)
+    }
 }

@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
-use npukit::{Context, Depth, Device, Error, Listing, Severity, Verdict, VerifyOptions};
+use npukit::verify::Depth;
+use npukit::{Error, Severity, Verdict, VerifyOptions};
 
 use crate::policy::PolicyFlags;
-use crate::progress::Progress;
 use crate::session::Session;
 use crate::{inputs, render, values};
 
@@ -23,7 +23,7 @@ pub struct Arguments {
 
     /// The hardware: ethos-u55-256, ra8p1, alif-e7, inf2, trn2.48xlarge, cayman, v3, ...
     /// An instance type also checks that a NEFF's cores and ranks fit
-    #[arg(long, value_parser = known_target)]
+    #[arg(long, value_parser = values::target)]
     target: Option<String>,
 
     /// Ethos-U: the RAM that the arena may take, such as 256K (K is 1024)
@@ -36,7 +36,7 @@ pub struct Arguments {
 
     /// NEFF: the mask after "Features supported by this Neuron Runtime" in the log, or
     /// the runtime's version
-    #[arg(long, visible_alias = "runtime", value_name = "MASK", value_parser = npukit::runtime_features)]
+    #[arg(long, visible_alias = "runtime", value_name = "MASK", value_parser = npukit::verify::runtime_features)]
     runtime_features: Option<u64>,
 
     /// NEFF: only warn of a wrong target or a missing reservation [env: NEURON_RT_ALLOW_LEGACY_NEFF=1]
@@ -47,7 +47,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["hash_only", "container_only"])]
     metaneff: Option<PathBuf>,
 
-    /// NEFF: fail, rather than warn, if deadlocks, races or stray operands cannot be ruled out
+    /// NEFF: fail, rather than warn, if deadlocks, races or out-of-bounds operands cannot be ruled out
     #[arg(long, conflicts_with_all = ["hash_only", "container_only"])]
     prove: bool,
 
@@ -81,33 +81,11 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, session: &mut Session) -> Result<(), Error> {
-        let mut options = VerifyOptions::default();
-        options.depth = match (self.hash_only, self.container_only) {
-            (true, _) => Depth::Hash,
-            (_, true) => Depth::Container,
-            _ => Depth::Full,
-        };
-        self.target.iter().try_for_each(|name| options.set_target(name))?;
-        options.require_neff = self.require_neff;
-        options.allow_cpu = self.allow_cpu;
-        options.prove = self.prove;
-        options.load_only = self.load_only;
-        options.policy = self.policy.policy()?;
-        options.sram = self.sram;
-        options.runtime_features = self.runtime_features;
-        options.allow_legacy = self.allow_legacy;
-        options.legacy_environment =
-            std::env::var_os("NEURON_RT_ALLOW_LEGACY_NEFF").is_some_and(|value| value == "1");
-        options.metaneff = self.metaneff.as_deref().map(inputs::read).transpose()?;
-
+        let options = self.options()?;
         let mut summary = render::Summary::default();
-        let mut formats = Vec::new();
-        let mut show = |session: &mut Session, mut verdict: Verdict| {
+        let show = |session: &mut Session, mut verdict: Verdict| {
             session.fail_if(!verdict.ok);
             summary.add(&verdict);
-            if !formats.contains(&verdict.format) {
-                formats.push(verdict.format);
-            }
             if self.quiet {
                 verdict.findings.retain(|finding| finding.severity > Severity::Note);
                 if verdict.findings.is_empty() {
@@ -116,39 +94,48 @@ impl Arguments {
             }
             Ok(session.emit(&verdict, |screen| render::verdict(screen, &verdict))?)
         };
-        if self.ranks {
-            let verdicts = verify_ranks(&self.paths, &options, &session.context)?;
-            verdicts.into_iter().try_for_each(|verdict| show(session, verdict))?;
+        let outcome = if self.ranks {
+            // One pass checks each file, and another reads its programs.
+            inputs::ask_each(
+                &self.paths,
+                2,
+                session,
+                |fleet, take| fleet.verify_ranks(options, take),
+                show,
+            )
         } else {
-            let ask = |source: &_, context: &_| npukit::verify(source, &options, context);
-            inputs::ask_each(&self.paths, Listing::with_empty_modules, session, ask, show)?;
+            inputs::ask_each(
+                &self.paths,
+                1,
+                session,
+                |fleet, take| fleet.verify(options, take),
+                show,
+            )
+        };
+        // The verdicts stand even if a check applied to none of them.
+        if !self.quiet {
+            summary.print(if session.json { &mut session.err } else { &mut session.out })?;
         }
-        match (self.quiet, session.json) {
-            (true, _) => {}
-            (_, true) => summary.print(&mut session.err)?,
-            _ => summary.print(&mut session.out)?,
-        }
-        options.require_use(&formats)
+        outcome
     }
-}
 
-fn known_target(name: &str) -> Result<String, Error> {
-    name.parse::<Device>().map(|_| name.into())
-}
-
-fn verify_ranks(
-    paths: &[PathBuf],
-    options: &VerifyOptions,
-    context: &Context,
-) -> Result<Vec<Verdict>, Error> {
-    let mut ranks = Vec::new();
-    for path in paths {
-        match path.is_dir() {
-            true => ranks.extend(npukit::list(path).in_natural_order()?),
-            false => ranks.push(inputs::source(path)),
-        }
+    fn options(&self) -> Result<VerifyOptions, Error> {
+        Ok(VerifyOptions {
+            depth: match (self.hash_only, self.container_only) {
+                (true, _) => Depth::Hash,
+                (_, true) => Depth::Container,
+                _ => Depth::Full,
+            },
+            target: self.target.clone(),
+            sram: self.sram,
+            allow_cpu: self.allow_cpu,
+            runtime_features: self.runtime_features,
+            allow_legacy: self.allow_legacy,
+            prove: self.prove,
+            load_only: self.load_only,
+            require_neff: self.require_neff,
+            policy: self.policy.policy()?,
+            metaneff: self.metaneff.as_deref().map(inputs::read).transpose()?,
+        })
     }
-    // One pass checks each file, and another reads its programs.
-    let _progress = Progress::start(context, || ranks.iter().map(|it| Some(2 * it.size()?)).sum());
-    npukit::verify_ranks(&ranks, options, context)
 }

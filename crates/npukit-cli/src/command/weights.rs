@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use npukit::{Error, Source};
+use npukit::{Error, Keep, Source};
 
 use crate::session::Session;
 use crate::{inputs, render};
@@ -60,17 +60,18 @@ impl Arguments {
             .unwrap_or(Action::List { file: self.file.unwrap_or_default() })
         {
             Action::List { file } => {
-                let weights = npukit::weights(&inputs::source(&file), &session.context)?;
+                let weights =
+                    inputs::rereadable_model(&file, Keep::Nothing, &session.context)?.weights()?;
                 return Ok(session.emit(&weights, |screen| render::weights(screen, &weights))?);
             }
             Action::Export { file, output } => session.write(None, |context| {
-                npukit::export_weights(&inputs::source(&file), &output, context)
+                npukit::export_weights(inputs::source(&file), &output, context)
             })?,
             Action::Replace { file, replacements, output } => {
                 let replacements: Vec<_> =
                     replacements.iter().map(|argument| named(argument)).collect();
                 session.write(None, |context| {
-                    npukit::replace_weights(&inputs::source(&file), &replacements, &output, context)
+                    npukit::replace_weights(inputs::source(&file), &replacements, &output, context)
                 })?
             }
         };

@@ -1,7 +1,7 @@
 use std::io::{self, Write};
 
+use npukit::diff::{Change, CostChange, Diff};
 use npukit::text::duration;
-use npukit::{Change, CostChange, Diff};
 
 use super::screen::{CYAN, GREEN, RED};
 use super::table::Table;

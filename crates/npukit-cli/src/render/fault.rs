@@ -1,6 +1,6 @@
 use std::io::{self, Write};
 
-use npukit::{FaultAccess, FaultPlace, FaultReport};
+use npukit::fault::{FaultAccess, FaultPlace, FaultReport};
 
 use super::Screen;
 use super::screen::{BOLD, RED};

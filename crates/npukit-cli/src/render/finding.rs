@@ -19,7 +19,7 @@ pub fn verdict(screen: &mut Screen, verdict: &Verdict) -> io::Result<()> {
     let errors = verdict.findings.iter().filter(|finding| finding.is_error()).count();
     let outcome = match errors {
         0 if verdict.proved == Some(true) => {
-            screen.paint(GREEN, "ok, and proved free of deadlock, races and stray operands")
+            screen.paint(GREEN, "ok, and proved free of deadlock, races and out-of-bounds operands")
         }
         0 if verdict.is_empty_module() => screen.paint(YELLOW, "no NEFF"),
         0 => screen.paint(GREEN, "ok"),

@@ -1,9 +1,8 @@
 use std::io::{self, Write};
 
+use npukit::info::{Details, EthosInfo, Info, Memory, MetaneffInfo, NeffInfo, SubgraphInfo};
 use npukit::text::natural_key;
-use npukit::{
-    Details, EthosInfo, Format, Info, Memory, MetaneffInfo, NeffInfo, SubgraphInfo, Tensor,
-};
+use npukit::{Format, Tensor};
 
 use super::table::Table;
 use super::text::count;
@@ -22,11 +21,10 @@ pub fn info(screen: &mut Screen, info: &Info, verbose: bool) -> io::Result<()> {
         Details::Library(details) => library::library(screen, details),
         Details::Ucpl(details) => library::ucpl(screen, details),
         Details::Trace(details) => trace(screen, info, details),
-        _ => Ok(()),
     }
 }
 
-fn trace(screen: &mut Screen, info: &Info, trace: &npukit::TraceInfo) -> io::Result<()> {
+fn trace(screen: &mut Screen, info: &Info, trace: &npukit::info::TraceInfo) -> io::Result<()> {
     let (mut table, duration) = (Table::default(), npukit::text::duration);
     table.row(["NEFF", &trace.name]);
     table.row(["UUID", &trace.uuid]);
@@ -241,12 +239,7 @@ fn tensors(
 ) {
     let shown = if verbose || list.len() <= SHORT_LIST { list.len() } else { SHORT_LIST - 1 };
     for tensor in &list[..shown] {
-        table.row([
-            label,
-            &tensor.name,
-            &format!("{}{:?}", tensor.dtype, tensor.shape),
-            &more(tensor),
-        ]);
+        table.row([label, &tensor.name, &tensor.type_and_shape(), &more(tensor)]);
     }
     if shown < list.len() {
         table.row([label, &format!("... {} more; -v lists them", list.len() - shown)]);

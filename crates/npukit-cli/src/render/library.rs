@@ -1,6 +1,6 @@
 use std::io;
 
-use npukit::{LibraryInfo, Segment, UcplInfo};
+use npukit::info::{LibraryInfo, Segment, UcplInfo};
 
 use super::table::Table;
 use super::{Screen, size};

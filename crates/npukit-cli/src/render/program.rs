@@ -1,6 +1,6 @@
 //! What `info` shows of an ExecuTorch program alone.
 
-use npukit::{DelegateInfo, MethodInfo, ProgramInfo, RunnerMemory};
+use npukit::info::{DelegateInfo, MethodInfo, ProgramInfo, RunnerMemory};
 
 use super::table::Table;
 use super::text::count;

@@ -1,6 +1,7 @@
 use std::io;
 
-use npukit::{Accuracy, Format, InputSummary, OutputSummary, Run};
+use npukit::Format;
+use npukit::run::{Accuracy, InputSummary, OutputSummary, Run};
 
 use super::Screen;
 use super::table::Table;

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use npukit::{Breakdown, Duplicates, Size, SizeTotal, TargetTotal};
+use npukit::size::{Breakdown, Duplicates, Size, SizeTotal, TargetTotal};
 
 use super::table::Table;
 use super::text::count;

@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use npukit::{StepInfo, Tensor};
+use npukit::Tensor;
+use npukit::info::StepInfo;
 
 use super::table::Table;
 use super::{Screen, size};

@@ -62,7 +62,7 @@ impl Summary {
         let (failed, empty) =
             (count(failed_compiles, "failed compile"), count(empty_modules, "module"));
         let rare = [
-            (unloadable, "whole but refused"),
+            (unloadable, "undamaged but failing a check"),
             (unknown, "of unknown format"),
             (unfinished, "not finished"),
         ];

@@ -1,7 +1,7 @@
 use std::io;
 
-use npukit::Weights;
 use npukit::text::natural_key;
+use npukit::weights::Weights;
 
 use super::table::Table;
 use super::text::count;
@@ -17,7 +17,7 @@ pub fn weights(screen: &mut Screen, report: &Weights) -> io::Result<()> {
         let opaque = if weight.opaque { " (opaque)" } else { "" };
         table.row([
             &size(weight.bytes),
-            &format!("{}{:?}{opaque}", weight.dtype, weight.shape),
+            &format!("{}{:?}{opaque}", weight.dtype_name, weight.shape),
             &weight.name,
         ]);
     }

@@ -32,7 +32,7 @@ fn the_example_is_described() {
 #[test]
 fn the_stream_has_no_driver_header() {
     let bytes = Sandbox::packed().read("m.npub");
-    let stream = npu1::Blob::parse(&bytes).unwrap().stream();
+    let stream = npu1::Blob::parse(&bytes).unwrap().stream().unwrap();
     assert!(!stream.starts_with(b"COP") && stream.ends_with(&[0, 0, 0xFF, 0xFF]));
 }
 

@@ -1,6 +1,6 @@
 //! Limits, flipped bits, and work that is cut short.
 
-use npukit::{Context, Source, VerifyOptions};
+use npukit::{Source, VerifyOptions};
 use serde_json::json;
 use tar::EntryType;
 
@@ -18,13 +18,9 @@ fn every_flipped_bit_in_a_payload_is_refused() {
         for bit in 8 * payload..8 * file.len() {
             let mut damaged = file.clone();
             damaged[bit / 8] ^= 1 << (bit % 8);
-            let verdicts = npukit::verify(
-                &Source::bytes(name, damaged),
-                &VerifyOptions::default(),
-                &Context::default(),
-            )
-            .unwrap();
-            assert_eq!((verdicts[0].ok, verdicts[0].findings[0].code), (false, code), "bit {bit}");
+            let model = npukit::open(Source::bytes(name, damaged)).unwrap();
+            let verdict = model.verify(VerifyOptions::new()).unwrap();
+            assert_eq!((verdict.ok, verdict.findings[0].code), (false, code), "bit {bit}");
         }
     }
 }

@@ -12,6 +12,7 @@ mod frozen;
 mod golden;
 mod hostile;
 mod interface;
+mod model;
 mod neff_container;
 mod neff_rules;
 mod nothing_lost;

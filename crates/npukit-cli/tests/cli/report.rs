@@ -72,7 +72,7 @@ fn a_refusal_writes_nothing() {
 #[test]
 fn the_notebook_fragment_is_escaped_and_has_no_script() {
     let source = npukit::Source::bytes("<script>", Sandbox::packed().read("m.npub"));
-    let info = npukit::info(&source, &npukit::Context::default()).unwrap().remove(0).unwrap();
+    let info = npukit::open(source).unwrap().info().unwrap();
     let html = info.to_html();
     assert!(html.contains("&lt;script&gt;") && html.contains("ethos-u"));
     assert!(!html.contains("<script"));

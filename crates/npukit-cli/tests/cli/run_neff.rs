@@ -34,7 +34,10 @@ fn an_input_comes_by_position_name_or_folder_as_an_array_or_as_bytes() {
     let sandbox = softmax();
     let logits = array(&sandbox, "softmax/logits.npy");
     let wide = logits.values().flat_map(f64::to_le_bytes).collect();
-    sandbox.write("wide.npy", Array::new("float64", vec![1, 8, 16], wide).unwrap().to_npy());
+    sandbox.write(
+        "wide.npy",
+        Array::new(npukit::DType::Float64, vec![1, 8, 16], wide).unwrap().to_npy(),
+    );
     sandbox.write("raw.bin", logits.data());
     sandbox.write("a=b.bin", logits.data());
     for input in ["softmax/logits.npy", "logits=raw.bin", "softmax", "wide.npy", "a=b.bin"] {
@@ -48,7 +51,10 @@ fn an_input_comes_by_position_name_or_folder_as_an_array_or_as_bytes() {
 fn a_wrong_input_is_named_and_nothing_is_written() {
     let sandbox = softmax();
     sandbox.write("short.bin", [0; 511]);
-    sandbox.write("turned.npy", Array::new("float32", vec![16, 8], vec![0; 512]).unwrap().to_npy());
+    sandbox.write(
+        "turned.npy",
+        Array::new(npukit::DType::Float32, vec![16, 8], vec![0; 512]).unwrap().to_npy(),
+    );
     sandbox.fails("run s.neff -o out", 2).says("there is none for logits");
     sandbox
         .fails("run s.neff -i x=short.bin -o out", 2)

@@ -67,10 +67,11 @@ fn the_flag_changes_nothing_for_a_model_that_fits_version_1() {
 }
 
 #[test]
-fn a_version_1_loader_refuses_version_2() {
+fn version_2_has_steps_and_no_single_stream() {
     let blob = sandbox().read("m.npub");
-    assert!(npu1::Blob::parse(&blob).is_err() && npu1::Blob::parse_prefix(&blob).is_err());
-    assert_eq!(npu1::Chain::parse(&blob).unwrap().steps().count(), 3);
+    let blob = npu1::Blob::parse(&blob).unwrap();
+    assert!(blob.stream().is_err());
+    assert_eq!(blob.steps().unwrap().count(), 3);
 }
 
 #[test]

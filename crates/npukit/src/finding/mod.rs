@@ -13,6 +13,12 @@ pub fn finding_codes() -> impl Iterator<Item = CodeInfo> {
     code::all().chain(neff::Code::ALL.iter().map(|&code| code.into()))
 }
 
+/// A note for each option that is paired with `true`, saying that it had no effect.
+pub(crate) fn unused_options(options: &[(&str, bool)], format: crate::Format) -> Vec<Finding> {
+    let unused = options.iter().filter(|(_, is_unused)| *is_unused);
+    unused.map(|(option, _)| Finding::unused(option, format)).collect()
+}
+
 #[test]
 fn no_two_codes_share_a_name() {
     let mut names = std::collections::HashSet::new();

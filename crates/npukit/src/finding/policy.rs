@@ -1,8 +1,8 @@
 //! The user's own word on how much a kind of finding matters.
 
 use super::{Finding, Severity, finding_codes};
-use crate::Error;
 use crate::text::nearest;
+use crate::{Error, Usage};
 
 /// What stands for every warning among the codes that are denied.
 const WARNINGS: &str = "warnings";
@@ -39,7 +39,7 @@ impl Policy {
             }
         }
         match policy.allowed.iter().find(|code| policy.denied.contains(code)) {
-            Some(code) => Err(Error::Usage(format!("{code} is both allowed and denied"))),
+            Some(&code) => Err(Usage::AllowedAndDenied { code }.into()),
             None => Ok(policy),
         }
     }
@@ -84,7 +84,7 @@ fn known_code(name: &str) -> Result<&'static str, Error> {
     let name = name.trim().to_ascii_lowercase();
     let codes = || finding_codes().map(|known| known.code);
     codes().find(|&code| code == name).ok_or_else(|| {
-        let guess = nearest(&name, codes()).unwrap_or_default();
-        Error::Usage(format!("there is no finding code {name:?}; the nearest is {guess}"))
+        let nearest = nearest(&name, codes()).unwrap_or_default();
+        Usage::UnknownCode { name: name.clone(), nearest }.into()
     })
 }

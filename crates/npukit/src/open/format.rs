@@ -1,81 +1,11 @@
 //! Recognises a file by its first bytes.
 
-use std::fmt;
-
 use ethosu::import::pte;
-use serde::Serialize;
 
-use crate::Finding;
+use crate::file_name::extension;
 use crate::finding::code;
-use crate::open::name::{self, Promise};
-
-/// What a report is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Format {
-    /// A `.npub` blob.
-    Npu1,
-    /// An AWS Neuron executable.
-    Neff,
-    /// A `.tflite` or `.npz`: Vela's output, or its input.
-    Vela,
-    /// A framework's description of a NEFF's inputs and outputs.
-    Metaneff,
-    /// An Xtensa ELF for a Neuron chip's GPSIMD cores.
-    Library,
-    /// Such a library, prelinked.
-    Ucpl,
-    /// None that npukit reads.
-    Unknown,
-    /// An ExecuTorch program: a `.pte`, a `.bpte` with its test cases, or one delegate's data.
-    Pte,
-    /// An Ethos-U command stream in its driver's wrapping, as Renesas's generated C has it.
-    Payload,
-    /// A Neuron device's trace of one run.
-    Ntff,
-}
-
-impl Format {
-    pub(crate) fn is_ethos(self) -> bool {
-        matches!(self, Self::Npu1 | Self::Vela | Self::Pte | Self::Payload)
-    }
-
-    /// Whether it only accompanies a model, so that a search passes over it.
-    pub(crate) fn is_accessory(self) -> bool {
-        matches!(self, Self::Metaneff | Self::Library | Self::Ucpl | Self::Ntff)
-    }
-
-    /// What a file whose content says nothing was meant to be.
-    pub(crate) fn from_name(name: &str) -> Self {
-        match name::extension(name).as_str() {
-            "npub" => Self::Npu1,
-            "neff" => Self::Neff,
-            "metaneff" => Self::Metaneff,
-            "ntff" => Self::Ntff,
-            "tflite" | "npz" => Self::Vela,
-            "pte" | "bpte" => Self::Pte,
-            _ => Self::Unknown,
-        }
-    }
-}
-
-impl fmt::Display for Format {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Npu1 => "NPU1 blob",
-            Self::Neff => "NEFF",
-            Self::Vela => "Vela model",
-            Self::Metaneff => "metaneff",
-            Self::Library => "GPSIMD library",
-            Self::Ucpl => "UCPL image",
-            Self::Pte => "ExecuTorch program",
-            Self::Payload => "driver payload",
-            Self::Ntff => "device trace",
-            Self::Unknown => "unknown file",
-        })
-    }
-}
+use crate::open::name::Promise;
+use crate::{Finding, Format};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Content {
@@ -146,7 +76,7 @@ pub(crate) fn explain(name: &str, start: &[u8]) -> Finding {
     } else if super::image::hex::resembles(&text) {
         code::UNKNOWN_FORMAT.found("this firmware image holds no model")
     } else if matches!(
-        name::extension(name).as_str(),
+        extension(name).as_str(),
         "c" | "cc" | "cpp" | "cxx" | "h" | "hh" | "hpp" | "inc"
     ) {
         code::UNKNOWN_FORMAT.found("this source file holds no model")

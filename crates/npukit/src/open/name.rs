@@ -1,5 +1,6 @@
 //! What a file's name leads one to expect. A search uses it to tell a broken model from a stranger.
 
+use crate::file_name::extension;
 use crate::open::setting::STREAM_FILE;
 
 /// What the file should be, by its extension.
@@ -28,9 +29,4 @@ impl Promise {
 /// Whether it is named as PyTorch's files for Neuron are. Other wrappers may hold anything.
 pub fn is_saved_model(name: &str) -> bool {
     matches!(extension(name).as_str(), "pt" | "neuron")
-}
-
-/// What follows the last dot, in lower case.
-pub fn extension(name: &str) -> String {
-    name.rsplit_once('.').unwrap_or_default().1.to_ascii_lowercase()
 }

@@ -1,92 +1,177 @@
-//! A model after the one pass over its file. Every question is asked of this.
+//! A model after a pass over its file. Every question is asked of this.
+
+use std::sync::Arc;
 
 use neff::metaneff::MetaNeff;
-use neff::{Executable, Neff};
+use neff::read::Container;
+use neff::{Executable, Neff, Room};
 
 use crate::open::ethos::EthosModel;
-use crate::open::source::Opened;
-use crate::{Context, Error, Finding, Format};
+use crate::open::opened::Opened;
+use crate::{Context, Error, Format};
 
-/// A NEFF may be larger than memory, so `N` says how much of one was kept.
-pub enum Parsed<N = Neff> {
+/// Programs and debug data up to this size cost little to keep beside the manifests.
+const SMALL_PROGRAM_BYTES: u64 = 32 << 20;
+
+/// How much of a NEFF to hold in memory, since one can be larger than that. Each includes those
+/// before it. A model of any other format is small, and is always held whole.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Keep {
+    /// The first question reads it.
+    Nothing,
+    /// Enough for `info` and `size`.
+    Manifests,
+    /// The programs too, if they take at most 32 MiB. Any series of `verify`, `profile`,
+    /// `disassemble`, `report` and `simulator` then takes at most one more pass.
+    #[default]
+    SmallPrograms,
+    /// Enough for all but the simulator.
+    Programs,
+    /// Enough for the simulator.
+    Constants,
+}
+
+/// One way to read a NEFF.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pass {
+    /// Checks the hash, and inflates nothing.
+    Hash,
+    /// Reads the archive, and parses no member.
+    Container,
+    /// Hashes no member, which is quicker and leaves no fingerprint.
+    ForChecks(Keep),
+    Full(Keep),
+}
+
+pub enum Parsed {
     Ethos(Box<EthosModel>),
-    Neff {
-        path: String,
-        neff: Box<N>,
-    },
+    Neff(Box<ParsedNeff>),
     Metaneff {
-        path: String,
         file_bytes: u64,
         metaneff: MetaNeff,
     },
     /// An Xtensa library, or the image that prelinking makes of one.
-    Library {
-        path: String,
-        format: Format,
-        bytes: Vec<u8>,
-    },
-    Trace {
-        path: String,
-        bytes: Vec<u8>,
-    },
+    Library(Vec<u8>),
+    Trace(Vec<u8>),
 }
 
-impl Parsed<Neff> {
-    pub fn read(file: &mut Opened<'_>, context: &Context) -> Result<Self, Error> {
-        Self::read_with(file, |file| Neff::read_observed(file, &context.limits.neff(), |_, _| ()))
-    }
-
-    /// Quicker, since a NEFF's members are not hashed. It then has no fingerprint.
-    pub fn read_for_checks(file: &mut Opened<'_>, context: &Context) -> Result<Self, Error> {
-        Self::read_with(file, |file| Neff::read(file, &context.limits.neff()))
-    }
+/// What a [`Pass`] kept of a NEFF.
+pub enum ParsedNeff {
+    Hash(Container),
+    Container(Container),
+    Manifests { neff: Box<Neff>, has_digests: bool },
+    Programs { executable: Arc<Executable>, has_digests: bool, has_constants: bool },
 }
 
-impl Parsed<Executable> {
-    pub fn read_with_programs(file: &mut Opened<'_>, context: &Context) -> Result<Self, Error> {
-        Self::read_with(file, |file| Executable::read(file, &context.limits.neff()))
+impl Parsed {
+    pub fn read(file: &mut Opened<'_>, pass: Pass, context: &Context) -> Result<Self, Error> {
+        Self::read_format(file, pass, context)
+            .map_err(|error| error.about(&file.path, file.format()))
     }
 
-    /// Quicker, since a NEFF's members are not hashed. It then has no fingerprint.
-    pub fn read_for_proof(file: &mut Opened<'_>, context: &Context) -> Result<Self, Error> {
-        Self::read_with(file, |file| Executable::read_for_checks(file, &context.limits.neff()))
-    }
-}
-
-impl<N> Parsed<N> {
-    fn read_with(
-        file: &mut Opened<'_>,
-        read_neff: impl FnOnce(&mut Opened<'_>) -> Result<N, neff::Error>,
-    ) -> Result<Self, Error> {
-        let (path, format) = (file.path.clone(), file.format());
-        let read = |file: &mut Opened<'_>| {
-            Ok(match format {
-                Format::Npu1 | Format::Vela | Format::Pte | Format::Payload => {
-                    Self::Ethos(EthosModel::read(file)?.into())
+    fn read_format(file: &mut Opened<'_>, pass: Pass, context: &Context) -> Result<Self, Error> {
+        Ok(match file.format() {
+            Format::Npu1 | Format::Vela | Format::Pte | Format::Payload => {
+                Self::Ethos(EthosModel::read(file)?.into())
+            }
+            Format::Neff => Self::Neff(ParsedNeff::read(file, pass, context)?.into()),
+            Format::Metaneff => {
+                let bytes = file.read_all()?;
+                Self::Metaneff {
+                    file_bytes: bytes.len() as u64,
+                    metaneff: MetaNeff::parse(&bytes)?,
                 }
-                Format::Neff => Self::Neff { path, neff: read_neff(file)?.into() },
-                Format::Metaneff => {
-                    let bytes = file.read_all()?;
-                    let metaneff = MetaNeff::parse(&bytes).map_err(Finding::from)?;
-                    Self::Metaneff { path, file_bytes: bytes.len() as u64, metaneff }
-                }
-                Format::Library | Format::Ucpl => {
-                    Self::Library { path, format, bytes: file.read_all()? }
-                }
-                Format::Ntff => Self::Trace { path, bytes: file.read_all()? },
-                Format::Unknown => return Err(file.unwanted("a model")),
-            })
-        };
-        read(file).map_err(|error: Error| error.about(&file.path, format))
+            }
+            Format::Library | Format::Ucpl => Self::Library(file.read_all()?),
+            Format::Ntff => Self::Trace(file.read_all()?),
+            Format::Unknown => return Err(file.unwanted("a model")),
+        })
     }
 
-    pub fn subject(&self) -> (&str, Format) {
+    /// Whether it has all that `pass` would give.
+    pub fn covers(&self, pass: Pass) -> bool {
         match self {
-            Self::Ethos(model) => (&model.path, model.format),
-            Self::Neff { path, .. } => (path, Format::Neff),
-            Self::Metaneff { path, .. } => (path, Format::Metaneff),
-            Self::Library { path, format, .. } => (path, *format),
-            Self::Trace { path, .. } => (path, Format::Ntff),
+            Self::Neff(neff) => neff.covers(pass),
+            Self::Ethos(_) | Self::Metaneff { .. } | Self::Library(_) | Self::Trace(_) => true,
+        }
+    }
+}
+
+impl ParsedNeff {
+    fn read(file: &mut Opened<'_>, pass: Pass, context: &Context) -> Result<Self, Error> {
+        let limits = &context.limits.neff();
+        let (keep, has_digests) = match pass {
+            Pass::Hash => return Ok(Self::Hash(neff::read::hash_only(file)?)),
+            Pass::Container => {
+                let container = neff::read::members(file, limits, |_| Ok::<_, Error>(()))?;
+                return Ok(Self::Container(container));
+            }
+            Pass::ForChecks(keep) => (keep, false),
+            Pass::Full(keep) => (keep, true),
+        };
+        let all_programs = Room { programs: limits.memory_bytes, constants: 0 };
+        let room = match keep {
+            Keep::Nothing | Keep::Manifests => {
+                let neff = match has_digests {
+                    true => Neff::read_observed(file, limits, |_, _| ())?,
+                    false => Neff::read(file, limits)?,
+                };
+                return Ok(Self::Manifests { neff: neff.into(), has_digests });
+            }
+            Keep::SmallPrograms => {
+                Room { programs: limits.memory_bytes.min(SMALL_PROGRAM_BYTES), ..all_programs }
+            }
+            Keep::Programs => all_programs,
+            Keep::Constants => Room { constants: context.limits.simulator_bytes, ..all_programs },
+        };
+        let executable = Executable::read_within(file, limits, room, has_digests)?;
+        if keep == Keep::SmallPrograms && !executable.holds_all_but_constants() {
+            return Ok(Self::Manifests { neff: executable.neff.into(), has_digests });
+        }
+        let has_constants = keep == Keep::Constants;
+        Ok(Self::Programs { executable: executable.into(), has_digests, has_constants })
+    }
+
+    fn covers(&self, pass: Pass) -> bool {
+        let (kept, has_digests) = match *self {
+            Self::Hash(_) => return pass == Pass::Hash,
+            Self::Container(_) => return pass == Pass::Container,
+            Self::Manifests { has_digests, .. } => (Keep::Manifests, has_digests),
+            Self::Programs { has_digests, has_constants, .. } => {
+                (if has_constants { Keep::Constants } else { Keep::Programs }, has_digests)
+            }
+        };
+        match pass {
+            // What is wrong with the archive must stay out of that verdict.
+            Pass::Hash => false,
+            Pass::Container => true,
+            Pass::ForChecks(keep) => keep <= kept,
+            Pass::Full(keep) => keep <= kept && has_digests,
+        }
+    }
+
+    pub fn container(&self) -> &Container {
+        match self {
+            Self::Hash(container) | Self::Container(container) => container,
+            Self::Manifests { neff, .. } => &neff.container,
+            Self::Programs { executable, .. } => &executable.neff.container,
+        }
+    }
+
+    /// For a caller whose pass kept at least [`Keep::Manifests`].
+    pub fn manifests(&self) -> &Neff {
+        match self {
+            Self::Manifests { neff, .. } => neff,
+            Self::Programs { executable, .. } => &executable.neff,
+            Self::Hash(_) | Self::Container(_) => unreachable!("the pass kept no manifests"),
+        }
+    }
+
+    /// For a caller whose pass kept at least [`Keep::Programs`].
+    pub fn executable(&self) -> &Arc<Executable> {
+        match self {
+            Self::Programs { executable, .. } => executable,
+            _ => unreachable!("the pass kept no programs"),
         }
     }
 }

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::Error;
+use crate::file_name::extension;
 use crate::finding::code;
 use crate::open::format;
-use crate::open::name::extension;
 use crate::read_log::ReadLog;
 
 /// How Renesas's compiler ends the name of the file with an NPU part's commands.

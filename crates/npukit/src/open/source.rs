@@ -1,16 +1,13 @@
 use std::fmt;
-use std::io::{Cursor, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use ethosu::graph::Bytes;
-
-use crate::open::format::{self, Content};
-use crate::open::image::Place;
+use crate::open::opened::Opened;
 use crate::open::scan;
 use crate::open::setting::{self, Folder, Setting};
 use crate::open::spool::{Life, ReadSeek, Spool};
-use crate::{Context, Error};
+use crate::{Context, Error, Usage};
 
 /// Where a file's bytes come from.
 #[derive(Clone)]
@@ -22,8 +19,6 @@ pub struct Source {
     setting: Setting,
     /// Met while searching a folder, so it is no fault if it is not a model.
     pub(crate) incidental: bool,
-    /// A cache's folder that should hold a NEFF, and does not.
-    pub(crate) is_empty_module: bool,
 }
 
 #[derive(Clone)]
@@ -82,11 +77,11 @@ impl Source {
     /// Itself, or a copy if it can be read only once.
     pub(crate) fn rereadable(&self, context: &Context) -> Result<Self, Error> {
         match self.outer().as_ref().unwrap_or(self).seekable(context) {
-            None if !self.is_empty_module => {
+            None => {
                 let copy = self.spooled(&mut self.open(context)?, Life::Brief)?;
                 Ok(Self { incidental: self.incidental, ..copy })
             }
-            _ => Ok(self.clone()),
+            Some(_) => Ok(self.clone()),
         }
     }
 
@@ -112,8 +107,7 @@ impl Source {
     }
 
     fn new(name: String, origin: Origin) -> Self {
-        let (home, setting, incidental, is_empty_module) = Default::default();
-        Self { name, origin, home, setting, incidental, is_empty_module }
+        Self { name, origin, home: None, setting: Setting::default(), incidental: false }
     }
 
     /// What reports call it.
@@ -153,6 +147,13 @@ impl Source {
         }
     }
 
+    /// Keeps the command's output from replacing its file, even if that is never read.
+    pub(crate) fn protect(&self, context: &Context) {
+        if let Some(path) = self.home() {
+            context.reads.note(path);
+        }
+    }
+
     /// The same bytes for reading in any order, unless they can be read only once.
     pub(crate) fn seekable(&self, context: &Context) -> Option<Box<dyn ReadSeek>> {
         match &self.origin {
@@ -172,110 +173,31 @@ impl Source {
             Origin::Spool(spool) => spool.open()?,
             Origin::Stream(stream) => {
                 let taken = stream.lock().ok().and_then(|mut stream| stream.take());
-                taken.ok_or_else(|| Error::Usage(format!("{} can be read only once", self.name)))?
+                taken.ok_or_else(|| Usage::ReadOnce { path: self.name.clone() })?
             }
         };
-        let file = Opened::new(self.name.clone(), context.watch(&self.name, reader))?;
+        let mut file = Opened::new(self.name.clone(), context.watch(&self.name, reader))?;
         let setting = Setting { reads: context.reads.clone(), ..self.setting.clone() };
-        Ok(Opened { setting, ..file })
+        file.setting = setting;
+        Ok(file)
+    }
+}
+
+/// As [`Source::path`].
+impl<P: AsRef<Path>> From<P> for Source {
+    fn from(path: P) -> Self {
+        Self::path(path.as_ref())
+    }
+}
+
+impl From<&Source> for Source {
+    fn from(source: &Source) -> Self {
+        source.clone()
     }
 }
 
 impl fmt::Debug for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Source").field(&self.name).finish()
-    }
-}
-
-/// A file whose first bytes have been looked at. Reading it starts from its first byte.
-pub(crate) struct Opened<'a> {
-    pub path: String,
-    pub content: Content,
-    pub setting: Setting,
-    pub place: Place,
-    /// All of it, if that is in memory.
-    whole: Option<Bytes>,
-    reader: std::io::Chain<Cursor<Vec<u8>>, Box<dyn Read + 'a>>,
-}
-
-impl<'a> Opened<'a> {
-    pub fn new(path: String, mut reader: impl Read + 'a) -> Result<Self, Error> {
-        let mut start = Vec::with_capacity(format::PROBE_BYTES as usize);
-        reader.by_ref().take(format::PROBE_BYTES).read_to_end(&mut start)?;
-        Ok(Self::of(path, start, Box::new(reader)))
-    }
-
-    fn of(path: String, start: Vec<u8>, rest: Box<dyn Read + 'a>) -> Self {
-        let (content, setting, place) =
-            (format::detect(&start), Setting::default(), Place::default());
-        Self { path, content, setting, place, whole: None, reader: Cursor::new(start).chain(rest) }
-    }
-
-    /// Other bytes with its path and setting.
-    pub fn with_bytes(&self, bytes: Bytes) -> Opened<'static> {
-        let mut rest = bytes.clone();
-        let start = rest.split_to(bytes.len().min(format::PROBE_BYTES as usize));
-        let file = Opened::of(self.path.clone(), start.into(), Box::new(Cursor::new(rest)));
-        Opened { setting: self.setting.clone(), whole: Some(bytes), ..file }
-    }
-
-    /// Like [`Opened::read_all`], but with no copy if it is in memory.
-    pub fn bytes(&mut self) -> Result<Bytes, Error> {
-        self.whole.take().map_or_else(|| self.read_all().map(Bytes::from), Ok)
-    }
-
-    pub fn start(&self) -> &[u8] {
-        self.reader.get_ref().0.get_ref()
-    }
-
-    pub fn format(&self) -> crate::Format {
-        match self.content {
-            Content::Model(format) => format,
-            _ => crate::Format::from_name(&self.path),
-        }
-    }
-
-    /// Its file, unless it only lies inside that.
-    pub fn own_file(&self) -> Option<&Path> {
-        let own = match self.setting.folder {
-            Some(_) => PathBuf::from(&self.path),
-            None => std::path::absolute(&self.path).ok()?,
-        };
-        self.setting.file.as_deref().filter(|file| *file == own)
-    }
-
-    /// What it is instead of a model.
-    pub fn explain(&self) -> crate::Finding {
-        format::explain(&self.path, self.start())
-    }
-
-    /// The refusal for a command that takes only `wanted`.
-    pub fn unwanted(&self, wanted: &str) -> Error {
-        let found = match self.content {
-            Content::Model(format) => {
-                format!("a {format}").replace("a NPU1", "an NPU1").replace("a Exec", "an Exec")
-            }
-            Content::Zip | Content::Gzip | Content::Tar => {
-                "an archive (see `npukit extract`)".into()
-            }
-            Content::Other => {
-                return Error::from(self.explain()).about(&self.path, self.format());
-            }
-        };
-        let finding =
-            crate::finding::code::WRONG_FORMAT.found(format!("this is {found}; expected {wanted}"));
-        Error::from(finding).about(&self.path, self.format())
-    }
-
-    pub fn read_all(&mut self) -> Result<Vec<u8>, Error> {
-        let mut bytes = Vec::new();
-        self.read_to_end(&mut bytes)?;
-        Ok(bytes)
-    }
-}
-
-impl Read for Opened<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
-        self.reader.read(buffer)
     }
 }

@@ -1,7 +1,3 @@
-//! Answers as text and HTML.
+//! Reports as rows and as HTML.
 
-pub mod c_header;
-pub mod chrome_trace;
-pub mod listing;
-pub mod page;
-pub mod text;
+pub(crate) mod page;

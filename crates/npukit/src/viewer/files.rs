@@ -7,12 +7,13 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::File;
+use crate::file_name::extension;
 use crate::finding::code;
-use crate::open::name::extension;
+use crate::info::{Details, Info};
 use crate::open::setting::STREAM_FILE;
 use crate::render::page::html::{Html, put};
 use crate::text::size;
-use crate::{Context, Details, Error, Finding, Format, Model, Source, Verdict, VerifyOptions};
+use crate::{Context, Error, Finding, Format, Keep, Model, OpenOptions, Source, Verdict};
 
 /// A page can address 4 GiB, and holds a model several times over.
 const MAX_BYTES: u64 = 1 << 30;
@@ -26,11 +27,11 @@ pub struct Files {
 
 /// One line of the list.
 pub struct Item {
-    /// The file that it is, or lies in.
-    file: Source,
-    /// Its position among the models of that file, whose paths may repeat.
-    position: usize,
-    pub model: Result<Model, Verdict>,
+    /// The name of the file that it is, or lies in.
+    file: String,
+    pub model: Model,
+    /// Or why it has none.
+    pub info: Result<Info, Verdict>,
     /// A device's trace of it.
     pub trace: Option<Source>,
 }
@@ -43,8 +44,9 @@ impl Files {
             return Ok(());
         }
         let [bytes, limit, held] = [bytes, MAX_BYTES, held].map(size);
-        let message =
-            format!("it has {bytes}; a page holds {limit}, of which other files take {held}");
+        let message = format!(
+            "the file has {bytes}, but the viewer holds at most {limit}, and other open files already take {held}"
+        );
         Err(Error::from(code::LIMIT_PAGE.found(message)).about(name, Format::from_name(name)))
     }
 
@@ -60,23 +62,32 @@ impl Files {
             self.bytes.iter().map(|(name, bytes)| (PathBuf::from(name), Arc::clone(bytes)));
         let folder = Arc::new(BTreeMap::from_iter(folder));
         self.items.clear();
+        let options = OpenOptions::new().context(context.clone()).keep(Keep::Nothing);
         for (name, bytes) in &self.bytes {
             let file = Source::bytes(name, Arc::clone(bytes)).among(&folder);
-            for (position, model) in crate::models(&file, context)?.into_iter().enumerate() {
-                let item = Item { file: file.clone(), position, model, trace: None };
-                self.items.extend((!self.is_companion(&item)).then_some(item));
+            for model in options.scan(file)? {
+                let info = match model.info() {
+                    Ok(info) => Ok(info),
+                    Err(error) => Err(error.into_verdict()?),
+                };
+                // Only the model on the page holds its parse.
+                model.unload();
+                let item = Item { file: name.clone(), model, info, trace: None };
+                if !self.is_companion(&item) {
+                    self.items.push(item);
+                }
             }
         }
         self.pair_traces();
-        Ok(self.items.iter().position(|item| new.iter().any(|name| name == item.file.name())))
+        Ok(self.items.iter().position(|item| new.contains(&item.file)))
     }
 
     /// Whether another file reads it as its neighbour, so that it is no fault if it is no model.
     fn is_companion(&self, item: &Item) -> bool {
-        let name = item.file.name();
+        let name = &item.file;
         let has = |ending: &str| self.bytes.keys().any(|it| it.to_lowercase().ends_with(ending));
         let is_stranger = item
-            .model
+            .info
             .as_ref()
             .is_err_and(|verdict| verdict.findings.iter().any(Finding::is_unknown_format));
         match extension(name).as_str() {
@@ -86,7 +97,7 @@ impl Files {
             "txt" => is_stranger && has(".neff") && name.ends_with("compile_flags.txt"),
             "metaneff" => {
                 let neff = Path::new(name).with_extension("neff");
-                item.model.is_ok() && self.bytes.contains_key(&*neff.to_string_lossy())
+                item.info.is_ok() && self.bytes.contains_key(&*neff.to_string_lossy())
             }
             _ => false,
         }
@@ -95,13 +106,13 @@ impl Files {
     /// A trace that has the UUID of a NEFF goes with that, and leaves the list.
     fn pair_traces(&mut self) {
         let traces = self.items.iter().enumerate().filter_map(|(index, item)| {
-            let Model { source, info } = item.model.as_ref().ok()?;
+            let info = item.info.as_ref().ok()?;
             let Details::Trace(trace) = &info.details else { return None };
-            Some((index, trace.uuid.clone(), source.clone()))
+            Some((index, trace.uuid.clone(), item.model.source().ok()?.clone()))
         });
         for (index, uuid, source) in Vec::from_iter(traces).into_iter().rev() {
             let is_its_neff = |item: &&mut Item| {
-                let details = item.model.as_ref().map(|model| &model.info.details);
+                let details = item.info.as_ref().map(|info| &info.details);
                 item.trace.is_none()
                     && matches!(details, Ok(Details::Neff(it)) if it.uuid.starts_with(&uuid))
             };
@@ -113,13 +124,13 @@ impl Files {
     }
 
     pub fn item(&self, model: usize) -> Result<&Item, Error> {
-        self.items.get(model).ok_or_else(|| Error::Usage(format!("there is no model {model}")))
+        self.items.get(model).ok_or_else(|| super::wrong(format!("there is no model {model}")))
     }
 
     pub fn options(&self, html: &mut Html) {
         for (index, item) in self.items.iter().enumerate() {
-            let about = match &item.model {
-                Ok(Model { info, .. }) => {
+            let about = match &item.info {
+                Ok(info) => {
                     let symbol = info.place.symbol.iter().map(|symbol| format!("{symbol}, "));
                     let target = info.target.iter().map(|target| format!(" for {target}"));
                     let trace = if item.trace.is_some() { ", with its trace" } else { "" };
@@ -137,30 +148,14 @@ impl Files {
                 }
                 Err(_) => "cannot be opened".into(),
             };
-            put!(html, "<option value='{}'>{} ({})</option>", index, item.path(), about);
+            put!(html, "<option value='{}'>{} ({})</option>", index, item.model.path(), about);
         }
     }
 }
 
 impl Item {
-    pub fn path(&self) -> &str {
-        self.model.as_ref().map_or_else(|verdict| &verdict.path, |model| &model.info.path)
-    }
-
-    pub fn format(&self) -> Format {
-        self.model.as_ref().map_or_else(|verdict| verdict.format, |model| model.info.format)
-    }
-
     /// To name a download after.
     pub fn stem(&self) -> String {
-        Path::new(self.file.name()).file_stem().unwrap_or_default().to_string_lossy().into()
-    }
-
-    /// In its file, where its place and the metaneff after it count too.
-    pub fn verify(&self, options: &VerifyOptions, context: &Context) -> Result<Verdict, Error> {
-        let verdicts = crate::verify(&self.file, options, context)?.into_iter();
-        let mut own = Vec::from_iter(verdicts.enumerate().filter(|it| it.1.path == self.path()));
-        own.sort_by_key(|(position, _)| position.abs_diff(self.position));
-        Ok(own.into_iter().next().map_or_else(|| Verdict::no_model(self.path()), |it| it.1))
+        Path::new(&self.file).file_stem().unwrap_or_default().to_string_lossy().into()
     }
 }

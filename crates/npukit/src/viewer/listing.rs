@@ -10,10 +10,11 @@ use neff::Executable;
 use serde::Deserialize;
 
 use super::Reply;
-use crate::ask::profile::Span;
+use crate::disasm::cpu_step;
+use crate::disasm::ethos::Steps;
+use crate::disasm::neuron::Annotated;
 use crate::open::parsed::Parsed;
-use crate::render::listing::ethos::Steps;
-use crate::render::listing::{cpu_step, neuron::Annotated};
+use crate::profile::Span;
 use crate::render::page::html::put;
 use crate::text::clean;
 use crate::{Context, Error};
@@ -64,10 +65,10 @@ pub struct View {
 }
 
 impl Listing {
-    pub fn of(parsed: Option<&Parsed<Executable>>, context: &Context) -> Result<Self, Error> {
+    pub fn of(parsed: Option<&Parsed>, context: &Context) -> Result<Self, Error> {
         let mut listing = Self::default();
         match parsed {
-            Some(Parsed::Neff { neff, .. }) => listing.add_neff(neff, context)?,
+            Some(Parsed::Neff(neff)) => listing.add_neff(neff.executable(), context)?,
             Some(Parsed::Ethos(model)) => listing.add_ethos(&Steps::of(model)?),
             _ => {}
         }
@@ -106,7 +107,7 @@ impl Listing {
             let (start, mut operations) = (self.ends.len(), Vec::new());
             match step {
                 Step::Cpu(operator) => {
-                    self.add_row("CPU", &cpu_step::summary(steps.graph, operator), "")
+                    self.add_row("CPU", &cpu_step::summary(&steps.graph, operator), "")
                 }
                 Step::Npu(part) => {
                     let mut coming = steps.operations(part).enumerate().peekable();

@@ -1,12 +1,12 @@
 //! What the page in `bindings/web` asks of the library. Each answer is markup for parts of that page,
-//! from the renderers of [`report`](crate::report).
+//! from the renderers of [`report`](Model::report).
 //!
 //! A request says all that its answer depends on besides the files, so the page can cancel one by
 //! starting a new [`Viewer`] and adding the files again.
 
 mod files;
 mod listing;
-mod run;
+
 mod shown;
 
 use std::collections::BTreeMap;
@@ -14,13 +14,15 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use self::files::Files;
-use self::shown::Shown;
-use crate::ask::blob;
+use self::shown::{PROGRAMS, Shown};
+use crate::blob::{self, c_header};
+use crate::diff::DiffOptions;
 use crate::open::parsed::Parsed;
-use crate::render::c_header;
 use crate::render::page::html::{Html, put};
-use crate::render::page::{diff, summary};
-use crate::{Context, DiffOptions, Error, Format, Policy, Source, VerifyOptions};
+use crate::render::page::{diff, outputs, summary};
+use crate::run::Outcome;
+use crate::verify::{self, VerifyOptions};
+use crate::{Context, Error, Format, Model, Policy, Usage};
 
 /// Of each program's diff.
 const MAX_DIFF_LINES: usize = 2000;
@@ -144,7 +146,7 @@ impl Viewer {
     /// `request` is JSON.
     pub fn answer(&mut self, request: &str, files: Vec<File>) -> Reply {
         self.context = self.context.afresh();
-        let request = serde_json::from_str(request).map_err(|it| Error::Usage(it.to_string()));
+        let request = serde_json::from_str(request).map_err(wrong);
         request.and_then(|it| self.handle(it, files)).unwrap_or_else(|error| Reply::failure(&error))
     }
 
@@ -159,8 +161,8 @@ impl Viewer {
             }
             Request::Show { model } => Ok(self.shown(model)?.page()),
             Request::Verify { model, demands } => {
-                let item = self.files.item(model)?;
-                let verdict = item.verify(&demands.options(item.format())?, context)?;
+                let model = self.model(model)?;
+                let verdict = model.judge(&demands.resolve(model.format())?)?;
                 Ok(reply
                     .with("state", |html| summary::state(html, &verdict))
                     .with("findings", |html| summary::findings(html, &verdict.findings)))
@@ -168,19 +170,30 @@ impl Viewer {
             Request::Lanes { model, window } => self.shown(model)?.lanes(window),
             Request::Locate { model, lane, at } => self.shown(model)?.locate(lane, at, context),
             Request::Rows { model, view } => Ok(self.shown(model)?.listing(context)?.rows(view)),
-            Request::Run { model, pixels } => run::run(self.source(model)?, files, pixels, context),
+            Request::Run { model, pixels } => {
+                let run = Outcome::of(&self.model(model)?, files, pixels)?;
+                Ok(Reply { files: run.files, ..reply }.with("outputs", |html| {
+                    outputs::inputs(html, &run.inputs);
+                    summary::notes(html, &run.doubts);
+                    outputs::section(html, &run.outputs, &run.labels);
+                }))
+            }
             Request::Diff { model, other } => {
-                let options = DiffOptions { all: false, max_lines: Some(MAX_DIFF_LINES) };
-                let found =
-                    crate::diff(self.source(model)?, self.source(other)?, &options, context)?;
+                let second = self.files.item(other)?.model.clone();
+                let options = DiffOptions::new().max_lines(MAX_DIFF_LINES);
+                let found = self.model(model)?.diff(&second, options)?;
+                if other != model {
+                    second.unload();
+                }
                 Ok(reply.with("differences", |html| diff::section(html, &found)))
             }
             Request::Pack { model, extension, demands } => {
                 let stem = self.files.item(model)?.stem();
-                let Some(Parsed::Ethos(model)) = &self.shown(model)?.parsed else {
-                    return Err(Error::Usage("only an Ethos-U model can become a blob".into()));
+                let parsed = self.model(model)?.parsed(PROGRAMS)?;
+                let Parsed::Ethos(model) = &*parsed else {
+                    return Err(wrong("only an Ethos-U model can become a blob"));
                 };
-                let target = demands.options(model.format)?.target;
+                let target = demands.resolve(model.format)?.device;
                 let (blob, notes) =
                     blob::checked(model, demands.allow_cpu, target, &Policy::default())?;
                 let bytes = match &*extension {
@@ -193,9 +206,9 @@ impl Viewer {
         }
     }
 
-    fn source(&self, model: usize) -> Result<&Source, Error> {
-        let item = self.files.item(model)?;
-        item.model.as_ref().map(|it| &it.source).map_err(|verdict| verdict.clone().into())
+    /// The model at a position, watched as part of the request in hand.
+    fn model(&self, position: usize) -> Result<Model, Error> {
+        Ok(self.files.item(position)?.model.with_context(self.context.clone()))
     }
 
     fn shown(&mut self, model: usize) -> Result<&mut Shown, Error> {
@@ -209,16 +222,17 @@ impl Viewer {
 
 impl Demands {
     /// The page keeps its controls from model to model, and hides those that do not apply.
-    fn options(&self, format: Format) -> Result<VerifyOptions, Error> {
-        let mut options = VerifyOptions {
-            sram: self.sram.filter(|_| format.is_ethos()),
+    fn resolve(&self, format: Format) -> Result<verify::Demands, Error> {
+        verify::Demands::of(VerifyOptions {
+            target: Some(self.target.clone()).filter(|name| !name.is_empty()),
+            sram: if format.is_ethos() { self.sram } else { None },
             allow_cpu: self.allow_cpu && format.is_ethos(),
             prove: self.prove && format == Format::Neff,
-            ..VerifyOptions::default()
-        };
-        if !self.target.is_empty() {
-            options.set_target(&self.target)?;
-        }
-        Ok(options)
+            ..VerifyOptions::new()
+        })
     }
+}
+
+fn wrong(reason: impl ToString) -> Error {
+    Usage::Request { reason: reason.to_string() }.into()
 }

@@ -11,6 +11,7 @@ use crate::graph::Bytes;
 type Suites<'a> = Vector<'a, ForwardsUOffset<schema::Suite<'a>>>;
 
 /// Inputs for a method, and the outputs that its exporter got for them.
+#[derive(Clone)]
 pub struct Case {
     /// In the method's order.
     pub inputs: Vec<Sample>,
@@ -19,6 +20,7 @@ pub struct Case {
 }
 
 /// One tensor of a test case.
+#[derive(Clone)]
 pub struct Sample {
     /// The type of its elements.
     pub dtype: DType,

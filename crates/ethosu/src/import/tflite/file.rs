@@ -9,10 +9,10 @@ use flatbuffers::{
 
 use super::schema::{self, Builtin};
 use crate::graph::{Bytes, Quantization};
+use crate::import::Error;
 pub use crate::import::flatbuffer::{MAX_EXPANSION, clipped_text, text};
 use crate::import::flatbuffer::{operator_name, root};
 use crate::import::inconsistent;
-use crate::vela::Error;
 
 /// By TensorFlow Lite's type code.
 const TYPES: [DType; 19] = {

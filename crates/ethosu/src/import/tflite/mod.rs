@@ -14,12 +14,12 @@ use plan::Plan;
 
 use super::memory::{Needs, Scratch};
 use super::payload::Payload;
-use super::{Import, MAX_ENDS, distinct_states, inconsistent, job};
+use super::{Form, Import, MAX_ENDS, distinct_states, inconsistent, job};
 use crate::graph::{
     Bytes, Graph, Location, NPU_OPERATOR, Operator, Part, Step, Tensor, Work, aligned, region,
 };
+use crate::import::{Error, Refusal};
 use crate::stream::usage;
-use crate::vela::{Error, Refusal};
 
 /// Of all steps together. Each takes four bytes in the file, and hundreds in a report.
 const MAX_OPERANDS: usize = 1 << 18;
@@ -34,6 +34,7 @@ struct Reader<'a> {
     is_stale: bool,
 }
 
+/// Reads a `.tflite`, compiled or not.
 pub fn read(bytes: &Bytes) -> Result<Import, Error> {
     let mut reader = Reader::new(File::open(bytes)?)?;
     reader.read_steps()?;
@@ -172,26 +173,26 @@ impl<'a> Reader<'a> {
         graph.constants = needs.weights().into();
         graph.regions = needs.into_regions();
 
-        let job = match job::only_part(&graph) {
-            _ if self.is_stale && graph.npu.is_some() => Err(Refusal::StaleOffsets),
+        let obstacle = match job::only_part(&graph) {
+            _ if self.is_stale && graph.npu.is_some() => Some(Refusal::StaleOffsets),
             Ok(_) if self.plan.is_missing() => return Err(missing_plan()),
-            Ok(part) => job::cut_out(&graph, part)?,
-            Err(refusal) => Err(refusal),
+            Ok(part) => job::obstacle(&graph, part)?,
+            Err(refusal) => Some(refusal),
         };
-        let is_mixed = matches!(
-            job,
-            Err(Refusal::CpuOperators | Refusal::SeveralNpuOperators(_) | Refusal::NoNpuOperator)
-        );
-        // With separate I/O, no part of the file says where the tensors between the steps are.
-        let is_lowered = is_mixed && !self.has_separate_io;
-        if is_lowered {
-            if self.plan.is_missing() && graph.npu.is_some() {
-                return Err(missing_plan());
+        let form = match obstacle {
+            None => Form::OneJob,
+            // With separate I/O, the file does not say where the tensors between the steps are.
+            Some(reason) if reason.is_about_the_cpu() && !self.has_separate_io => {
+                if self.plan.is_missing() && graph.npu.is_some() {
+                    return Err(missing_plan());
+                }
+                steps::lower_all(&self.file, &mut graph)?;
+                graph.widen_windows();
+                Form::Steps(reason)
             }
-            steps::lower_all(&self.file, &mut graph)?;
-            graph.widen_windows();
-        }
-        Ok(Import { graph, job, is_lowered, planned_arena_bytes, describes_an_operator: false })
+            Some(reason) => Form::Unusable(reason),
+        };
+        Ok(Import { graph, form, planned_arena_bytes, describes_an_operator: false })
     }
 }
 

@@ -1,7 +1,7 @@
 //! What Vela records in a `.tflite` beside the operators: its own version, and its memory plan.
 
 use super::file::{File, clipped_text};
-use crate::vela::Error;
+use crate::import::Error;
 
 const VERSION: &str = "vela_version";
 const PLAN: &str = "OfflineMemoryAllocation";

@@ -3,10 +3,10 @@
 use super::file::{self, File};
 use super::lower::{Context, lower};
 use crate::graph::{Graph, Location, Operator, Step, Tensor, Work};
+use crate::import::Error;
 use crate::import::storage::Storage;
 use crate::import::view::{Lowered, ensure};
 use crate::import::{distinct_states, inconsistent};
-use crate::vela::Error;
 
 pub fn lower_all(file: &File<'_>, graph: &mut Graph) -> Result<(), Error> {
     let mut storage = Storage::new(&graph.regions, file.length());

@@ -141,11 +141,13 @@ impl Maker {
 
 fn example(path: Path) -> (Program, Device) {
     let file = std::fs::read("../../examples/shapes/shapes_vela.tflite").unwrap();
-    let job = crate::vela::Model::from_tflite(&file).unwrap().program.unwrap();
-    let program = Program::new(&job.stream, job.accelerator, &Default::default()).unwrap();
+    let graph = crate::import::tflite(&file.into()).unwrap().graph;
+    let stream = &graph.parts().next().unwrap().stream;
+    let weights = graph.regions[0].data.as_ref().unwrap().to_vec();
+    let program = Program::new(stream, graph.npu.unwrap(), &Default::default()).unwrap();
     let mut noise = vec![0; 3 * PLACE_BYTES as usize];
     fastrand::Rng::with_seed(1).fill(&mut noise);
-    (Program { path, ..program }, Device([job.weights, noise]))
+    (Program { path, ..program }, Device([weights, noise]))
 }
 
 #[test]

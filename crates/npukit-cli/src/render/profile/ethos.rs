@@ -1,6 +1,6 @@
 use std::io::{self, Write};
 
-use npukit::{EthosProfile, OperationTime, Profile, StepTime, SystemInfo};
+use npukit::profile::{EthosProfile, OperationTime, Profile, StepTime, SystemInfo};
 
 use super::{Screen, Table, advice, cut, percent, section};
 use crate::render::size;
@@ -64,7 +64,7 @@ pub fn print(
     if verbose {
         section(
             screen,
-            "Operations, of which transfers overlap the others",
+            "Operations (transfers run at the same time as the others)",
             &rows(ethos, &ethos.operations),
         )?;
     }

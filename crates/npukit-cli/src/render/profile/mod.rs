@@ -3,8 +3,8 @@ mod neuron;
 
 use std::io::{self, Write};
 
+use npukit::profile::{Profile, ProfileDetails};
 use npukit::text::duration;
-use npukit::{Profile, ProfileDetails};
 
 use super::Screen;
 use super::screen::BOLD;
@@ -26,7 +26,6 @@ pub fn profile(screen: &mut Screen, profile: &Profile, verbose: bool) -> io::Res
     match &profile.details {
         ProfileDetails::Neff(details) => neuron::print(screen, profile, details, summary, verbose),
         ProfileDetails::Ethos(details) => ethos::print(screen, profile, details, summary, verbose),
-        _ => summary.print(screen),
     }
 }
 
@@ -41,7 +40,7 @@ fn advice(screen: &mut Screen, profile: &Profile) -> io::Result<()> {
     if profile.advice.is_empty() {
         Ok(())
     } else {
-        section(screen, "What to change, and the most that it could save", &table)
+        section(screen, "What to change, with the most time that each change could save", &table)
     }
 }
 

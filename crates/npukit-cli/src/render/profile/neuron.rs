@@ -1,7 +1,7 @@
 use std::io::{self, Write};
 
+use npukit::profile::{CoreProfile, NeffProfile, Occupancy, Profile, TimeShare};
 use npukit::text::{count, duration};
-use npukit::{CoreProfile, NeffProfile, Occupancy, Profile, TimeShare};
 
 use super::{Screen, Table, advice, cut, percent, section};
 use crate::render::size;
@@ -101,5 +101,5 @@ fn memory(screen: &mut Screen, core: &CoreProfile) -> io::Result<()> {
         let peak = format!("at most {} of a partition's {}", size(*peak), size(*capacity));
         table.row([name, &String::from_iter(over_time.chunks(5).map(bar)), &peak]);
     }
-    section(screen, "In use over the kernel", &table)
+    section(screen, "On-chip memory in use, from start to end", &table)
 }

@@ -1,7 +1,6 @@
 //! Streams that are well formed and compute the wrong thing, and right ones that resemble them.
 
 use ethosu::command::Opcode;
-use npukit::{Context, Source};
 
 use super::{commands, find, sandbox, with_cases, with_parameters};
 use crate::support::{Sandbox, patched, with_corpus};
@@ -85,9 +84,8 @@ fn a_sum_of_int16_in_wide_accumulators_is_refused() {
 fn the_library_gives_no_result_for_a_miscompiled_model() {
     let sandbox = with_wide_sum();
     let run = |name: &str| {
-        let source = Source::path(sandbox.path(name));
-        let mut simulator = npukit::Simulator::new(&source, &Context::default())?;
-        simulator.run(&[npukit::Array::new("int16", vec![1, 1, 4, 16], vec![0; 128])?])
+        let mut simulator = npukit::open(sandbox.path(name))?.simulator()?;
+        simulator.run(&[npukit::Array::new(npukit::DType::Int16, vec![1, 1, 4, 16], vec![0; 128])?])
     };
     assert!(run("sum16_vela.tflite").is_ok());
     assert!(run("wide.tflite").unwrap_err().to_string().contains("48-bit accumulators"));

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use npukit::{Context, Source};
+use npukit::{Context, OpenOptions};
 use serde_json::{Value, json};
 
 use crate::neff_rules::npy;
@@ -176,7 +176,8 @@ fn a_report_reads_its_input_once() {
     let sandbox = Sandbox::packed();
     for name in ["m.neff", "m.npub", "shapes/shapes_vela.tflite"] {
         let context = Context::default();
-        npukit::report(&Source::path(sandbox.path(name)), &context).unwrap();
+        let model = OpenOptions::new().context(context.clone()).open(sandbox.path(name));
+        model.unwrap().report().unwrap();
         let read = context.bytes_read.load(std::sync::atomic::Ordering::Relaxed);
         assert_eq!(read, sandbox.read(name).len() as u64, "{name}");
     }

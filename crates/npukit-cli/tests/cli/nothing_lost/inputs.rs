@@ -110,9 +110,9 @@ fn one_context_may_read_a_file_and_write_it_in_a_later_call() {
     let context = Context::default();
     let [first, second] = ["m.neff", "second.neff"].map(|name| sandbox.path(name));
     let model = Source::path(&first);
-    npukit::info(&model, &context).unwrap();
+    npukit::OpenOptions::new().context(context.clone()).open(&model).unwrap().info().unwrap();
     npukit::strip(&model, &second, true, &context).unwrap();
-    npukit::strip(&Source::path(&second), &first, false, &context).unwrap();
+    npukit::strip(&second, &first, false, &context).unwrap();
     npukit::strip(&model, &first, true, &context).unwrap();
     npukit::strip(&model, &first, true, &context).unwrap();
 }

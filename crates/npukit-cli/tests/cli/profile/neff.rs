@@ -3,6 +3,7 @@
 use ::neff::isa::Isa;
 use ::neff::manifest::VariableKind;
 use ::neff::{Builder, Engine, SubgraphBuilder, Target};
+use neff::manifest::Descriptor;
 use serde_json::{Value, json};
 
 use super::{assert_near, sum};
@@ -26,7 +27,7 @@ fn kernel(piece: u64, programs: &[(Engine, &str)]) -> Vec<u8> {
             "from": from, "from_off": 0, "from_sizes": sizes, "from_steps": steps(from),
             "to": to, "to_off": 0, "to_sizes": sizes, "to_steps": steps(to),
         });
-        core.block(Engine::Sp, "q", vec![serde_json::from_value(descriptor).unwrap()]);
+        core.block(Engine::Sp, "q", vec![Descriptor(serde_json::from_value(descriptor).unwrap())]);
     }
     for (engine, text) in programs {
         core.program(*engine, Isa::NeuronCore.assemble(text, &[]).unwrap().1);

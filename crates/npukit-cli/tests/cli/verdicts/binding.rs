@@ -1,8 +1,8 @@
 //! Which file goes to which input, and the inputs that are made up.
 
 use neff::isa::Isa;
+use neff::manifest::Descriptor;
 use neff::{Builder, Engine, SubgraphBuilder, Target};
-use serde_json::json;
 
 use crate::neff_rules::npy;
 use crate::run_neff::array;
@@ -18,11 +18,7 @@ fn copier(inputs: &[&str], outputs: &[&str]) -> Sandbox {
     for (position, (&input, &output)) in inputs.iter().zip(outputs).enumerate() {
         core.input(input, "uint8", &[4]);
         core.output(output, "uint8", &[4]);
-        let copy = json!({
-            "from": input, "from_off": 0, "from_sizes": [4], "from_steps": [1],
-            "to": output, "to_off": 0, "to_sizes": [4], "to_steps": [1],
-        });
-        copies.push(serde_json::from_value(copy).unwrap());
+        copies.push(Descriptor::copy((input, 0), (output, 0), 4));
         sandbox.write(&format!("{input}.npy"), npy("|u1", &[4], &[position as u8; 4]));
     }
     core.queue("copy", "data", Engine::Sp);

@@ -49,7 +49,7 @@ fn a_program_past_the_memory_limit_is_not_proved() {
 #[test]
 fn what_is_left_out_is_named_and_does_not_fail_a_proof() {
     let sandbox = Sandbox::packed();
-    sandbox.ok("verify m.neff --prove").says("stray operands; not checked: collectives");
+    sandbox.ok("verify m.neff --prove").says("out-of-bounds operands; not checked: collectives");
     assert_eq!(sandbox.json("verify m.neff")["not_checked"], json!(["collectives"]));
     sandbox.ok("verify m.npub --hash-only").says("ok; not checked: all but the checksum");
 }

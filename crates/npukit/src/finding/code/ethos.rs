@@ -15,7 +15,7 @@ codes! {
         "Export it with ExecuTorch's own compile spec, which records that.";
     PTE_DELEGATE_ALONE "pte.delegate-alone" Note
         "The file is one delegate's data, which gives the sizes of its tensors and not their types."
-        "Give the .pte to keep them.";
+        "Open the .pte instead, which has the types.";
     PTE_STATE "pte.state" Warning
         "A blob cannot hold the state of the method's delegates, so the method can be checked, but not run or packed whole."
         "Take one delegate at a time, as FILE#delegate0, or export the model with states that start at zero.";
@@ -39,7 +39,7 @@ codes! {
         "Compile it again with Vela 5.2.0 or later. Version 5.1.0 does this to a batched linear layer with an activation.";
     STREAM_CROPPED_INPUT "stream.cropped-input" Note
         "A delegate reads only part of an input, as it should if the model slices it or strides over it."
-        "If the model does neither, compare `npukit run` with a reference.";
+        "If the model neither slices this input nor strides over it, compare `npukit run` with a reference.";
     STREAM_WIDE_SUM "stream.wide-sum" Error
         "The model is miscompiled: a U85 sums 16-bit channels in 48-bit accumulators, which gives zeros on Arm's model of the chip."
         "Compile it again with Vela 5.1.0 or later.";
@@ -87,10 +87,10 @@ codes! {
         "Compile with `-- --optimise Size` or `-- --arena-cache-size N`, or shrink the model.";
     STREAM_UNDEFINED "stream.undefined" Error
         "A command, or a register value that an operation uses, is not defined."
-        "The stream is damaged, a stand-in, or still has its driver header. --container-only skips it.";
+        "The stream is damaged, is a placeholder, or still has its driver header. --container-only skips this check.";
     STREAM_NO_STOP "stream.no-stop" Error
         "The last command is not STOP, so the NPU would run past the stream."
-        "The stream is cut off or a stand-in. --container-only skips it.";
+        "The stream is cut off, or is a placeholder. --container-only skips this check.";
     STREAM_BOUNDS "stream.bounds" Error
         "An operation or DMA transfer leaves its region, or SHRAM."
         "Make the regions as large as Vela says; `npukit disasm` shows each range.";
@@ -107,7 +107,7 @@ codes! {
         "The proofs do not cover NPU parts outside the main subgraph, or hazards in a stream that is too large to compare byte for byte."
         "The container has been checked, and loads.";
     STREAM_HAZARD "stream.hazard" Error
-        "Two operations can be under way together, though one needs what the other does. On a board that gives wrong answers now and then."
+        "Two operations can run at the same time, although one depends on the other. On a board, this sometimes gives wrong answers."
         "Add the wait or the transfer that the message names, or compile the model again. The simulator cannot show this fault.";
     STREAM_OVERLAP "stream.overlap" Warning
         "An operation can start before the one that it depends on has ended: its BLOCKDEP is too large, or two transfers overlap on a U65. Vela writes such streams, and nothing shows that a chip goes wrong on them."
@@ -126,7 +126,7 @@ codes! {
         "Run vela on it yourself for the full report.";
     VELA_CPU_OPERATORS "vela.cpu-operators" Error
         "Some operators were left to the CPU, so the model is not one job for the NPU."
-        "Give `verify` and `pack` --allow-cpu, for a blob of version 2. Vela's --show-cpu-operations says why they were left.";
+        "To accept CPU operators, pass --allow-cpu to `verify` and `pack`. Vela's --show-cpu-operations says why they are not on the NPU.";
     VELA_NESTED_PARTS "vela.nested-parts" Error
         "The model has NPU parts inside WHILE, IF or another subgraph. A blob holds only the main subgraph."
         "Run the .tflite with TensorFlow Lite Micro, or compile each subgraph as a model of its own.";
@@ -134,7 +134,7 @@ codes! {
         "A model of several steps was compiled with separate I/O regions."
         "Compile it without --separate-io-regions.";
     CPU_APPLICATION "cpu.application-step" Warning
-        "An operator has no primitives, so firmware must supply it and `npukit run` cannot run it."
+        "npukit has no code for this CPU operator, so firmware must supply it and `npukit run` cannot run it."
         "Supply it, or replace it in the model. The manual lists the operators that are lowered.";
     CPU_UNDEFINED "cpu.undefined" Error
         "A CPU step has a primitive that is not defined."
@@ -161,7 +161,7 @@ codes! {
         "Vela's raw output was not the model, so its .tflite output was packed."
         "Leave out `--output-format raw`.";
     VELA_FLOAT_BOUNDARY "vela.float-boundary" Note
-        "The model takes or gives floats; the blob has the integer tensors behind them."
+        "The model has float inputs or outputs. The blob uses their quantised integer forms instead."
         "Convert in firmware: real = scale * (stored - zero_point).";
     VELA_RAW "vela.raw" Note
         "An .npz does not give names, signedness, quantisation or leading 1s of shapes."

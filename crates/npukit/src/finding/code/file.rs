@@ -33,15 +33,15 @@ codes! {
         "Copy or download it again.";
     ARCHIVE_SKIPPED "file.archive-skipped" Warning
         "An archive inside the archive is empty or cut off, and was not checked. It is a partial copy of the outer one, or shows no model."
-        "Packing a folder into a file inside it makes such a copy; write the archive elsewhere.";
+        "This happens when an archive is written into the folder that it packs. Write it somewhere else.";
     COPIED "file.copied-unchanged" Warning
         "An entry of an archive was copied as it is: it is a placeholder with no model in it, or it cannot be opened and the path does not select it."
         "`npukit verify` says more of it.";
     REMOVED "strip.removed" Note
-        "Entries that give away the build were left out: TorchScript's source maps, or a cut-off copy of the archive."
-        "PyTorch's errors then quote the saved code, and not the Python that it came from.";
+        "Entries that reveal source code or build paths were removed: TorchScript's source maps, or a truncated copy of the archive."
+        "PyTorch's error messages will now quote the TorchScript code, not your Python source.";
     UNWRITABLE "file.unwritable" Error
-        "A NEFF lies in a file whose other lengths or offsets npukit cannot put right."
+        "npukit cannot rewrite the file around this NEFF, because it cannot update that file's lengths or offsets."
         "Name the output .neff to get the NEFF alone, and save the model again with its framework.";
     INTERFACE "insert.interface" Error
         "The new NEFF has other inputs or outputs than the one that it would replace."
@@ -78,7 +78,7 @@ codes! {
         "Correct it at the line and column given.";
     SLOT_INDEX "asm.slot-index" Error
         "An edit moved slots that an instruction refers to by position."
-        "Keep the slots that belong together, or update the count or index that names them.";
+        "Keep each instruction next to its extension slots, or update the count or index that refers to them.";
     DEBUG_DROPPED "asm.debug-dropped" Note
         "A program's length changed, so its per-slot debug data was left out."
         "Source lines are no longer shown for that engine.";

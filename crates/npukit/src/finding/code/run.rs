@@ -23,7 +23,7 @@ codes! {
         "With --find-nan: an instruction makes a NaN or an infinity out of finite data, or an output has a NaN."
         "--trace DIR --trace-at FILE:LINE saves what a line's instructions write.";
     RUN_UNWRITTEN "run.unwritten" Error
-        "An output depends on memory that nothing has written, so a chip would give what an earlier program left there."
+        "An output depends on uninitialised memory, so on a chip it would depend on what ran before."
         "Write those bytes first, or correct the operand that reads them.";
     RUN_INPUT_RANGE "run.input-range" Error
         "Most of an input's floats saturate or vanish when they are quantised, or one overflows the input's type."
@@ -38,7 +38,7 @@ codes! {
         "A folder of pictures holds other files, which were not run. Only a note for hidden ones."
         "Convert them if they are pictures, and otherwise move them away.";
     RUN_LAYER "run.layer-differs" Error
-        "A layer's result differs from its reference tensor. Later ones may only follow from it."
+        "A layer's result differs from its reference tensor. Later layers may differ only because of it."
         "--trace saves each layer, for a closer look.";
     RUN_UNCOMPARED "run.uncompared" Warning
         "Some reference tensors, labels or pictures have no counterpart, and were not used."

@@ -1,13 +1,14 @@
 //! A model as an NPU1 blob has it.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use ethosu::graph::{Bytes, Graph, Role, Step};
-use npu1::{Chain, Outline, WriteError};
+use npu1::{Blob, Outline, WriteError};
 
 use super::write::{unwritable, writer, writer_without_manifest};
-use super::{EthosModel, checksum, read};
-use crate::finding::code;
+use super::{EthosModel, read};
+use crate::finding::{code, of_blob};
 use crate::open::image::declared_length;
 use crate::{Error, Finding, Format, Severity};
 
@@ -18,11 +19,17 @@ pub const ROLES: [(Role, npu1::Role); 4] = [
     (Role::Output, npu1::Role::OUTPUT),
 ];
 
-/// A graph, and where a blob has each piece of it.
-#[derive(Clone)]
-pub struct BlobModel {
+/// A model as a blob holds it.
+pub struct BlobModel<'a> {
     /// It names no NPU and no tensors if the blob has no usable manifest.
-    pub graph: Graph,
+    pub graph: Cow<'a, Graph>,
+    pub layout: &'a Layout,
+}
+
+/// Where a blob has each piece of a graph.
+pub struct Layout {
+    /// Whether the blob holds only [`Graph::one_job`] of the model.
+    pub is_cut_out: bool,
     pub bytes: u64,
     /// The header's MAC count.
     pub accel: u32,
@@ -41,14 +48,14 @@ pub struct BlobModel {
 }
 
 pub fn parse(file: Bytes, path: &str) -> Result<EthosModel, Error> {
-    let damage = Chain::parse_with(&file, checksum).err();
+    let damage = Blob::parse(&file).and_then(|blob| blob.steps()).err();
     // As it is read out of a flash partition.
     let padded = declared_length(&file).filter(|&bytes| bytes < file.len() as u64);
     if let Some((bytes, fault)) = padded.zip(damage)
         && let Ok(mut model @ EthosModel { is_damaged: false, .. }) =
             parse(file.slice(..bytes as usize), path)
     {
-        let finding = Finding::from(fault);
+        let finding = of_blob(fault);
         let message = format!(
             "{}; the rest is padding, so give the loader the length from `npukit_measure`",
             finding.message
@@ -56,16 +63,16 @@ pub fn parse(file: Bytes, path: &str) -> Result<EthosModel, Error> {
         model.findings.insert(0, Finding { severity: Severity::Warning, message, ..finding });
         return Ok(EthosModel { file, ..model });
     }
-    let outline = Outline::read(&file, checksum).map_err(|error| damage.unwrap_or(error))?;
+    let outline = Outline::read(&file).map_err(|error| damage.unwrap_or(error))?;
     let (graph, unreadable) = read::graph(&file, &outline);
-    let damage = damage.map(Finding::from).or(unreadable);
+    let damage = damage.map(of_blob).or(unreadable);
     let is_damaged = damage.is_some();
     let finding = damage.or_else(|| match outline.manifest() {
-        Err(fault) => Some(fault.into()),
+        Err(fault) => Some(of_blob(fault)),
         Ok(None) => Some(code::BLOB_NO_MANIFEST.found("the blob has no tensor manifest")),
         Ok(Some(_)) => None,
     });
-    let blob = BlobModel::new(graph.clone(), &file, &outline, file.len());
+    let layout = Layout::new(&file, &outline, file.len());
     Ok(EthosModel {
         is_damaged,
         ..EthosModel::new(
@@ -73,19 +80,20 @@ pub fn parse(file: Bytes, path: &str) -> Result<EthosModel, Error> {
             Format::Npu1,
             file,
             graph,
-            Some(blob),
+            Some(layout),
             finding.into_iter().collect(),
         )
     })
 }
 
-impl BlobModel {
+impl Layout {
     /// Lays out a graph's blob, without copying its weights.
-    pub fn plan(graph: Graph, has_steps: bool) -> Result<Self, Finding> {
-        let (front, bytes) = writer(&graph, has_steps)?.front().map_err(unwritable)?;
-        let (front, unloadable) = (Bytes::from(front), |it| unwritable(WriteError::Unloadable(it)));
-        let outline = Outline::read(&front, checksum).map_err(unloadable)?;
-        let planned = Self::new(graph, &front, &outline, bytes);
+    pub fn plan(graph: &Graph, has_steps: bool) -> Result<Self, Finding> {
+        let (front, bytes) = writer(graph, has_steps)?.front().map_err(unwritable)?;
+        let front = Bytes::from(front);
+        let unloadable = |fault| unwritable(WriteError::Unloadable(fault));
+        let outline = Outline::read(&front).map_err(unloadable)?;
+        let planned = Self::new(&front, &outline, bytes);
         let fault = planned.commands.is_empty().then_some(npu1::Error::EmptyStream);
         match fault.or(planned.manifest_fault).or(outline.steps().err()) {
             Some(fault) => Err(unloadable(fault)),
@@ -93,13 +101,13 @@ impl BlobModel {
         }
     }
 
-    fn new(graph: Graph, front: &Bytes, outline: &Outline<'_>, bytes: usize) -> Self {
+    fn new(front: &Bytes, outline: &Outline<'_>, bytes: usize) -> Self {
         let (manifest, start) = (outline.manifest(), outline.table_end() as u64);
         let manifest_bytes = manifest.unwrap_or_default().map_or(0, |manifest| manifest.size());
-        let (steps, commands_at) = (outline.steps(), outline.stream());
+        let (steps, commands_at) = (outline.steps(), outline.commands());
         let in_blob = |offset: usize| commands_at.start + offset as u64;
         Self {
-            graph,
+            is_cut_out: false,
             bytes: bytes as u64,
             accel: outline.accel(),
             manifest: start..start + manifest_bytes as u64,
@@ -117,9 +125,11 @@ impl BlobModel {
             baked_at: outline.regions().map(|region| region.baked_at).collect(),
         }
     }
+}
 
+impl BlobModel<'_> {
     pub fn stream_bytes(&self) -> u64 {
-        let steps = self.graph.steps.iter().zip(&self.steps_at);
+        let steps = self.graph.steps.iter().zip(&self.layout.steps_at);
         steps
             .filter(|(step, _)| matches!(step, Step::Npu(_)))
             .map(|(_, at)| at.end - at.start)
@@ -127,14 +137,15 @@ impl BlobModel {
     }
 
     pub fn has_manifest(&self) -> bool {
-        !self.manifest.is_empty()
+        !self.layout.manifest.is_empty()
     }
 
     /// The blob of its graph.
     pub fn write(&self) -> Result<Vec<u8>, Error> {
         let writer = match self.has_manifest() {
-            true => writer(&self.graph, self.has_steps)?,
-            false => writer_without_manifest(&self.graph, self.has_steps)?.accel(self.accel),
+            true => writer(&self.graph, self.layout.has_steps)?,
+            false => writer_without_manifest(&self.graph, self.layout.has_steps)?
+                .accel(self.layout.accel),
         };
         Ok(writer.finish().map_err(unwritable)?)
     }

@@ -1,7 +1,7 @@
 //! An Ethos-U model: an NPU1 blob, or a compiler's output that one is made from.
 
 mod blob;
-mod checksum;
+
 mod payload;
 mod ptd;
 mod pte;
@@ -9,17 +9,19 @@ mod read;
 mod vela;
 pub mod write;
 
-pub use blob::{BlobModel, role_code};
-pub use checksum::checksum;
+use std::borrow::Cow;
+
+pub use blob::{BlobModel, Layout, role_code};
 use ethosu::graph::{Bytes, Graph};
-use ethosu::import::pte::Program;
+use ethosu::import::Refusal;
+use ethosu::import::pte::ExecuTorchProgram;
 use ethosu::{Accelerator, Target, stream};
 pub use ptd::DataFile;
 
 use crate::finding::code;
 use crate::open::format::{self, Content};
+use crate::open::opened::Opened;
 use crate::open::setting::Setting;
-use crate::open::source::Opened;
 use crate::{Error, Finding, Format, Severity, Verdict};
 
 /// Enough of a file to tell one Ethos-U format from another.
@@ -28,19 +30,21 @@ const MAGIC_BYTES: usize = 16;
 pub struct EthosModel {
     pub path: String,
     pub format: Format,
-    /// The streams and the weights of the graphs are slices of this, except in an `.npz`.
+    /// The streams and the weights of the graph are slices of this, except in an `.npz`.
     pub file: Bytes,
     /// Every step of the model.
     pub graph: Graph,
-    /// The model as a blob holds it, or would. If none can, `findings` say why.
-    pub blob: Option<BlobModel>,
+    /// That of its blob, or of the one that it would become. If it cannot, `findings` say why.
+    pub layout: Option<Layout>,
+    /// For Vela's output: why it needs the CPU, other than to convert its ends.
+    pub cpu_share: Option<Refusal>,
     /// The arena that the compiler planned for an interpreter.
     pub planned_arena_bytes: u64,
     /// Whether a loader would refuse the file. If so, its graph is only what the file claims.
     pub is_damaged: bool,
     pub findings: Vec<Finding>,
     /// For a `.pte`, of which `graph` is one method.
-    pub program: Option<Program>,
+    pub program: Option<ExecuTorchProgram>,
     /// The `.ptd` files that hold the rest of it.
     pub data_files: Vec<DataFile>,
 }
@@ -51,17 +55,17 @@ impl EthosModel {
         format: Format,
         file: Bytes,
         graph: Graph,
-        blob: Option<BlobModel>,
+        layout: Option<Layout>,
         findings: Vec<Finding>,
     ) -> Self {
-        let (path, planned_arena_bytes) = (path.into(), graph.arena_bytes());
         Self {
-            path,
+            path: path.into(),
             format,
             file,
+            planned_arena_bytes: graph.arena_bytes(),
             graph,
-            blob,
-            planned_arena_bytes,
+            layout,
+            cpu_share: None,
             is_damaged: false,
             findings,
             program: None,
@@ -90,13 +94,23 @@ impl EthosModel {
     }
 
     /// For work that a damaged file must not pass through.
-    pub fn sound(self) -> Result<Self, Error> {
+    pub fn sound(&self) -> Result<&Self, Error> {
         if self.is_damaged { Err(self.refusal()) } else { Ok(self) }
     }
 
+    /// The model as a blob holds it, or would.
+    pub fn blob(&self) -> Option<BlobModel<'_>> {
+        let layout = self.layout.as_ref()?;
+        let graph = match layout.is_cut_out {
+            true => Cow::Owned(self.graph.one_job()?),
+            false => Cow::Borrowed(&self.graph),
+        };
+        Some(BlobModel { graph, layout })
+    }
+
     /// The graph that the device would run: a blob's if there can be one.
-    pub fn device_graph(&self) -> &Graph {
-        self.blob.as_ref().map_or(&self.graph, |blob| &blob.graph)
+    pub fn device_graph(&self) -> Cow<'_, Graph> {
+        self.blob().map_or(Cow::Borrowed(&self.graph), |blob| blob.graph)
     }
 
     /// For a blob with no manifest: of the NPUs with the header's MAC count, the first that can
@@ -105,7 +119,7 @@ impl EthosModel {
         if self.graph.npu.is_some() {
             return self.graph.npu;
         }
-        let macs = self.blob.as_ref().filter(|blob| !blob.has_manifest())?.accel;
+        let macs = self.layout.as_ref().filter(|layout| layout.manifest.is_empty())?.accel;
         let fitting = Target::ALL.into_iter().filter(|target| target.macs == macs);
         let fitting = Vec::from_iter(fitting.filter_map(Target::accelerator));
         let decodes = |npu: &&Accelerator| {
@@ -117,37 +131,24 @@ impl EthosModel {
         likely.copied().or(Target::U55_256.accelerator())
     }
 
-    /// Its findings, less the one that only asks for leave to use the CPU.
-    pub fn findings_with_cpu(&self) -> Vec<Finding> {
-        let matters = |finding: &&Finding| finding.code != code::VELA_CPU_OPERATORS.code;
-        self.findings.iter().filter(matters).cloned().collect()
+    /// Its findings for a user who has not allowed CPU operators.
+    pub fn findings_without_cpu(&self) -> Vec<Finding> {
+        let refusal = self.cpu_share.as_ref().map(|reason| vela::explain(reason, &self.graph));
+        refusal.into_iter().chain(self.findings.iter().cloned()).collect()
     }
 
     /// The RAM that it needs. If it cannot become a blob, the arena of an interpreter.
     pub fn arena_bytes(&self) -> u64 {
-        self.blob.as_ref().map_or(self.planned_arena_bytes, |blob| blob.graph.arena_bytes())
-    }
-
-    /// The bytes of SRAM and of DRAM that it needs. With all of its arena in SRAM, no DRAM.
-    /// For a `.pte`, in ExecuTorch's runtime.
-    pub fn ram_bytes(&self) -> (u64, u64) {
-        if let Some(memory) = self.program.as_ref().map(crate::ask::info::program::runner_memory) {
-            let fast = self.graph.fast_scratch_bytes().map(|_| memory.fast_scratch_bytes);
-            return fast.map_or((memory.total_bytes, 0), |fast| (fast, memory.total_bytes - fast));
-        }
-        match (self.device_graph().fast_scratch_bytes(), &self.blob) {
-            (None, _) => (self.arena_bytes(), 0),
-            (Some(fast), Some(_)) => (fast, self.arena_bytes() - fast),
-            // An interpreter is given the fast scratch apart from its arena.
-            (Some(fast), None) => (fast, self.arena_bytes()),
-        }
+        self.blob().map_or(self.planned_arena_bytes, |blob| blob.graph.arena_bytes())
     }
 
     /// The model as a sound blob, with a manifest that can be read or with none.
-    pub fn require_blob(&self) -> Result<&BlobModel, Error> {
-        let is_usable = !self.is_damaged && !self.findings.iter().any(is_obstacle);
-        let blob = self.blob.as_ref().filter(|_| is_usable).ok_or_else(|| self.refusal())?;
-        match blob.manifest_fault {
+    pub fn require_blob(&self) -> Result<BlobModel<'_>, Error> {
+        if self.is_damaged || self.findings.iter().any(is_obstacle) {
+            return Err(self.refusal());
+        }
+        let blob = self.blob().ok_or_else(|| self.refusal())?;
+        match blob.layout.manifest_fault {
             Some(fault) => Err(Error::from(fault).about(&self.path, self.format)),
             None => Ok(blob),
         }
@@ -160,11 +161,10 @@ impl EthosModel {
     }
 
     pub fn refusal(&self) -> Error {
-        let mut findings = self.findings.clone();
-        findings
-            .iter_mut()
-            .filter(|it| is_obstacle(it))
-            .for_each(|it| it.severity = Severity::Error);
+        let mut findings = self.findings_without_cpu();
+        for obstacle in findings.iter_mut().filter(|finding| is_obstacle(finding)) {
+            obstacle.severity = Severity::Error;
+        }
         self.verdict(findings).into()
     }
 }

@@ -5,14 +5,14 @@ use std::path::Path;
 use ethosu::graph::Bytes;
 use ethosu::import::bare::{self, End, Rest};
 
-use super::{BlobModel, EthosModel};
+use super::{EthosModel, Layout};
 use crate::finding::code;
 use crate::open::c_source::{self, Arrays};
 use crate::open::setting::{STREAM_FILE, Setting};
 use crate::{Error, Finding, Format};
 
 pub fn parse(file: Bytes, path: &str, setting: &Setting) -> Result<EthosModel, Error> {
-    let damaged = |error: ethosu::vela::Error| code::PAYLOAD_DAMAGED.found(error.to_string());
+    let damaged = |error: ethosu::import::Error| code::PAYLOAD_DAMAGED.found(error.to_string());
     let Some(rest) = companions(setting)? else {
         let graph = bare::alone(&file).map_err(damaged)?;
         let finding = code::PAYLOAD_ALONE.found("this is a command stream with no weights and no tensors, so its bounds are not checked");
@@ -24,8 +24,8 @@ pub fn parse(file: Bytes, path: &str, setting: &Setting) -> Result<EthosModel, E
         });
     };
     let graph = bare::completed(&file, rest).map_err(damaged)?;
-    let blob = BlobModel::plan(graph.clone(), false)
-        .map_err(|it| code::PAYLOAD_DAMAGED.found(it.message))?;
+    let layout =
+        Layout::plan(&graph, false).map_err(|it| code::PAYLOAD_DAMAGED.found(it.message))?;
     let is_cpu_code = |file: &Path| {
         file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"compute_sub_"))
     };
@@ -33,7 +33,7 @@ pub fn parse(file: Bytes, path: &str, setting: &Setting) -> Result<EthosModel, E
     let message =
         "the compute_sub files beside it are parts of the model for the CPU, which are left out";
     let findings = Vec::from_iter(has_cpu_parts.then(|| code::PAYLOAD_ONE_PART.found(message)));
-    Ok(EthosModel::new(path, Format::Payload, file, graph, Some(blob), findings))
+    Ok(EthosModel::new(path, Format::Payload, file, graph, Some(layout), findings))
 }
 
 /// `X_command_stream.c` goes with `X_model_data.c` and `X_tensors.c`.

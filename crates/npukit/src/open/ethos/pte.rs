@@ -3,13 +3,13 @@
 use std::cell::RefCell;
 
 use ethosu::graph::{Bytes, Graph, Step};
-use ethosu::import::pte::{self, Program};
+use ethosu::import::pte::{self, ExecuTorchProgram};
 
 use super::ptd::Search;
-use super::{BlobModel, EthosModel};
+use super::{EthosModel, Layout};
 use crate::finding::code;
 use crate::open::setting::Setting;
-use crate::{Error, Finding, Format};
+use crate::{Error, Finding, Format, Usage};
 
 pub fn parse(file: Bytes, path: &str, setting: &Setting) -> Result<EthosModel, Error> {
     let search = RefCell::new(Search::beside(setting));
@@ -18,24 +18,25 @@ pub fn parse(file: Bytes, path: &str, setting: &Setting) -> Result<EthosModel, E
     let program = program.map_err(|error| explain(&error, path, setting, &search))?;
 
     let graph = program.methods[program.chosen].graph.clone();
-    let blob = graph.npu.map(|_| BlobModel::plan(graph.clone(), !is_one_call(&graph)));
-    let blob = blob.transpose().map_err(|fault| code::PTE_DAMAGED.found(fault.message))?;
+    let layout = graph.npu.map(|_| Layout::plan(&graph, !is_one_call(&graph)));
+    let layout = layout.transpose().map_err(|fault| code::PTE_DAMAGED.found(fault.message))?;
     let findings = findings(&file, &program);
     Ok(EthosModel {
         program: Some(program),
         data_files: search.used_files(),
-        ..EthosModel::new(path, Format::Pte, file, graph, blob, findings)
+        ..EthosModel::new(path, Format::Pte, file, graph, layout, findings)
     })
 }
 
-fn findings(file: &[u8], program: &Program) -> Vec<Finding> {
+fn findings(file: &[u8], program: &ExecuTorchProgram) -> Vec<Finding> {
     let method = &program.methods[program.chosen];
     let mut findings = Vec::new();
     if method.graph.npu.is_none() {
         findings.push(code::PTE_NO_DELEGATE.found("the method calls no Ethos-U delegate"));
     }
     if method.has_control_flow {
-        let message = "the method has jumps or moves, so its steps are not simply taken in order";
+        let message =
+            "the method has jump or move instructions, so its steps do not run in a fixed order";
         findings.push(code::PTE_CONTROL_FLOW.found(message));
     }
     if let Some(obstacle) = method.state_obstacle {
@@ -82,7 +83,7 @@ fn explain(error: &pte::Error, path: &str, setting: &Setting, search: &Search<'_
             code::PTE_MISSING_DATA.found(parts.join("; ")).into()
         }
         pte::Error::NoSuchPart(_) => {
-            Error::Usage(format!("{path}: {error}; `npukit info` lists its methods and delegates"))
+            Usage::NoSuchPart { path: path.into(), reason: error.to_string() }.into()
         }
     }
 }

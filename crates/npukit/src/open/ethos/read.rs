@@ -39,7 +39,7 @@ pub fn graph(file: &Bytes, outline: &Outline<'_>) -> (Graph, Option<Finding>) {
     match outline.steps() {
         Ok(None) => {
             graph.steps =
-                vec![Step::Npu(Part::over(clipped(file, outline.stream()), &graph.regions))];
+                vec![Step::Npu(Part::over(clipped(file, outline.commands()), &graph.regions))];
         }
         Ok(Some(steps)) => {
             for (position, step) in steps.iter().enumerate() {
@@ -86,7 +86,6 @@ fn read_step(
             let reason = "the blob has no primitives for it".into();
             (operator, Ok(Work::Application { reason, options: file.slice_ref(options) }))
         }
-        _ => ("", Err(primitives::Fault::Malformed)),
     };
     let step = |work| Step::Cpu(Operator { name: name.into(), inputs, outputs, work });
     match work {

@@ -2,36 +2,46 @@
 
 use base::Class;
 use ethosu::graph::{Bytes, Graph};
-use ethosu::import::{self, Import};
-use ethosu::vela::Refusal;
+use ethosu::import::{self, Form, Import, Refusal};
 
-use super::{BlobModel, EthosModel};
+use super::{EthosModel, Layout};
 use crate::finding::code;
 use crate::{Error, Finding, Format};
 
 pub fn parse(file: Bytes, path: &str) -> Result<EthosModel, Error> {
     let import = if file.starts_with(b"PK") { import::npz(&file) } else { import::tflite(&file) };
-    let Import { graph, job, is_lowered, planned_arena_bytes, describes_an_operator } =
+    let Import { graph, form, planned_arena_bytes, describes_an_operator } =
         import.map_err(|error| code::VELA_DAMAGED.found(error.to_string()))?;
-    let mut findings = match &job {
-        Ok(_) => caveat(&graph).into_iter().chain(describes_an_operator.then(doubt)).collect(),
-        Err(refusal) => vec![explain(refusal, &graph)],
-    };
-    let blob = match job {
-        Ok(job) => Some(BlobModel::plan(job, false)?),
-        Err(_) if is_lowered => {
-            BlobModel::plan(graph.clone(), true).map_err(|it| findings.push(it)).ok()
+    let mut findings = Vec::new();
+    let mut cpu_share = None;
+    let mut layout = None;
+    match form {
+        Form::OneJob => {
+            findings.extend(caveat(&graph));
+            findings.extend(describes_an_operator.then(doubt));
+            if let Some(job) = graph.one_job() {
+                layout = Some(Layout { is_cut_out: true, ..Layout::plan(&job, false)? });
+            }
         }
-        Err(Refusal::CpuOperators | Refusal::SeveralNpuOperators(_)) => {
-            let message = "with separate I/O regions, the file does not say where the tensors between its steps are";
+        Form::Steps(reason) => {
+            cpu_share = Some(reason);
+            match Layout::plan(&graph, true) {
+                Ok(planned) => layout = Some(planned),
+                Err(finding) => findings.push(finding),
+            }
+        }
+        Form::Unusable(reason) if reason.is_about_the_cpu() => {
+            cpu_share = Some(reason);
+            let message = "with separate I/O regions, the file does not say where the tensors \
+                           between its steps are";
             findings.push(code::VELA_SEPARATE_IO_STEPS.found(message));
-            None
         }
-        Err(_) => None,
-    };
+        Form::Unusable(reason) => findings.push(explain(&reason, &graph)),
+    }
     Ok(EthosModel {
         planned_arena_bytes,
-        ..EthosModel::new(path, Format::Vela, file, graph, blob, findings)
+        cpu_share,
+        ..EthosModel::new(path, Format::Vela, file, graph, layout, findings)
     })
 }
 
@@ -57,14 +67,16 @@ fn doubt() -> Finding {
     )
 }
 
-fn explain(refusal: &Refusal, graph: &Graph) -> Finding {
+pub fn explain(refusal: &Refusal, graph: &Graph) -> Finding {
     let code = match refusal {
         Refusal::NotCompiled => return code::VELA_NOT_COMPILED.found(refusal.to_string()),
         Refusal::StaleOffsets => return code::VELA_STALE_OFFSETS.found(refusal.to_string()),
         Refusal::MissingParts => return code::VELA_MISSING_PARTS.found(refusal.to_string()),
         Refusal::StateWithSeparateIo => code::VELA_SEPARATE_IO_STATE,
         Refusal::ConstantOutput(_) => code::VELA_CONSTANT_OUTPUT,
-        _ => code::VELA_CPU_OPERATORS,
+        Refusal::CpuOperators | Refusal::SeveralNpuOperators(_) | Refusal::NoNpuOperator => {
+            code::VELA_CPU_OPERATORS
+        }
     };
     code.found(format!("{refusal}; {}", cpu_operators(graph)))
 }

@@ -103,10 +103,7 @@ impl<R: BufRead> Read for Records<R> {
             }
             if self.decoder.pieces.len() as u64 > self.most {
                 let message = format!("its data is in more than {} pieces", self.most);
-                return Err(Error::from(
-                    crate::CodeInfo::from(neff::Code::LimitMembers).found(message),
-                )
-                .into());
+                return Err(Error::from(neff::Code::LimitMembers.found(message)).into());
             } else if is_last {
                 break;
             }

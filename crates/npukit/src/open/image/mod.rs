@@ -8,11 +8,10 @@ use std::ops::Range;
 
 use ethosu::import::extent::{self, EVIDENCE_BYTES};
 use memchr::memmem;
-use serde::Serialize;
 
 use crate::finding::code;
 use crate::open::spool::ReadSeek;
-use crate::{Context, Error, Finding};
+use crate::{Context, Error, Finding, Place};
 
 const STEP_BYTES: usize = 256 << 10;
 /// Each kind's identifier, and how far into a model it is.
@@ -20,24 +19,6 @@ const MAGICS: [(&[u8; 4], usize); 4] =
     [(&npu1::MAGIC, 0), (b"TFL3", 4), (b"ET12", 4), (b"BP08", 4)];
 /// A model counts as this many of an archive's members, since its record is that much larger.
 const MEMBERS_PER_MODEL: u64 = 25;
-
-/// Where a model lies in firmware or in source code.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Place {
-    /// The address that it is loaded at. A raw image does not say.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub address: Option<u64>,
-    /// Its offset in an ELF file or a raw image.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub file_offset: Option<u64>,
-    /// Its symbol, or its array's name.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub symbol: Option<String>,
-    /// In an object file, which has no address yet: the alignment that any linker will give it.
-    #[serde(skip)]
-    pub(crate) linked_alignment: Option<u64>,
-}
 
 pub struct Image {
     pub data: BufReader<Box<dyn ReadSeek>>,
@@ -81,7 +62,7 @@ pub fn admit(models: usize, context: &Context) -> Result<(), Error> {
     let most = context.limits.members / MEMBERS_PER_MODEL;
     if models as u64 > most {
         let message = format!("it holds more than {most} models, or things that start like one");
-        return Err(crate::CodeInfo::from(neff::Code::LimitMembers).found(message).into());
+        return Err(neff::Code::LimitMembers.found(message).into());
     }
     Ok(())
 }

@@ -7,16 +7,16 @@ use base::Workers;
 use base::gzip::Gunzip;
 
 use super::layer::{Damage, Layer};
-use super::{Depth, Question, Walk};
+use super::{Depth, Walk};
+use crate::Error;
 use crate::finding::code;
 use crate::open::format::Content;
-use crate::open::source::Opened;
-use crate::{Error, Finding};
+use crate::open::opened::Opened;
 
 /// Each level of nesting takes stack, so no limit may allow more.
 const DEEPEST: u64 = 100;
 
-impl<Q: Question> Walk<'_, Q> {
+impl Walk<'_> {
     /// Visits what an archive holds.
     pub(super) fn archive(&mut self, file: &mut Opened<'_>, depth: Depth) -> Result<(), Error> {
         let (depth, limit) = (depth.open(file.content), self.context.limits.nesting.min(DEEPEST));
@@ -28,7 +28,7 @@ impl<Q: Question> Walk<'_, Q> {
         let mark = self.mark();
         self.first_entry = None;
         let may_be_copied =
-            depth.is_entry && Q::COPIES_ENTRIES && !self.selection.touches(&file.path);
+            depth.is_entry && self.purpose.copies_entries() && !self.selection.touches(&file.path);
         let damage = match file.content {
             Content::Zip => self.zip(file, depth),
             Content::Gzip => self.gzip(file, depth),
@@ -112,7 +112,7 @@ impl<Q: Question> Walk<'_, Q> {
         self.find_copies(mark, &names);
         self.first_entry = first;
         match fault {
-            Some(fault) if fault.code.is_limit() => Err(Finding::from(fault).into()),
+            Some(fault) if fault.is_limit() => Err(fault.into()),
             fault => Ok(fault.map(|fault| Damage::CutOff(fault.message))),
         }
     }

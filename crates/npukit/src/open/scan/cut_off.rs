@@ -5,11 +5,11 @@
 
 use std::collections::HashSet;
 
-use super::{Question, Walk};
+use super::{Purpose, Walk};
 use crate::finding::code;
 use crate::open::format::Content;
 use crate::open::name::is_saved_model;
-use crate::open::source::Opened;
+use crate::open::opened::Opened;
 
 pub struct CutOff {
     path: String,
@@ -31,7 +31,7 @@ pub struct Mark {
     sightings: usize,
 }
 
-impl<Q: Question> Walk<'_, Q> {
+impl Walk<'_> {
     pub(super) fn mark(&self) -> Mark {
         Mark { answers: self.answers.len(), cut_off: self.cut_off.len(), sightings: self.sightings }
     }
@@ -69,7 +69,7 @@ impl<Q: Question> Walk<'_, Q> {
             let CutOff { path, cause, route, .. } = &archive;
             let is_lost = archive.holds_model && !archive.is_copy;
             // Nothing shows what a ZIP holds once its directory is gone.
-            let may_leak = archive.is_zip && self.question.removal(path).is_some();
+            let may_leak = archive.is_zip && self.purpose == Purpose::Strip;
             if is_lost || may_leak {
                 self.refuse_as_truncated(path, cause);
                 continue;

@@ -8,6 +8,7 @@ use neff::Header;
 use neff::metaneff::MetaNeff;
 
 use crate::open::image;
+use crate::open::opened::Followed;
 
 const STEP_BYTES: usize = 256 << 10;
 /// `header_size`, which is the header's second field.
@@ -90,7 +91,7 @@ impl<R: Read> Haystack<R> {
 
     /// In a TorchScript pickle, the string after a NEFF is its metaneff. Moves to it, if it is
     /// there, and returns its length.
-    pub fn next_metaneff(&mut self) -> io::Result<Option<u64>> {
+    fn next_metaneff(&mut self) -> io::Result<Option<u64>> {
         let ahead = self.peek(64)?;
         // BINPUT, LONG_BINPUT or MEMOIZE; then BINUNICODE or BINBYTES, or their 8-byte forms.
         let ([b'q', _, string @ ..]
@@ -109,6 +110,26 @@ impl<R: Read> Haystack<R> {
         let length = length.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
         self.start += ahead.len() - content.len();
         Ok(Some(length))
+    }
+}
+
+/// A NEFF that has been sighted.
+pub struct Embedded<'a, R> {
+    pub rest: io::Take<&'a mut Haystack<R>>,
+}
+
+impl<R: Read> Read for Embedded<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.rest.read(buffer)
+    }
+}
+
+impl<R: Read> Followed for Embedded<'_, R> {
+    fn metaneff(&mut self) -> io::Result<Option<Box<dyn Read + '_>>> {
+        io::copy(&mut self.rest, &mut io::sink())?;
+        let haystack = self.rest.get_mut();
+        let Some(length) = haystack.next_metaneff()? else { return Ok(None) };
+        Ok(Some(Box::new(haystack.take(length))))
     }
 }
 

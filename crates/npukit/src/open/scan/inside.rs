@@ -2,15 +2,15 @@
 
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 
-use super::embedded::{Haystack, Sighting, end_of_text};
-use super::{Depth, Question, Walk};
+use super::embedded::{Embedded, Haystack, Sighting, end_of_text};
+use super::{Depth, Walk};
 use crate::finding::code;
 use crate::open::c_source::{self, Array, Arrays};
 use crate::open::format::{self, Content, PROBE_BYTES};
-use crate::open::image::{self, Found, Image, Map, Place, hex};
-use crate::open::source::Opened;
+use crate::open::image::{self, Found, Image, Map, hex};
+use crate::open::opened::Opened;
 use crate::open::spool::{Life, Spool};
-use crate::{Error, Finding, Format, Verdict};
+use crate::{Error, Finding, Format, Place, Verdict};
 
 /// The file that is being searched.
 pub struct Outer {
@@ -32,7 +32,7 @@ impl Outer {
     }
 }
 
-impl<Q: Question> Walk<'_, Q> {
+impl Walk<'_> {
     /// Asks of each model inside, and says whether there was anything to report.
     pub(super) fn search(&mut self, file: &mut Opened<'_>, depth: Depth) -> Result<bool, Error> {
         let mut outer = Outer::new(file, depth);
@@ -78,14 +78,10 @@ impl<Q: Question> Walk<'_, Q> {
                 sighting => return Ok(sighting.is_some()),
             };
             let start = haystack.position();
-            let mut neff = Opened::new(outer.next_path(), haystack.by_ref().take(length))?;
-            let mut answer = self.at(start, |walk| walk.ask(&mut neff))?;
+            let data = Embedded { rest: haystack.by_ref().take(length) };
+            let mut neff = Opened::followed(outer.next_path(), data)?;
+            self.at(start, |walk| walk.ask(&mut neff, outer.depth))?;
             io::copy(&mut neff, &mut io::sink())?;
-            drop(neff);
-            if let (Some(Ok(answer)), Some(length)) = (&mut answer, haystack.next_metaneff()?) {
-                self.question.pair(answer, &mut haystack.by_ref().take(length))?;
-            }
-            self.answers.extend(answer);
         }
     }
 

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::io::{self, ErrorKind, Read};
 
-use crate::{CodeInfo, Error};
+use crate::Error;
 
 /// What was wrong with a wrapper.
 pub enum Damage {
@@ -35,7 +35,7 @@ impl Expansion {
     pub fn add_inflated(&self, bytes: u64, limit: u64) -> Result<(), Error> {
         self.inflated.update(|inflated| inflated + bytes);
         base::gzip::check_expansion(self.stored.get(), self.inflated.get(), limit)
-            .map_err(|message| CodeInfo::from(neff::Code::LimitExpansion).found(message).into())
+            .map_err(|message| neff::Code::LimitExpansion.found(message).into())
     }
 }
 

@@ -7,82 +7,134 @@ mod embedded;
 mod inside;
 mod layer;
 mod one;
-mod only;
-mod panic;
+pub mod panic;
 mod selection;
+mod walk;
 mod zip;
 
-use std::io::{self, Read};
+use std::io;
 
-use cut_off::CutOff;
-use inside::Outer;
-use layer::{Expansion, Layer};
-pub use one::{Model, models};
-pub(crate) use one::{OneModel, one_model};
-pub(crate) use only::{only_model, only_paired_model};
-use selection::Selection;
-pub(crate) use selection::outer_file;
-
+use self::layer::{Expansion, Layer};
+pub use self::one::{one_model, only_model};
+use self::selection::Selection;
+pub use self::selection::outer_file;
+use self::walk::{Depth, Item, Question, Walk};
 use crate::finding::code;
-use crate::open::format::{self, Content};
-use crate::open::image::{self, Image, Map, Place};
-use crate::open::name::{Promise, is_saved_model};
-use crate::open::source::Opened;
-use crate::{Context, Error, Finding, Format, Source, Verdict};
+use crate::open::opened::Opened;
+use crate::open::source::Source;
+use crate::{Context, Error, Finding, Verdict};
 
-/// Something to do with each model.
-pub(crate) trait Question {
-    type Answer;
+/// Why a file is searched.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// Only to read its models.
+    Read,
+    /// To write it again with other NEFFs.
+    Edit,
+    /// The same, and to leave out the entries that would give away the build.
+    Strip,
+}
 
-    /// Whether the archive is to be written again. An entry that cannot be opened is then only a
-    /// warning, provided that it cannot hold a model that was asked for.
-    const COPIES_ENTRIES: bool = false;
-
-    fn ask(&mut self, file: &mut Opened<'_>) -> Result<Self::Answer, Error>;
-
-    /// Where warnings about the model's surroundings go.
-    fn findings(answer: &mut Self::Answer) -> &mut Vec<Finding>;
-
-    /// The answer for an entry that would give away the build, if the question is to leave those
-    /// out. It is traced as a NEFF is.
-    fn removal(&self, _path: &str) -> Option<Self::Answer> {
-        None
-    }
-
-    /// Says where in firmware or source code the model lies.
-    fn locate(_answer: &mut Self::Answer, _place: Place) {}
-
-    /// Gives the way to a NEFF, as one byte offset for each thing around it but gzip: of a tar's
-    /// header, of a ZIP's directory record, and of the NEFF itself in other data.
-    fn trace(_answer: &mut Self::Answer, _route: &[u64]) {}
-
-    /// Offers the metaneff that follows a NEFF in a framework's file.
-    fn pair(&mut self, _answer: &mut Self::Answer, _metaneff: &mut dyn Read) -> Result<(), Error> {
-        Ok(())
+impl Purpose {
+    /// If so, an entry that cannot be opened is only a warning, provided that it cannot hold a
+    /// model that was asked for.
+    fn copies_entries(self) -> bool {
+        self != Self::Read
     }
 }
 
-/// Asks `question` of each model in `source`. A refusal is one of the answers.
-///
-/// There is at least one answer, unless the source was met while searching a folder.
-pub(crate) fn each_model<Q: Question>(
-    source: &Source,
-    context: &Context,
-    question: &mut Q,
-) -> Result<Vec<Result<Q::Answer, Verdict>>, Error> {
-    panic::as_refusal(source, || search(source, context, question))
-        .unwrap_or_else(|refusal| Ok(vec![Err(*refusal)]))
+/// How the search came upon a model.
+#[derive(Clone, Copy)]
+pub struct Encounter<'a> {
+    /// The way to a NEFF, as one byte offset for each thing around it but gzip: of a tar's header,
+    /// of a ZIP's directory record, and of the NEFF itself in other data.
+    pub route: &'a [u64],
+    /// Whether the user named this very file.
+    pub is_sought: bool,
+    /// Whether no model has been answered for so far. Those in a cut-off archive do not count.
+    pub is_first: bool,
+    /// Whether the source is this model and nothing else.
+    pub is_whole_source: bool,
 }
 
-fn search<Q: Question>(
+/// An archive's entry that [`Purpose::Strip`] leaves out.
+pub struct Removal {
+    pub path: String,
+    /// See [`Encounter::route`].
+    pub route: Vec<u64>,
+}
+
+/// What a search gave.
+pub struct Scanned<T> {
+    /// An answer or a refusal for each model. There is at least one, unless the source was met while
+    /// searching a folder.
+    pub answers: Vec<Result<T, Verdict>>,
+    /// About the models' surroundings. If the first answer is a refusal, that has them instead.
+    pub warnings: Vec<Finding>,
+    pub removals: Vec<Removal>,
+}
+
+impl<T> Scanned<T> {
+    /// The answers, with the warnings added to the `findings` of the first.
+    pub fn with_warnings(
+        mut self,
+        findings: impl FnOnce(&mut T) -> &mut Vec<Finding>,
+    ) -> Vec<Result<T, Verdict>> {
+        if let Some(Ok(first)) = self.answers.first_mut() {
+            findings(first).extend(self.warnings);
+        }
+        self.answers
+    }
+}
+
+/// Asks `question` of each model in `source`. It answers `None` to pass one over.
+pub fn each_model<T>(
     source: &Source,
+    purpose: Purpose,
     context: &Context,
-    question: &mut Q,
-) -> Result<Vec<Result<Q::Answer, Verdict>>, Error> {
-    let expansion = Expansion::default();
+    mut question: impl FnMut(&mut Opened<'_>, Encounter<'_>) -> Result<Option<T>, Error>,
+) -> Result<Scanned<T>, Error> {
+    let mut kept = Vec::new();
+    let mut ask = |file: &mut Opened<'_>, encounter: Encounter<'_>| {
+        let Some(answer) = question(file, encounter)? else { return Ok(None) };
+        kept.push(Some(answer));
+        Ok(Some(kept.len() - 1))
+    };
+    let (items, warnings) =
+        panic::as_refusal(source.name(), || search(source, purpose, context, &mut ask))
+            .unwrap_or_else(|refusal| Ok((vec![Err(*refusal)], Vec::new())))?;
+
+    let mut scanned = Scanned { answers: Vec::new(), warnings, removals: Vec::new() };
+    for item in items {
+        match item {
+            Ok(Item::Model(number)) => scanned.answers.extend(kept[number].take().map(Ok)),
+            Ok(Item::Removal(removal)) => scanned.removals.push(removal),
+            Err(refusal) => scanned.answers.push(Err(refusal)),
+        }
+    }
+    Ok(scanned)
+}
+
+/// Whether a finding is about a model that is not for an NPU at all. Such a model is no concern
+/// unless the user named it.
+pub fn says_not_for_an_npu(finding: &Finding) -> bool {
+    finding.is(code::VELA_NOT_COMPILED) || finding.is(code::PTE_NO_DELEGATE)
+}
+
+type Items = Vec<Result<Item, Verdict>>;
+
+/// Gives the items, and the warnings that no refusal has taken.
+fn search(
+    source: &Source,
+    purpose: Purpose,
+    context: &Context,
+    question: Question<'_>,
+) -> Result<(Items, Vec<Finding>), Error> {
     let outer = source.outer();
-    let (selection, source) =
-        (Selection(outer.as_ref().map(|_| source.name())), outer.as_ref().unwrap_or(source));
+    let selection = Selection(outer.is_some().then(|| source.name()));
+    let source = outer.as_ref().unwrap_or(source);
+
+    let expansion = Expansion::default();
     let opened = source.open(context)?;
     let setting = opened.setting.clone();
     let mut stored = Layer::new(opened, |count| {
@@ -92,7 +144,8 @@ fn search<Q: Question>(
     let mut walk = Walk {
         source,
         selection,
-        question,
+        purpose,
+        question: &mut |file, encounter| question(file, encounter),
         context,
         answers: Vec::new(),
         warnings: Vec::new(),
@@ -111,21 +164,10 @@ fn search<Q: Question>(
     stored.finish()?;
     walk.judge_cut_off();
 
-    let Walk { mut answers, warnings, .. } = walk;
+    let Walk { answers: mut items, mut warnings, .. } = walk;
     if let Selection(Some(path)) = selection {
-        // Damage around the model counts if it may reach the model, or may have hidden it.
-        let is_lost = answers
-            .iter()
-            .all(|answer| answer.as_ref().is_err_and(|it| !selection.covers(&it.path)));
-        let matters = |verdict: &Verdict| {
-            let is_archive = verdict.findings.iter().any(|finding| finding.is(code::ARCHIVE));
-            let has_no_model =
-                verdict.findings.iter().any(|finding| finding.is(code::UNKNOWN_FORMAT));
-            selection.covers(&verdict.path)
-                || selection.names(&verdict.path) && (is_archive || is_lost && !has_no_model)
-        };
-        answers.retain(|answer| answer.as_ref().err().is_none_or(matters));
-        if answers.is_empty() {
+        drop_unrelated_refusals(&mut items, selection);
+        if items.is_empty() {
             let cause = format!(
                 "{} has no model there; `npukit info` lists those that it has",
                 source.name()
@@ -133,165 +175,25 @@ fn search<Q: Question>(
             return Err(Error::reading(path)(io::Error::new(io::ErrorKind::NotFound, cause)));
         }
     }
-    if answers.is_empty() && !source.incidental {
-        answers.push(Err(Verdict::no_model(source.name())));
+    if items.is_empty() && !source.incidental {
+        items.push(Err(Verdict::no_model(source.name())));
     }
-    match answers.first_mut() {
-        Some(Ok(answer)) => Q::findings(answer).extend(warnings),
-        Some(Err(verdict)) => verdict.findings.extend(warnings),
-        None => {}
+    if let Some(Err(refusal)) = items.first_mut() {
+        refusal.findings.append(&mut warnings);
     }
-    Ok(answers)
+    Ok((items, warnings))
 }
 
-/// How far inside the source a file is.
-#[derive(Clone, Copy, Default)]
-struct Depth {
-    /// The archives around it. A `.tar.gz` is one.
-    archives: u64,
-    /// Whether the innermost is gzip.
-    is_in_gzip: bool,
-    /// Whether it has a name of its own, unlike the source and what that inflates to.
-    is_entry: bool,
-}
-
-impl Depth {
-    /// The depth inside an archive that lies at this one.
-    fn open(self, archive: Content) -> Self {
-        let is_second_half = self.is_in_gzip && archive == Content::Tar;
-        let archives = self.archives + u64::from(!is_second_half);
-        Self { archives, is_in_gzip: archive == Content::Gzip, ..self }
-    }
-
-    fn entry(self) -> Self {
-        Self { is_entry: true, ..self }
-    }
-}
-
-struct Walk<'a, Q: Question> {
-    source: &'a Source,
-    selection: Selection<'a>,
-    question: &'a mut Q,
-    context: &'a Context,
-    answers: Vec<Result<Q::Answer, Verdict>>,
-    warnings: Vec<Finding>,
-    /// See [`Question::trace`].
-    route: Vec<u64>,
-    expansion: &'a Expansion,
-    cut_off: Vec<CutOff>,
-    /// The name with which the tar that was read last starts.
-    first_entry: Option<String>,
-    /// Grows with each model or saved model that is met, even one that cannot be read to its end.
-    sightings: usize,
-}
-
-impl<Q: Question> Walk<'_, Q> {
-    fn visit(&mut self, file: &mut Opened<'_>, depth: Depth) -> Result<(), Error> {
-        let is_sought = self.is_sought(&file.path, depth);
-        let is_model = matches!(file.content, Content::Model(format) if !format.is_accessory());
-        self.sightings += usize::from(is_model || is_saved_model(&file.path));
-        match file.content {
-            Content::Zip | Content::Gzip | Content::Tar => self.archive(file, depth),
-            Content::Model(format) if format.is_ethos() => match file.bytes()? {
-                bytes if image::holds_several(&bytes) => {
-                    let image = Image::new(Box::new(io::Cursor::new(bytes)), Map::Raw(0));
-                    self.firmware(image, &mut Outer::new(file, depth))
-                }
-                bytes => self.model(&mut file.with_bytes(bytes), depth),
-            },
-            Content::Model(format) if !format.is_accessory() || is_sought => {
-                self.model(file, depth)
-            }
-            _ => {
-                if self.search(file, depth)? {
-                    return Ok(());
-                }
-                let (promise, finding) = (Promise::of(&file.path), file.explain());
-                let is_placeholder = !finding.is(code::UNKNOWN_FORMAT);
-                let may_be_copied = is_placeholder || !self.selection.covers(&file.path);
-                let is_broken_promise = match promise {
-                    Promise::Model => !format::is_apple_double(file.start()),
-                    Promise::Wrapper if is_saved_model(&file.path) => is_placeholder,
-                    Promise::Wrapper | Promise::Data => finding.is(code::LFS_POINTER),
-                    Promise::Nothing => false,
-                };
-                if is_broken_promise && !is_sought && Q::COPIES_ENTRIES && may_be_copied {
-                    self.warn(code::COPIED.found(finding.message), &file.path);
-                } else if is_sought || is_broken_promise {
-                    self.refuse(&file.path, finding);
-                } else if promise == Promise::Wrapper && depth.is_entry && file.start().len() < 4 {
-                    self.warn(code::ARCHIVE_SKIPPED.found("it is empty"), &file.path);
-                }
-                Ok(())
-            }
-        }
-    }
-
-    /// Does `visit` one step further along the route.
-    fn at<T>(&mut self, offset: u64, visit: impl FnOnce(&mut Self) -> T) -> T {
-        self.route.push(offset);
-        let result = visit(self);
-        self.route.pop();
-        result
-    }
-
-    /// Whether the user named this very file.
-    fn is_sought(&self, path: &str, depth: Depth) -> bool {
-        !self.source.incidental && !depth.is_entry || self.selection.is(path)
-    }
-
-    fn model(&mut self, file: &mut Opened<'_>, depth: Depth) -> Result<(), Error> {
-        let part = self.selection.after(&file.path).and_then(|rest| rest.strip_prefix('#'));
-        if let Some(part) = part.filter(|_| file.format() == Format::Pte) {
-            (file.path, file.setting.part) = (format!("{}#{part}", file.path), Some(part.into()));
-        }
-        let Some(mut answer) = self.ask(file)? else { return Ok(()) };
-        let findings = answer.as_mut().map_or_else(|verdict| &mut verdict.findings, Q::findings);
-        // A model that is not for an NPU is no concern unless the user named it.
-        let is_stranger = |finding: &Finding| {
-            finding.is(code::VELA_NOT_COMPILED) || finding.is(code::PTE_NO_DELEGATE)
-        };
-        if self.is_sought(&file.path, depth) || !findings.iter().any(is_stranger) {
-            self.answers.push(answer);
-        }
-        Ok(())
-    }
-
-    /// `None` if another model was asked for.
-    fn ask(&mut self, file: &mut Opened<'_>) -> Result<Option<Result<Q::Answer, Verdict>>, Error> {
-        self.sightings += 1;
-        if !self.selection.covers(&file.path) {
-            return Ok(None);
-        }
-        let (outcome, place) = (self.question.ask(file), file.place.clone());
-        Ok(Some(match outcome {
-            Ok(mut answer) => {
-                Q::locate(&mut answer, place);
-                Q::trace(&mut answer, &self.route);
-                Ok(answer)
-            }
-            Err(error) => {
-                Err(Verdict { place, ..error.about(&file.path, file.format()).into_verdict()? })
-            }
-        }))
-    }
-
-    /// Has the question leave out the entry at the end of `route`, if it leaves out any.
-    fn offer_removal(&mut self, path: &str, route: &[u64]) {
-        if self.selection.covers(path)
-            && let Some(mut answer) = self.question.removal(path)
-        {
-            Q::trace(&mut answer, route);
-            self.answers.push(Ok(answer));
-        }
-    }
-
-    fn refuse(&mut self, path: &str, finding: Finding) {
-        self.answers.push(Err(Verdict::new(path, Format::from_name(path), vec![finding])));
-    }
-
-    fn warn(&mut self, finding: Finding, path: &str) {
-        self.warnings.retain(|known| known.member.as_deref() != Some(path));
-        self.warnings.push(finding.in_member(path));
-    }
+/// Damage around the selected model counts if it may reach the model, or may have hidden it.
+fn drop_unrelated_refusals(items: &mut Items, selection: Selection<'_>) {
+    let is_lost = items
+        .iter()
+        .all(|item| item.as_ref().is_err_and(|refusal| !selection.covers(&refusal.path)));
+    items.retain(|item| {
+        let Err(refusal) = item else { return true };
+        let has = |code| refusal.findings.iter().any(|finding| finding.is(code));
+        let may_have_hidden_it = is_lost && !has(code::UNKNOWN_FORMAT);
+        selection.covers(&refusal.path)
+            || selection.names(&refusal.path) && (has(code::ARCHIVE) || may_have_hidden_it)
+    });
 }

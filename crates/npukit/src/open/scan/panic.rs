@@ -3,16 +3,16 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::finding::code;
-use crate::{Format, Source, Verdict};
+use crate::{Format, Verdict};
 
-/// Does `work` on a source, or gives the verdict that it fails with if it panics. Whatever it had
-/// found in that source by then is dropped.
-pub fn as_refusal<T>(source: &Source, work: impl FnOnce() -> T) -> Result<T, Box<Verdict>> {
+/// Does `work` on the file at `path`, or gives the verdict that it fails with if it panics. Whatever it had
+/// found in that file by then is dropped.
+pub fn as_refusal<T>(path: &str, work: impl FnOnce() -> T) -> Result<T, Box<Verdict>> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
         let formatted = panic.downcast_ref::<String>().map(String::as_str);
         let cause = formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");
         let finding = code::BUG.found(format!("npukit could not finish this file: {cause}"));
-        Verdict::new(source.name(), Format::from_name(source.name()), vec![finding]).into()
+        Verdict::new(path, Format::from_name(path), vec![finding]).into()
     })
 }
 
@@ -24,8 +24,8 @@ fn a_panic_fails_its_own_file_and_returns() {
             panic!("byte {} is out of range", 7)
         }
     }
-    let source = Source::stream("model.neff", Panicking);
-    let verdicts = crate::verify(&source, &Default::default(), &Default::default()).unwrap();
-    let [Verdict { ok: false, findings, .. }] = &verdicts[..] else { panic!("{verdicts:?}") };
+    let source = crate::Source::stream("model.neff", Panicking);
+    let Err(crate::Error::Refused(verdict)) = crate::open(source) else { panic!("it opened") };
+    let findings = verdict.findings;
     assert!(findings[0].is_bug() && findings[0].message.ends_with("byte 7 is out of range"));
 }

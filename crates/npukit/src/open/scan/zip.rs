@@ -9,14 +9,14 @@ use zip::read::ZipFile;
 use zip::result::ZipResult;
 
 use super::layer::Damage;
-use super::{Depth, Question, Walk};
+use super::{Depth, Walk};
+use crate::Error;
 use crate::finding::code;
-use crate::open::source::Opened;
+use crate::open::opened::Opened;
 use crate::open::spool::{Life, Spool};
 use crate::open::zip_directory::Directory;
-use crate::{CodeInfo, Error};
 
-impl<Q: Question> Walk<'_, Q> {
+impl Walk<'_> {
     /// A ZIP's directory is at its end, and PyTorch puts the entries' sizes nowhere else. So one
     /// that can be read only once is spooled.
     pub(super) fn zip(
@@ -69,7 +69,7 @@ impl<Q: Question> Walk<'_, Q> {
             return Ok(());
         }
         let message = format!("the archive is past the limit of {limit} members");
-        Err(CodeInfo::from(neff::Code::LimitMembers).found(message).into())
+        Err(neff::Code::LimitMembers.found(message).into())
     }
 
     /// Visits an entry, and returns what was wrong with it.
@@ -96,7 +96,7 @@ impl<Q: Question> Walk<'_, Q> {
             }
             Err(error) => Some(error.to_string()),
         };
-        let may_be_copied = Q::COPIES_ENTRIES && !self.selection.covers(path);
+        let may_be_copied = self.purpose.copies_entries() && !self.selection.covers(path);
         Ok(match damage {
             Some(cause) if may_be_copied && self.answers.len() == known => {
                 self.warnings.push(code::COPIED.found(cause).in_member(path));

@@ -13,9 +13,9 @@ const BUFFER_BYTES: usize = 256 << 10;
 
 #[derive(Clone)]
 pub enum Temporary {
-    /// It has no name, so nothing is left of it however the process ends.
+    /// For [`Life::Brief`].
     Open(Arc<Mutex<File>>),
-    /// It holds no file descriptor, so there can be thousands.
+    /// For [`Life::Lasting`].
     Closed(Arc<TempPath>),
 }
 

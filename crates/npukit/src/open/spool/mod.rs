@@ -12,12 +12,12 @@ pub trait ReadSeek: Read + Seek {}
 
 impl<T: Read + Seek> ReadSeek for T {}
 
-/// How long a copy is needed.
-#[derive(Clone, Copy)]
+/// How long a temporary copy is needed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Life {
-    /// For one question.
+    /// For one command. The copy has no name, so nothing is left of it however the process ends.
     Brief,
-    /// For as long as the caller likes, beside any number of others.
+    /// For as long as the caller likes. The copy holds no file descriptor, so there can be thousands.
     Lasting,
 }
 

@@ -1,8 +1,8 @@
 //! The pictures of the file's bytes and of device memory.
 
 use super::html::{Html, percent, put};
+use crate::size::{Breakdown, Size};
 use crate::text::size;
-use crate::{Breakdown, Size};
 
 /// The style sheet has this many colours, and then a grey for all smaller parts.
 const COLOURS: usize = 8;

@@ -1,7 +1,7 @@
 //! How two models differ.
 
 use super::html::{Html, put};
-use crate::Diff;
+use crate::diff::Diff;
 use crate::text::{duration, size};
 
 const MAX_CHANGES: usize = 1000;

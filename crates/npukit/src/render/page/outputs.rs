@@ -1,7 +1,7 @@
 //! What a run gave.
 
 use super::html::{Html, put};
-use crate::ask::run::summary::{InputSummary, OutputSummary};
+use crate::run::{InputSummary, OutputSummary};
 
 /// Of a batch.
 const MAX_ITEMS: usize = 20;

@@ -1,8 +1,9 @@
 //! What every format has: the main facts, the findings and the tensors.
 
 use super::html::{Html, put};
+use crate::info::{Details, Info};
 use crate::text::{natural_key, size};
-use crate::{Details, Finding, Format, Info, Tensor, Verdict};
+use crate::{Finding, Format, Tensor, Verdict};
 
 const MAX_FINDINGS: usize = 500;
 const MAX_PAGE_TENSORS: usize = 2000;
@@ -122,7 +123,7 @@ fn tensor_table(html: &mut Html, info: &Info, limit: usize) {
         }
         for tensor in tensors.into_iter().take(limit) {
             put!(html, "<tr><td>{}</td><td><code>{}</code></td>", kind, tensor.name);
-            put!(html, "<td>{}", tensor.dtype);
+            put!(html, "<td>{}", tensor.dtype_name);
             if let Some((scale, zero)) = tensor.scale.zip(tensor.zero_point) {
                 put!(html, " <span class='hint'>scale {}, zero point {}</span>", scale, zero);
             }

@@ -1,9 +1,9 @@
 //! The timeline: a lane for each engine, with the advice beside it.
 
 use super::html::{Html, percent, put};
-use crate::ask::profile::{Lane, Span};
+use crate::Error;
+use crate::profile::{Lane, Occupancy, Profile, ProfileDetails, Span};
 use crate::text::{duration, size};
-use crate::{Error, Occupancy, Profile, ProfileDetails};
 
 /// A lane is drawn in this many steps, however many instructions it has.
 const STEPS: usize = 600;

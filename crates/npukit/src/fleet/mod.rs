@@ -1,0 +1,210 @@
+//! Many files at once: folders, threads, ranks and duplicates.
+
+mod folder;
+mod ranks;
+
+use std::path::Path;
+
+use base::Workers;
+
+use self::folder::Entry;
+use crate::finding::code;
+use crate::info::Info;
+use crate::open::parsed::{Keep, Pass};
+use crate::size::{Size, SizeTotal};
+use crate::verify::{self, Demands, VerifyOptions};
+use crate::{Context, Error, Finding, Format, Model, Severity, Source, Verdict, model};
+
+/// Each file in flight holds a few MiB, and beyond this many the disk is the limit.
+const MAX_WORKERS: usize = 16;
+
+/// Files, and all the files below folders, to ask one question of.
+///
+/// Each is read once, and several at a time. A question hands each answer to `take` in the order of
+/// the files. There an `Err` is about one file or model, and the work goes on unless `take` fails.
+///
+/// ```
+/// use npukit::{Context, Fleet, VerifyOptions};
+///
+/// let mut failures = 0;
+/// let fleet = Fleet::new(["../../examples/shapes"], &Context::default());
+/// fleet.verify(VerifyOptions::new().target("ra8p1"), |verdict| {
+///     failures += usize::from(!verdict?.ok);
+///     Ok(())
+/// })?;
+/// assert_eq!(failures, 0);
+/// # Ok::<(), npukit::Error>(())
+/// ```
+pub struct Fleet {
+    given: Vec<Given>,
+    context: Context,
+}
+
+/// A file or a folder that the user named.
+struct Given {
+    name: String,
+    entries: Vec<Entry>,
+}
+
+/// An answer or a refusal for each model of one file.
+type Answers<T> = Result<Vec<Result<T, Verdict>>, Error>;
+
+/// Receives an answer, or why a file has none.
+type Take<'a, T> = &'a mut dyn FnMut(Result<T, Error>) -> Result<(), Error>;
+
+impl Fleet {
+    /// Lists the folders among `sources`, to any depth.
+    pub fn new(sources: impl IntoIterator<Item = impl Into<Source>>, context: &Context) -> Self {
+        let given = sources.into_iter().map(|source| Given::new(source.into()));
+        Self { given: given.collect(), context: context.clone() }
+    }
+
+    /// The length of all its files, if that is known without reading them.
+    pub fn bytes(&self) -> Option<u64> {
+        let bytes = |entry: &Entry| match entry {
+            Entry::File(source) => source.size(),
+            Entry::EmptyModule(_) | Entry::Unreadable(_) => Some(0),
+        };
+        self.given.iter().flat_map(|given| &given.entries).map(bytes).sum()
+    }
+
+    /// Each of its files, for [`scan`](crate::scan).
+    pub fn files(self) -> impl Iterator<Item = Result<Source, Error>> {
+        self.given.into_iter().flat_map(Given::files)
+    }
+
+    /// [`Model::info`] of each model, and then their total.
+    pub fn info(
+        self,
+        mut take: impl FnMut(Result<Info, Error>) -> Result<(), Error>,
+    ) -> Result<SizeTotal, Error> {
+        let mut total = SizeTotal::default();
+        self.describe(Model::info, |info| &mut info.findings, &mut |info| {
+            take(info.inspect(|info| total.add_info(info)))
+        })?;
+        Ok(total)
+    }
+
+    /// [`Model::size`] of each model, and then their total.
+    pub fn size(
+        self,
+        mut take: impl FnMut(Result<Size, Error>) -> Result<(), Error>,
+    ) -> Result<SizeTotal, Error> {
+        let mut total = SizeTotal::default();
+        self.describe(Model::size, |size| &mut size.findings, &mut |mut size| {
+            if let Ok(size) = &mut size {
+                size.duplicate_of = total.first_like(size).map(String::from);
+                total.add(size);
+            }
+            take(size)
+        })?;
+        Ok(total)
+    }
+
+    /// [`Model::verify`] of each model, with a verdict too for each module of a compile cache that
+    /// has no NEFF. It ends in wrong usage if a check that was asked for applied to no file.
+    pub fn verify(
+        self,
+        options: VerifyOptions,
+        mut take: impl FnMut(Result<Verdict, Error>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.verify_each(&Demands::of(options)?, &mut take)
+    }
+
+    fn verify_each(self, demands: &Demands, take: Take<'_, Verdict>) -> Result<(), Error> {
+        let mut formats = Vec::new();
+        self.ask(
+            &|source, context| {
+                Ok(verify::each_model(source, demands, context)?.into_iter().map(Ok).collect())
+            },
+            &|module| Some(empty_module(module, &demands.options)),
+            &mut |verdict| {
+                if let Ok(Verdict { format, .. }) = verdict
+                    && !formats.contains(&format)
+                {
+                    formats.push(format);
+                }
+                take(verdict)
+            },
+        )?;
+        demands.require_use(&formats)
+    }
+
+    /// Asks a question that needs only a NEFF's manifests.
+    fn describe<T: Send>(
+        self,
+        question: fn(&Model) -> Result<T, Error>,
+        findings: fn(&mut T) -> &mut Vec<Finding>,
+        take: Take<'_, T>,
+    ) -> Result<(), Error> {
+        let of_file = |source: &Source, context: &Context| {
+            let scanned = model::ask_each(source, Pass::Full(Keep::Manifests), context, question)?;
+            Ok(scanned.with_warnings(findings))
+        };
+        self.ask(&of_file, &|_| None, take)
+    }
+
+    fn ask<T: Send>(
+        self,
+        of_file: &(dyn Fn(&Source, &Context) -> Answers<T> + Sync),
+        of_empty_module: &(dyn Fn(&Path) -> Option<T> + Sync),
+        take: Take<'_, T>,
+    ) -> Result<(), Error> {
+        // The name of each file or folder that was given, until something is found in it.
+        let mut barren = Vec::new();
+        let mut jobs = Vec::new();
+        for (index, Given { name, entries }) in self.given.into_iter().enumerate() {
+            barren.push(Some(name));
+            jobs.extend(entries.into_iter().map(|entry| (index, entry)));
+        }
+
+        let work = |(index, entry): (usize, Entry)| {
+            let is_module = matches!(entry, Entry::EmptyModule(_));
+            let answers = match entry {
+                Entry::File(source) => match of_file(&source, &self.context) {
+                    Ok(answers) => answers.into_iter().map(|answer| Ok(answer?)).collect(),
+                    Err(error) => vec![Err(error)],
+                },
+                Entry::EmptyModule(path) => Vec::from_iter(of_empty_module(&path).map(Ok)),
+                Entry::Unreadable(error) => vec![Err(error)],
+            };
+            let found_in = (!is_module && !answers.is_empty()).then_some(index);
+            (found_in, answers)
+        };
+        Workers::available().at_most(MAX_WORKERS).in_order(jobs, work, |(found_in, answers)| {
+            if let Some(index) = found_in {
+                barren[index] = None;
+            }
+            answers.into_iter().try_for_each(&mut *take)
+        })?;
+        barren.into_iter().flatten().try_for_each(|name| take(Err(Verdict::no_model(&name).into())))
+    }
+}
+
+impl Given {
+    fn new(source: Source) -> Self {
+        let name = source.name().into();
+        match source.as_path() {
+            Some(path) if path.is_dir() => Self { name, entries: folder::list(path) },
+            _ => Self { name, entries: vec![Entry::File(source)] },
+        }
+    }
+
+    fn files(self) -> impl Iterator<Item = Result<Source, Error>> {
+        self.entries.into_iter().filter_map(|entry| match entry {
+            Entry::File(source) => Some(Ok(source)),
+            Entry::EmptyModule(_) => None,
+            Entry::Unreadable(error) => Some(Err(error)),
+        })
+    }
+}
+
+fn empty_module(path: &Path, options: &VerifyOptions) -> Verdict {
+    let mut finding = code::NO_NEFF.found("it has no NEFF; its compile is running or was stopped");
+    if options.require_neff {
+        finding.severity = Severity::Error;
+    }
+    let mut verdict = Verdict::new(&path.display().to_string(), Format::Unknown, vec![finding]);
+    verdict.conclude(&options.policy);
+    verdict
+}

@@ -1,0 +1,116 @@
+use ethosu::graph::region::FAST_SCRATCH;
+use ethosu::graph::{Graph, Region, Role};
+use serde::Serialize;
+
+use super::program::{self, ProgramInfo};
+use super::ram::Ram;
+use super::steps::{StepInfo, resolver_operators, steps};
+use crate::info::{Details, Info, fingerprint};
+use crate::open::ethos::{EthosModel, role_code};
+use crate::{Format, Severity, Tensor};
+
+/// What only an Ethos-U model has.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct EthosInfo {
+    /// The RAM that it needs, from a 16-byte address. If it cannot become a blob, the arena of an
+    /// interpreter.
+    pub arena_bytes: u64,
+    /// The RAM that must be SRAM: the arena, or in Vela's `Dedicated_Sram` mode the fast scratch.
+    pub sram_bytes: u64,
+    /// The rest, which that mode expects in DRAM.
+    pub dram_bytes: u64,
+    /// The operators that Vela left to the CPU.
+    pub cpu_operators: Vec<String>,
+    /// Tensors that carry over between runs.
+    pub states: Vec<Tensor>,
+    /// The length of the command streams.
+    pub stream_bytes: u64,
+    /// In base-pointer order. Empty if the model cannot become a blob, but for a payload alone
+    /// what its commands need.
+    pub regions: Vec<RegionInfo>,
+    /// In the order in which they run.
+    pub steps: Vec<StepInfo>,
+    /// What a TensorFlow Lite Micro resolver must register, `ethos-u` included.
+    pub resolver_operators: Vec<String>,
+    /// The sum over the steps; `None` if that of one is unknown.
+    pub macs: Option<u64>,
+    /// For a `.pte`.
+    #[serde(flatten)]
+    pub program: Option<Box<ProgramInfo>>,
+}
+
+/// One region of a blob.
+#[derive(Clone, Debug, Serialize)]
+pub struct RegionInfo {
+    /// `weights`, `scratch`, `input`, `output`, `other`, or an unknown role's number.
+    pub role: String,
+    /// Its length.
+    pub bytes: u64,
+    /// Where its data is in the blob; `None` if it comes from the arena.
+    pub baked_at: Option<u32>,
+    /// The memory that it needs: `flash`, `sram` or `dram`.
+    pub memory: &'static str,
+}
+
+pub fn describe(model: &EthosModel) -> Info {
+    let graph = &*model.device_graph();
+    let [inputs, outputs] = graph.integer_ends().map(|list| tensors(graph, &list));
+    let mut findings = model.findings_without_cpu();
+    if model.format != Format::Npu1 {
+        // The file is sound even if it cannot become a blob.
+        findings.iter_mut().for_each(|it| it.severity = it.severity.min(Severity::Warning));
+    }
+    let details = Details::Ethos(details(model));
+    Info {
+        target: graph.npu.map(|npu| npu.to_string()),
+        compiler: Some(graph.compiler.clone()).filter(|name| !name.is_empty()),
+        fingerprint: fingerprint::of_ethos(model),
+        inputs,
+        outputs,
+        findings,
+        ..Info::new(&model.path, model.format, model.file.len() as u64, details)
+    }
+}
+
+pub fn details(model: &EthosModel) -> EthosInfo {
+    let graph = &*model.device_graph();
+    let ram = Ram::of(model);
+    let region = |(index, (region, &baked_at)): (usize, (&Region, &Option<u32>))| {
+        let memory = match graph.fast_scratch_bytes() {
+            _ if baked_at.is_some() || model.layout.is_none() && region.role == Role::Weights => {
+                "flash"
+            }
+            Some(_) if index != usize::from(FAST_SCRATCH) => "dram",
+            _ => "sram",
+        };
+        let role = role_code(region.role);
+        let role = role.name().map_or_else(|| role.0.to_string(), String::from);
+        RegionInfo { role, bytes: region.bytes, baked_at, memory }
+    };
+    let is_alone = model.format == Format::Payload && model.layout.is_none();
+    let unbaked = graph.regions.iter().filter(|_| is_alone).map(|_| &None);
+    let baked_at = model.layout.iter().flat_map(|layout| &layout.baked_at).chain(unbaked);
+    let alone_bytes = graph.parts().filter(|_| is_alone).map(|part| part.stream.len() as u64).sum();
+    let steps = steps(model);
+    EthosInfo {
+        arena_bytes: model.arena_bytes(),
+        sram_bytes: ram.sram,
+        dram_bytes: ram.dram,
+        cpu_operators: model.graph.cpu_operators(),
+        states: tensors(graph, &graph.states),
+        stream_bytes: model.blob().map_or(alone_bytes, |blob| blob.stream_bytes()),
+        regions: graph.regions.iter().zip(baked_at).enumerate().map(region).collect(),
+        resolver_operators: if model.program.is_none() {
+            resolver_operators(&model.graph)
+        } else {
+            Vec::new()
+        },
+        program: model.program.as_ref().map(|it| program::describe(it).into()),
+        macs: steps.iter().try_fold(0_u64, |sum, step| Some(sum.saturating_add(step.macs?))),
+        steps,
+    }
+}
+
+pub fn tensors(graph: &Graph, list: &[usize]) -> Vec<Tensor> {
+    list.iter().map(|&index| Tensor::of_graph(&graph.tensors[index])).collect()
+}

@@ -1,0 +1,157 @@
+//! Runs the Vela compiler.
+
+use std::ffi::{OsStr, OsString};
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{fs, io};
+
+use ethosu::Target;
+use ethosu::graph::{Graph, Location};
+use tempfile::TempDir;
+
+use crate::error::Action;
+use crate::finding::code;
+use crate::open::ethos::EthosModel;
+use crate::output::{OutputFile, OutputFolder, folder_of};
+use crate::pack::PackOptions;
+use crate::{Context, Error, Format, Source, Usage};
+
+/// How much of Vela's report a refusal quotes.
+const QUOTED_LINES: usize = 3;
+
+pub struct Vela<'a> {
+    pub target: Target,
+    pub options: &'a PackOptions,
+    pub source: &'a Source,
+    /// The file that `pack` writes.
+    pub output: &'a Path,
+}
+
+/// What one run of Vela wrote, in a temporary folder.
+pub struct Products {
+    _folder: TempDir,
+    model: PathBuf,
+    others: Vec<PathBuf>,
+}
+
+impl Vela<'_> {
+    pub fn compile(
+        &self,
+        model: &EthosModel,
+        context: &Context,
+    ) -> Result<(EthosModel, Products), Error> {
+        let parse = |Products { model: path, .. }: &Products| {
+            EthosModel::parse(context.read_file(path)?.into(), &model.path)
+        };
+        let products = self.run(&model.file, &[], |text| context.add_compiler_output(text))?;
+        let mut asked_for = parse(&products)?;
+        let doubts = [code::VELA_ONE_OPERATOR.code, code::VELA_MISSING_PARTS.code];
+        let Some(doubt) = asked_for.findings.iter().position(|it| doubts.contains(&it.code)) else {
+            return Ok((asked_for, products));
+        };
+        // Only the other format tells whether that operator is the model.
+        let mut whole = parse(&self.run(&model.file, &["--output-format", "tflite"], |_| ())?)?;
+        if interface(&whole).is_some() && interface(&whole) == interface(&asked_for) {
+            asked_for.findings.remove(doubt);
+            return Ok((asked_for, products));
+        }
+        let message = "Vela's raw output has other inputs, outputs or state than the model";
+        whole
+            .findings
+            .extend(whole.layout.as_ref().map(|_| code::VELA_RAW_REPLACED.found(message)));
+        Ok((whole, products))
+    }
+
+    /// Puts all that Vela wrote in its `--output-dir`. With none, the files that a flag asked for
+    /// go beside the output.
+    pub fn keep(
+        &self,
+        Products { model, others, .. }: &Products,
+        context: &Context,
+    ) -> Result<(), Error> {
+        let read = |path: &PathBuf| context.read_file(path);
+        let name = |path: &PathBuf| path.file_name().unwrap_or_default().to_owned();
+        if let Some(folder) = self.output_folder() {
+            let folder = OutputFolder::create(folder, true, context)?;
+            for path in others.iter().chain([model]) {
+                folder.add_bytes(&name(path).to_string_lossy(), &read(path)?)?;
+            }
+            return folder.commit(Format::Vela).map(drop);
+        }
+        // Vela writes its summary unasked.
+        let summary = format!("{}_summary_", self.stem().display());
+        for path in others.iter().filter(|path| !name(path).to_string_lossy().starts_with(&summary))
+        {
+            let mut file = OutputFile::create(&folder_of(self.output).join(name(path)), context)?;
+            file.write_all(&read(path)?)?;
+            file.commit(Format::Unknown)?;
+        }
+        Ok(())
+    }
+
+    fn output_folder(&self) -> Option<&Path> {
+        let flags = &self.options.vela_arguments;
+        let value = |(index, flag): (usize, &'_ OsString)| match flag.to_str()? {
+            "--output-dir" => flags.get(index + 1).map(Path::new),
+            _ => flags[index].to_str()?.strip_prefix("--output-dir=").map(Path::new),
+        };
+        flags.iter().enumerate().rev().find_map(value)
+    }
+
+    /// Vela names its files after its input, so this gives them the name that they will keep.
+    fn stem(&self) -> &OsStr {
+        let input = self.source.as_path().filter(|_| self.output_folder().is_some());
+        input.unwrap_or(self.output).file_stem().unwrap_or("model".as_ref())
+    }
+
+    fn run(
+        &self,
+        model: &[u8],
+        last_flags: &[&str],
+        show: impl Fn(&str),
+    ) -> Result<Products, Error> {
+        let folder = tempfile::tempdir()?;
+        let (mut input, output) = (folder.path().join(self.stem()), folder.path().join("output"));
+        input.as_mut_os_string().push(".tflite");
+        fs::write(&input, model).map_err(Error::writing(&input))?;
+
+        let mut vela = Command::new(self.options.vela.as_deref().unwrap_or("vela".as_ref()));
+        vela.arg(&input).arg("--accelerator-config").arg(self.target.to_string());
+        vela.args(&self.options.vela_arguments).args(last_flags);
+        vela.arg("--output-dir").arg(&output).stdin(Stdio::null());
+        let finished = vela.output().map_err(|source| match source.kind() {
+            ErrorKind::NotFound => Usage::VelaMissing.into(),
+            _ => Error::Io { action: Action::RunVela, source },
+        })?;
+        let report =
+            String::from_utf8_lossy(&[finished.stdout, finished.stderr].concat()).into_owned();
+        show(&report);
+
+        let written =
+            fs::read_dir(&output).into_iter().flatten().flatten().map(|entry| entry.path());
+        let is_model =
+            |path: &PathBuf| path.extension().is_some_and(|end| end == "tflite" || end == "npz");
+        let (mut models, others): (Vec<_>, Vec<_>) =
+            written.filter(|path| path.is_file()).partition(is_model);
+        if let Some(model) = models.pop().filter(|_| finished.status.success()) {
+            return Ok(Products { _folder: folder, model, others });
+        }
+        let lines: Vec<_> = report.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+        // Status 2 is how Python's argparse refuses a flag; its last line says which.
+        if let (Some(2), Some(last)) = (finished.status.code(), lines.last()) {
+            let source = io::Error::other(last.to_string());
+            return Err(Error::Io { action: Action::RunVela, source });
+        }
+        let quoted = lines[lines.len().saturating_sub(QUOTED_LINES)..].join(" / ");
+        Err(code::VELA_FAILED.found(format!("vela failed ({}): {quoted}", finished.status)).into())
+    }
+}
+
+/// Where a blob would have its inputs, outputs and states.
+fn interface(model: &EthosModel) -> Option<[Vec<Option<Location>>; 3]> {
+    let Graph { tensors, inputs, outputs, states, .. } = &*model.blob()?.graph;
+    Some(
+        [inputs, outputs, states].map(|list| list.iter().map(|&at| tensors[at].location).collect()),
+    )
+}

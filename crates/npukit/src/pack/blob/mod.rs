@@ -1,0 +1,83 @@
+//! Makes a blob from whatever `pack` was given.
+
+mod compile;
+
+use std::io::Write;
+use std::path::Path;
+
+use compile::Vela;
+use ethosu::Target;
+
+use super::{Encoding, PackOptions, Packed};
+use crate::blob::{c_header, checked};
+use crate::open::ethos::EthosModel;
+use crate::open::image::hex;
+use crate::open::opened::Opened;
+use crate::open::scan;
+use crate::output::Written;
+use crate::{Context, Device, Error, Format, Source, Usage, info, unpacked};
+
+pub fn pack(
+    source: &Source,
+    output: &Path,
+    encoding: Encoding,
+    options: &PackOptions,
+    context: &Context,
+) -> Result<Packed, Error> {
+    let device = options.target.as_deref().map(str::parse::<Device>).transpose()?;
+    let target = match device {
+        None => Target::U55_256,
+        Some(device) => {
+            let first = device.npus().first().copied();
+            first.ok_or_else(|| Usage::BlobForNeuron { target: device.to_string() })?
+        }
+    };
+    let (name, vela) = (source.name(), Vela { target, options, source, output });
+    let (mut model, mut products) = (read(source, context)?, None);
+    if model.format == Format::Vela && model.graph.compiler.is_empty() {
+        let compiled = vela.compile(&model, context);
+        context.check()?;
+        let compiled = compiled.map_err(|error| error.about(name, Format::Vela))?;
+        (model, products) = (compiled.0, Some(compiled.1));
+    } else if !options.vela_arguments.is_empty() {
+        return Err(Usage::AlreadyCompiled { path: name.into() }.into());
+    }
+
+    let (mut blob, notes) = checked(&model, options.allow_cpu, device, &options.policy)?;
+    blob.path = output.display().to_string();
+    let mut info = info::ethos::describe(&blob);
+    info.findings.clone_from(&notes);
+
+    let stem = output.file_stem().unwrap_or_default().to_string_lossy();
+    let text = match encoding {
+        Encoding::Bytes => None,
+        Encoding::CHeader => {
+            let [symbol, section] = [&options.symbol, &options.section].map(Option::as_deref);
+            Some(c_header::render(&blob, &stem, symbol, section)?)
+        }
+        Encoding::Hex(address) => Some(
+            hex::write(&blob.file, address)
+                .ok_or_else(|| Usage::PastAddressSpace { bytes: blob.file.len(), address })?,
+        ),
+    };
+    let mut file = options.open(output, source, context)?;
+    file.write_all(text.as_ref().map_or(&blob.file, |text| text.as_bytes()))?;
+    context.check()?;
+    products
+        .iter()
+        .filter(|_| !options.check)
+        .try_for_each(|products| vela.keep(products, context))?;
+    let written = Written { findings: notes, ..file.commit(Format::Npu1)? };
+    Ok(Packed { written, info: Some(info) })
+}
+
+fn read(source: &Source, context: &Context) -> Result<EthosModel, Error> {
+    if let Some(path) = source.as_path().filter(|path| path.is_dir()) {
+        return EthosModel::parse(unpacked::blob::pack(path, context)?.into(), source.name());
+    }
+    let read = |file: &mut Opened<'_>| match file.format().is_ethos() {
+        true => EthosModel::read(file),
+        false => Err(file.unwanted("an Ethos-U model or an unpacked blob")),
+    };
+    scan::only_model(source, context, read)
+}

@@ -1,0 +1,143 @@
+//! Which files of a folder belong to its NEFF. People keep results and secrets in such folders too.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
+
+use neff::Model;
+
+use super::entry::{Candidate, Entry, model_of};
+use crate::finding::code;
+use crate::unpacked::assembly::SUFFIX;
+use crate::unpacked::header_file::HeaderFile;
+use crate::{Context, Error, Finding, Severity};
+
+/// The note names a folder, rather than each file in it, if there are more than this.
+const MAX_NAMED_IN_FOLDER: usize = 8;
+/// The note names this many files and folders, and counts the rest.
+const MAX_NAMED: usize = 100;
+/// Nobody needs to be told what is inside these.
+const VERSION_CONTROL: [&str; 3] = [".git", ".hg", ".svn"];
+
+pub struct Selection {
+    pub entries: Vec<Entry>,
+    /// What is not among them, and any doubt about that.
+    pub findings: Vec<Finding>,
+}
+
+/// Takes what the NEFF had and what its manifests name. If no header file says what it had, the
+/// names that compilers use stand in for that.
+pub fn select(
+    candidates: &[Candidate],
+    unpacked: Option<&HeaderFile>,
+    output: &Path,
+    context: &Context,
+) -> Result<Selection, Error> {
+    let mut wanted = HashSet::new();
+    if let Some(header) = unpacked {
+        wanted.extend(header.members.iter().cloned());
+        wanted.extend(header.programs.keys().map(|program| format!("{program}{SUFFIX}")));
+    }
+    let knows_members = !wanted.is_empty();
+    let mut unread = Vec::new();
+    // The manifests can be large, and a folder that is as `unpack` left it needs none of them.
+    if candidates.iter().any(|candidate| !wanted.contains(&candidate.name)) {
+        let model = read_manifests(candidates, context)?;
+        unread.extend(model.findings.iter().filter(|finding| is_unread(finding)).cloned());
+        wanted.extend(model.named_members());
+        let engines = model.subgraphs.iter().flat_map(|subgraph| &subgraph.engines);
+        let programs = engines.flat_map(|engine| &engine.program);
+        wanted.extend(programs.map(|program| format!("{program}{SUFFIX}")));
+        if !knows_members {
+            let names = candidates.iter().map(|candidate| &candidate.name);
+            wanted.extend(names.filter(|name| model.is_customary(name)).cloned());
+        }
+    }
+
+    let mut entries = Vec::new();
+    let mut others = Vec::new();
+    for candidate in candidates {
+        if is_wanted(candidate, &wanted) {
+            entries.push(candidate.to_entry()?);
+        } else if !candidate.is(output) {
+            others.push(candidate.name.as_str());
+        }
+    }
+    // Text is assembled by the manifests, so it cannot be packed without them.
+    if let Some(finding) = unread.first()
+        && others.iter().any(|name| name.ends_with(SUFFIX))
+    {
+        return Err(finding.clone().into());
+    }
+    let mut findings = Vec::from_iter(note(&others, &entries));
+    if !others.is_empty() {
+        // The NEFF will fail `verify` for the same reason. This says why the files are missing too.
+        findings.extend(unread.into_iter().map(|finding| {
+            let mut finding = finding;
+            finding.message += ", so the files that it names may be among those left out";
+            Finding { severity: Severity::Warning, ..finding }
+        }));
+    }
+    Ok(Selection { entries, findings })
+}
+
+/// Whether a manifest is there, and yet what it names is not known.
+pub fn is_unread(finding: &Finding) -> bool {
+    finding.is(neff::Code::Json) || finding.is_limit()
+}
+
+fn is_wanted(candidate: &Candidate, wanted: &HashSet<String>) -> bool {
+    let is_inside = |name: &String| {
+        name.strip_prefix(&candidate.name).is_some_and(|rest| rest.starts_with('/'))
+    };
+    wanted.contains(&candidate.name) || (candidate.may_hide_files() && wanted.iter().any(is_inside))
+}
+
+/// Follows the names from `neff.json`, and opens no other file.
+fn read_manifests(candidates: &[Candidate], context: &Context) -> Result<Model, Error> {
+    let mut names = HashSet::new();
+    let mut model = model_of(&[], context)?;
+    let mut count = 0;
+    loop {
+        names.extend(model.named_manifests());
+        let manifests = candidates.iter().filter(|candidate| is_wanted(candidate, &names));
+        let manifests = manifests.map(Candidate::to_entry).collect::<Result<Vec<_>, _>>()?;
+        if manifests.len() == count {
+            return Ok(model);
+        }
+        count = manifests.len();
+        model = model_of(&manifests, &context.quiet())?;
+    }
+}
+
+fn note(left_out: &[&str], packed: &[Entry]) -> Option<Finding> {
+    let used_folders: HashSet<_> = packed.iter().flat_map(|entry| folders(&entry.name)).collect();
+    // Each file goes under the outermost folder of which nothing is packed, or else by itself.
+    let mut groups = BTreeMap::<&str, Vec<&str>>::new();
+    for &name in left_out {
+        let folder = folders(name).find(|folder| !used_folders.contains(folder));
+        groups.entry(folder.unwrap_or(name)).or_default().push(name);
+    }
+    let mut named = Vec::new();
+    for (folder, files) in groups {
+        if VERSION_CONTROL.contains(&folder) {
+            named.push(folder.to_owned());
+        } else if files.len() > MAX_NAMED_IN_FOLDER {
+            named.push(format!("{folder} ({} files)", files.len()));
+        } else {
+            named.extend(files.into_iter().map(String::from));
+        }
+    }
+    let message = match named.len() {
+        0 => return None,
+        1..=MAX_NAMED => format!("left out {}", named.join(", ")),
+        count => {
+            format!("left out {} and {} more", named[..MAX_NAMED].join(", "), count - MAX_NAMED)
+        }
+    };
+    Some(code::LEFT_OUT.found(message))
+}
+
+/// Those that lead to a member, outermost first.
+fn folders(name: &str) -> impl Iterator<Item = &str> {
+    name.match_indices('/').map(|(slash, _)| &name[..slash])
+}

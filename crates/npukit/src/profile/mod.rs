@@ -1,0 +1,229 @@
+//! Where a model's time goes.
+
+mod chrome_trace;
+pub(crate) mod ethos;
+#[cfg(feature = "host")]
+mod layer_names;
+pub(crate) mod neuron;
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+#[cfg(feature = "host")]
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+pub use self::ethos::system::{SystemInfo, SystemMemory};
+pub use self::ethos::{EthosProfile, OperationTime, StepTime};
+pub use self::neuron::{CoreProfile, NeffProfile, Occupancy, TimeShare};
+use crate::finding::unused_options;
+use crate::open::parsed::{Keep, Parsed, Pass};
+#[cfg(feature = "host")]
+use crate::output::OutputFile;
+use crate::setters::setters;
+use crate::{Error, Finding, Format, Model, Source, Usage};
+
+/// What [`Model::profile`] takes besides the model.
+#[derive(Clone, Debug, Default)]
+pub struct ProfileOptions {
+    /// NEFF: an `.ntff` of a run on a device, whose stamps replace the estimate.
+    pub measured: Option<Source>,
+    /// Ethos-U: a Vela configuration file, for systems and memory modes other than Arm's.
+    pub config: Option<Source>,
+    /// Ethos-U: such as `Ethos_U55_High_End_Embedded`. By default a `.pte`'s, or else Vela's.
+    pub system_config: Option<String>,
+    /// Ethos-U: such as `Sram_Only`, with the same defaults.
+    pub memory_mode: Option<String>,
+    /// Ethos-U: Vela's `_debug.xml`, for the names of layers. By default, the one beside the model.
+    pub debug_database: Option<Source>,
+}
+
+setters!(ProfileOptions {
+    into measured: Source,
+    into config: Source,
+    into system_config: String,
+    into memory_mode: String,
+    into debug_database: Source,
+});
+
+/// Where a model's time goes.
+#[derive(Clone, Debug, Serialize)]
+pub struct Profile {
+    /// See [`SCHEMA`](crate::SCHEMA).
+    pub schema: u32,
+    /// The model.
+    pub path: String,
+    /// Its format.
+    pub format: Format,
+    /// The NPU that the times are for.
+    pub target: String,
+    /// Whether they come from a device's trace. If not, they are estimates.
+    pub measured: bool,
+    /// One run, with launch and teardown.
+    pub microseconds: f64,
+    /// What that leaves out.
+    pub not_modelled: Vec<String>,
+    /// What only this family of formats has.
+    #[serde(flatten)]
+    pub details: ProfileDetails,
+    /// What to change, with the most time at stake first.
+    pub advice: Vec<Advice>,
+    /// Warnings, and options that do not apply.
+    pub findings: Vec<Finding>,
+    #[serde(skip)]
+    pub(crate) lanes: Vec<Lane>,
+}
+
+/// The part of a [`Profile`] that depends on the format.
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+pub enum ProfileDetails {
+    /// For a NEFF.
+    Neff(NeffProfile),
+    /// For any Ethos-U model.
+    Ethos(EthosProfile),
+}
+
+/// One thing that could be made quicker.
+#[derive(Clone, Debug, Serialize)]
+pub struct Advice {
+    /// Such as `small-pieces` or `reloaded`.
+    pub kind: &'static str,
+    /// The most that it could save. Savings overlap, so they do not add up.
+    pub microseconds: f64,
+    /// What was found, where, and what to do.
+    pub message: String,
+}
+
+/// What one engine or queue does over time.
+#[derive(Clone, Debug)]
+pub(crate) struct Lane {
+    /// The core or the chip that it is part of.
+    pub group: String,
+    pub name: String,
+    /// In order, and none overlaps the next.
+    pub spans: Vec<Span>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Span {
+    /// In microseconds.
+    pub start: f64,
+    pub end: f64,
+    pub name: Cow<'static, str>,
+    /// The engine whose program has it, or the position of its step.
+    pub stream: usize,
+    /// Where `disasm` shows it: a slot, or an operation.
+    pub number: usize,
+    /// Its source line, or its layer.
+    pub place: Arc<str>,
+}
+
+impl Profile {
+    /// Writes each engine's and queue's work in Chrome's trace format, which Perfetto opens.
+    pub fn write_timeline(&self, out: &mut dyn Write) -> io::Result<()> {
+        chrome_trace::write(self, out)
+    }
+
+    fn new(
+        path: &str,
+        format: Format,
+        target: String,
+        microseconds: f64,
+        details: ProfileDetails,
+    ) -> Self {
+        Self {
+            schema: crate::SCHEMA,
+            path: path.into(),
+            format,
+            target,
+            measured: false,
+            microseconds,
+            not_modelled: Vec::new(),
+            details,
+            advice: Vec::new(),
+            findings: Vec::new(),
+            lanes: Vec::new(),
+        }
+    }
+}
+
+impl Model {
+    /// Estimates where its time goes from the file alone, or reads that from a device's trace.
+    pub fn profile(&self, options: ProfileOptions) -> Result<Profile, Error> {
+        let mut profile = self.timed(&options)?;
+        #[cfg(feature = "host")]
+        layer_names::add(&mut profile, self, &options)?;
+        profile.findings.extend_from_slice(&self.warnings);
+        profile.findings.extend(options.unused(profile.format));
+        Ok(profile)
+    }
+
+    /// The same, and also writes [`Profile::write_timeline`] to a file, whole or not at all.
+    #[cfg(feature = "host")]
+    pub fn profile_with_timeline(
+        &self,
+        options: ProfileOptions,
+        timeline: impl AsRef<Path>,
+    ) -> Result<Profile, Error> {
+        let model = self.for_writing();
+        for given in
+            [&options.measured, &options.config, &options.debug_database].into_iter().flatten()
+        {
+            given.protect(&model.context);
+        }
+        let mut file = OutputFile::create(timeline.as_ref(), &model.context)?;
+        let profile = model.profile(options)?;
+        profile.write_timeline(&mut file)?;
+        file.commit(profile.format)?;
+        Ok(profile)
+    }
+
+    /// The times alone, with nothing from the files around the model.
+    pub(crate) fn timed(&self, options: &ProfileOptions) -> Result<Profile, Error> {
+        let path = self.path();
+        let pass = Pass::ForChecks(Keep::Programs);
+        let profile = match &*self.parsed_if(self.format().has_programs(), "a model", pass)? {
+            Parsed::Neff(neff) => {
+                neuron::profile(neff.executable(), path, options.measured.as_ref(), &self.context)
+            }
+            Parsed::Ethos(_) if options.measured.is_some() => {
+                Err(Usage::TraceOfEthos { path: path.into() }.into())
+            }
+            Parsed::Ethos(model) => ethos::profile(model, options, &self.context),
+            Parsed::Metaneff { .. } | Parsed::Library(_) | Parsed::Trace(_) => {
+                Err(self.unwanted("a model"))
+            }
+        };
+        profile.map_err(|error| self.about(error))
+    }
+}
+
+impl ProfileOptions {
+    fn unused(&self, format: Format) -> Vec<Finding> {
+        if format != Format::Neff {
+            return Vec::new();
+        }
+        let given = [
+            ("the configuration file", self.config.is_some()),
+            ("the system", self.system_config.is_some()),
+            ("the memory mode", self.memory_mode.is_some()),
+            ("the debug database", self.debug_database.is_some()),
+        ];
+        unused_options(&given, format)
+    }
+}
+
+/// Keeps what has at least this share of the time at stake, and no more than this many.
+fn ranked(advice: impl IntoIterator<Item = Advice>, microseconds: f64) -> Vec<Advice> {
+    const LEAST_SHARE: f64 = 0.01;
+    const MOST: usize = 12;
+    let mut advice = Vec::from_iter(
+        advice.into_iter().filter(|it| it.microseconds > LEAST_SHARE * microseconds),
+    );
+    advice.sort_by(|a, b| b.microseconds.total_cmp(&a.microseconds));
+    advice.truncate(MOST);
+    advice.iter_mut().for_each(|it| it.microseconds = it.microseconds.min(microseconds));
+    advice
+}

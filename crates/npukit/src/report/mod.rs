@@ -1,0 +1,134 @@
+//! One HTML page about a model, which needs no other file and no network.
+
+mod arena;
+mod disassembly;
+mod engines;
+mod steps;
+mod timeline;
+
+#[cfg(feature = "host")]
+use std::{io::Write, path::Path};
+
+use self::timeline::Timeline;
+use crate::info::Details;
+use crate::open::parsed::{Keep, Parsed, Pass};
+#[cfg(feature = "host")]
+use crate::output::{OutputFile, Written};
+use crate::render::page::html::{Html, put};
+use crate::render::page::{bytes, summary, time};
+use crate::verify::{Demands, VerifyOptions};
+use crate::{Error, Model, ProfileOptions, Verdict};
+
+const STYLE: &str = include_str!("../render/page/page.css");
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; \
+    img-src data:; base-uri 'none'; form-action 'none'";
+
+impl Model {
+    /// One HTML page about it, which works offline. If it is damaged, the page has what can still
+    /// be read.
+    pub fn report(&self) -> Result<String, Error> {
+        Ok(self.page()?.0)
+    }
+
+    /// Writes that page to a file, whole or not at all.
+    #[cfg(feature = "host")]
+    pub fn write_report(&self, output: impl AsRef<Path>) -> Result<Written, Error> {
+        let model = self.for_writing();
+        let mut file = OutputFile::create(output.as_ref(), &model.context)?;
+        let (page, verdict) = model.page()?;
+        file.write_all(page.as_bytes())?;
+        Ok(Written { findings: verdict.findings, ..file.commit(verdict.format)? })
+    }
+
+    /// The page, and the verdict that it shows.
+    fn page(&self) -> Result<(String, Verdict), Error> {
+        // One pass serves every question below.
+        let parsed = unless_refused(self.parsed(Pass::Full(Keep::Programs)))?;
+        let options = VerifyOptions::new().allow_cpu(self.format().is_ethos());
+        let verdict = self.judge(&Demands { options, ..Demands::default() })?;
+        let info = match &parsed {
+            Some(parsed) => unless_refused(crate::info::describe(parsed, self.path()))?,
+            None => None,
+        };
+
+        let mut page = Html::default();
+        let html = &mut page;
+        open(html, &verdict);
+        if let Some(info) = &info {
+            summary::cards(html, info);
+        }
+        html.section("Findings", |html| summary::findings(html, &verdict.findings));
+        if let Some(info) = &info {
+            html.section("Inputs and outputs", |html| summary::tensors(html, info));
+        }
+        if parsed.is_some() && self.format().has_programs() {
+            let profile = self.timed(&ProfileOptions::new());
+            self.context.check()?;
+            html.section("Time", |html| time::section(html, &profile));
+        }
+        if let Some(size) = unless_refused(self.size())? {
+            bytes::sections(html, &size);
+        }
+        if let Some((parsed, info)) = parsed.zip(info) {
+            program(html, &parsed, &info.details);
+            if let Parsed::Neff(neff) = &*parsed
+                && let Ok(programs @ [_, ..]) = neff.executable().programs(false).as_deref()
+            {
+                html.section("Disassembly", |html| disassembly::viewer(html, programs));
+            }
+        }
+        put!(html, "</main><footer>Made by npukit {}.</footer>", env!("CARGO_PKG_VERSION"));
+        put!(html, "</body></html>\n");
+        Ok((page.0, verdict))
+    }
+}
+
+/// `None` if the file is at fault, which its verdict tells.
+fn unless_refused<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
+    match result {
+        Ok(answer) => Ok(Some(answer)),
+        Err(Error::Refused(_)) => Ok(None),
+        Err(other) => Err(other),
+    }
+}
+
+fn open(html: &mut Html, verdict: &Verdict) {
+    // A page is passed on, so it leaves out the folders of whoever made it.
+    let name = verdict.path.rsplit(std::path::is_separator).next().unwrap_or_default();
+    put!(
+        html,
+        "<!doctype html>\n<html lang='en'><head><meta charset='utf-8'>\
+         <meta http-equiv='Content-Security-Policy' content='{}'>\
+         <meta name='viewport' content='width=device-width, initial-scale=1'>\
+         <link rel='icon' href='data:,'><title>{} · npukit report</title>",
+        POLICY,
+        name
+    );
+    html.markup(format_args!("<style>\n{STYLE}</style></head>\n"));
+    put!(html, "<body><header><h1>{}</h1>", name);
+    summary::state(html, verdict);
+    put!(
+        html,
+        "<p class='hint'>Everything here is worked out from the file. Nothing was measured on a \
+         device.</p></header><main>"
+    );
+}
+
+/// The sections about what the model executes. A NEFF's programs have been kept.
+pub fn program(html: &mut Html, parsed: &Parsed, details: &Details) {
+    match (parsed, details) {
+        (Parsed::Ethos(model), Details::Ethos(details)) => {
+            if !details.steps.is_empty() {
+                html.section("Steps", |html| steps::chain(html, model, details));
+            }
+            html.section("Arena over time", |html| match Timeline::of(model) {
+                Ok(timeline) => arena::chart(html, &timeline),
+                Err(reason) => put!(html, "<p>Not available: {}.</p>", reason),
+            });
+        }
+        (Parsed::Neff(neff), Details::Neff(details)) => {
+            engines::sections(html, neff.executable(), details)
+        }
+        _ => {}
+    }
+}

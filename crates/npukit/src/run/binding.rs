@@ -1,0 +1,253 @@
+//! Matches a user's arrays with a model's tensors.
+
+use std::borrow::Cow;
+
+use base::{Class, DType};
+use ethosu::graph::{Graph, Step};
+use primitives::Operation;
+
+use crate::finding::code;
+use crate::{Array, Error, Tensor, Usage};
+
+/// One input.
+pub struct Port {
+    pub tensor: Tensor,
+    /// For a float input that a step quantises: what that makes of it.
+    pub quantized: Option<Tensor>,
+}
+
+/// The stored bytes of each input, for all items end to end.
+pub struct Batch<'a> {
+    axis: BatchAxis,
+    pub data: Vec<Cow<'a, [u8]>>,
+}
+
+#[derive(Clone, Copy)]
+enum BatchAxis {
+    Absent,
+    InFront(u64),
+    /// In place of the model's own leading 1.
+    Replacing(u64),
+}
+
+impl Port {
+    pub fn of(graph: &Graph, input: usize) -> Self {
+        let tensor = &graph.tensors[input];
+        // A blob lists a tensor anew for each step, so it is known by its place.
+        let reads_it = |step: &&Step| {
+            step.inputs().flatten().any(|index| graph.tensors[index].location == tensor.location)
+        };
+        let first_reader = graph.steps.iter().find(reads_it);
+        let quantizes = |step: &&Step| match step {
+            Step::Cpu(operator) => matches!(
+                operator.primitives().first().map(|it| it.operation),
+                Some(Operation::Quantize | Operation::QuantizeEven)
+            ),
+            Step::Npu(_) => false,
+        };
+        let quantizer = first_reader.filter(quantizes);
+        let quantized = quantizer.and_then(|step| step.outputs().first());
+        let quantized = quantized.map(|&index| Tensor::of_graph(&graph.tensors[index]));
+        Self { tensor: Tensor::of_graph(tensor), quantized }
+    }
+
+    /// The tensor whose scale and range apply to the input.
+    pub fn integers(&self) -> &Tensor {
+        self.quantized.as_ref().unwrap_or(&self.tensor)
+    }
+
+    /// A `.npy` file; or else the raw bytes of one input, as it is stored or as float32.
+    pub fn read(&self, file: &[u8]) -> Result<Array, Error> {
+        let (integers, shape) = (self.integers(), || self.tensor.shape.clone());
+        match file.len() as u64 {
+            length if file.starts_with(npy::MAGIC) || length == self.tensor.bytes => {}
+            length if length == integers.bytes => {
+                return Array::new(integers.dtype, shape(), file.into());
+            }
+            length
+                if length == DType::Float32.tensor_bytes(shape()) && integers.scale.is_some() =>
+            {
+                return Array::new(DType::Float32, shape(), file.into());
+            }
+            _ => {}
+        }
+        Array::from_file(file, &self.tensor)
+    }
+
+    fn stored<'a>(&self, array: &'a Array) -> Result<Cow<'a, [u8]>, Error> {
+        match self.quantized.as_ref().filter(|quantized| quantized.dtype == array.dtype()) {
+            Some(quantized) => Ok(dequantize(quantized, array)?.data().to_vec().into()),
+            None => stored(&self.tensor, array),
+        }
+    }
+}
+
+impl Batch<'_> {
+    pub fn len(&self) -> usize {
+        self.axis.len() as usize
+    }
+
+    /// That of an output, for the whole batch.
+    pub fn shape_of(&self, output: &Tensor) -> Vec<u64> {
+        match (self.axis, &output.shape[..]) {
+            (BatchAxis::Absent, shape) => shape.into(),
+            (BatchAxis::Replacing(items), [1, shape @ ..] | shape)
+            | (BatchAxis::InFront(items), shape) => [&[items], shape].concat(),
+        }
+    }
+}
+
+impl BatchAxis {
+    fn of(tensor: &Tensor, array: &Array) -> Result<Self, Error> {
+        let significant =
+            |shape: &[u64]| Vec::from_iter(shape.iter().copied().skip_while(|&size| size == 1));
+        let fits = |shape: &[u64]| significant(shape) == significant(&tensor.shape);
+        // An .npz pads shapes with leading 1s, so there their number means nothing.
+        let is_padded = tensor.dtype.class() == Class::Bits;
+        let bytes = |shape: &[u64]| {
+            shape.iter().fold(array.width() as u64, |all, &it| all.saturating_mul(it))
+        };
+        match array.shape() {
+            shape if is_flat(tensor) && bytes(shape) == tensor.bytes => Ok(Self::Absent),
+            [items, shape @ ..] if is_flat(tensor) && bytes(shape) == tensor.bytes => {
+                Ok(Self::InFront(*items))
+            }
+            [1, shape @ ..] if shape == tensor.shape && !is_padded => Ok(Self::InFront(1)),
+            shape if fits(shape) => Ok(Self::Absent),
+            [items, shape @ ..] if fits(shape) && tensor.bytes > 0 => {
+                let is_whole = shape.len() >= tensor.shape.len() || is_padded;
+                Ok(if is_whole { Self::InFront(*items) } else { Self::Replacing(*items) })
+            }
+            _ => Err(mismatch(tensor, array)),
+        }
+    }
+
+    fn len(self) -> u64 {
+        match self {
+            Self::Absent => 1,
+            Self::InFront(items) | Self::Replacing(items) => items,
+        }
+    }
+}
+
+/// Whether only its length is known, as in Renesas's tables.
+fn is_flat(tensor: &Tensor) -> bool {
+    tensor.dtype == DType::Bits8 && tensor.shape.len() == 1 && tensor.bytes > 0
+}
+
+pub fn bind<'a>(ports: &[Port], arrays: &'a [Array]) -> Result<Batch<'a>, Error> {
+    check_count("input", ports.iter().map(|port| &port.tensor), arrays.len())?;
+    let (mut axis, mut data) = (None, Vec::new());
+    for (port @ Port { tensor, .. }, array) in ports.iter().zip(arrays) {
+        if tensor.region.is_none() {
+            data.push(Cow::default());
+            continue;
+        }
+        let own = BatchAxis::of(tensor, array)?;
+        let (name, own, first) = (&tensor.name, own.len(), axis.get_or_insert(own).len());
+        if first != own {
+            let message =
+                format!("{name} has a batch of {own}, but the first input one of {first}");
+            return Err(code::RUN_INPUT.found(message).into());
+        }
+        data.push(port.stored(array)?);
+    }
+    Ok(Batch { axis: axis.unwrap_or(BatchAxis::Absent), data })
+}
+
+pub fn check_count<'a>(
+    kind: &'static str,
+    tensors: impl ExactSizeIterator<Item = &'a Tensor>,
+    given: usize,
+) -> Result<(), Error> {
+    if given == tensors.len() {
+        return Ok(());
+    }
+    let describe = |tensor: &Tensor| format!("{} {}", tensor.name, tensor.type_and_shape());
+    Err(Usage::ArrayCount { kind, given, tensors: tensors.map(describe).collect() }.into())
+}
+
+fn mismatch(tensor: &Tensor, array: &Array) -> Error {
+    let Tensor { name, dtype, shape, .. } = tensor;
+    let float = if tensor.scale.is_some() { " or float" } else { "" };
+    let message = format!(
+        "{name}: got {array}, expected {dtype}{shape:?}{float}, with one more axis in front for a batch"
+    );
+    code::RUN_INPUT.found(message).into()
+}
+
+/// How a tensor stores real values.
+#[derive(Clone, Copy)]
+pub struct Steps {
+    pub scale: f32,
+    pub zero: i64,
+    pub range: (i64, i64),
+}
+
+impl Steps {
+    pub fn of(tensor: &Tensor) -> Option<Self> {
+        let range = tensor.dtype.range()?;
+        Some(Self { scale: tensor.scale?, zero: tensor.zero_point?.into(), range })
+    }
+
+    /// In single precision and with halves away from zero, as TensorFlow Lite's QUANTIZE does.
+    pub fn unclamped(self, real: f64) -> i64 {
+        ((real as f32 / self.scale).round() as i64).saturating_add(self.zero)
+    }
+
+    /// One step past an end does not count: a softmax gives 1, and its tensor ends at 255/256.
+    pub fn saturates(self, real: f64) -> bool {
+        let (low, high) = self.range;
+        !(low.saturating_sub(1)..=high.saturating_add(1)).contains(&self.unclamped(real))
+    }
+
+    pub fn real(self, stored: f64) -> f64 {
+        f64::from(self.scale) * (stored - self.zero as f64)
+    }
+}
+
+/// The bytes that the model has for an array: itself, or its quantisation if it is float.
+pub fn stored<'a>(tensor: &Tensor, array: &'a Array) -> Result<Cow<'a, [u8]>, Error> {
+    let has_the_width = !array.is_float()
+        && (is_flat(tensor) || Some(tensor.dtype) == DType::of(Class::Bits, array.width()));
+    if array.dtype() == tensor.dtype || has_the_width {
+        return Ok(array.data().into());
+    }
+    if array.is_float() && tensor.dtype == DType::Float32 {
+        return Ok(array.values().flat_map(|value| (value as f32).to_le_bytes()).collect());
+    }
+    let steps =
+        Steps::of(tensor).filter(|_| array.is_float()).ok_or_else(|| mismatch(tensor, array))?;
+    if array.values().any(f64::is_nan) {
+        let message = format!("{}: NaN cannot be quantised", tensor.name);
+        return Err(code::RUN_INPUT.found(message).into());
+    }
+    let values =
+        array.values().map(|real| steps.unclamped(real).clamp(steps.range.0, steps.range.1));
+    Ok(Array::from_integers(tensor.dtype, array.shape().into(), values)?.data().to_vec().into())
+}
+
+/// Floats stay as they are.
+pub fn dequantize(tensor: &Tensor, array: &Array) -> Result<Array, Error> {
+    if array.is_float() {
+        return Ok(array.clone());
+    }
+    let steps = Steps::of(tensor).ok_or_else(|| {
+        code::RUN_NO_SCALE
+            .found(format!("{} has no known scale, so it cannot be dequantised", tensor.name))
+    })?;
+    let reals = array.values().flat_map(|stored| (steps.real(stored) as f32).to_le_bytes());
+    Array::new(DType::Float32, array.shape().into(), reals.collect())
+}
+
+/// That of the tensor with a name, or else with a metaneff's key. `what` is `input` or `output`.
+pub fn position(what: &'static str, tensors: &[Tensor], name: &str) -> Result<usize, Error> {
+    let by_key = || tensors.iter().position(|it| it.key.as_deref() == Some(name));
+    tensors.iter().position(|it| it.name == name).or_else(by_key).ok_or_else(|| {
+        Usage::UnknownTensor { side: what, name: name.into(), tensors: names(tensors) }.into()
+    })
+}
+
+pub fn names<'a>(tensors: impl IntoIterator<Item = &'a Tensor>) -> Vec<String> {
+    tensors.into_iter().map(|tensor| tensor.name.clone()).collect()
+}

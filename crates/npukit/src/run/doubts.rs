@@ -1,0 +1,66 @@
+//! Floats that a model's input cannot hold, because they were prepared for another.
+
+use std::collections::HashSet;
+
+use base::DType;
+
+use super::binding::{Port, Steps};
+use crate::finding::code;
+use crate::{Array, Finding, Tensor};
+
+/// Calibration leaves up to this share of real values out of range.
+const FEW: f64 = 0.05;
+/// An input with this many different values is not meant to come out as three.
+const MANY_VALUES: usize = 16;
+
+pub fn of_ethos(port: &Port, array: &Array) -> Option<Finding> {
+    if !array.is_float() || port.tensor.region.is_none() {
+        return None;
+    }
+    let Some(steps) = Steps::of(port.integers()) else { return overflow(&port.tensor, array) };
+    let (low, high) = array.range();
+    let [first, last] = [steps.range.0, steps.range.1].map(|end| steps.real(end as f64) as f32);
+    let name = &port.tensor.name;
+    let ranges = format!(
+        "they run from {} to {}, and the model takes {first} to {last}",
+        low as f32, high as f32
+    );
+
+    let total = array.values().count();
+    let saturated = array.values().filter(|&real| steps.saturates(real)).count();
+    let share = saturated as f64 / total.max(1) as f64;
+    if share > FEW {
+        // Zero is the same on every scale, so a drawing on black is judged by its strokes.
+        let is_most = 2 * saturated > array.values().filter(|&real| real != 0.0).count();
+        let code = if is_most { code::RUN_INPUT_RANGE } else { code::RUN_SUSPECT_INPUT };
+        let percent = 100.0 * share;
+        return Some(code.found(format!("{name}: {percent:.0}% of the values saturate: {ranges}")));
+    }
+    let is_flattened = steps.unclamped(high).abs_diff(steps.unclamped(low)) <= 2;
+    (is_flattened && has_many_values(array)).then(|| {
+        let message = format!("{name}: quantising leaves at most three different values: {ranges}");
+        code::RUN_INPUT_RANGE.found(message)
+    })
+}
+
+/// A finite value that becomes an infinity in a float input's own type.
+pub fn overflow(tensor: &Tensor, array: &Array) -> Option<Finding> {
+    let dtype = tensor.dtype;
+    let is_narrow_float = matches!(dtype, DType::Float16 | DType::Bfloat16 | DType::Float32);
+    if !array.is_float() || !is_narrow_float || array.dtype() == dtype {
+        return None;
+    }
+    let finite = array.values().filter(|value| value.is_finite());
+    let farthest = finite.max_by(|a, b| a.abs().total_cmp(&b.abs()))?;
+    let stored = neff::exec::floats_as(dtype, &[farthest as f32])?;
+    dtype.numbers(&stored)?.any(f64::is_infinite).then(|| {
+        let name = &tensor.name;
+        code::RUN_INPUT_RANGE
+            .found(format!("{name}: {farthest:e} overflows {dtype}, and would become an infinity"))
+    })
+}
+
+fn has_many_values(array: &Array) -> bool {
+    let mut seen = HashSet::new();
+    array.values().any(|value| seen.insert(value.to_bits()) && seen.len() >= MANY_VALUES)
+}

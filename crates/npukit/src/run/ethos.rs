@@ -1,0 +1,230 @@
+//! What an Ethos-U model computes.
+
+use std::ops::Range;
+
+use base::{Class, DType, Workers};
+use ethosu::graph::Graph;
+use ethosu::import::pte::Case;
+use ethosu::stream::{Memory, Operation};
+
+use super::arena::Arena;
+use super::binding::{self, Batch, Port};
+use super::doubts;
+use super::runnable::{self, Event, Runnable};
+use crate::finding::code;
+use crate::info::ethos::tensors;
+use crate::open::ethos::EthosModel;
+use crate::verify::{miscompiled, proof};
+use crate::{Array, Context, Error, Finding, Format, Severity, Tensor, Usage};
+
+/// Takes the item of the batch, the step's position, and what happened in it.
+pub(crate) type Tracer<'a> = &'a mut dyn FnMut(usize, usize, Event<'_>) -> Result<(), Error>;
+
+/// Weights are decoded once, for any number of runs.
+pub struct Simulator {
+    pub(crate) path: String,
+    pub(crate) format: Format,
+    pub(crate) model: std::sync::Arc<Runnable>,
+    /// Reasons to doubt that the file is the whole model, and an error for each miscompiled
+    /// operation and each missing wait.
+    pub(crate) warnings: Vec<Finding>,
+    /// Those of a `.bpte`.
+    pub(crate) cases: Vec<Case>,
+    pub(crate) ports: Vec<Port>,
+    inputs: Vec<Tensor>,
+    outputs: Vec<Tensor>,
+    /// Holds the state between calls.
+    arena: Arena,
+}
+
+impl Simulator {
+    pub fn new(model: &EthosModel, context: &Context) -> Result<Self, Error> {
+        Self::load(model, |model| {
+            let blob = model.require_blob()?;
+            if let (Some(program), Some(step)) =
+                (&model.program, proof::application_steps(&blob.graph).next())
+            {
+                let last = program.methods[program.chosen].delegates.len().saturating_sub(1);
+                let others =
+                    if last > 0 { format!(" and so on, up to {last}") } else { String::new() };
+                let message = format!(
+                    "{}; to run one delegate alone, give the path {}#delegate0{others}",
+                    step.message, model.path
+                );
+                return Err(code::RUN_UNSUPPORTED.found(message).into());
+            }
+            let runnable = Runnable::new(blob.graph.clone().into_owned(), context)?;
+            if blob.has_manifest() { Ok(runnable) } else { Err(runnable::no_manifest()) }
+        })
+    }
+
+    pub fn on_cpu(model: &EthosModel, context: &Context) -> Result<Self, Error> {
+        Self::load(model, |model| {
+            if model.findings.iter().all(|finding| finding.code != code::VELA_NOT_COMPILED.code) {
+                return Err(Usage::CompiledForTheCpu { path: model.path.clone() }.into());
+            }
+            let graph = ethosu::import::uncompiled_tflite(&model.file);
+            Runnable::new(
+                graph.map_err(|error| code::VELA_DAMAGED.found(error.to_string()))?,
+                context,
+            )
+        })
+    }
+
+    fn load(
+        file: &EthosModel,
+        prepare: impl FnOnce(&EthosModel) -> Result<Runnable, Error>,
+    ) -> Result<Self, Error> {
+        let model = prepare(file).map_err(|error| error.about(&file.path, file.format))?;
+
+        let graph = &model.graph;
+        let [inputs, mut outputs] =
+            [&graph.inputs, &graph.outputs].map(|list| tensors(graph, list));
+        outputs.iter_mut().for_each(|output| resolve_sign(output, &model));
+        let cases = file.program.as_ref().map_or_else(Vec::new, |program| program.cases.clone());
+        let mut warnings = file.findings.clone();
+        warnings.retain(|finding| finding.severity == Severity::Warning);
+        let mut mistakes = miscompiled::findings(graph, graph.npu);
+        // The simulator does one operation at a time, so its results would not show these.
+        mistakes.extend(proof::faults_of_graph(graph));
+        warnings.extend(mistakes.into_iter().filter(Finding::is_error));
+        let ports = graph.inputs.iter().map(|&input| Port::of(graph, input)).collect();
+        let (arena, model) = (Arena::new(graph), model.into());
+        let mut simulator = Self {
+            path: file.path.clone(),
+            format: file.format,
+            model,
+            warnings,
+            cases,
+            ports,
+            inputs,
+            outputs,
+            arena,
+        };
+        simulator.reset();
+        Ok(simulator)
+    }
+
+    pub fn inputs(&self) -> &[Tensor] {
+        &self.inputs
+    }
+
+    pub fn outputs(&self) -> &[Tensor] {
+        &self.outputs
+    }
+
+    pub fn reset(&mut self) {
+        let Graph { states, tensors, .. } = &self.model.graph;
+        states.iter().for_each(|&state| self.arena.fill_with_zero_point(&tensors[state]));
+    }
+
+    pub fn run(&mut self, inputs: &[Array]) -> Result<Vec<Array>, Error> {
+        self.run_traced(inputs, None)
+    }
+
+    pub fn doubts(&self, inputs: &[Array]) -> Vec<Finding> {
+        let pairs = self.ports.iter().zip(inputs);
+        pairs.filter_map(|(port, array)| doubts::of_ethos(port, array)).collect()
+    }
+
+    pub fn dequantize(&self, outputs: &[Array]) -> Result<Vec<Array>, Error> {
+        let pairs = self.outputs.iter().zip(outputs);
+        let arrays = pairs.map(|(tensor, array)| binding::dequantize(tensor, array));
+        arrays.collect::<Result<_, _>>().map_err(|error| error.about(&self.path, self.format))
+    }
+
+    pub(crate) fn run_traced(
+        &mut self,
+        inputs: &[Array],
+        tracer: Option<Tracer<'_>>,
+    ) -> Result<Vec<Array>, Error> {
+        let Self { model, arena, ports, outputs, .. } = self;
+        let run = || {
+            let batch = binding::bind(ports, inputs)?;
+            model.announce(batch.len());
+            let workers = Workers::available().at_most(batch.len());
+            let results = match tracer {
+                None if workers != Workers::INLINE && model.graph.states.is_empty() => {
+                    run_in_parallel(model, &batch, workers)?
+                }
+                tracer => run_items(model, &batch, 0..batch.len(), arena, tracer)?,
+            };
+            let array = |(tensor, data): (&Tensor, _)| {
+                Array::new(tensor.dtype, batch.shape_of(tensor), data)
+            };
+            outputs.iter().zip(results).map(array).collect::<Result<_, _>>()
+        };
+        run().map_err(|error: Error| error.about(&self.path, self.format))
+    }
+}
+
+/// Each output's bytes for `items`, end to end.
+fn run_items(
+    model: &Runnable,
+    batch: &Batch<'_>,
+    items: Range<usize>,
+    arena: &mut Arena,
+    mut tracer: Option<Tracer<'_>>,
+) -> Result<Vec<Vec<u8>>, Error> {
+    let Graph { tensors, inputs, outputs, .. } = &model.graph;
+    let mut results = vec![Vec::new(); outputs.len()];
+    for item in items {
+        let inputs = inputs.iter().map(|&input| &tensors[input]).zip(&batch.data);
+        for (tensor, data) in inputs.filter(|(tensor, _)| tensor.location.is_some()) {
+            let place = arena.tensor_mut(tensor).ok_or_else(|| {
+                code::BLOB_MANIFEST.found(format!("input {} is in a baked region", tensor.name))
+            })?;
+            place.copy_from_slice(&data[item * place.len()..][..place.len()]);
+        }
+        match &mut tracer {
+            Some(tracer) => {
+                model.run(arena, Some(&mut |position, event| tracer(item, position, event)))
+            }
+            None => model.run(arena, None),
+        }?;
+        for (result, &output) in results.iter_mut().zip(outputs) {
+            result.extend(arena.tensor(&tensors[output]).unwrap_or_default());
+        }
+    }
+    Ok(results)
+}
+
+fn run_in_parallel(
+    model: &Runnable,
+    batch: &Batch<'_>,
+    workers: Workers,
+) -> Result<Vec<Vec<u8>>, Error> {
+    let (items, shares) = (batch.len(), workers.count());
+    let run_share = |share: usize| {
+        let items = items * share / shares..items * (share + 1) / shares;
+        run_items(model, batch, items, &mut Arena::new(&model.graph), None)
+    };
+    let mut outputs = vec![Vec::new(); model.graph.outputs.len()];
+    workers.in_order(0..shares, run_share, |share| {
+        outputs.iter_mut().zip(share?).for_each(|(output, share)| output.extend(share));
+        Ok::<_, Error>(())
+    })?;
+    Ok(outputs)
+}
+
+/// An `.npz` gives only an output's width. The last operation that writes it tells its sign.
+fn resolve_sign(output: &mut Tensor, model: &Runnable) {
+    let is_unknown = output.dtype.class() == Class::Bits;
+    let Some((region, offset)) = output.region.zip(output.offset).filter(|_| is_unknown) else {
+        return;
+    };
+    let writes_it = |operation: &&Operation| {
+        let written = operation.accesses().into_iter().filter(|access| access.writes);
+        written.map(|access| access.span).any(|span| {
+            span.memory == Memory::Region(region) && (span.start..span.end).contains(&offset.into())
+        })
+    };
+    let operations = model.programs.iter().flatten().flat_map(|program| program.operations());
+    let last = operations.rev().filter(writes_it).find_map(Operation::result);
+    let class = if last.is_none_or(|(element, _)| element.signed) {
+        Class::Signed
+    } else {
+        Class::Unsigned
+    };
+    output.set_dtype(DType::of(class, output.dtype.width()).unwrap_or(output.dtype));
+}

@@ -1,0 +1,271 @@
+//! The `run` command: files in, files and a report out.
+
+mod cases;
+mod classes;
+mod ethos;
+mod neuron;
+mod pictures;
+mod selector;
+mod trace;
+
+use std::path::{Path, PathBuf};
+
+pub use classes::{Accuracy, Classified};
+use serde::Serialize;
+
+use crate::finding::code;
+use crate::output::OutputFolder;
+use crate::run::compare::Tolerance;
+use crate::run::{InputSummary, Loaded, OutputSummary, Simulator, SimulatorOptions};
+use crate::setters::setters;
+use crate::{Context, Error, Finding, Format, Model, Policy, Source, Usage};
+
+/// What [`Model::run`] reads and writes.
+#[derive(Clone, Debug, Default)]
+pub struct RunOptions {
+    /// A `.npy`, `.npz`, raw, C or picture file for each input, or none to test a `.bpte`. A model
+    /// with one input also takes any number of pictures and folders of them, as a batch. A NEFF
+    /// takes `.npy`, `.npz` or raw files, and folders with a `NAME.npy` for each.
+    ///
+    /// A file that is called after an input goes to that one, and the others go in order.
+    pub inputs: Vec<Source>,
+    /// Inputs by name, or by a metaneff's key. The others then take `inputs` in order.
+    pub named_inputs: Vec<(String, Source)>,
+    /// The seed for inputs that are made up: see [`Simulator::random_inputs`]. For a NEFF, those
+    /// that are not given.
+    pub random: Option<u64>,
+    /// Nothing, or one file for each output that it must equal. Floats are quantised first.
+    pub expected: Vec<Source>,
+    /// The same by name. A NEFF's outputs may then be compared in part.
+    pub named_expected: Vec<(String, Source)>,
+    /// The folder for `output0.npy` and so on; for a NEFF, `NAME.npy`. It gets the inputs that are
+    /// made up too.
+    pub output: Option<PathBuf>,
+    /// The folder for each operation's result, and in `layers` for each layer's.
+    pub trace: Option<PathBuf>,
+    /// Write into folders that are not empty.
+    pub force: bool,
+    /// Give float32 outputs.
+    pub dequantize: bool,
+    /// How far an output may be from its expected file, as a share of the largest value there.
+    pub tolerance: Option<f64>,
+    /// With either of these, each element is compared as `numpy.allclose` does, with its default for
+    /// the other.
+    pub rtol: Option<f64>,
+    /// See [`rtol`](Self::rtol).
+    pub atol: Option<f64>,
+    /// Bytes and uint8 arrays are pixel values, and are converted as a picture's are.
+    pub pixels: bool,
+    /// A text file with the name of each class on a line.
+    pub labels: Option<Source>,
+    /// The real values of black and white. By default they fill an 8-bit input's range.
+    pub pixel_range: Option<(f64, f64)>,
+    /// A folder of `.npy` files, to find the first layer that differs from its own.
+    pub reference: Option<PathBuf>,
+    /// Vela's `_debug.xml`, for the names of layers. By default, the one beside the model.
+    pub debug_database: Option<Source>,
+    /// The model is not compiled: see [`SimulatorOptions::on_cpu`].
+    pub on_cpu: bool,
+    /// NEFF: the instructions to trace, such as `dve`, `sg01.pe:10..20` or `kernel.py:40`. By
+    /// default, all.
+    pub trace_at: Vec<String>,
+    /// NEFF: fail with the first instruction that makes a NaN or an infinity out of finite data, and
+    /// on any NaN in an output.
+    pub find_nan: bool,
+    /// NEFF: a metaneff, for its names. By default, the one beside the model.
+    pub metaneff: Option<Source>,
+    /// Which findings matter more or less than they do by default.
+    pub policy: Policy,
+}
+
+setters!(RunOptions {
+    each inputs: Source,
+    each named_inputs: (String, Source),
+    some random: u64,
+    each expected: Source,
+    each named_expected: (String, Source),
+    into output: PathBuf,
+    into trace: PathBuf,
+    set force: bool,
+    set dequantize: bool,
+    some tolerance: f64,
+    some rtol: f64,
+    some atol: f64,
+    set pixels: bool,
+    into labels: Source,
+    some pixel_range: (f64, f64),
+    into reference: PathBuf,
+    into debug_database: Source,
+    set on_cpu: bool,
+    each trace_at: String,
+    set find_nan: bool,
+    into metaneff: Source,
+    set policy: Policy,
+});
+
+/// What a run gave.
+#[derive(Clone, Debug, Serialize)]
+pub struct Run {
+    /// See [`SCHEMA`](crate::SCHEMA).
+    pub schema: u32,
+    /// The model.
+    pub path: String,
+    /// Its format.
+    pub format: Format,
+    /// Whether no finding is an error, and so every output that was compared is as expected.
+    pub ok: bool,
+    /// How each was read or made up, in the model's order. A `.bpte`'s own cases have none.
+    pub inputs: Vec<InputSummary>,
+    /// In the model's order.
+    pub outputs: Vec<OutputSummary>,
+    /// An error for each output that differs, and any warning about the model.
+    pub findings: Vec<Finding>,
+    /// The name of each class, if they were given.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub labels: Vec<String>,
+    /// For a batch of pictures: each, in the batch's order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pictures: Vec<Classified>,
+    /// The files in their folders that were not run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub passed_over: Vec<String>,
+    /// If they lie in folders that are named after classes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accuracy: Option<Accuracy>,
+    /// How many reference tensors were compared with a layer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub layers_compared: Option<usize>,
+    /// How many of its own cases a `.bpte` was checked against.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cases_checked: Option<usize>,
+    /// NEFF: how many outputs were compared, if any was.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outputs_compared: Option<usize>,
+    /// NEFF: how many instructions ran.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<u64>,
+}
+
+impl Model {
+    /// Simulates it on files, and compares or writes its outputs. For arrays in memory, use a
+    /// [`Simulator`].
+    pub fn run(&self, options: RunOptions) -> Result<Run, Error> {
+        let model = &self.for_writing();
+        let policy = &options.policy;
+        let loading = SimulatorOptions { on_cpu: options.on_cpu, policy: policy.clone() };
+        let run = model.simulator_with(loading).and_then(|Simulator { loaded, .. }| match loaded {
+            Loaded::Ethos(simulator) => ethos::run(*simulator, model, &options, &model.context),
+            Loaded::Neuron(simulator) => neuron::run(*simulator, &options, &model.context),
+        });
+        run.map_err(|error| policy.explain(error))
+    }
+}
+
+impl Run {
+    fn new(path: String, format: Format, mut findings: Vec<Finding>, policy: &Policy) -> Self {
+        policy.apply(&mut findings);
+        findings.sort_by_key(|finding| !finding.is_error());
+        Self {
+            schema: crate::SCHEMA,
+            path,
+            format,
+            ok: !findings.iter().any(Finding::is_error),
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+            findings,
+            labels: Vec::new(),
+            pictures: Vec::new(),
+            passed_over: Vec::new(),
+            accuracy: None,
+            layers_compared: None,
+            cases_checked: None,
+            outputs_compared: None,
+            instructions: None,
+        }
+    }
+
+    /// Whether an output that was compared differs, even if that was allowed.
+    pub fn has_mismatch(&self) -> bool {
+        self.findings
+            .iter()
+            .any(|finding| finding.is(code::RUN_MISMATCH) || finding.is(code::RUN_LAYER))
+    }
+
+    /// Whether a NaN or an infinity was sought and found, even if that was allowed.
+    pub fn has_non_finite(&self) -> bool {
+        self.findings.iter().any(|finding| finding.is(code::RUN_NOT_FINITE))
+    }
+}
+
+impl RunOptions {
+    fn has_expected(&self) -> bool {
+        !self.expected.is_empty() || !self.named_expected.is_empty()
+    }
+
+    fn bounds(&self) -> Tolerance {
+        Tolerance { share: self.tolerance, relative: self.rtol, absolute: self.atol }
+    }
+
+    fn check(&self, is_self_test: bool) -> Result<(), Error> {
+        let mut bounds = [self.tolerance, self.rtol, self.atol].into_iter().flatten();
+        let fault = match self {
+            _ if bounds.any(|bound| !(0.0..f64::INFINITY).contains(&bound)) => {
+                Usage::NegativeTolerance
+            }
+            _ if !self.bounds().is_exact() && !self.has_expected() && !is_self_test => {
+                Usage::ToleranceWithoutExpected
+            }
+            Self { pixel_range: Some((low, high)), .. } if !(high - low).is_normal() => {
+                Usage::EmptyPixelRange
+            }
+            Self { trace: None, trace_at, .. } if !trace_at.is_empty() => Usage::TraceWithoutFolder,
+            _ => return Ok(()),
+        };
+        Err(fault.into())
+    }
+}
+
+/// Where a run writes. The outputs and the trace may share a folder.
+struct Folders {
+    output: Option<OutputFolder>,
+    own_trace: Option<OutputFolder>,
+    is_traced: bool,
+}
+
+impl Folders {
+    fn create(options: &RunOptions, context: &Context) -> Result<Self, Error> {
+        // References are found by looking into their folder, so even a new file would become one.
+        if let Some(Ok(reference)) = options.reference.as_deref().map(Path::canonicalize) {
+            let mut written = options.output.iter().chain(&options.trace);
+            if let Some(folder) =
+                written.find(|folder| folder.canonicalize().is_ok_and(|path| path == reference))
+            {
+                return Err(Usage::WritesAmongReferences { folder: folder.clone() }.into());
+            }
+        }
+        let create = |folder: &PathBuf| OutputFolder::create(folder, options.force, context);
+        let own_trace = options.trace.as_ref().filter(|_| options.trace != options.output);
+        Ok(Self {
+            output: options.output.as_ref().map(create).transpose()?,
+            own_trace: own_trace.map(create).transpose()?,
+            is_traced: options.trace.is_some(),
+        })
+    }
+
+    fn trace(&self) -> Option<&OutputFolder> {
+        self.own_trace.as_ref().or(self.output.as_ref()).filter(|_| self.is_traced)
+    }
+
+    /// Leaves the folder of the outputs as it was, unless it is the trace's too.
+    fn drop_outputs(&mut self) {
+        if !self.is_traced || self.own_trace.is_some() {
+            self.output = None;
+        }
+    }
+
+    fn commit(self, format: Format) -> Result<(), Error> {
+        self.output.iter().chain(&self.own_trace).try_for_each(OutputFolder::check)?;
+        let mut folders = [self.output, self.own_trace].into_iter().flatten();
+        folders.try_for_each(|folder| folder.commit(format).map(drop))
+    }
+}

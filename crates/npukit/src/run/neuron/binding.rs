@@ -1,0 +1,135 @@
+//! Between a user's arrays and the bytes of a NEFF's tensors.
+
+use std::borrow::Cow;
+
+use base::{Class, DType};
+
+use crate::finding::code;
+use crate::run::InputSummary;
+use crate::run::compare::{Tolerance, difference};
+use crate::run::doubts::overflow;
+use crate::run::given::Given;
+use crate::{Array, Error, Finding, Format, Tensor};
+
+/// A tensor whose manifest gives no usable type or shape is its bytes.
+pub fn layout(tensor: &Tensor) -> (DType, Vec<u64>) {
+    let dtype = tensor.dtype;
+    let is_in_numpy = npy::descr(dtype.name()).is_some() && dtype != DType::Float64;
+    let is_known = is_in_numpy || dtype == DType::Bfloat16 || dtype.class() == Class::Bits;
+    if is_known && dtype.tensor_bytes(tensor.shape.iter().copied()) == tensor.bytes {
+        (dtype, tensor.shape.clone())
+    } else {
+        (DType::Uint8, vec![tensor.bytes])
+    }
+}
+
+/// NumPy has no bfloat16, and float32 holds each of them.
+pub fn array(dtype: DType, shape: Vec<u64>, data: Vec<u8>) -> Result<Array, Error> {
+    match dtype {
+        DType::Bfloat16 => {
+            let widened = data.as_chunks().0.iter().flat_map(|&[low, high]| [0, 0, low, high]);
+            Array::new(DType::Float32, shape, widened.collect())
+        }
+        _ => Array::new(dtype, shape, data),
+    }
+}
+
+/// A `.npy` file, or else exactly the tensor's bytes; and how the device will take it.
+pub fn read(tensor: &Tensor, file: Given) -> Result<(Array, InputSummary), Error> {
+    let form = file.form();
+    let array = parse(tensor, file.bytes).map_err(|error| error.about(&file.path, Format::Neff))?;
+    let summary = InputSummary::new(tensor, &file.path, form, describe(tensor, &array));
+    Ok((array, summary))
+}
+
+/// What [`stored`] makes of an array that it takes.
+fn describe(tensor: &Tensor, array: &Array) -> String {
+    let (dtype, _) = layout(tensor);
+    let given = array.dtype();
+    let has_the_length = array.data().len() as u64 == tensor.bytes;
+    match (given, dtype) {
+        _ if given == dtype => format!("{given} values, taken as they are"),
+        _ if array.is_float() => format!("{given} values, rounded to {dtype}"),
+        (DType::Uint8, _) if has_the_length => format!("taken as the tensor's own bytes, {dtype}"),
+        (_, DType::Bfloat16) => format!("{given} values, taken as the bits of {dtype}"),
+        _ if has_the_length && given.width() > dtype.width() => {
+            format!("{given} values, each taken as two {dtype}")
+        }
+        _ => format!("{given} values, converted to {dtype}"),
+    }
+}
+
+fn parse(tensor: &Tensor, file: Vec<u8>) -> Result<Array, Error> {
+    match file.len() as u64 {
+        _ if file.starts_with(npy::MAGIC) => Array::from_owned_npy(
+            file,
+            (layout(tensor).0 == DType::Bfloat16).then_some(DType::Uint16),
+        ),
+        length if length == tensor.bytes => Array::new(DType::Uint8, vec![length], file),
+        length => {
+            let Tensor { name, bytes, .. } = tensor;
+            let message =
+                format!("it is no .npy file, and has {length} bytes where {name} has {bytes}");
+            Err(code::RUN_INPUT.found(message).into())
+        }
+    }
+}
+
+/// The bytes that the device has for an array.
+pub fn stored<'a>(tensor: &Tensor, array: &'a Array) -> Result<Cow<'a, [u8]>, Error> {
+    use DType::{Bfloat16, Int16, Int32, Int64, Uint8, Uint16, Uint32, Uint64};
+    let ((dtype, shape), given) = (layout(tensor), array.dtype());
+    let refuse = |why: &str| {
+        let message = format!("{} is {dtype}{shape:?}, and {array} is given{why}", tensor.name);
+        Err(code::RUN_INPUT.found(message).into())
+    };
+    let significant =
+        |shape: &[u64]| Vec::from_iter(shape.iter().copied().filter(|&size| size != 1));
+    let has_the_shape = significant(array.shape()) == significant(&shape)
+        || array.shape() == [shape.iter().product::<u64>()];
+    let has_the_length = array.data().len() as u64 == tensor.bytes;
+
+    match (given, dtype) {
+        (Uint8, _) if has_the_length && array.shape().len() == 1 => Ok(array.data().into()),
+        // The compiler declares an int64 tensor as twice as many int32.
+        (Int64 | Uint64, Int32 | Uint32) if has_the_length => Ok(array.data().into()),
+        _ if !has_the_shape => refuse(""),
+        (Uint16 | Int16, Bfloat16) => Ok(array.data().into()),
+        _ if given == dtype => Ok(array.data().into()),
+        _ if array.is_float() != (dtype.class() == Class::Float) => refuse(""),
+        _ if array.is_float() => {
+            let values = Vec::from_iter(array.values().map(|value| value as f32));
+            neff::exec::floats_as(dtype, &values).map_or_else(|| refuse(""), |data| Ok(data.into()))
+        }
+        _ => {
+            let (low, high) =
+                dtype.range().unwrap_or((0, if dtype == Uint64 { i64::MAX } else { 1 }));
+            if let Some(value) = array.values().find(|it| !(low as f64..=high as f64).contains(it))
+            {
+                return refuse(&format!(", whose {value} does not fit"));
+            }
+            let bytes = |value: f64| (value as i64).to_le_bytes().into_iter().take(dtype.width());
+            Ok(array.values().flat_map(bytes).collect())
+        }
+    }
+}
+
+/// Without a tolerance, floats are first rounded as the device would store them.
+pub fn compare(
+    tensor: &Tensor,
+    found: &Array,
+    expected: &Array,
+    tolerance: Tolerance,
+) -> Option<Finding> {
+    let (dtype, shape) = layout(tensor);
+    let how = match stored(tensor, expected).and_then(|data| array(dtype, shape, data.into())) {
+        Err(_) => format!("the model gives {found}, but {expected} is expected"),
+        // Rounding would make such a value equal an infinity.
+        Ok(_) if overflow(tensor, expected).is_some() => difference(found, expected, tolerance)?,
+        Ok(_) if !tolerance.is_exact() && expected.is_float() => {
+            difference(found, expected, tolerance)?
+        }
+        Ok(expected) => difference(found, &expected, tolerance)?,
+    };
+    Some(code::RUN_MISMATCH.found(format!("{}: {how}", tensor.name)))
+}

@@ -1,0 +1,197 @@
+//! What a NEFF computes.
+
+pub mod binding;
+
+use std::sync::Arc;
+
+use neff::exec::{self, Simulation, Written};
+use neff::{Core, Executable, Position, Runtime};
+
+use super::binding::check_count;
+use super::doubts;
+use crate::finding::code;
+use crate::info::metaneff::HostNames;
+use crate::text::natural_key;
+use crate::{Array, Context, Error, Finding, Format, Policy, Severity, Tensor, Verdict};
+
+self_cell::self_cell! {
+    struct Prepared {
+        owner: Arc<Executable>,
+        #[not_covariant]
+        dependent: Simulation,
+    }
+}
+
+pub struct Simulator {
+    pub path: String,
+    pub inputs: Vec<Tensor>,
+    pub outputs: Vec<Tensor>,
+    /// What would keep it from loading, had the user not allowed it.
+    pub allowed: Vec<Finding>,
+    prepared: Prepared,
+    context: Context,
+}
+
+/// The end of a run.
+pub struct Results {
+    pub outputs: Vec<Array>,
+    /// Why a chip may give other outputs: a race, or unwritten memory.
+    pub faults: Vec<Finding>,
+    /// Where a NaN or an infinity comes from, if that was sought.
+    pub not_finite: Option<Finding>,
+}
+
+/// Takes what chosen instructions write.
+pub trait Trace {
+    fn wants(&self, core: &Core<'_>, at: Position) -> bool;
+    fn save(&mut self, core: &Core<'_>, at: Position, arrays: Vec<Array>) -> Result<(), Error>;
+}
+
+impl Simulator {
+    pub fn new(
+        path: String,
+        executable: Arc<Executable>,
+        names: &HostNames,
+        policy: &Policy,
+        context: &Context,
+    ) -> Result<Self, Error> {
+        let about = |error: Error| error.about(&path, Format::Neff);
+        executable.programs(false).map_err(|error| about(error.into()))?;
+        let faults = executable.neff.check(&Runtime::default()).into_iter();
+        let faults = faults.filter(|finding| finding.severity == Severity::Error);
+        let allowed = policy.judge(faults.collect()).map_err(about)?;
+
+        let model = &executable.neff.model;
+        let [mut inputs, outputs] = [model.inputs(), model.outputs()].map(|tensors| {
+            let mut tensors = Vec::from_iter(tensors.into_iter().map(Tensor::from));
+            tensors.sort_by_cached_key(|tensor| natural_key(&tensor.name));
+            tensors
+        });
+        names.give_to(&mut inputs);
+        let (memory_bytes, work) = (context.limits.simulator_bytes, context.limits.simulator_work);
+        let prepared = Prepared::try_new(executable, |it| {
+            Simulation::new(it, exec::Limits { memory_bytes, work })
+        });
+        let prepared = prepared.map_err(|error| about(error.into()))?;
+        Ok(Self { path, inputs, outputs, allowed, prepared, context: context.clone() })
+    }
+
+    pub fn instructions(&self) -> u64 {
+        self.prepared.with_dependent(|_, simulation| simulation.slots())
+    }
+
+    pub fn has_slot(&self, is_it: impl Fn(&Core<'_>, Position) -> bool) -> bool {
+        self.prepared.with_dependent(|_, it| {
+            it.cores().any(|core| core.positions().any(|at| is_it(core, at)))
+        })
+    }
+
+    pub fn doubts(&self, inputs: &[Array]) -> Vec<Finding> {
+        let pairs = self.inputs.iter().zip(inputs);
+        pairs.filter_map(|(tensor, array)| doubts::overflow(tensor, array)).collect()
+    }
+
+    pub fn run(
+        &self,
+        inputs: &[Array],
+        trace: Option<&mut dyn Trace>,
+        finds_nan: bool,
+    ) -> Result<Results, Error> {
+        check_count("input", self.inputs.iter(), inputs.len())?;
+        let mut observer = Observer { context: &self.context, trace, finds_nan };
+        let results = self
+            .prepared
+            .with_dependent(|_, simulation| self.simulate(simulation, inputs, &mut observer));
+        results.map_err(|error| error.about(&self.path, Format::Neff))
+    }
+
+    fn simulate(
+        &self,
+        simulation: &Simulation<'_>,
+        inputs: &[Array],
+        observer: &mut Observer<'_, '_>,
+    ) -> Result<Results, Error> {
+        let pairs = self.inputs.iter().zip(inputs);
+        let stored = pairs.map(|(tensor, array)| binding::stored(tensor, array));
+        let stored = stored.collect::<Result<Vec<_>, _>>()?;
+        let named = self.inputs.iter().zip(&stored).map(|(tensor, data)| (&*tensor.name, &**data));
+        let named = Vec::from_iter(named);
+        self.context.expect_steps(simulation.slots());
+        let mut outcome = simulation.run(&named, observer)?;
+
+        let mut outputs = Vec::new();
+        for tensor in &self.outputs {
+            let (dtype, shape) = binding::layout(tensor);
+            let data = outcome.outputs.remove(&tensor.name).unwrap_or_default();
+            outputs.push(binding::array(dtype, shape, data)?);
+        }
+        let mut not_finite = outcome.first_non_finite;
+        if observer.finds_nan
+            && not_finite.is_none()
+            && let Some(effect) = first_with_nan(&self.outputs, &outputs)
+        {
+            self.context.expect_steps(simulation.slots());
+            not_finite = Some(match simulation.first_nan(&named, observer)? {
+                Some(maker) => format!("{maker}; {effect}"),
+                None => match first_with_nan(&self.inputs, inputs) {
+                    Some(cause) => format!("{effect}, and no instruction makes one; {cause}"),
+                    None => format!("{effect}, and no instruction makes one out of written data"),
+                },
+            });
+        }
+
+        let mut faults = Vec::from_iter(outcome.races);
+        faults.extend(outcome.unwritten.map(|how| code::RUN_UNWRITTEN.found(how)));
+        let not_finite = not_finite.map(|how| code::RUN_NOT_FINITE.found(how));
+        Ok(Results { outputs, faults, not_finite })
+    }
+}
+
+/// Such as `scores has 16 NaN`.
+fn first_with_nan(tensors: &[Tensor], arrays: &[Array]) -> Option<String> {
+    tensors.iter().zip(arrays).find_map(|(tensor, array)| {
+        let count = array.values().filter(|value| value.is_nan()).count();
+        (count > 0).then(|| format!("{} has {count} NaN", tensor.name))
+    })
+}
+
+struct Observer<'a, 't> {
+    context: &'a Context,
+    trace: Option<&'t mut dyn Trace>,
+    finds_nan: bool,
+}
+
+impl exec::Observer for Observer<'_, '_> {
+    type Error = Error;
+
+    fn seeks_non_finite(&self) -> bool {
+        self.finds_nan
+    }
+
+    fn traces(&self, core: &Core<'_>, at: Position) -> bool {
+        self.trace.as_ref().is_some_and(|trace| trace.wants(core, at))
+    }
+
+    fn done(&mut self, core: &Core<'_>, at: Position, written: Vec<Written>) -> Result<(), Error> {
+        if let Some(trace) = &mut self.trace {
+            let arrays = written.into_iter().map(|it| binding::array(it.dtype, it.shape, it.data));
+            trace.save(core, at, arrays.collect::<Result<_, _>>()?)?;
+        }
+        self.context.step()
+    }
+}
+
+impl From<exec::Error> for Error {
+    fn from(error: exec::Error) -> Self {
+        let findings = match error {
+            exec::Error::Invalid(findings) => findings.into_iter().collect(),
+            exec::Error::Unsupported(all) => {
+                all.into_iter().map(|it| code::RUN_INSTRUCTION.found(it)).collect()
+            }
+            exec::Error::Fault(what) => vec![code::RUN_FAULT.found(what)],
+            exec::Error::Memory(what) => vec![code::LIMIT_SIMULATOR_MEMORY.found(what)],
+            exec::Error::Work(what) => vec![code::LIMIT_SIMULATOR_WORK.found(what)],
+        };
+        Verdict::new("", Format::Unknown, findings).into()
+    }
+}

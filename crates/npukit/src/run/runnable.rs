@@ -1,0 +1,130 @@
+//! A model that has been decoded and proved, and one pass through its steps.
+
+use ethosu::graph::{Graph, Step};
+use ethosu::sim::Program;
+use ethosu::stream::{Cause, Operation};
+
+use super::arena::{Arena, Bases};
+use crate::finding::{code, of_stream};
+use crate::verify::proof;
+use crate::{Context, Error, Finding, Severity};
+
+pub struct Runnable {
+    pub graph: Graph,
+    /// For each step; `None` for one on the CPU.
+    pub programs: Vec<Option<Program>>,
+    context: Context,
+}
+
+/// What a trace is told, in the order in which it happens.
+pub enum Event<'a> {
+    /// An operation of an NPU part, counted from the part's first, and its result. In a loop, only
+    /// the first is told.
+    Operation { index: usize, operation: &'a Operation, values: &'a [i64] },
+    /// The step has ended.
+    End(&'a Arena),
+}
+
+/// Takes a step's position, and what happened in it.
+pub type Observer<'a> = &'a mut dyn FnMut(usize, Event<'_>) -> Result<(), Error>;
+
+impl Runnable {
+    pub fn new(graph: Graph, context: &Context) -> Result<Self, Error> {
+        let (needed, limits) = (graph.arena_bytes(), context.limits.simulator());
+        if needed > limits.memory_bytes {
+            let limit = limits.memory_bytes;
+            let message = format!(
+                "the arena has {needed} bytes, past the simulator's memory limit of {limit}"
+            );
+            return Err(code::LIMIT_SIMULATOR_MEMORY.found(message).into());
+        }
+        if let Some(step) = proof::application_steps(&graph).next() {
+            return Err(code::RUN_UNSUPPORTED.found(step.message).into());
+        }
+
+        let (mut programs, mut memory, mut work) = (Vec::new(), 0_u64, 0_u64);
+        for (position, step) in graph.steps.iter().enumerate() {
+            let refusal = |finding: Finding| {
+                Error::from(proof::in_step(
+                    &graph,
+                    position,
+                    Finding { severity: Severity::Error, ..finding },
+                ))
+            };
+            let program = match (step, graph.npu) {
+                (Step::Npu(part), Some(npu)) => {
+                    let program = Program::new(&part.stream, npu, &limits);
+                    let program = program.map_err(|fault| refusal(of_stream(fault)))?;
+                    memory = memory.saturating_add(program.cost().memory_bytes);
+                    work = work.saturating_add(program.cost().work);
+                    Some(program)
+                }
+                (Step::Npu(_), None) => return Err(no_manifest()),
+                (Step::Cpu(operator), _) => {
+                    let costs = operator.primitives().iter().map(primitives::Primitive::work);
+                    work = costs.fold(work, u64::saturating_add);
+                    None
+                }
+            };
+            if let Some((_, fault)) = proof::step_faults(&graph, step, graph.npu).into_iter().next()
+            {
+                return Err(refusal(fault));
+            } else if memory > limits.memory_bytes {
+                let message = Cause::MemoryLimit(memory, limits.memory_bytes).to_string();
+                return Err(refusal(code::LIMIT_SIMULATOR_MEMORY.found(message)));
+            } else if work > limits.work {
+                let message = Cause::WorkLimit(work, limits.work).to_string();
+                return Err(refusal(code::LIMIT_SIMULATOR_WORK.found(message)));
+            }
+            programs.push(program);
+        }
+        Ok(Self { graph, programs, context: context.clone() })
+    }
+
+    /// Tells whoever watches that `runs` are to come.
+    pub fn announce(&self, runs: usize) {
+        let steps = self.graph.steps.iter().zip(&self.programs).map(|step| match step {
+            (Step::Cpu(operator), _) => operator.primitives().len(),
+            (_, program) => program.as_ref().map_or(0, |program| program.operations().count()),
+        });
+        self.context.expect_steps((steps.sum::<usize>() as u64).saturating_mul(runs as u64));
+    }
+
+    pub fn run(&self, arena: &mut Arena, mut observer: Option<Observer<'_>>) -> Result<(), Error> {
+        for (position, (step, program)) in self.graph.steps.iter().zip(&self.programs).enumerate() {
+            if let (Step::Npu(part), Some(program)) = (step, program) {
+                let bases = &mut Bases { arena, windows: &part.bases };
+                let Some(observe) = &mut observer else {
+                    program.run_watched(bases, || self.context.step())?;
+                    continue;
+                };
+                let mut untold = Vec::from_iter(program.operations().map(Some));
+                program.run_traced(bases, |index, values| {
+                    self.context.step()?;
+                    let event = untold[index].take().map(|operation| Event::Operation {
+                        index,
+                        operation,
+                        values,
+                    });
+                    event.map_or(Ok(()), |event| observe(position, event))
+                })?;
+            } else if let Step::Cpu(operator) = step {
+                for primitive in operator.primitives() {
+                    self.context.step()?;
+                    let finding =
+                        |fault: primitives::Fault| code::RUN_FAULT.found(fault.to_string());
+                    arena
+                        .run(primitive)
+                        .map_err(|it| proof::in_step(&self.graph, position, finding(it)))?;
+                }
+            }
+            observer.iter_mut().try_for_each(|observe| observe(position, Event::End(arena)))?;
+        }
+        Ok(())
+    }
+}
+
+pub fn no_manifest() -> Error {
+    let message = "the blob has no tensor manifest, so its inputs and outputs are unknown";
+    code::RUN_NO_MANIFEST.found(message).into()
+}

@@ -1,0 +1,122 @@
+//! What a run gave, in brief.
+
+use base::DType;
+use serde::Serialize;
+
+use super::picture::Layout;
+use crate::{Array, Tensor};
+
+/// How many of a vector's largest values a summary lists.
+const TOP: usize = 5;
+
+/// How a run came by one input.
+#[derive(Clone, Debug, Serialize)]
+pub struct InputSummary {
+    /// The model's name for it.
+    pub name: String,
+    /// Its file or folder, unless it was made up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    /// What that was taken for.
+    pub form: InputForm,
+    /// What was done to its values, in words.
+    pub how: String,
+    /// Whether it is bytes that were taken as they are, for an input in the shape of a picture.
+    #[serde(skip)]
+    pub may_be_pixels: bool,
+}
+
+/// What an input's file was taken for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum InputForm {
+    /// Numbers with a type: a `.npy`, or an array of C source.
+    Array,
+    /// Bytes with no type.
+    Bytes,
+    /// Pixel values, as the user said.
+    Pixels,
+    /// A picture, or several.
+    Picture,
+    /// There is no file: its values are made up.
+    Random,
+    /// The model never reads this input.
+    Unused,
+}
+
+impl InputSummary {
+    pub(crate) fn new(tensor: &Tensor, path: &str, form: InputForm, how: String) -> Self {
+        let has_picture_shape = Layout::of(&tensor.shape).is_some();
+        let may_be_pixels =
+            form == InputForm::Bytes && tensor.region.is_some() && has_picture_shape;
+        Self { name: tensor.name.clone(), path: Some(path.into()), form, how, may_be_pixels }
+    }
+
+    pub(crate) fn random(tensor: &Tensor, seed: u64) -> Self {
+        Self {
+            name: tensor.name.clone(),
+            path: None,
+            form: InputForm::Random,
+            how: format!("made up from seed {seed}"),
+            may_be_pixels: false,
+        }
+    }
+}
+
+/// A short account of one output.
+#[derive(Clone, Debug, Serialize)]
+pub struct OutputSummary {
+    /// The model's name for it.
+    pub name: String,
+    /// Its type as written.
+    pub dtype: DType,
+    /// Its shape, with the batch axis if there is one.
+    pub shape: Vec<u64>,
+    /// Its least and greatest value.
+    pub range: (f64, f64),
+    /// How many of its values are NaN, if any is. The range leaves those out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nans: Option<usize>,
+    /// For a vector, and for each item of a batch: the indices of its largest values, and those.
+    pub top: Vec<Vec<(usize, f64)>>,
+}
+
+impl OutputSummary {
+    /// For a vector: its length.
+    pub fn classes(&self) -> Option<usize> {
+        (self.shape.iter().product::<u64>() as usize).checked_div(self.top.len())
+    }
+}
+
+pub fn summarise((tensor, array): (&Tensor, &Array)) -> OutputSummary {
+    let top = |item: &[f64]| {
+        let mut ranked: Vec<_> = item.iter().copied().enumerate().collect();
+        ranked.retain(|it| !it.1.is_nan());
+        ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+        ranked.truncate(TOP);
+        ranked
+    };
+    let top = match tensor.shape.iter().filter(|&&size| size != 1).collect::<Vec<_>>()[..] {
+        [&length @ 1..] => {
+            Vec::from_iter(array.values()).chunks(length as usize).map(top).collect()
+        }
+        _ => Vec::new(),
+    };
+    OutputSummary {
+        name: tensor.name.clone(),
+        dtype: array.dtype(),
+        shape: array.shape().into(),
+        range: array.range(),
+        nans: Some(array.values().filter(|it| it.is_nan()).count()).filter(|&it| it > 0),
+        top,
+    }
+}
+
+/// The classes' names, one on each line. Blank lines are passed over.
+pub fn labels(text: &str) -> Vec<String> {
+    text.split(['\n', '\r'])
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .map(String::from)
+        .collect()
+}

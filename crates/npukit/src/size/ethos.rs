@@ -1,0 +1,148 @@
+//! Where an Ethos-U model's bytes go.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use ethosu::graph::{Region, Step};
+use ethosu::import::pte::ExecuTorchProgram;
+use memchr::memmem;
+use npu1::HEADER_BYTES;
+
+use crate::info::Info;
+use crate::open::ethos::{BlobModel, EthosModel, role_code};
+use crate::size::{Breakdown, Part, Size};
+use crate::{Format, info};
+
+/// A range of the file, and what it is for.
+type Claim = (String, Range<u64>);
+
+pub fn size(model: &EthosModel) -> Size {
+    let Info { findings, fingerprint, target, .. } = info::ethos::describe(model);
+    let stored = match &model.blob() {
+        Some(blob) if model.format == Format::Npu1 => blob_parts(blob, model.file.len() as u64),
+        _ => vela_parts(model),
+    };
+    let memory = Some(match (&model.program, &model.blob()) {
+        (Some(program), _) => runner_memory(model, program),
+        (None, Some(blob)) => blob_memory(blob),
+        (None, None) => interpreter_memory(model),
+    });
+    Size { memory, findings, fingerprint, target, ..Size::new(&model.path, model.format, stored) }
+}
+
+pub fn region_name(index: usize, region: &Region) -> String {
+    format!("region {index} ({})", role_code(region.role).name().unwrap_or("unknown role"))
+}
+
+fn claim(name: impl Into<String>, start: u64, length: u64) -> Claim {
+    (name.into(), start..start.saturating_add(length))
+}
+
+fn blob_parts(blob: &BlobModel<'_>, file_bytes: u64) -> Breakdown {
+    let mut claims = vec![
+        claim("header", 0, HEADER_BYTES as u64),
+        ("region table".into(), HEADER_BYTES as u64..blob.layout.manifest.start),
+        ("manifest".into(), blob.layout.manifest.clone()),
+    ];
+    // The table is all that lies between the steps' own data.
+    let mut reached = blob.layout.commands_at.start;
+    for (step, at) in blob.graph.steps.iter().zip(&blob.layout.steps_at) {
+        let name = if let Step::Npu(_) = step { "command stream" } else { "CPU steps" };
+        claims.extend([("step table".into(), reached..at.start), (name.into(), at.clone())]);
+        reached = at.end;
+    }
+    claims.push(("step table".into(), reached..blob.layout.commands_at.end));
+    let regions = blob.graph.regions.iter().zip(&blob.layout.baked_at).enumerate();
+    claims.extend(regions.filter_map(|(index, (region, start))| {
+        Some(claim(region_name(index, region), (*start)?.into(), region.bytes))
+    }));
+    attribute(claims, file_bytes, "padding")
+}
+
+fn vela_parts(model: &EthosModel) -> Breakdown {
+    let (file, graph) = (&model.file, model.device_graph());
+    let is_npz = file.starts_with(b"PK");
+    let start_of = |piece: &[u8]| match is_npz {
+        // Its arrays are copies, which are in the file as they are unless it was zipped again.
+        true => memmem::find(file, piece),
+        false => {
+            piece.as_ptr().addr().checked_sub(file.as_ptr().addr()).filter(|&at| at < file.len())
+        }
+    };
+    let has_pieces = model.layout.is_some();
+    let streams = graph.parts().map(|part| ("command stream", &part.stream));
+    let weights = model.graph.constants.iter().filter(|_| has_pieces);
+    let pieces = streams.chain(weights.map(|weights| ("weights", weights)));
+    let claims: Vec<_> = pieces
+        .filter(|(_, piece)| !piece.is_empty())
+        .map(|(name, piece)| Some(claim(name, start_of(piece)? as u64, piece.len() as u64)))
+        .collect();
+    let rest = match (is_npz, has_pieces && !claims.contains(&None)) {
+        _ if model.format == Format::Pte => "ExecuTorch structure",
+        _ if model.format == Format::Payload => "the driver's wrapping",
+        (true, true) => "other arrays and zip structure",
+        (true, false) => "arrays and zip structure",
+        (false, true) => "TensorFlow Lite structure",
+        (false, false) => "weights and TensorFlow Lite structure",
+    };
+    attribute(claims.into_iter().flatten().collect(), file.len() as u64, rest)
+}
+
+/// Gives each byte to the first claim on it, so that the total is exact even if claims overlap.
+fn attribute(mut claims: Vec<Claim>, length: u64, rest: &str) -> Breakdown {
+    claims.sort_by_key(|(_, range)| range.start);
+    let (mut parts, mut reached, mut claimed) = (BTreeMap::<_, u64>::new(), 0, 0);
+    for (name, range) in claims {
+        let fresh = range.start.max(reached)..range.end.min(length);
+        let bytes = fresh.end.saturating_sub(fresh.start);
+        *parts.entry(name).or_default() += bytes;
+        claimed += bytes;
+        reached = reached.max(fresh.end);
+    }
+    parts.insert(rest.into(), length - claimed);
+    Breakdown::of(parts.into_iter().map(|(name, bytes)| Part::exact(name, bytes)))
+}
+
+fn blob_memory(blob: &BlobModel<'_>) -> Breakdown {
+    let in_arena = blob.graph.regions.iter().enumerate().filter(|(_, it)| it.data.is_none());
+    let part = |(index, it)| Part::exact(format!("arena: {}", region_name(index, it)), it.bytes);
+    let mut parts: Vec<_> = in_arena.map(part).collect();
+    let in_regions: u64 = parts.iter().map(|part| part.bytes).sum();
+    parts.push(Part::exact("arena: alignment", blob.graph.arena_bytes() - in_regions));
+    parts.push(Part::exact("flash: the blob", blob.layout.bytes));
+    Breakdown::of(parts)
+}
+
+fn runner_memory(model: &EthosModel, program: &ExecuTorchProgram) -> Breakdown {
+    let memory = info::program::runner_memory(program);
+    let arenas = memory
+        .planned_bytes
+        .iter()
+        .zip(1..)
+        .map(|(&bytes, id)| Part::exact(format!("planned arena {id}"), bytes));
+    let data_files = model.data_files.iter().map(|file| {
+        let name = file.path.file_name().unwrap_or_default().display();
+        Part::exact(format!("flash: {name}"), file.bytes)
+    });
+    Breakdown::of(arenas.chain(data_files).chain([
+        Part::exact("state", memory.state_bytes),
+        Part::exact("scratch", memory.scratch_bytes),
+        Part::exact("fast scratch", memory.fast_scratch_bytes),
+        Part::exact("flash: the model file", model.file.len() as u64),
+    ]))
+}
+
+fn interpreter_memory(model: &EthosModel) -> Breakdown {
+    Breakdown::of([
+        Part::exact("flash: the model file", model.file.len() as u64),
+        Part { estimate: true, ..Part::exact("arena: an interpreter's", model.arena_bytes()) },
+    ])
+}
+
+#[test]
+fn overlapping_claims_count_each_byte_once() {
+    let claims = vec![claim("b", 4, 6), claim("a", 0, 8), claim("c", 15, u64::MAX)];
+    let parts = attribute(claims, 16, "rest").parts;
+    let parts: Vec<_> = parts.iter().map(|part| (&*part.name, part.bytes)).collect();
+    assert_eq!(parts, [("a", 8), ("rest", 5), ("b", 2), ("c", 1)]);
+}

@@ -1,0 +1,215 @@
+//! What several models take together, in their files and on a device.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use indexmap::IndexMap;
+use serde::{Serialize, Serializer};
+
+use crate::info::neuron::Constants;
+use crate::info::subgraph::{CONSTANTS, IO, SCRATCHPAD};
+use crate::info::{Details, Info};
+use crate::size::{Breakdown, Part, Size};
+use crate::{Finding, Tensor};
+
+/// The stored bytes of several models, and how many of them repeat an earlier model.
+#[derive(Clone, Debug, Default)]
+pub struct SizeTotal {
+    /// The models added.
+    pub models: usize,
+    /// Their stored bytes.
+    pub bytes: u64,
+    /// The models whose fingerprint an earlier one had.
+    pub duplicates: usize,
+    /// The stored bytes of those.
+    pub duplicate_bytes: u64,
+    /// By fingerprint.
+    programs: IndexMap<String, Duplicates>,
+    targets: IndexMap<String, Loaded>,
+}
+
+/// The files that hold one program.
+#[derive(Clone, Debug, Serialize)]
+pub struct Duplicates {
+    /// The first to be added.
+    pub path: String,
+    /// The others.
+    pub copies: Vec<String>,
+    /// The stored bytes of those others.
+    pub wasted_bytes: u64,
+}
+
+/// The device memory of all models for one target.
+#[derive(Clone, Debug, Serialize)]
+pub struct TargetTotal {
+    /// As in [`Info::target`], or `unknown`.
+    pub target: String,
+    /// How many models.
+    pub models: usize,
+    /// Their sum. NEFFs share one scratchpad, and a weight that several have counts once.
+    pub memory: Breakdown,
+    /// What counting each weight once has left out.
+    pub shared_bytes: u64,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Loaded {
+    models: usize,
+    parts: IndexMap<String, Part>,
+    weights: HashSet<WeightId>,
+    shared_bytes: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum WeightId {
+    Constant {
+        digest: u128,
+    },
+    /// Two checkpoints have the same keys, so a key holds only within one file or folder.
+    Input {
+        home: String,
+        key: String,
+        dtype: String,
+        shape: Vec<u64>,
+    },
+}
+
+impl SizeTotal {
+    /// Counts one more model. One with no fingerprint, or with an error, has no duplicates.
+    pub fn add(&mut self, size: &Size) {
+        self.add_file(
+            &size.path,
+            identity(&size.fingerprint, &size.findings),
+            size.stored.total_bytes,
+        );
+        if let Some(memory) = &size.memory {
+            let weights = weights(&size.path, &size.constants, &size.inputs);
+            self.loaded(size.target.as_deref()).add(memory, weights);
+        }
+    }
+
+    /// The same from a description, which has the device memory only of a NEFF.
+    pub fn add_info(&mut self, info: &Info) {
+        self.add_file(&info.path, identity(&info.fingerprint, &info.findings), info.file_bytes);
+        if let Details::Neff(neff) = &info.details {
+            let weights = weights(&info.path, &neff.constants, &info.inputs);
+            self.loaded(info.target.as_deref()).add(&Breakdown::of_memory(&neff.memory), weights);
+        }
+    }
+
+    /// The first model that was added, of those with the same program as `size`.
+    pub(crate) fn first_like(&self, size: &Size) -> Option<&str> {
+        Some(&self.programs.get(identity(&size.fingerprint, &size.findings)?)?.path)
+    }
+
+    /// Each program that several files hold, the most wasteful first.
+    pub fn repeated(&self) -> Vec<&Duplicates> {
+        let mut repeated =
+            Vec::from_iter(self.programs.values().filter(|it| !it.copies.is_empty()));
+        repeated.sort_by_key(|program| std::cmp::Reverse(program.wasted_bytes));
+        repeated
+    }
+
+    /// Sorted by target.
+    pub fn targets(&self) -> Vec<TargetTotal> {
+        let mut totals = Vec::from_iter(self.targets.iter().map(|(target, loaded)| TargetTotal {
+            target: target.clone(),
+            models: loaded.models,
+            memory: Breakdown::of(loaded.parts.values().cloned()),
+            shared_bytes: loaded.shared_bytes,
+        }));
+        totals.sort_by(|a, b| a.target.cmp(&b.target));
+        totals
+    }
+
+    fn add_file(&mut self, path: &str, fingerprint: Option<&str>, bytes: u64) {
+        (self.models, self.bytes) = (self.models + 1, self.bytes.saturating_add(bytes));
+        let Some(fingerprint) = fingerprint else { return };
+        let Some(program) = self.programs.get_mut(fingerprint) else {
+            let first = Duplicates { path: path.into(), copies: Vec::new(), wasted_bytes: 0 };
+            self.programs.insert(fingerprint.into(), first);
+            return;
+        };
+        program.copies.push(path.into());
+        program.wasted_bytes = program.wasted_bytes.saturating_add(bytes);
+        self.duplicates += 1;
+        self.duplicate_bytes = self.duplicate_bytes.saturating_add(bytes);
+    }
+
+    fn loaded(&mut self, target: Option<&str>) -> &mut Loaded {
+        self.targets.entry(target.unwrap_or("unknown").into()).or_default()
+    }
+}
+
+impl Serialize for SizeTotal {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let Self { models, bytes, duplicates, duplicate_bytes, .. } = self;
+        let report = serde_json::json!({
+            "schema": crate::SCHEMA,
+            "models": models,
+            "bytes": bytes,
+            "duplicates": duplicates,
+            "duplicate_bytes": duplicate_bytes,
+            "repeated": self.repeated(),
+            "targets": self.targets(),
+        });
+        report.serialize(out)
+    }
+}
+
+impl Loaded {
+    fn add(&mut self, memory: &Breakdown, weights: Vec<(WeightId, u64)>) {
+        self.models += 1;
+        for part in &memory.parts {
+            let total = self.parts.entry(part.name.clone());
+            let total = total.or_insert_with(|| Part::exact(&part.name, 0));
+            total.estimate |= part.estimate;
+            total.bytes = match &*part.name {
+                SCRATCHPAD => total.bytes.max(part.bytes),
+                _ => total.bytes.saturating_add(part.bytes),
+            };
+        }
+        // Only an earlier model's count, so that the total of one model is that model's own.
+        for (weight, bytes) in weights.iter().filter(|it| self.weights.contains(&it.0)) {
+            let name = if matches!(weight, WeightId::Constant { .. }) { CONSTANTS } else { IO };
+            if let Some(part) = self.parts.get_mut(name) {
+                part.bytes = part.bytes.saturating_sub(*bytes);
+            }
+            self.shared_bytes = self.shared_bytes.saturating_add(*bytes);
+        }
+        self.weights.extend(weights.into_iter().map(|(weight, _)| weight));
+    }
+}
+
+/// A damaged copy may have the right fingerprint, but must not be the one that is kept.
+fn identity<'a>(fingerprint: &'a Option<String>, findings: &[Finding]) -> Option<&'a str> {
+    fingerprint.as_deref().filter(|_| !findings.iter().any(Finding::is_error))
+}
+
+/// What a model may share with others, with the length of each.
+fn weights(path: &str, constants: &Constants, inputs: &[Tensor]) -> Vec<(WeightId, u64)> {
+    let folder = || Path::new(path).parent().and_then(Path::to_str).unwrap_or_default();
+    let home = path.rsplit_once('#').map_or_else(folder, |(file, _)| file);
+    let kept = inputs.iter().filter(|input| input.is_checkpointed);
+    let inputs =
+        kept.cloned().filter_map(|Tensor { key, dtype_name: dtype, shape, bytes, .. }| {
+            Some((WeightId::Input { home: home.into(), key: key?, dtype, shape }, bytes))
+        });
+    let constants =
+        constants.0.iter().map(|&(digest, bytes)| (WeightId::Constant { digest }, bytes));
+    constants.chain(inputs).collect()
+}
+
+#[test]
+fn only_repeats_of_a_fingerprint_are_duplicates() {
+    let mut total = SizeTotal::default();
+    let models =
+        [(Some("a"), 1), (Some("b"), 2), (Some("a"), 4), (None, 8), (None, 16), (Some("a"), 32)];
+    for (fingerprint, bytes) in models {
+        total.add_file(&bytes.to_string(), fingerprint, bytes);
+    }
+    assert_eq!((total.models, total.bytes), (6, 63));
+    assert_eq!((total.duplicates, total.duplicate_bytes), (2, 36));
+    let [only] = total.repeated()[..] else { panic!("{total:?}") };
+    assert_eq!((&*only.path, only.copies.join(" "), only.wasted_bytes), ("1", "4 32".into(), 36));
+}

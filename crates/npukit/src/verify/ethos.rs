@@ -1,0 +1,140 @@
+use ethosu::Accelerator;
+use ethosu::graph::{ALIGNMENT, Step};
+
+use super::{miscompiled, program, proof};
+use crate::finding::code;
+use crate::info::ram::Ram;
+use crate::open::ethos::{BlobModel, EthosModel};
+use crate::verify::{Demands, Depth};
+use crate::{Finding, Format, Place, Severity, Verdict};
+
+pub fn verify(model: &EthosModel, demands: &Demands) -> Verdict {
+    let is_blob = model.format == Format::Npu1;
+    let mut findings = if demands.options.allow_cpu {
+        model.findings.clone()
+    } else {
+        model.findings_without_cpu()
+    };
+    // A blob with padding after it can be read, but the loader refuses that length.
+    findings
+        .iter_mut()
+        .filter(|it| it.is(code::BLOB_LENGTH))
+        .for_each(|it| it.severity = Severity::Error);
+    match &model.blob() {
+        Some(_) if model.is_damaged => {}
+        // What there is to say of a sound blob is about its manifest, which is not read that deep.
+        Some(_) if demands.options.depth == Depth::Hash => {
+            findings.retain(|it| !is_blob || it.is(code::BLOB_LENGTH))
+        }
+        Some(blob) => {
+            findings.extend(check_blob(model, blob, demands).into_iter().map(|finding| {
+                // Offsets in the blob would mean nothing in another file.
+                Finding { offset: finding.offset.filter(|_| is_blob), ..finding }
+            }))
+        }
+        None => {
+            if let Some(npu) = model.graph.npu {
+                findings.extend(check_target(Ok(npu), demands));
+                findings.extend(check_sram(model, demands));
+            }
+            if model.format == Format::Payload && demands.options.depth == Depth::Full {
+                // Its regions were made to fit its stream, so only other faults can show.
+                findings.extend(proof::faults_of_graph(&model.graph));
+                findings.extend(miscompiled::findings(&model.graph, model.graph.npu));
+            }
+        }
+    }
+    if let Some(program) = model.program.as_ref().filter(|_| demands.options.depth == Depth::Full) {
+        findings.extend(program::other_methods(program));
+    }
+    model.verdict(findings)
+}
+
+/// A model's own pieces are aligned from its start.
+pub fn check_place(place: &Place) -> Option<Finding> {
+    let &Place { address, file_offset, linked_alignment, .. } = place;
+    if let Some(bytes) = linked_alignment {
+        let message = format!(
+            "the object file aligns it to {bytes}, so the linker may not put it at a multiple of 16"
+        );
+        let finding =
+            Finding { severity: Severity::Warning, ..code::IMAGE_MISALIGNED.found(message) };
+        return (bytes < ALIGNMENT).then_some(finding);
+    }
+    let at = address.or(file_offset).filter(|at| !at.is_multiple_of(ALIGNMENT))?;
+    let fault = format!("{at:#x} is not aligned to 16 bytes");
+    Some(match address {
+        Some(_) => code::IMAGE_MISALIGNED.found(format!("its address {fault}")),
+        None => Finding {
+            severity: Severity::Warning,
+            ..code::IMAGE_MISALIGNED
+                .found(format!("its offset {fault}, which matters if the image is loaded as it is"))
+        },
+    })
+}
+
+fn check_blob(model: &EthosModel, blob: &BlobModel<'_>, demands: &Demands) -> Vec<Finding> {
+    let mut findings = check_alignment(blob);
+    if demands.options.depth < Depth::Full {
+        // The loader accepts such a blob. It is the NPU's driver that refuses it.
+        findings.iter_mut().for_each(|finding| finding.severity = Severity::Warning);
+    }
+    if blob.stream_bytes() > 0 {
+        findings.extend(check_target(blob.graph.npu.ok_or(blob.layout.accel), demands));
+    }
+    findings.extend(check_sram(model, demands));
+    if demands.options.depth == Depth::Full {
+        findings.extend(proof::faults(model, blob));
+        findings.extend(miscompiled::findings(&blob.graph, model.likely_npu()));
+        findings.extend(proof::endless_steps(&blob.graph));
+        findings.extend(proof::gaps(model, blob));
+    }
+    findings
+}
+
+fn check_alignment(blob: &BlobModel<'_>) -> Vec<Finding> {
+    let regions = blob.graph.regions.iter().zip(&blob.layout.baked_at).enumerate();
+    let baked = regions
+        .filter(|(_, (region, _))| region.bytes > 0)
+        .filter_map(|(index, (_, at))| Some((format!("region {index}"), u64::from((*at)?))));
+    let parts = blob.graph.steps.iter().zip(&blob.layout.steps_at).flat_map(|(step, at)| {
+        let Step::Npu(part) = step else { return Vec::new() };
+        let weights = part.bases.first().map(|it| ("a part's weights".into(), it.offset));
+        [("the command stream".into(), at.start)].into_iter().chain(weights).collect()
+    });
+    let pieces = parts.chain(baked);
+    let misaligned = pieces.filter(|(_, offset)| !offset.is_multiple_of(ALIGNMENT));
+    let finding = |(what, offset)| {
+        code::BLOB_MISALIGNED.found(format!("{what} is not aligned to 16 bytes")).at_offset(offset)
+    };
+    misaligned.map(finding).collect()
+}
+
+/// `compiled_for` is the NPU, or for a blob with no manifest just the header's MAC count.
+fn check_target(compiled_for: Result<Accelerator, u32>, demands: &Demands) -> Option<Finding> {
+    let device = demands.device?;
+    let fits = device.npus().into_iter().any(|target| match compiled_for {
+        Ok(accelerator) => accelerator.target() == Some(target),
+        Err(macs) => macs == 0 || macs == target.macs,
+    });
+    let name = compiled_for
+        .map_or_else(|macs| format!("an Ethos-U with {macs} MACs"), |npu| npu.to_string());
+    (!fits).then(|| code::TARGET.found(format!("compiled for {name}, but the target is {device}")))
+}
+
+fn check_sram(model: &EthosModel, demands: &Demands) -> Option<Finding> {
+    let Ram { sram: needed, dram } = Ram::of(model);
+    let sram = demands.options.sram.filter(|&sram| sram < needed)?;
+    let (what, excess) = (
+        if dram == 0 && model.program.is_some() {
+            "method"
+        } else if dram == 0 {
+            "arena"
+        } else {
+            "fast scratch"
+        },
+        needed - sram,
+    );
+    let message = format!("the {what} needs {needed} bytes, {excess} more than the {sram} of SRAM");
+    Some(code::ARENA.found(message))
+}
