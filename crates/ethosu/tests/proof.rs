@@ -97,8 +97,7 @@ fn mutate(path: &str, cases: u32) -> (u32, u32) {
                 None => stream[target.offset + 2..][..2].copy_from_slice(&parameter),
             }
         }
-        let mut limits = Limits::default();
-        limits.work = 2_000_000;
+        let limits = Limits { work: 2_000_000, ..Limits::default() };
         let memory = &mut Memory(&weights, vec![0; regions[1].bytes as usize]);
         let run =
             Program::new(&stream, accelerator, &limits).and_then(|program| program.run(memory));
