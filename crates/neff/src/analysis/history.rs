@@ -16,6 +16,9 @@ const CELLS: u64 = 256;
 const MIN_CELL_BYTES: u64 = 2 << 10;
 /// How far back an access looks for an equal one that it makes needless.
 const RECENT: usize = 8;
+/// With the two counts of its `Rc`.
+const PAST_BYTES: u64 = (size_of::<Past>() + 2 * size_of::<usize>()) as u64;
+const ENTRY_BYTES: u64 = size_of::<Entry>() as u64;
 
 pub struct Past {
     pub access: Access,
@@ -42,6 +45,8 @@ pub struct History {
     cells: HashMap<(usize, i64), Vec<Trail>>,
     /// The comparisons and entries that are left.
     pub budget: u64,
+    /// About what its accesses and their entries take.
+    pub held_bytes: u64,
 }
 
 impl History {
@@ -50,7 +55,7 @@ impl History {
             let row = OnChip::ALL.get(index).map_or(buffer.bytes, |memory| memory.stride() as u64);
             (row / CELLS).max(MIN_CELL_BYTES).ilog2()
         });
-        Self { cell_bits: cell_bits.collect(), cells: HashMap::new(), budget }
+        Self { cell_bits: cell_bits.collect(), cells: HashMap::new(), budget, held_bytes: 0 }
     }
 
     fn cells_of(&self, buffer: usize, hull: &Range<i64>) -> RangeInclusive<i64> {
@@ -86,6 +91,7 @@ impl History {
     }
 
     pub fn add(&mut self, past: Rc<Past>) {
+        self.held_bytes += PAST_BYTES;
         let lane = past.event.lane;
         let writes = past.access.writes;
         // Each copy of the same bytes goes its own way, so a later one cannot stand for it.
@@ -107,10 +113,15 @@ impl History {
                     && earlier.past.access.actor == past.access.actor
             };
             if stands_for_equals && let Some(back) = recent.position(is_replaced) {
-                accesses.remove(accesses.len() - 1 - back);
+                let replaced = accesses.remove(accesses.len() - 1 - back);
+                self.held_bytes -= ENTRY_BYTES;
+                if Rc::strong_count(&replaced.past) == 1 {
+                    self.held_bytes -= PAST_BYTES;
+                }
             }
             accesses.push(Entry { slot: past.event.slot, hull: hull.clone(), past: past.clone() });
             self.budget = self.budget.saturating_sub(1);
+            self.held_bytes += ENTRY_BYTES;
         }
     }
 }

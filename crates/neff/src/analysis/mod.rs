@@ -55,14 +55,16 @@ pub fn prove(executable: &Executable, device: Option<Target>) -> Proof {
     for subgraph in &executable.neff.model.subgraphs {
         // Cores are proved one at a time.
         let room =
-            executable.check_room_to_analyse(slice::from_ref(subgraph), "following its programs");
-        if let Err(limit) = room {
-            let finding = prover.undecided("everything is", limit.message);
-            prover.findings.push(finding.in_member(&subgraph.member));
-            continue;
-        }
+            match executable.room_to_analyse(slice::from_ref(subgraph), "following its programs") {
+                Ok(room) => room,
+                Err(limit) => {
+                    let finding = prover.undecided("everything is", limit.message);
+                    prover.findings.push(finding.in_member(&subgraph.member));
+                    continue;
+                }
+            };
         match Core::new(executable, subgraph) {
-            Ok(core) => prover.core(&core, core.chip(device)),
+            Ok(core) => prover.core(&core, core.chip(device), room),
             Err(Unsupported(what)) => {
                 let finding =
                     prover.undecided("everything is", format!("npukit cannot follow {what}"));
@@ -73,10 +75,10 @@ pub fn prove(executable: &Executable, device: Option<Target>) -> Proof {
     prover.finish()
 }
 
-/// The same for cores that are loaded already.
+/// The same for cores that are loaded already, with no limit on memory.
 pub(crate) fn prove_cores<'a>(cores: impl Iterator<Item = &'a Core<'a>>) -> Proof {
     let mut prover = Prover::default();
-    cores.for_each(|core| prover.core(core, core.chip(None)));
+    cores.for_each(|core| prover.core(core, core.chip(None), u64::MAX));
     prover.finish()
 }
 
@@ -110,7 +112,8 @@ impl Prover {
         self.findings.push(core.locate(at, finding));
     }
 
-    fn core(&mut self, core: &Core<'_>, chip: Target) {
+    /// `room` is the bytes that the race check may take for the accesses that it keeps.
+    fn core(&mut self, core: &Core<'_>, chip: Target, room: u64) {
         let mut named = None;
         let signals = Signals::new(core).map_err(|(at, Unsupported(what))| {
             self.cannot_follow(core, "deadlock and races are", at, &what);
@@ -129,7 +132,10 @@ impl Prover {
 
         let mut gaps = Gaps::default();
         match &schedule {
-            Some((signals, order)) => self.races_and_bounds(core, chip, signals, order, &mut gaps),
+            Some((signals, order)) => {
+                let check = race::Check::new(core, signals, room);
+                self.races_and_bounds(core, chip, check, order, &mut gaps);
+            }
             None => core.positions().for_each(|at| _ = self.footprint(core, chip, at, &mut gaps)),
         }
         for (at, what) in gaps.unknown.into_values().filter(|(at, _)| named != Some(*at)) {
@@ -150,11 +156,10 @@ impl Prover {
         &mut self,
         core: &Core<'_>,
         chip: Target,
-        signals: &Signals,
+        mut check: race::Check<'_>,
         order: &[Position],
         gaps: &mut Gaps,
     ) {
-        let mut check = race::Check::new(core, signals);
         let mut has_given_up = false;
         for &at in order {
             let footprint = self.footprint(core, chip, at, gaps);

@@ -112,6 +112,8 @@ pub struct Check<'a> {
     clocks: Vec<VectorClock>,
     awaited: HashMap<Event, Signal>,
     history: History,
+    /// The bytes that the history may take.
+    room: u64,
     /// For each queue: its last transfer to an output, and that buffer.
     last_outputs: Vec<Option<(Event, usize)>>,
     /// For each engine: its last slot that worked on what it had loaded.
@@ -121,7 +123,7 @@ pub struct Check<'a> {
 }
 
 impl<'a> Check<'a> {
-    pub fn new(core: &'a Core<'a>, signals: &'a Signals) -> Self {
+    pub fn new(core: &'a Core<'a>, signals: &'a Signals, room: u64) -> Self {
         let mut awaited = HashMap::<_, Signal>::new();
         let mut budget = BUDGET;
         for at in core.positions() {
@@ -139,6 +141,7 @@ impl<'a> Check<'a> {
             clocks,
             awaited,
             history,
+            room,
             last_outputs: vec![None; lanes],
             last_users: [0; _],
             races: Vec::new(),
@@ -194,6 +197,9 @@ impl<'a> Check<'a> {
         }
         if self.history.budget == 0 || self.races.len() >= MAX_RACES {
             return unsupported!("this many accesses that are close together and not ordered");
+        }
+        if self.history.held_bytes > self.room {
+            return unsupported!("this many accesses within the memory limit");
         }
 
         self.announce(Event { lane: engine, slot });

@@ -26,9 +26,11 @@ use crate::observed::Observed;
 use crate::survey::Survey;
 use crate::{Engine, Error, Finding, Limits, Neff, Role, Subgraph, read};
 
-/// About the most that a proof or a timeline takes for one slot: its waits and updates, its times,
-/// and its accesses in the race check's history. Compiled programs take 150 to 700.
-const ANALYSIS_BYTES_PER_SLOT: u64 = 1024;
+/// About the most that a proof or a timeline takes for one slot: its waits and updates, its place in
+/// the order, and its times. The race check counts the accesses that it keeps by itself.
+const ANALYSIS_BYTES_PER_SLOT: u64 = 384;
+/// A DMA block that has been lowered takes about this many times what it does in [`Transfers`].
+const LOWERED_BLOCK_FACTOR: u64 = 2;
 
 /// A NEFF after one pass that also kept its programs, DMA blocks and debug data, but no constant.
 ///
@@ -163,21 +165,18 @@ impl Executable {
         }
     }
 
-    /// Fails if the memory limit leaves no room to prove or to time these subgraphs at once.
-    pub(crate) fn check_room_to_analyse(
+    /// What is left of the memory limit once these subgraphs are ready to be proved or timed.
+    pub(crate) fn room_to_analyse(
         &self,
         subgraphs: &[Subgraph],
         doing: &str,
-    ) -> Result<(), Finding> {
+    ) -> Result<u64, Finding> {
         let mut bytes = 0;
         for program in subgraphs.iter().flat_map(|subgraph| self.programs_of(subgraph, false)) {
-            bytes += program.slot_count() as u64 * ANALYSIS_BYTES_PER_SLOT
-                + self.transfers_bytes(&program);
+            bytes += program.slot_count() as u64 * ANALYSIS_BYTES_PER_SLOT;
+            bytes += self.transfers_bytes(&program) * LOWERED_BLOCK_FACTOR;
         }
-        if bytes > self.limits.memory_bytes {
-            return Err(self.limits.out_of_memory(doing));
-        }
-        Ok(())
+        self.limits.memory_bytes.checked_sub(bytes).ok_or_else(|| self.limits.out_of_memory(doing))
     }
 
     fn programs_of<'a>(

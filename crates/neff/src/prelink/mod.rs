@@ -1,7 +1,7 @@
 //! Xtensa libraries for the GPSIMD cores, and the prelinker that makes a UCPL image of one.
 //!
 //! [`prelink`] gives the [`Image`] as a value; nothing is written until the caller asks for its
-//! bytes. A refusal's [`Code::status`] is the prelinker's status, which is not an `NRT_STATUS`.
+//! bytes. A refusal's [`Finding::status`] is the prelinker's status, which is not an `NRT_STATUS`.
 
 mod elf;
 mod kernel;

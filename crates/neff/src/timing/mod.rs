@@ -124,7 +124,7 @@ impl<'a> Timeline<'a> {
     ) -> Result<Vec<Self>, Vec<Finding>> {
         let subgraphs = &executable.neff.model.subgraphs;
         executable
-            .check_room_to_analyse(subgraphs, "timing its programs")
+            .room_to_analyse(subgraphs, "timing its programs")
             .map_err(|limit| vec![limit])?;
 
         let of_subgraph = |subgraph: &'a Subgraph| {

@@ -204,17 +204,23 @@ fn what_cannot_be_followed_is_not_proved() {
 
 #[test]
 fn the_memory_limit_counts_the_proof_and_the_timeline() {
-    let kernel = Kernel::new().on(Dve, "NOP\n".repeat(2000));
-    let file = Builder::new(kernel.target).subgraph(kernel.subgraph()).build().unwrap();
-    for (memory_bytes, fits) in [(1 << 20, false), (4 << 20, true)] {
-        let limits = Limits { memory_bytes, ..Limits::default() };
-        let executable = Executable::read(&file[..], &limits).unwrap();
-        assert!(executable.programs(false).is_ok());
+    let open = |text: &str, memory_bytes| {
+        let kernel = Kernel::new().on(Dve, text);
+        let file = Builder::new(kernel.target).subgraph(kernel.subgraph()).build().unwrap();
+        Executable::read(&file[..], &Limits { memory_bytes, ..Limits::default() }).unwrap()
+    };
+    let many_slots = "NOP\n".repeat(4000);
+    let tiles = (0..2000).map(|index| format!("sb0+{:#x}[1*1]", 4 * index));
+    let many_accesses = String::from_iter(tiles.map(|tile| write("", &tile)));
+    for (text, is_timed) in [(many_slots, false), (many_accesses, true)] {
+        assert!(prove(&open(&text, 4 << 20), None).holds);
 
-        let proof = prove(&executable, None);
-        assert_eq!(proof.holds, fits);
-        assert_eq!(proof.obstacle.is_some_and(|reason| reason.contains("memory limit")), !fits);
-        let refusal = Timeline::of_all(&executable, None).err();
-        assert_eq!(refusal.is_some_and(|findings| findings[0].is(Code::LimitMemory)), !fits);
+        let cramped = open(&text, 1 << 20);
+        assert!(cramped.programs(false).is_ok());
+        assert_has(&prove(&cramped, None).obstacle.unwrap(), "memory limit");
+        match Timeline::of_all(&cramped, None) {
+            Ok(_) => assert!(is_timed),
+            Err(findings) => assert!(!is_timed && findings[0].is(Code::LimitMemory)),
+        }
     }
 }
