@@ -13,7 +13,8 @@ pub struct Limits {
     /// Inflated bytes per stored byte, beyond a first 16 MiB.
     pub expansion: u64,
     /// About the bytes that parsed manifests and the checks' summaries may take. Programs and debug
-    /// data may take as many again where they are held, and so may a proof or a timeline of them.
+    /// data may take as many again where they are held, and a proof or a timeline of them four
+    /// times as many.
     pub memory_bytes: u64,
 }
 

@@ -29,6 +29,9 @@ use crate::{Engine, Error, Finding, Limits, Neff, Role, Subgraph, read};
 /// About the most that a proof or a timeline takes for one slot: its waits and updates, its place in
 /// the order, and its times. The race check counts the accesses that it keeps by itself.
 const ANALYSIS_BYTES_PER_SLOT: u64 = 384;
+/// A proof or a timeline may take this many times the memory limit. It needs several times what
+/// its programs do, and real ones come close to the limit itself.
+const ANALYSIS_LIMIT_FACTOR: u64 = 4;
 /// A DMA block that has been lowered takes about this many times what it does in [`Transfers`].
 const LOWERED_BLOCK_FACTOR: u64 = 2;
 
@@ -176,7 +179,8 @@ impl Executable {
             bytes += program.slot_count() as u64 * ANALYSIS_BYTES_PER_SLOT;
             bytes += self.transfers_bytes(&program) * LOWERED_BLOCK_FACTOR;
         }
-        self.limits.memory_bytes.checked_sub(bytes).ok_or_else(|| self.limits.out_of_memory(doing))
+        let room = self.limits.memory_bytes.saturating_mul(ANALYSIS_LIMIT_FACTOR);
+        room.checked_sub(bytes).ok_or_else(|| self.limits.out_of_memory(doing))
     }
 
     fn programs_of<'a>(

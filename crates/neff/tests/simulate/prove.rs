@@ -209,13 +209,13 @@ fn the_memory_limit_counts_the_proof_and_the_timeline() {
         let file = Builder::new(kernel.target).subgraph(kernel.subgraph()).build().unwrap();
         Executable::read(&file[..], &Limits { memory_bytes, ..Limits::default() }).unwrap()
     };
-    let many_slots = "NOP\n".repeat(4000);
+    let many_slots = "NOP\n".repeat(3500);
     let tiles = (0..2000).map(|index| format!("sb0+{:#x}[1*1]", 4 * index));
     let many_accesses = String::from_iter(tiles.map(|tile| write("", &tile)));
     for (text, is_timed) in [(many_slots, false), (many_accesses, true)] {
-        assert!(prove(&open(&text, 4 << 20), None).holds);
+        assert!(prove(&open(&text, 1 << 20), None).holds);
 
-        let cramped = open(&text, 1 << 20);
+        let cramped = open(&text, 256 << 10);
         assert!(cramped.programs(false).is_ok());
         assert_has(&prove(&cramped, None).obstacle.unwrap(), "memory limit");
         match Timeline::of_all(&cramped, None) {
