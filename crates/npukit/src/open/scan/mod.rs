@@ -15,7 +15,9 @@ mod zip;
 use std::io;
 
 use self::layer::{Expansion, Layer};
-pub use self::one::{one_model, only_model};
+pub use self::one::one_model;
+#[cfg(feature = "host")]
+pub use self::one::only_model;
 use self::selection::Selection;
 pub use self::selection::outer_file;
 use self::walk::{Depth, Item, Question, Walk};
