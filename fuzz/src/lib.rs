@@ -1,6 +1,7 @@
 //! One function for each fuzz target. Checksums are repaired, so that inputs get past them.
 
 use std::io::{Cursor, sink};
+use std::ops::Range;
 
 use neff::isa::Isa;
 use neff::manifest::Descriptor;
@@ -15,6 +16,19 @@ const BLOB: &[u8] = include_bytes!("../../crates/npukit-cli/tests/frozen/v1/shap
 const NEFF: &[u8] = include_bytes!("../../crates/npukit-cli/tests/frozen/v1/allreduce.neff");
 /// Splits the input of the `manifests` target into members, each with its name on its first line.
 const SEPARATOR: &[u8] = b"\n====";
+
+/// The bytes of one NeuronCore instruction.
+const SLOT_BYTES: usize = 64;
+
+// Where the headers have the fields that are repaired.
+const BLOB_LENGTH: Range<usize> = 8..12;
+const BLOB_CHECKSUM: Range<usize> = 28..32;
+const NEFF_DATA_SIZE: Range<usize> = 16..24;
+const NEFF_MD5: Range<usize> = 172..188;
+
+fn whole_slots(data: &[u8]) -> Vec<u8> {
+    data[..data.len() / SLOT_BYTES * SLOT_BYTES].into()
+}
 
 /// Small limits keep each run quick.
 fn context() -> Context {
@@ -58,17 +72,20 @@ fn simulate(model: &Model) {
 
 fn sealed_blob(mut blob: Vec<u8>) -> Vec<u8> {
     if blob.len() >= npu1::HEADER_BYTES {
-        let (length, sum) = (blob.len() as u32, npu1::checksum(&blob[npu1::HEADER_BYTES..]));
+        let length = blob.len() as u32;
+        let sum = npu1::checksum(&blob[npu1::HEADER_BYTES..]);
         blob[..4].copy_from_slice(&npu1::MAGIC);
-        blob[8..12].copy_from_slice(&length.to_le_bytes());
-        blob[28..32].copy_from_slice(&sum.to_le_bytes());
+        blob[BLOB_LENGTH].copy_from_slice(&length.to_le_bytes());
+        blob[BLOB_CHECKSUM].copy_from_slice(&sum.to_le_bytes());
     }
     blob
 }
 
 fn neff_of<'a>(members: impl Iterator<Item = (&'a str, &'a [u8])>) -> Vec<u8> {
     let mut writer = neff::Writer::new(Cursor::new(Vec::new()), 2, false).unwrap();
-    members.for_each(|(name, data)| _ = writer.add_bytes(name, data));
+    for (name, data) in members {
+        _ = writer.add_bytes(name, data);
+    }
     writer.finish(neff::Header::default(), neff::Identity::Keep).unwrap().into_inner()
 }
 
@@ -80,8 +97,11 @@ pub fn npu1(data: &[u8]) {
         && let Ok(steps) = parsed.steps()
         && let Ok(job) = parsed.load(&mut [0; 4096])
     {
-        let placed = steps.flat_map(|step| step.outputs()).filter(|it| it.location.is_some());
-        placed.for_each(|tensor| assert!(job.tensor(&tensor).is_some()));
+        let placed =
+            steps.flat_map(|step| step.outputs()).filter(|tensor| tensor.location.is_some());
+        for tensor in placed {
+            assert!(job.tensor(&tensor).is_some());
+        }
     }
     for model in &inspect(&blob) {
         list(model);
@@ -103,7 +123,9 @@ pub fn vela(data: &[u8]) {
 pub fn stream(data: &[u8]) {
     let mut blob = BLOB.to_vec();
     let start = npu1::Blob::parse(BLOB).unwrap().stream_offset().unwrap() as usize;
-    blob[start..].iter_mut().zip(data).for_each(|(byte, value)| *byte = *value);
+    for (byte, value) in blob[start..].iter_mut().zip(data) {
+        *byte = *value;
+    }
     for model in &models_in(&sealed_blob(blob)) {
         _ = model.verify(VerifyOptions::new());
         _ = model.profile(ProfileOptions::new());
@@ -121,8 +143,8 @@ pub fn gzip(data: &[u8]) {
 pub fn container(data: &[u8]) {
     let mut file = data.to_vec();
     if let Some((header, payload)) = file.split_at_mut_checked(neff::Header::BYTES) {
-        header[16..24].copy_from_slice(&(payload.len() as u64).to_le_bytes());
-        header[172..188].copy_from_slice(&fast_md5::digest(payload));
+        header[NEFF_DATA_SIZE].copy_from_slice(&(payload.len() as u64).to_le_bytes());
+        header[NEFF_MD5].copy_from_slice(&fast_md5::digest(payload));
     }
     inspect(&file);
 }
@@ -153,13 +175,14 @@ pub fn manifests(data: &[u8]) {
 
 /// The input is the slots of one of a NEFF's engines, which are proved and run.
 pub fn program(data: &[u8]) {
-    let (mut core, table) = (SubgraphBuilder::default(), [0x3F; 256]);
+    let mut core = SubgraphBuilder::default();
+    let table = [0x3F; 256];
     core.input("x", "float32", &[8, 16]);
     core.output("y", "float32", &[8, 16]);
     core.constant("table", "float32", &[64], &table);
     core.queue("q", "data", Engine::Dve).indirect_memcpy = Some(true);
     core.block(Engine::Dve, "q", vec![Descriptor::copy(("x", 0), ("SB", 0), 512)]);
-    core.program(Engine::Dve, data[..data.len() / 64 * 64].into());
+    core.program(Engine::Dve, whole_slots(data));
     let Ok(file) = Builder::new(Target::Cayman).subgraph(core).build() else { return };
 
     for model in &inspect(&file) {
@@ -197,7 +220,9 @@ pub fn debug(data: &[u8]) {
         ("b", backend),
         ("w", data),
     ];
-    list(&Source::bytes("input", neff_of(members.into_iter())));
+    for model in &models_in(&neff_of(members.into_iter())) {
+        list(model);
+    }
 }
 
 /// The metaneff.
@@ -227,12 +252,11 @@ pub fn wrappers(data: &[u8]) {
 pub fn assembly(data: &[u8]) {
     for isa in [Isa::Inf1, Isa::NeuronCoreV4] {
         let assembled = isa.assemble(&String::from_utf8_lossy(data), &["q"]).ok();
-        for (isa, program) in
-            assembled.into_iter().chain([(isa, data[..data.len() / 64 * 64].into())])
-        {
+        for (isa, program) in assembled.into_iter().chain([(isa, whole_slots(data))]) {
             let text: String =
                 isa.instructions(&program).map(|instruction| format!("{instruction}\n")).collect();
-            assert_eq!(isa.assemble(&text, &[]).unwrap().1, program);
+            let (_, reassembled) = isa.assemble(&text, &[]).unwrap();
+            assert_eq!(reassembled, program);
             _ = isa.broken_position(&program);
         }
     }

@@ -21,7 +21,8 @@ pub struct Options {
 pub fn run(shell: &Shell, Options { mut flags }: Options) -> Result<()> {
     ensure!(
         tools::is_on_path(shell, LINKER),
-        "install {LINKER} and its C library: Debian's gcc-aarch64-linux-gnu and libc6-dev-arm64-cross"
+        "install {LINKER} and its C library: Debian's gcc-aarch64-linux-gnu and \
+         libc6-dev-arm64-cross"
     );
     tools::require(shell, EMULATOR, "qemu-user")?;
     if !rust::has_target(shell, TARGET)? {

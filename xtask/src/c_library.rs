@@ -36,15 +36,16 @@ fn lint(shell: &Shell) -> Result<()> {
     // Each version lays code out a little differently.
     cmd!(shell, "clang-format-14 --dry-run --Werror").args(files.lines()).quiet().run()?;
     // The examples need their generated headers, and are compiled with warnings denied.
-    let sources = files.lines().filter(|it| it.starts_with("bindings") && it.ends_with(".c"));
+    let sources = files.lines().filter(|file| file.starts_with("bindings") && file.ends_with(".c"));
     let flags = ["-std=c99", INCLUDE, "-Iexamples/firmware"];
     let tidy = cmd!(shell, "clang-tidy-14 --quiet {sources...} -- {flags...}");
     Ok(tidy.quiet().ignore_stderr().run()?)
 }
 
-/// Also holds the object to no writable data, and to no name that another library could have.
+/// Also checks that the object has no writable data, and no name that another library could have.
 fn compile_strictly(shell: &Shell, compiler: &str, flags: &[&str]) -> Result<()> {
-    let (sources, object) = (sources(shell)?, tools::target(shell, "runtime.o")?);
+    let sources = sources(shell)?;
+    let object = tools::target(shell, "runtime.o")?;
     let bare = ["-std=c99", "-Os", "-ffreestanding", "-fno-pic", "-fno-stack-protector"];
     cmd!(
         shell,
@@ -54,7 +55,8 @@ fn compile_strictly(shell: &Shell, compiler: &str, flags: &[&str]) -> Result<()>
     .run()?;
     for symbol in cmd!(shell, "nm --portability {object}").read()?.lines() {
         let mut fields = symbol.split(' ');
-        let (name, kind) = (fields.next().unwrap_or_default(), fields.next().unwrap_or_default());
+        let name = fields.next().unwrap_or_default();
+        let kind = fields.next().unwrap_or_default();
         let is_allowed = match kind {
             "t" | "r" => true,
             "T" | "R" => name.starts_with("npukit_"),
@@ -71,7 +73,7 @@ fn check_packages(shell: &Shell) -> Result<()> {
     let description = shell.read_file("bindings/c/npukit.npukit.pdsc")?;
     let named = description.split("category=\"sourceC\" name=\"").skip(1);
     let folder = shell.current_dir().join("bindings/c");
-    let named = named.filter_map(|rest| Some(folder.join(rest.split_once('"')?.0)));
+    let named = named.filter_map(|rest| rest.split_once('"').map(|(name, _)| folder.join(name)));
     ensure!(named.eq(sources(shell)?), "npukit.npukit.pdsc does not list bindings/c/src/*.c");
     Ok(())
 }

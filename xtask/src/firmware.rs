@@ -49,7 +49,8 @@ pub fn run(shell: &Shell, options: Options) -> Result<()> {
     run_example(shell, &npukit)?;
     let object = tools::target(shell, "runtime-m55.o")?;
     let sources = c_library::sources(shell)?;
-    let flags = &BARE[..6];
+    // The last flag is for the final link.
+    let [flags @ .., _] = BARE;
     cmd!(
         shell,
         "arm-none-eabi-gcc {CORTEX_M55...} {flags...} -r -Wl,--unique -o {object} {sources...}"
@@ -128,11 +129,13 @@ impl Runtime<'_> {
         let Self { shell, object, .. } = self;
         let image = tools::target(shell, "footprint.elf")?;
         let kernels = Vec::from_iter(kernels.iter().map(String::as_str));
-        let kept = functions.iter().chain(&kernels).map(|it| format!("-Wl,--require-defined={it}"));
+        let kept =
+            functions.iter().chain(&kernels).map(|name| format!("-Wl,--require-defined={name}"));
         let entry = functions[0];
         cmd!(
             shell,
-            "arm-none-eabi-gcc {CORTEX_M55...} {BARE...} -e {entry} {kept...} {object} -lgcc -o {image}"
+            "arm-none-eabi-gcc {CORTEX_M55...} {BARE...} -e {entry} {kept...} {object} -lgcc -o \
+             {image}"
         )
         .quiet()
         .run()?;
@@ -148,7 +151,8 @@ impl Runtime<'_> {
     }
 
     fn pack(&self, model: &Path, name: &str) -> Result<PathBuf> {
-        let (Self { shell, npukit, .. }, output) = (self, tools::target(self.shell, name)?);
+        let Self { shell, npukit, .. } = self;
+        let output = tools::target(shell, name)?;
         cmd!(shell, "{npukit} pack --allow-cpu {model} -o {output}")
             .quiet()
             .ignore_stdout()
@@ -156,18 +160,20 @@ impl Runtime<'_> {
         Ok(output)
     }
 
-    /// Those that the generated header names.
+    /// Returns the kernels that the model's generated header names.
     fn kernels_of(&self, model: &Path) -> Result<Vec<String>> {
         let header = self.shell.read_file(self.pack(model, "model.h")?)?;
         let words = header.split(['{', '}', ' ', ',']);
         Ok(words.filter(|word| word.starts_with("npukit_kernel_")).map(Into::into).collect())
     }
 
-    /// The same program, for the host and for QEMU.
+    /// Builds the digest program twice: for the host, and for QEMU.
     fn build_digests(&self) -> Result<[PathBuf; 2]> {
         let Self { shell, object, .. } = self;
-        let [host, image] = [tools::target(shell, "digest")?, tools::target(shell, "digest.elf")?];
-        let (folder, board) = ("bindings/c/tests/digest", "examples/firmware");
+        let host = tools::target(shell, "digest")?;
+        let image = tools::target(shell, "digest.elf")?;
+        let folder = "bindings/c/tests/digest";
+        let board = "examples/firmware";
         let common = &[INCLUDE.into(), format!("-I{board}"), format!("{folder}/digest.c")];
         let sources = c_library::sources(shell)?;
         cmd!(shell, "cc -O1 {common...} {folder}/host.c {sources...} -o {host}").quiet().run()?;
@@ -203,7 +209,8 @@ fn build_with_cargo(shell: &Shell) -> Result<()> {
     let packages = ["--package=npukit-runtime", "--package=npukit-c"];
     Ok(cmd!(
         shell,
-        "cargo build --quiet --locked --profile firmware --target {RUST_TARGET} {packages...} {flags...}"
+        "cargo build --quiet --locked --profile firmware --target {RUST_TARGET} {packages...} \
+         {flags...}"
     )
     .run()?)
 }

@@ -33,7 +33,8 @@ pub fn run(shell: &Shell, options: Options) -> Result<()> {
     let host = cmd!(shell, "rustc --print host-tuple").read()?;
     cmd!(
         shell,
-        "cargo build --quiet --locked --manifest-path fuzz/Cargo.toml --target {host} --target-dir {work}"
+        "cargo build --quiet --locked --manifest-path fuzz/Cargo.toml --target {host} \
+         --target-dir {work}"
     )
     .env("RUSTFLAGS", COVERAGE_FLAGS)
     .run()?;

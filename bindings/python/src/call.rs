@@ -39,7 +39,7 @@ pub fn interruptible<T: Send>(
     })
 }
 
-/// The codes to allow, and those to deny.
+/// The finding codes to allow, and those to deny.
 pub type Codes = (Vec<String>, Vec<String>);
 
 pub fn policy((allow, deny): &Codes) -> PyResult<Policy> {

@@ -103,7 +103,7 @@ pub fn files(py: Python<'_>, source: &Source) -> PyResult<Vec<Source>> {
     })
 }
 
-/// With the limits of the first source.
+/// Asks `question` of all the sources, under the limits of the first one.
 fn ask(
     py: Python<'_>,
     sources: &[Bound<'_, Source>],

@@ -48,19 +48,19 @@ struct ProfileArguments<'py> {
 
 #[pymethods]
 impl Model {
-    /// The one model in a file, for any questions.
+    /// Opens the one model in a file, ready for any question.
     #[staticmethod]
     fn open(py: Python<'_>, source: &Source) -> PyResult<Self> {
         Self::open_with(py, source, OpenOptions::new())
     }
 
-    /// The same, but a NEFF is read only when it is asked about.
+    /// Like `open`, but a NEFF is read only when it is asked about.
     #[staticmethod]
     fn open_lazily(py: Python<'_>, source: &Source) -> PyResult<Self> {
         Self::open_with(py, source, OpenOptions::new().keep(Keep::Nothing))
     }
 
-    /// The same, only to be simulated.
+    /// Like `open`, for a model that will only be simulated.
     #[staticmethod]
     fn open_to_run(py: Python<'_>, source: &Source) -> PyResult<Self> {
         Self::open_with(py, source, OpenOptions::new().keep(Keep::Constants).copy(None))
@@ -83,7 +83,8 @@ impl Model {
         py.detach(|| self.model.unload());
     }
 
-    /// Its description as JSON and as HTML; or only the verdict, if it is too damaged to describe.
+    /// Returns the description as JSON and as HTML. A model that is too damaged to describe gives
+    /// its verdict as JSON, and no HTML.
     fn info(&self, py: Python<'_>) -> PyResult<(String, Option<String>)> {
         self.ask(py, |model| match model.info() {
             Ok(info) => Ok((json(&info)?, Some(info.to_html()))),

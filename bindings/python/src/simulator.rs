@@ -20,8 +20,10 @@ fn flatten(array: &Array) -> Flat<Vec<u8>> {
 pub struct Simulator {
     simulator: npukit::Simulator,
     context: Context,
-    /// If uint8 arrays are pixel values: the real values of black and white, if those are given.
-    pixels: Option<Option<(f64, f64)>>,
+    /// Whether uint8 arrays are pixel values.
+    takes_pixels: bool,
+    /// The real values of black and white, if the user gave them.
+    pixel_range: Option<(f64, f64)>,
 }
 
 #[pymethods]
@@ -38,7 +40,7 @@ impl Simulator {
         let options = SimulatorOptions { on_cpu, policy: policy(&codes)? };
         let (model, context) = model.watched();
         let simulator = interruptible(py, &context, || model.simulator_with(options))?;
-        Ok(Self { simulator, context, pixels: pixels.then_some(pixel_range) })
+        Ok(Self { simulator, context, takes_pixels: pixels, pixel_range })
     }
 
     fn check_order(&self, free: Vec<usize>, count: usize) -> PyResult<()> {
@@ -66,13 +68,14 @@ impl Simulator {
         inputs: Vec<Flat<PyBackedBytes>>,
         dequantize: bool,
     ) -> PyResult<(Vec<Flat<Vec<u8>>>, String)> {
-        let Self { simulator, context, pixels } = self;
+        let Self { simulator, context, takes_pixels, pixel_range } = self;
         interruptible(py, context, || {
             let inputs = inputs.into_iter().enumerate().map(|(position, (dtype, shape, data))| {
                 let array = Array::of_named_type(&dtype, shape, data.to_vec())?;
-                match *pixels {
-                    Some(range) => simulator.from_pixels(position, array, range),
-                    None => Ok(array),
+                if *takes_pixels {
+                    simulator.from_pixels(position, array, *pixel_range)
+                } else {
+                    Ok(array)
                 }
             });
             let inputs = inputs.collect::<Result<Vec<_>, _>>()?;

@@ -57,7 +57,7 @@ impl Source {
     pub fn wrap(source: npukit::Source, changes: &Limits) -> PyResult<Self> {
         let mut limits = npukit::Limits::default();
         for (name, &value) in changes {
-            *match name.as_str() {
+            let limit = match name.as_str() {
                 "members" => &mut limits.members,
                 "manifest_size" => &mut limits.manifest_bytes,
                 "neff_memory" => &mut limits.neff_bytes,
@@ -67,7 +67,8 @@ impl Source {
                 "simulator_memory" => &mut limits.simulator_bytes,
                 "simulator_work" => &mut limits.simulator_work,
                 _ => return Err(usage(format!("there is no limit named {name:?}"))),
-            } = value;
+            };
+            *limit = value;
         }
         Ok(Self { source, limits })
     }
@@ -76,7 +77,7 @@ impl Source {
         source.get().source.clone()
     }
 
-    /// A new one for each call, so that cancelling one call leaves the others running.
+    /// Makes a new context for each call, so that cancelling one call leaves the others running.
     pub fn context(&self) -> Context {
         Context::with_limits(self.limits)
     }

@@ -19,7 +19,7 @@ impl Array {
         Self { dtype, shape, data }.checked()
     }
 
-    /// The same with NumPy's name for the type.
+    /// Like [`Array::new`], with NumPy's name for the type.
     pub fn of_named_type(dtype: &str, shape: Vec<u64>, data: Vec<u8>) -> Result<Self, Error> {
         Self::new(DType::from_name(dtype).ok_or_else(|| not_plain(dtype))?, shape, data)
     }
@@ -42,29 +42,42 @@ impl Array {
         Self::from_owned_npy(file.into(), None)
     }
 
-    /// Makes no second copy. Elements with no type are read as `opaque`, if that has their width.
+    /// Reads a `.npy` file without copying its data. If the file gives its elements only a width,
+    /// they are read as `opaque`, provided that type has the same width.
     pub(crate) fn from_owned_npy(mut file: Vec<u8>, opaque: Option<DType>) -> Result<Self, Error> {
         let (header, data) =
             npy::Header::split(&file).map_err(|error| code::ARRAY.found(error.to_string()))?;
         file.drain(..file.len() - data.len());
-        let opaque = opaque.filter(|it| header.descr.ends_with(&format!("V{}", it.width())));
+        let opaque =
+            opaque.filter(|opaque| header.descr.ends_with(&format!("V{}", opaque.width())));
         let dtype = opaque.map(DType::name).or(header.dtype()).unwrap_or(&header.descr);
         let mut array = Self::of_named_type(dtype, header.shape.clone(), file)?;
         let width = array.width();
         if header.fortran_order {
-            let data = array.data.clone();
-            for (index, element) in array.data.chunks_exact_mut(width).enumerate() {
-                let axes = header.shape.iter().rev().map(|&size| size as usize);
-                let (_, from) = axes.fold((index, 0), |(rest, from), size| {
-                    (rest / size, from * size + rest % size)
-                });
-                element.copy_from_slice(&data[from * width..][..width]);
-            }
+            array.undo_fortran_order();
         }
         if header.descr.starts_with('>') {
-            array.data.chunks_exact_mut(width).for_each(<[u8]>::reverse);
+            for element in array.data.chunks_exact_mut(width) {
+                element.reverse();
+            }
         }
         Ok(array)
+    }
+
+    /// Reorders data that is stored with the first dimension fastest.
+    fn undo_fortran_order(&mut self) {
+        let width = self.width();
+        let stored = self.data.clone();
+        for (index, element) in self.data.chunks_exact_mut(width).enumerate() {
+            let mut rest = index;
+            let mut stored_index = 0;
+            for &size in self.shape.iter().rev() {
+                let size = size as usize;
+                stored_index = stored_index * size + rest % size;
+                rest /= size;
+            }
+            element.copy_from_slice(&stored[stored_index * width..][..width]);
+        }
     }
 
     /// Reads a `.npy` file, or else the raw bytes of exactly one `tensor`.
@@ -87,11 +100,9 @@ impl Array {
 
     /// The bytes of a `.npy` file.
     pub fn to_npy(&self) -> Vec<u8> {
-        [
-            &npy::header_bytes(&npy::descr(self.dtype.name()).unwrap_or_default(), &self.shape),
-            &self.data[..],
-        ]
-        .concat()
+        let descr = npy::descr(self.dtype.name()).unwrap_or_default();
+        let header = npy::header_bytes(&descr, &self.shape);
+        [&header, &self.data[..]].concat()
     }
 
     /// The type of its elements.
@@ -119,7 +130,8 @@ impl Array {
 
     /// The least and the greatest element.
     pub(crate) fn range(&self) -> (f64, f64) {
-        self.values().fold((f64::MAX, f64::MIN), |(low, high), it| (low.min(it), high.max(it)))
+        self.values()
+            .fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)))
     }
 
     /// Each element as a number.

@@ -8,9 +8,9 @@ use ethosu::Target;
 /// A chip, or a reference system that can be built with one of several NPUs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Board {
-    /// Those that it goes by, the usual one first.
+    /// The names that it goes by, the usual one first.
     names: &'static [&'static str],
-    /// The one to compile for comes first.
+    /// Each NPU's product and MAC count. The one to compile for comes first.
     npus: &'static [(Product, u32)],
 }
 
@@ -61,8 +61,9 @@ impl Board {
     /// Case, punctuation and the maker's name do not matter.
     pub(crate) fn from_name(name: &str) -> Option<Self> {
         let plain = |name: &str| {
-            let letters =
-                name.to_ascii_lowercase().replace(|it: char| !it.is_ascii_alphanumeric(), "");
+            let letters = name
+                .to_ascii_lowercase()
+                .replace(|letter: char| !letter.is_ascii_alphanumeric(), "");
             PREFIXES
                 .into_iter()
                 .fold(&*letters, |rest, prefix| rest.strip_prefix(prefix).unwrap_or(rest))
@@ -78,7 +79,7 @@ impl Board {
     /// Its NPUs, or those that it can be built with. `pack` compiles for the first.
     pub fn npus(self) -> Vec<Target> {
         let target = |&(product, macs): &(Product, u32)| {
-            Target::ALL.into_iter().find(|it| (it.product, it.macs) == (product, macs))
+            Target::ALL.into_iter().find(|target| (target.product, target.macs) == (product, macs))
         };
         self.npus.iter().filter_map(target).collect()
     }

@@ -31,12 +31,13 @@ struct Watch {
 }
 
 impl Context {
-    /// One with these limits.
+    /// Makes a context with these limits.
     pub fn with_limits(limits: Limits) -> Self {
         Self { limits, ..Self::default() }
     }
 
-    /// How many steps of a simulation are done, and of how many. Both are 0 before it starts.
+    /// Returns how many steps of a simulation are done, and how many are planned. Both are 0 before
+    /// it starts.
     pub fn steps(&self) -> (u64, u64) {
         let Watch { steps_done, steps_planned, .. } = &*self.watch;
         (steps_done.load(Ordering::Relaxed), steps_planned.load(Ordering::Relaxed))
@@ -56,7 +57,8 @@ impl Context {
 
     /// Says that at least `steps` are still to come.
     pub(crate) fn expect_steps(&self, steps: u64) {
-        self.watch.steps_planned.fetch_max(self.steps().0.saturating_add(steps), Ordering::Relaxed);
+        let (done, _) = self.steps();
+        self.watch.steps_planned.fetch_max(done.saturating_add(steps), Ordering::Relaxed);
     }
 
     /// Counts a step, and obeys cancellation.
@@ -69,13 +71,13 @@ impl Context {
         Self { observer: Some(observer), ..Self::default() }
     }
 
-    /// The same, with nothing done yet.
+    /// Returns a copy whose counts of bytes and steps start again from zero.
     pub(crate) fn afresh(&self) -> Self {
         Self { watch: Arc::default(), ..self.quiet().for_command() }
     }
 
-    /// The same, with no file read yet. Each public function that writes starts with this, since a
-    /// caller may use one context to read a file and later to write it.
+    /// Returns a copy that has read no file yet. Each public function that writes starts with this,
+    /// since a caller may use one context to read a file and later to write it.
     pub(crate) fn for_command(&self) -> Self {
         Self { reads: ReadLog::default(), ..self.clone() }
     }
@@ -91,7 +93,9 @@ impl Context {
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {
-        self.observer.inspect(|observe| observe(self));
+        if let Some(observe) = self.observer {
+            observe(self);
+        }
         if self.cancel.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
     }
 
@@ -99,7 +103,7 @@ impl Context {
         Watched { reader, path: path.into(), context: self.clone() }
     }
 
-    /// For a second pass over bytes that have been counted already.
+    /// Returns a copy that does not add to `bytes_read`, for a second pass over the same bytes.
     pub(crate) fn quiet(&self) -> Self {
         Self { bytes_read: Arc::default(), ..self.clone() }
     }

@@ -18,7 +18,7 @@ pub enum Device {
 }
 
 impl Device {
-    /// The one to compile for comes first.
+    /// Returns its Ethos-U NPUs. The one to compile for comes first.
     pub(crate) fn npus(self) -> Vec<ethosu::Target> {
         match self {
             Self::Ethos(target) => vec![target],
@@ -28,7 +28,8 @@ impl Device {
     }
 }
 
-/// `None` for a name that does not look like an instance type's, such as `trn1.2xlarge`.
+/// Looks up an instance type such as `trn1.2xlarge`. Returns `None` if the name does not look like
+/// one.
 pub(crate) fn instance(name: &str) -> Result<Option<Instance>, Error> {
     let typed = name.trim().to_ascii_lowercase();
     let typed = typed.strip_prefix("ml.").unwrap_or(&typed);

@@ -1,3 +1,4 @@
+use crate::open::magic;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -50,8 +51,18 @@ pub fn extract(
     let copier = Copier { output: &output, source, context };
     let scanned =
         scan::each_model(source, Purpose::Read, context, |file, _| copier.copy(file).map(Some))?;
-    let answers = scanned.with_warnings(|copy| &mut copy.findings);
-    let (mut copies, mut left_out) = (Vec::new(), Vec::new());
+    let copies = sound_copies(scanned.with_warnings(|copy| &mut copy.findings))?;
+    let Some(first_format) = copies.first().map(|copy| copy.format) else { return Ok(Vec::new()) };
+    let written = copier.name_all(copies, folder)?;
+    output.commit(first_format)?;
+    Ok(written)
+}
+
+/// Returns the copies that were made. A damaged Ethos-U model is left out, and its findings go to
+/// the first copy. It refuses the whole file only if no other model is there.
+fn sound_copies(answers: Vec<Result<Copied, Verdict>>) -> Result<Vec<Copied>, Error> {
+    let mut copies = Vec::new();
+    let mut left_out = Vec::new();
     for answer in answers {
         match answer {
             Ok(copy) => copies.push(copy),
@@ -59,58 +70,22 @@ pub fn extract(
             Err(verdict) => return Err(verdict.into()),
         }
     }
-    let Some(first) = copies.first_mut() else {
-        return left_out.into_iter().next().map_or(Ok(Vec::new()), |it| Err(it.into()));
-    };
-    for Verdict { path, findings, .. } in left_out {
+    for verdict in left_out {
+        let Some(first) = copies.first_mut() else { return Err(verdict.into()) };
+        let Verdict { path, findings, .. } = verdict;
         first.findings.extend(findings.into_iter().map(|finding| finding.in_member(&path)));
     }
-    let first_format = first.format;
-    let bare_file = match source.as_path() {
-        Some(path) if path.is_file() && source.open(&context.quiet())?.content == NEFF => {
-            Some(path)
-        }
-        _ => None,
-    };
+    Ok(copies)
+}
 
+/// Returns what the names of the extracted files start with: the name of the file they came from.
+fn stem_of(source: &Source) -> String {
     let outer = source.outer();
-    let name = Path::new(outer.as_ref().unwrap_or(source).name());
-    let name = name.file_stem().map(|stem| stem.to_string_lossy());
-    let name =
-        name.as_deref().filter(|name| *name != "-").unwrap_or("model").trim_end_matches(".tar");
-    let digits = copies.len().saturating_sub(1).to_string().len();
-    let is_alone = copies.len() == 1;
-    let mut written = Vec::new();
-    for (index, copy) in copies.into_iter().enumerate() {
-        let Copied { source, format, extension, model, metaneff, findings } = copy;
-        let number = if is_alone { String::new() } else { format!("-{index:0digits$}") };
-        let name_for = |extension: &str| file_name(name, &format!("{number}.{extension}"));
-        let place = |file: TempPath, extension: &str| {
-            let name = name_for(extension);
-            file.persist(output.staged().join(&name))
-                .map_err(|error| Error::writing(folder)(error.error))?;
-            Ok::<_, Error>(folder.join(name).display().to_string())
-        };
-        let bytes = model.metadata()?.len();
-        let destination = folder.join(name_for(extension));
-        let path = match &bare_file {
-            // A NEFF that is extracted beside itself is there already.
-            Some(own) if is_same_file(own, &destination) => destination.display().to_string(),
-            _ => place(model, extension)?,
-        };
-        let metaneff = metaneff.map(|file| place(file, "metaneff")).transpose()?;
-        written.push(Extracted {
-            schema: crate::SCHEMA,
-            path,
-            format,
-            bytes,
-            source,
-            metaneff,
-            findings,
-        });
+    let path = Path::new(outer.as_ref().unwrap_or(source).name());
+    match path.file_stem() {
+        Some(stem) if stem != "-" => stem.to_string_lossy().trim_end_matches(".tar").into(),
+        _ => "model".into(),
     }
-    output.commit(first_format)?;
-    Ok(written)
 }
 
 struct Copier<'a> {
@@ -133,12 +108,12 @@ impl Copier<'_> {
     fn copy(&self, file: &mut Opened<'_>) -> Result<Copied, Error> {
         let is_bare = file.path == self.source.name() && self.source.outer().is_none();
         let format = file.format();
-        let extension = match (format, file.start().get(4..8)) {
+        let extension = match (format, magic::identifier(file.start())) {
             (Format::Neff, _) => "neff",
             (Format::Npu1, _) if !is_bare => "npub",
-            (Format::Vela, Some(b"TFL3")) if !is_bare => "tflite",
+            (Format::Vela, Some(magic::TFLITE)) if !is_bare => "tflite",
             (Format::Vela, _) if !is_bare => "npz",
-            (Format::Pte, Some(b"BP08")) if !is_bare => "bpte",
+            (Format::Pte, Some(magic::BUNDLE)) if !is_bare => "bpte",
             (Format::Pte, _) if !is_bare => "pte",
             (Format::Payload, _) if !is_bare => "bin",
             _ => return Err(file.unwanted("a NEFF, or a file with models in it")),
@@ -155,7 +130,56 @@ impl Copier<'_> {
         Ok(Copied { source, format, extension, model, metaneff, findings: Vec::new() })
     }
 
-    /// For a bare one, also writes the metaneff that its manifests imply.
+    /// Gives each copy its final name, with a number if there are several.
+    fn name_all(&self, copies: Vec<Copied>, folder: &Path) -> Result<Vec<Extracted>, Error> {
+        let bare_neff = self.bare_neff()?;
+        let stem = stem_of(self.source);
+        let digits = copies.len().saturating_sub(1).to_string().len();
+        let is_alone = copies.len() == 1;
+
+        let mut written = Vec::new();
+        for (index, copy) in copies.into_iter().enumerate() {
+            let Copied { source, format, extension, model, metaneff, findings } = copy;
+            let number = if is_alone { String::new() } else { format!("-{index:0digits$}") };
+            let name_for = |extension: &str| file_name(&stem, &format!("{number}.{extension}"));
+            let place = |file: TempPath, extension: &str| {
+                let name = name_for(extension);
+                file.persist(self.output.staged().join(&name))
+                    .map_err(|error| Error::writing(folder)(error.error))?;
+                Ok::<_, Error>(folder.join(name).display().to_string())
+            };
+            let bytes = model.metadata()?.len();
+            let destination = folder.join(name_for(extension));
+            let path = match bare_neff {
+                // A NEFF that is extracted beside itself is there already.
+                Some(own) if is_same_file(own, &destination) => destination.display().to_string(),
+                _ => place(model, extension)?,
+            };
+            let metaneff = metaneff.map(|file| place(file, "metaneff")).transpose()?;
+            written.push(Extracted {
+                schema: crate::SCHEMA,
+                path,
+                format,
+                bytes,
+                source,
+                metaneff,
+                findings,
+            });
+        }
+        Ok(written)
+    }
+
+    /// Returns the source's path if that file is a NEFF with nothing around it.
+    fn bare_neff(&self) -> Result<Option<&Path>, Error> {
+        let Some(path) = self.source.as_path().filter(|path| path.is_file()) else {
+            return Ok(None);
+        };
+        let content = self.source.open(&self.context.quiet())?.content;
+        Ok((content == NEFF).then_some(path))
+    }
+
+    /// Checks the copy of a NEFF. For a bare NEFF it also writes the metaneff that the manifests
+    /// imply, and returns that file.
     fn check_neff(
         &self,
         copy: &Path,
@@ -170,7 +194,9 @@ impl Copier<'_> {
         let neff::Neff { container, model, .. } =
             neff::Neff::read(copy, &self.context.limits.neff())?;
         container.check()?;
-        model.findings.first().map_or(Ok(()), |finding| Err(finding.clone()))?;
+        if let Some(finding) = model.findings.first() {
+            return Err(finding.clone().into());
+        }
         let derived = model.interface().to_metaneff().to_bytes();
         self.output.add_unnamed(|file| file.write_all(&derived)).map(Some)
     }

@@ -38,7 +38,8 @@ pub fn file_name(name: &str, ending: &str) -> String {
 
 /// What follows the last dot, in lower case.
 pub fn extension(name: &str) -> String {
-    name.rsplit_once('.').unwrap_or_default().1.to_ascii_lowercase()
+    let (_, extension) = name.rsplit_once('.').unwrap_or_default();
+    extension.to_ascii_lowercase()
 }
 
 fn is_unfit(character: char) -> bool {

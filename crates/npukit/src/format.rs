@@ -47,7 +47,7 @@ impl Format {
         matches!(self, Self::Metaneff | Self::Library | Self::Ucpl | Self::Ntff)
     }
 
-    /// What a file whose content says nothing was meant to be.
+    /// Guesses the format from the extension, for a file whose content is not recognised.
     pub(crate) fn from_name(name: &str) -> Self {
         match extension(name).as_str() {
             "npub" => Self::Npu1,

@@ -13,7 +13,7 @@ use crate::open::scan::Purpose;
 use crate::open::whole::whole;
 use crate::output::Written;
 use crate::verify::Demands;
-use crate::write_back::{Held, Wrapper};
+use crate::write_back::{WrappedNeff, Wrapper};
 use crate::{Context, Error, Finding, Format, Source, Usage, verify};
 
 /// Writes a framework's file or an archive again, with `neff` in place of the NEFF that it holds.
@@ -79,7 +79,7 @@ fn model_of(source: &Source, context: &Context) -> Result<Model, Error> {
 }
 
 /// Why the framework could not use `new` as it uses `old`.
-fn misfit(new: &Model, old: &Model, place: &Held) -> Option<Finding> {
+fn misfit(new: &Model, old: &Model, place: &WrappedNeff) -> Option<Finding> {
     let place = place.source.name();
     if let (Some(found), Some(expected)) = (new.target(), old.target())
         && found != expected
@@ -99,7 +99,7 @@ fn misfit(new: &Model, old: &Model, place: &Held) -> Option<Finding> {
     Some(code::INTERFACE.found(message))
 }
 
-/// Each as text, such as `input x, float32[4]`.
+/// Describes each input and output, such as `input x, float32[4]`.
 fn tensors(model: &Model) -> BTreeSet<String> {
     let describe = |role: &str, Tensor { name, layout, bytes, .. }: Tensor| match layout {
         Some((dtype, shape)) => format!("{role} {name}, {dtype}{shape:?}"),

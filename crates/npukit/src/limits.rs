@@ -1,5 +1,7 @@
 use crate::setters::setters;
 
+const DEFAULT_NESTING: u64 = 8;
+
 /// Caps on what a file can make npukit do. Each default is well above what real models need.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
@@ -7,8 +9,8 @@ pub struct Limits {
     pub members: u64,
     /// Bytes of one NEFF's manifest JSON held in memory. DMA lists stream and do not count.
     pub manifest_bytes: u64,
-    /// About the bytes for one NEFF's parsed manifests, and as many again for its programs and debug
-    /// data where those are held.
+    /// Roughly how many bytes one NEFF's parsed manifests may take. Its programs and debug data may
+    /// take as many again, where those are held.
     pub neff_bytes: u64,
     /// Nesting in a manifest. The parser itself stops at 127.
     pub json_depth: u64,
@@ -41,7 +43,7 @@ impl Default for Limits {
             neff_bytes,
             json_depth,
             expansion,
-            nesting: 8,
+            nesting: DEFAULT_NESTING,
             simulator_bytes: memory_bytes,
             simulator_work: work,
         }

@@ -1,3 +1,4 @@
+use crate::unpacked::header_file::GZIP_AND_MD5;
 use std::collections::HashSet;
 use std::io::{self, Read, Write};
 use std::path::Path;
@@ -73,7 +74,8 @@ fn strip_neff(
     compress: bool,
     context: &Context,
 ) -> Result<Written, Error> {
-    let (mut header, model) = (neff.container.header, neff.model);
+    let mut header = neff.container.header;
+    let model = neff.model;
     // As bytes, since a compiler cuts a long name even in the middle of a character.
     let folders = header.name.iter().rposition(|byte| matches!(byte, b'/' | b'\\'));
     header.name.drain(..folders.map_or(0, |separator| separator + 1));
@@ -83,10 +85,10 @@ fn strip_neff(
         .filter(|(.., role)| *role == Role::Debug)
         .map(|(name, ..)| name)
         .collect();
-    let compress = compress && header.package_version == 2;
+    let compress = compress && header.package_version == GZIP_AND_MD5;
 
     let output = OutputFile::rewriting(output, source, Rewrite::Model, context)?;
-    rewrite(source, (header, compress), output, context, |member, writer| {
+    rewrite(source, header, compress, output, context, |member, writer| {
         let edit: fn(&mut Map<String, Value>) = match member.name.as_str() {
             name if debug.contains(name) => return Ok(()),
             name if model.subgraphs.iter().any(|subgraph| subgraph.member == name) => {

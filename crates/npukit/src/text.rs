@@ -18,24 +18,30 @@ pub(crate) fn is_obeyed(character: char) -> bool {
 
 /// Text as editors save it: UTF-8 with or without a byte order mark, or UTF-16 with one.
 pub(crate) fn decode(bytes: &[u8]) -> String {
-    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    text.into_owned()
 }
 
-/// Bytes, exact below 10 KiB and to one decimal above.
+/// Formats a number of bytes: exactly below 10 KiB, and to one decimal above.
 pub fn size(bytes: u64) -> String {
+    const EXACT_BELOW: u64 = 10 << 10;
     let units = [("TiB", 1 << 40), ("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1_u64 << 10)];
-    match units.into_iter().find(|&(_, unit)| bytes >= unit.max(10 << 10)) {
+    match units.into_iter().find(|&(_, unit)| bytes >= unit.max(EXACT_BELOW)) {
         Some((name, unit)) => format!("{:.1} {name}", bytes as f64 / unit as f64),
         None => format!("{bytes} B"),
     }
 }
 
-/// To a tenth of a microsecond, and in larger units from ten milliseconds on.
+/// Formats a time to a tenth of a microsecond, and in larger units from ten milliseconds on.
 pub fn duration(microseconds: f64) -> String {
-    match microseconds {
-        1e7.. => format!("{:.1} s", microseconds / 1e6),
-        1e4.. => format!("{:.1} ms", microseconds / 1e3),
-        _ => format!("{:.1} µs", microseconds.abs()),
+    const MILLISECOND: f64 = 1e3;
+    const SECOND: f64 = 1e6;
+    if microseconds >= 10.0 * SECOND {
+        format!("{:.1} s", microseconds / SECOND)
+    } else if microseconds >= 10.0 * MILLISECOND {
+        format!("{:.1} ms", microseconds / MILLISECOND)
+    } else {
+        format!("{:.1} µs", microseconds.abs())
     }
 }
 
@@ -61,7 +67,7 @@ pub fn natural_key(name: &str) -> Vec<(Option<u64>, Vec<u8>)> {
         .collect()
 }
 
-/// The known name that the fewest edits make of a mistyped one.
+/// Returns the known name that is the fewest edits away from a mistyped one.
 pub(crate) fn nearest<T: AsRef<str>>(name: &str, known: impl Iterator<Item = T>) -> Option<T> {
     known.min_by_key(|candidate| strsim::damerau_levenshtein(name, candidate.as_ref()))
 }

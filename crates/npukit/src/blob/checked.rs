@@ -10,20 +10,20 @@ use crate::open::ethos::{BlobModel, EthosModel};
 use crate::verify::{Demands, proof};
 use crate::{Device, Error, Finding, Format, Policy, verify};
 
-/// A blob as a loader will read it, and all that was found about it and about its model.
-struct Candidate {
+/// A blob as a loader will read it, with the findings about it and about the model it came from.
+struct CandidateBlob {
     blob: EthosModel,
     findings: Vec<Finding>,
 }
 
-/// The blob, once it has passed every check, and what its user should know.
+/// Makes the model's blob and checks it. Returns the blob with its warnings and notes.
 pub fn checked(
     model: &EthosModel,
     allow_cpu: bool,
     target: Option<Device>,
     policy: &Policy,
 ) -> Result<(EthosModel, Vec<Finding>), Error> {
-    let Candidate { blob, mut findings } = candidate(model, allow_cpu, target)?;
+    let CandidateBlob { blob, mut findings } = candidate(model, allow_cpu, target)?;
     policy.apply(&mut findings);
     if findings.iter().any(Finding::is_error) {
         return Err(model.verdict(findings).into());
@@ -36,7 +36,7 @@ fn candidate(
     model: &EthosModel,
     allow_cpu: bool,
     target: Option<Device>,
-) -> Result<Candidate, Error> {
+) -> Result<CandidateBlob, Error> {
     let is_blob = model.format == Format::Npu1;
     let mut findings = match (is_blob, allow_cpu) {
         // They are found again below.
@@ -64,15 +64,18 @@ fn candidate(
     };
     let blob = EthosModel::parse(file, &model.path)?;
     let verdict = verify::ethos::verify(&blob, &Demands { device: target, ..Demands::default() });
-    findings.extend(verdict.findings.into_iter().map(|finding| {
-        // Offsets in the blob would mean nothing in another file.
-        Finding { offset: finding.offset.filter(|_| is_blob), ..finding }
-    }));
-    Ok(Candidate { blob, findings })
+    for mut finding in verdict.findings {
+        if !is_blob {
+            // Offsets in the blob would mean nothing in another file.
+            finding.offset = None;
+        }
+        findings.push(finding);
+    }
+    Ok(CandidateBlob { blob, findings })
 }
 
-/// The blob without the overlaps that Vela left in its streams, each of which is added to
-/// `findings`. `None` if there are none.
+/// Removes the overlaps that Vela left in the blob's streams, and adds a note to `findings` for
+/// each. Returns `None` if there are none.
 fn mended<'a>(
     model: &EthosModel,
     blob: &BlobModel<'a>,

@@ -19,10 +19,11 @@ pub struct Change {
     /// How far apart the two are, where that can be said.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
-    /// For an item with fields, `before` and `after` less the fields that they share.
+    /// For an item with fields: `before` and `after` without the fields that they share.
     #[serde(skip)]
     pub narrowed: Option<[String; 2]>,
-    /// Whether it looks like ids that shifted because a variable was added, which says little.
+    /// Whether it seems to be only ids that shifted because a variable was added. Such a change
+    /// says little.
     #[serde(skip)]
     pub is_renumbering: bool,
 }

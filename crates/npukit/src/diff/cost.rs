@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::profile::{CoreProfile, Profile, ProfileDetails};
+use crate::profile::{Advice, Totals};
 use crate::text::duration;
 
 /// Estimates for the first model and for the second.
@@ -28,70 +28,61 @@ pub struct CostChange {
 /// A cause is named if it accounts for this share of the change.
 const NOTABLE: f64 = 0.15;
 
-pub fn compare(profiles: [Profile; 2], constant_bytes: [u64; 2]) -> CostChange {
-    let microseconds = profiles.each_ref().map(|it| it.microseconds);
-    let sum = |of: fn(&CoreProfile) -> u64| {
-        let [first, second] = profiles.each_ref().map(|it| match &it.details {
-            ProfileDetails::Neff(it) => Some(it.cores.iter().map(of).fold(0, u64::saturating_add)),
-            ProfileDetails::Ethos(_) => None,
-        });
-        Some([first?, second?])
-    };
-    let change = microseconds[1] - microseconds[0];
-    let slower = usize::from(change > 0.0);
-    let is_notable = |times: [f64; 2]| change != 0.0 && (times[1] - times[0]) / change >= NOTABLE;
+pub fn compare(sides: [Totals; 2], constant_bytes: [u64; 2]) -> CostChange {
+    let [first, second] = &sides;
+    let growth = second.microseconds - first.microseconds;
+    let mut reasons = causes(&sides, growth);
+    reasons.extend(advice_for_the_slower(&sides, growth));
 
-    let mut causes = IndexMap::<_, [f64; 2]>::new();
-    for (side, profile) in profiles.iter().enumerate() {
-        shares(profile)
-            .into_iter()
-            .for_each(|(name, time)| causes.entry(name).or_default()[side] += time);
-    }
-    causes.retain(|_, times| is_notable(*times));
-    causes
-        .sort_by(|_, a, _, b| (b[slower] - b[1 - slower]).total_cmp(&(a[slower] - a[1 - slower])));
-    let causes = causes
-        .iter()
-        .map(|(name, times)| format!("{name}: {} -> {}", duration(times[0]), duration(times[1])));
-    let stake = |side: usize, kind| {
-        profiles[side].advice.iter().filter(|it| it.kind == kind).map(|it| it.microseconds).sum()
-    };
-    let advice = profiles[slower].advice.iter();
-    let advice = advice.filter(|it| is_notable([0, 1].map(|side| stake(side, it.kind))));
-    // A load that is slow for any reason is exposed too, so that is the last thing to blame.
-    let advice = advice.min_by_key(|it| it.kind == "exposed-loads");
-    let advice = advice.map(|it| format!("in the {}, {}", ["first", "second"][slower], it.message));
-
-    let mut not_modelled = Vec::from_iter(profiles.iter().flat_map(|it| it.not_modelled.clone()));
+    let mut not_modelled = [&first.not_modelled[..], &second.not_modelled].concat();
     not_modelled.sort();
     not_modelled.dedup();
-    let (transfers, pieces) = (sum(|it| it.transfers), sum(|it| it.pieces));
     CostChange {
-        microseconds,
-        transfers,
-        pieces,
+        microseconds: [first.microseconds, second.microseconds],
+        transfers: first.transfers.zip(second.transfers).map(Into::into),
+        pieces: first.pieces.zip(second.pieces).map(Into::into),
         constant_bytes,
-        reasons: causes.chain(advice).collect(),
+        reasons,
         not_modelled,
     }
 }
 
-/// Parts of the time that add up, by names that two models have in common.
-fn shares(profile: &Profile) -> Vec<(String, f64)> {
-    match &profile.details {
-        ProfileDetails::Neff(it) => {
-            let path = it.cores[0].critical_path.iter();
-            path.map(|it| (format!("{} on the critical path", it.name), it.critical_microseconds))
-                .collect()
-        }
-        ProfileDetails::Ethos(it) => {
-            let name = |bound: &Option<String>| {
-                format!("layers bound by {}", bound.as_deref().unwrap_or("nothing"))
-            };
-            it.layers
-                .iter()
-                .map(|layer| (name(&layer.bound), layer.cycles as f64 / it.system.megahertz))
-                .collect()
+/// Whether a time that went from `before` to `after` explains enough of the total's `growth`.
+fn is_notable([before, after]: [f64; 2], growth: f64) -> bool {
+    growth != 0.0 && (after - before) / growth >= NOTABLE
+}
+
+/// Describes each share of the time that explains the change, the largest change first.
+fn causes(sides: &[Totals; 2], growth: f64) -> Vec<String> {
+    let mut causes = IndexMap::<&str, [f64; 2]>::new();
+    for (side, totals) in sides.iter().enumerate() {
+        for (name, microseconds) in &totals.shares {
+            causes.entry(name).or_default()[side] += microseconds;
         }
     }
+    causes.retain(|_, times| is_notable(*times, growth));
+
+    let loss =
+        |[before, after]: &[f64; 2]| if growth > 0.0 { after - before } else { before - after };
+    causes.sort_by(|_, a, _, b| loss(b).total_cmp(&loss(a)));
+    let describe = |(name, [before, after]): (&str, [f64; 2])| {
+        format!("{name}: {} -> {}", duration(before), duration(after))
+    };
+    causes.into_iter().map(describe).collect()
+}
+
+/// Picks the slower model's first advice whose time at stake explains the change.
+fn advice_for_the_slower(sides: &[Totals; 2], growth: f64) -> Option<String> {
+    let stake = |totals: &Totals, kind: &str| {
+        let of_kind = totals.advice.iter().filter(|advice| advice.kind == kind);
+        of_kind.map(|advice| advice.microseconds).sum::<f64>()
+    };
+    let explains_change = |advice: &&Advice| {
+        is_notable(sides.each_ref().map(|totals| stake(totals, advice.kind)), growth)
+    };
+    let slower = usize::from(growth > 0.0);
+    let candidates = sides[slower].advice.iter().filter(explains_change);
+    // A load that is slow for any reason is exposed too, so that is the last thing to blame.
+    let advice = candidates.min_by_key(|advice| advice.kind == "exposed-loads")?;
+    Some(format!("in the {}, {}", ["first", "second"][slower], advice.message))
 }

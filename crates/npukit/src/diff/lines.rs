@@ -1,11 +1,12 @@
 //! A unified diff of two listings. Only the lines that are kept are ever formatted.
 
 use std::hash::Hash;
+use std::ops::Range;
 
 use serde::Serialize;
-use similar::{Algorithm, DiffTag};
+use similar::{Algorithm, DiffOp, DiffTag};
 
-use super::Found;
+use super::Differences;
 
 const CONTEXT_LINES: usize = 2;
 
@@ -24,8 +25,8 @@ pub struct CodeDiff {
     pub cut: bool,
 }
 
-impl Found<'_> {
-    /// `text` gives the line for an index on a side.
+impl Differences<'_> {
+    /// Compares two listings. `text` takes a side and an index, and formats that line.
     pub(super) fn listing<T: Hash + Ord>(
         &mut self,
         title: String,
@@ -42,33 +43,11 @@ impl Found<'_> {
             self.deadline(),
         );
         let changed = || edits.iter().filter(|edit| edit.tag() != DiffTag::Equal);
-        let (removed, added) = (
-            changed().map(|edit| edit.old_range().len()).sum(),
-            changed().map(|edit| edit.new_range().len()).sum(),
-        );
+        let removed = changed().map(|edit| edit.old_range().len()).sum();
+        let added = changed().map(|edit| edit.new_range().len()).sum();
 
-        let text = &text;
-        let mut lines =
-            similar::group_diff_ops(edits, CONTEXT_LINES).into_iter().flat_map(|hunk| {
-                let span = |range: fn(&similar::DiffOp) -> std::ops::Range<usize>| {
-                    format!(
-                        "{},{}",
-                        hunk.first().map_or(0, |edit| range(edit).start),
-                        hunk.iter().map(|edit| range(edit).len()).sum::<usize>()
-                    )
-                };
-                let header = format!(
-                    "@@ -{} +{} @@",
-                    span(similar::DiffOp::old_range),
-                    span(similar::DiffOp::new_range)
-                );
-                [header].into_iter().chain(hunk.into_iter().flat_map(move |edit| {
-                    let (tag, old, new) = edit.as_tag_tuple();
-                    let (mark, new) = if tag == DiffTag::Equal { (' ', 0..0) } else { ('-', new) };
-                    old.map(move |index| format!("{mark}{}", text(0, index)))
-                        .chain(new.map(move |index| format!("+{}", text(1, index))))
-                }))
-            });
+        let hunks = similar::group_diff_ops(edits, CONTEXT_LINES);
+        let mut lines = hunks.into_iter().flat_map(|hunk| hunk_lines(hunk, &text));
         let kept = lines.by_ref().take(self.options.max_lines.unwrap_or(usize::MAX)).collect();
         self.listings.push(CodeDiff {
             title,
@@ -78,4 +57,26 @@ impl Found<'_> {
             cut: lines.next().is_some(),
         });
     }
+}
+
+/// Returns the `@@` line of a hunk, and then its lines, each formatted only when it is taken.
+fn hunk_lines(
+    hunk: Vec<DiffOp>,
+    text: &impl Fn(usize, usize) -> String,
+) -> impl Iterator<Item = String> {
+    let span = |range_of: fn(&DiffOp) -> Range<usize>| {
+        let start = hunk.first().map_or(0, |edit| range_of(edit).start);
+        let length: usize = hunk.iter().map(|edit| range_of(edit).len()).sum();
+        format!("{start},{length}")
+    };
+    let header = format!("@@ -{} +{} @@", span(DiffOp::old_range), span(DiffOp::new_range));
+    let lines = hunk.into_iter().flat_map(move |edit| {
+        let (tag, old, new) = edit.as_tag_tuple();
+        let is_context = tag == DiffTag::Equal;
+        let mark = if is_context { ' ' } else { '-' };
+        let added = if is_context { 0..0 } else { new };
+        let old_lines = old.map(move |index| format!("{mark}{}", text(0, index)));
+        old_lines.chain(added.map(move |index| format!("+{}", text(1, index))))
+    });
+    std::iter::once(header).chain(lines)
 }

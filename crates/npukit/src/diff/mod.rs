@@ -2,13 +2,11 @@
 
 mod change;
 mod cost;
+mod differences;
 mod ethos;
 mod lines;
 mod neuron;
 mod record;
-
-use std::fmt::Display;
-use std::time::{Duration, Instant};
 
 pub use change::Change;
 use change::differing;
@@ -16,15 +14,11 @@ pub use cost::CostChange;
 pub use lines::CodeDiff;
 use serde::Serialize;
 
-use crate::info::Info;
+use self::differences::Differences;
 use crate::open::parsed::{Keep, Parsed, Pass};
-use crate::profile::Profile;
 use crate::setters::setters;
 use crate::text::natural_key;
-use crate::{Error, Format, Model, Tensor};
-
-/// After this long, the search for the shortest edit settles for a longer one.
-const SEARCH_TIME: Duration = Duration::from_secs(2);
+use crate::{Error, Format, Model};
 
 /// What [`Model::diff`] compares and keeps.
 #[derive(Clone, Debug, Default)]
@@ -63,8 +57,8 @@ pub struct Diff {
 }
 
 impl Diff {
-    /// The changes for people to read: a NEFF's tensors in natural order, and within a section what
-    /// says little last.
+    /// Returns the changes in the order for people to read. A NEFF's tensors are in natural order,
+    /// and renumberings come last in their section.
     pub fn in_reading_order(&self) -> Vec<&Change> {
         let mut changes = Vec::from_iter(&self.changes);
         for section in changes.chunk_by_mut(|a, b| a.section == b.section) {
@@ -83,7 +77,7 @@ impl Model {
     pub fn diff(&self, other: &Self, options: DiffOptions) -> Result<Diff, Error> {
         let other = &other.with_context(self.context.clone());
         let models = [self, other];
-        let mut found = Found {
+        let mut found = Differences {
             changes: Vec::new(),
             listings: Vec::new(),
             estimate: None,
@@ -100,7 +94,7 @@ impl Model {
         if options.all {
             found.value("file", "digest of the stored bytes", both(models, stored_digest)?);
         }
-        let Found { changes, listings, estimate, .. } = found;
+        let Differences { changes, listings, estimate, .. } = found;
         Ok(Diff {
             schema: crate::SCHEMA,
             path: self.path().into(),
@@ -115,7 +109,7 @@ impl Model {
 }
 
 /// Compares two models of one family.
-fn compare(models: [&Model; 2], found: &mut Found<'_>) -> Result<(), Error> {
+fn compare(models: [&Model; 2], found: &mut Differences<'_>) -> Result<(), Error> {
     let parse = |model: &Model| {
         model.parsed_if(model.format().has_programs(), "a model", Pass::Full(Keep::Programs))
     };
@@ -144,101 +138,4 @@ fn both<'a, T>(
 ) -> Result<[T; 2], Error> {
     let ask = |model| ask(model).map_err(|error| model.about(error));
     Ok([ask(first)?, ask(second)?])
-}
-
-struct Found<'a> {
-    changes: Vec<Change>,
-    listings: Vec<CodeDiff>,
-    estimate: Option<CostChange>,
-    options: &'a DiffOptions,
-    deadline: Option<Instant>,
-}
-
-impl Found<'_> {
-    fn value(&mut self, section: &'static str, subject: &str, sides: [impl Display; 2]) {
-        self.items(section, sides.map(|value| [(subject.to_owned(), value.to_string())]));
-    }
-
-    /// Compares named values.
-    fn items<V: PartialEq + Display>(
-        &mut self,
-        section: &'static str,
-        sides: [impl IntoIterator<Item = (String, V)>; 2],
-    ) {
-        let changes =
-            differing(sides).map(|(subject, sides)| Change::new(section, subject, &sides));
-        self.changes.extend(changes);
-    }
-
-    /// What both families of formats have. With `by_position`, tensors pair by index, not by name.
-    fn interface(&mut self, infos: &[Info; 2], by_position: bool) {
-        self.value(
-            "target",
-            "",
-            infos.each_ref().map(|info| info.target.as_deref().unwrap_or("unknown")),
-        );
-        self.tensors("inputs", infos.each_ref().map(|info| &info.inputs[..]), by_position);
-        self.tensors("outputs", infos.each_ref().map(|info| &info.outputs[..]), by_position);
-    }
-
-    fn tensors(&mut self, section: &'static str, sides: [&[Tensor]; 2], by_position: bool) {
-        let item = |(index, tensor): (usize, &Tensor)| {
-            let mut text = tensor.type_and_shape();
-            text.extend(
-                tensor
-                    .scale
-                    .zip(tensor.zero_point)
-                    .map(|(scale, zero)| format!(" scale {scale} zero point {zero}")),
-            );
-            text.extend(
-                tensor
-                    .region
-                    .zip(tensor.offset)
-                    .map(|(region, offset)| format!(" at {offset} in region {region}")),
-            );
-            if by_position {
-                (index.to_string(), format!("{} {text}", tensor.name))
-            } else {
-                (tensor.name.clone(), text)
-            }
-        };
-        self.items(section, sides.map(|tensors| tensors.iter().enumerate().map(item)));
-    }
-
-    /// A model that cannot be timed is still compared.
-    fn time(&mut self, profiles: [Result<Profile, Error>; 2], constant_bytes: [u64; 2]) {
-        if let [Ok(first), Ok(second)] = profiles {
-            self.estimate = Some(cost::compare([first, second], constant_bytes));
-        }
-    }
-
-    /// The compiler explains differences, but is not one by itself.
-    fn compiler(&mut self, infos: &[Info; 2]) {
-        if self.options.all || infos[0].fingerprint != infos[1].fingerprint {
-            self.value(
-                "compiler",
-                "",
-                infos.each_ref().map(|info| info.compiler.as_deref().unwrap_or("unknown")),
-            );
-        }
-    }
-
-    /// None on bare WebAssembly, which panics when asked the time.
-    fn deadline(&mut self) -> Option<Instant> {
-        let has_clock = !cfg!(all(target_family = "wasm", target_os = "unknown"));
-        has_clock.then(|| *self.deadline.get_or_insert_with(|| Instant::now() + SEARCH_TIME))
-    }
-}
-
-/// How many elements differ and by how much, for data of one length.
-fn distance(dtype: &str, [before, after]: [&[u8]; 2]) -> Option<String> {
-    let width = neff::dtype_width(dtype).filter(|_| before.len() == after.len())? as usize;
-    let changed = before.chunks(width).zip(after.chunks(width)).filter(|(a, b)| a != b).count();
-    let pairs = base::DType::from_name(dtype)
-        .and_then(|dtype| dtype.numbers(before).zip(dtype.numbers(after)));
-    let largest =
-        pairs.map(|(a, b)| a.zip(b).fold(0.0, |largest: f64, (a, b)| largest.max((a - b).abs())));
-    let largest =
-        largest.map(|largest| format!(", by up to {:?}", largest as f32)).unwrap_or_default();
-    Some(format!("{changed} of {} elements differ{largest}", before.len() / width))
 }

@@ -5,14 +5,14 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::{Change, Found, differing};
+use super::{Change, Differences, differing};
 
 /// The fields that hold variables' ids.
 const ID_FIELDS: [&str; 2] = ["list", "var_id"];
 
 /// An object's fields, less its comments. Any other value is one field with no name.
 #[derive(PartialEq)]
-pub struct Record(Vec<Field>);
+pub struct ManifestRecord(Vec<Field>);
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Field {
@@ -20,7 +20,7 @@ struct Field {
     text: String,
 }
 
-impl Record {
+impl ManifestRecord {
     pub fn of(value: &Value) -> Self {
         let Value::Object(object) = value else {
             return Self(vec![Field { name: None, text: value.to_string() }]);
@@ -34,7 +34,7 @@ impl Record {
         Self(fields)
     }
 
-    /// With some figures before the other fields.
+    /// Puts some figures before the other fields.
     pub fn led_by<const N: usize>(self, figures: [(&str, &dyn fmt::Display); N]) -> Self {
         let field = |(name, figure): (&str, &dyn fmt::Display)| Field {
             name: Some(name.into()),
@@ -54,7 +54,7 @@ impl Record {
     }
 }
 
-impl fmt::Display for Record {
+impl fmt::Display for ManifestRecord {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (index, Field { name, text }) in self.0.iter().enumerate() {
             let gap = if index == 0 { "" } else { " " };
@@ -67,9 +67,13 @@ impl fmt::Display for Record {
     }
 }
 
-impl Found<'_> {
+impl Differences<'_> {
     /// Compares named records.
-    pub(super) fn records(&mut self, section: &'static str, sides: [Vec<(String, Record)>; 2]) {
+    pub(super) fn records(
+        &mut self,
+        section: &'static str,
+        sides: [Vec<(String, ManifestRecord)>; 2],
+    ) {
         for (subject, sides) in differing(sides) {
             let mut change = Change::new(section, subject, &sides);
             if let [Some(before), Some(after)] = &sides {
@@ -84,7 +88,8 @@ impl Found<'_> {
 
 #[test]
 fn a_field_with_spaces_is_shared_whole() {
-    let record = |size| Record::of(&serde_json::json!({"op": "a b", "size": size, "#note": size}));
+    let record =
+        |size| ManifestRecord::of(&serde_json::json!({"op": "a b", "size": size, "#note": size}));
     assert_eq!(record(1).to_string(), "op=a b size=1");
     assert_eq!(record(1).without(&record(2)).to_string(), "size=1");
 }

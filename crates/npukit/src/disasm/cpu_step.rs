@@ -1,6 +1,7 @@
 //! A CPU step in a listing.
 
 use std::io::{self, Write};
+use std::ops::Range;
 
 use ethosu::graph::{Graph, Operator, Work};
 use primitives::{LOOPS, Operand, Primitive};
@@ -13,7 +14,7 @@ use crate::text::clean;
 pub struct CpuStepJson<'a> {
     position: usize,
     operator: &'a str,
-    /// `None` if it has none of its own.
+    /// `None` for an operator that is not lowered to primitives.
     primitives: Option<Vec<PrimitiveJson>>,
 }
 
@@ -40,16 +41,16 @@ struct OperandJson {
 
 /// Such as `PAD int8[1, 4], int32[2, 2] -> int8[1, 6]`.
 pub fn summary(graph: &Graph, operator: &Operator) -> String {
-    let list = |indices: &mut dyn Iterator<Item = &usize>| {
-        let tensors = indices.map(|&index| graph.tensors[index].brief());
-        Vec::from_iter(tensors.map(|it| format!("{}{:?}", it.dtype.name(), it.shape))).join(", ")
+    let describe = |&index: &usize| {
+        let tensor = graph.tensors[index].brief();
+        format!("{}{:?}", tensor.dtype.name(), tensor.shape)
     };
-    let (inputs, outputs) =
-        (list(&mut operator.inputs.iter().flatten()), list(&mut operator.outputs.iter()));
+    let inputs = Vec::from_iter(operator.inputs.iter().flatten().map(describe)).join(", ");
+    let outputs = Vec::from_iter(operator.outputs.iter().map(describe)).join(", ");
     format!("{} {inputs} -> {outputs}", clean(&operator.name))
 }
 
-/// Its operation and its loops, with those that reduce last.
+/// Names a primitive's operation and its loops. The loops that reduce come last.
 fn title(primitive: &Primitive) -> String {
     let (outer, inner) = primitive.counts.split_at(LOOPS.saturating_sub(primitive.inner.into()));
     let loops = |counts: &[u32]| {
@@ -66,24 +67,23 @@ fn title(primitive: &Primitive) -> String {
     format!("{} {}{detail}", primitive.operation.name(), loops(outer))
 }
 
-/// Its title, each operand, and its parameters.
+/// Describes a primitive: its title, a line for each operand, and its parameters.
 pub fn lines(primitive: &Primitive) -> impl Iterator<Item = String> {
-    let unused = primitive.counts.iter().take_while(|&&count| count == 1).count();
-    let operands = primitive.reaches().zip(&primitive.operands).map(move |((name, region, reach), operand)| {
+    let unused_loops = primitive.counts.iter().take_while(|&&count| count == 1).count();
+    let mut lines = vec![title(primitive)];
+    for ((name, region, reach), operand) in primitive.reaches().zip(&primitive.operands) {
         let Operand { element, offset, zero_point, strides, .. } = operand;
-        format!(
-            "{name} {} region {region} {:#x}..{:#x}: {} from {offset:#x} by {:?}, zero point {zero_point}",
-            if name == "out" { "writes" } else { "reads" },
-            reach.start,
-            reach.end,
-            element.name(),
-            &strides[unused..],
-        )
-    });
-    [title(primitive)]
-        .into_iter()
-        .chain(operands)
-        .chain([format!("parameters {:?}", primitive.parameters.0)])
+        let verb = if name == "out" { "writes" } else { "reads" };
+        let Range { start, end } = reach;
+        let dtype = element.name();
+        let strides = &strides[unused_loops..];
+        lines.push(format!(
+            "{name} {verb} region {region} {start:#x}..{end:#x}: {dtype} from {offset:#x} by \
+             {strides:?}, zero point {zero_point}"
+        ));
+    }
+    lines.push(format!("parameters {:?}", primitive.parameters.0));
+    lines.into_iter()
 }
 
 pub fn write_text(
@@ -101,7 +101,9 @@ pub fn write_text(
         let mut lines = lines(primitive);
         writeln!(out, "\n; {index}: {}", lines.next().unwrap_or_default())?;
         if grouping != Grouping::Operations {
-            lines.try_for_each(|line| writeln!(out, ";   {line}"))?;
+            for line in lines {
+                writeln!(out, ";   {line}")?;
+            }
         }
     }
     Ok(())
@@ -109,31 +111,29 @@ pub fn write_text(
 
 impl<'a> CpuStepJson<'a> {
     pub fn new(position: usize, operator: &'a Operator) -> Self {
-        let primitive = |primitive: &Primitive| {
-            let operands =
-                primitive.reaches().zip(&primitive.operands).map(|((name, region, reach), it)| {
-                    OperandJson {
-                        operand: name,
-                        dtype: it.element.name(),
-                        region,
-                        offset: it.offset,
-                        zero_point: it.zero_point,
-                        strides: it.strides,
-                        start: reach.start,
-                        end: reach.end,
-                    }
-                });
-            let Primitive { operation, counts, inner, parameters, .. } = *primitive;
-            PrimitiveJson {
-                operation: operation.name(),
-                counts,
-                inner,
-                operands: operands.collect(),
-                parameters: parameters.0,
-            }
-        };
         let is_lowered = matches!(operator.work, Work::Primitives(_));
-        let primitives = is_lowered.then(|| operator.primitives().iter().map(primitive).collect());
+        let primitives =
+            is_lowered.then(|| operator.primitives().iter().map(PrimitiveJson::new).collect());
         Self { position, operator: &operator.name, primitives }
+    }
+}
+
+impl PrimitiveJson {
+    fn new(primitive: &Primitive) -> Self {
+        let mut operands = Vec::new();
+        for ((name, region, reach), operand) in primitive.reaches().zip(&primitive.operands) {
+            operands.push(OperandJson {
+                operand: name,
+                dtype: operand.element.name(),
+                region,
+                offset: operand.offset,
+                zero_point: operand.zero_point,
+                strides: operand.strides,
+                start: reach.start,
+                end: reach.end,
+            });
+        }
+        let Primitive { operation, counts, inner, parameters, .. } = *primitive;
+        Self { operation: operation.name(), counts, inner, operands, parameters: parameters.0 }
     }
 }

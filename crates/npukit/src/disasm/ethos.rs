@@ -42,13 +42,13 @@ impl<'a> Steps<'a> {
         self.npu.into_iter().flat_map(|npu| stream::operations(&part.stream, npu)).flatten()
     }
 
-    /// Its name and operands, which depend on the product.
+    /// Returns a command's name and operands, which depend on the product.
     pub fn text(&self, command: Command) -> String {
         self.npu.map_or_else(String::new, |npu| command.on(npu).to_string())
     }
 
     pub fn write_text(&self, grouping: Grouping, out: &mut dyn Write) -> io::Result<()> {
-        let mut numbers = 0..;
+        let mut parts_written = 0;
         for (position, step) in self.graph.steps.iter().enumerate() {
             if position > 0 {
                 writeln!(out)?;
@@ -58,15 +58,13 @@ impl<'a> Steps<'a> {
                     cpu_step::write_text(&self.graph, position, operator, grouping, out)?
                 }
                 Step::Npu(part) => {
-                    let number = numbers.next().filter(|_| self.graph.steps.len() > 1);
-                    let place = number.map(|it| format!(", NPU operator {it}, step {position}"));
-                    let (npu, bytes) = (self.target().unwrap_or_default(), part.stream.len());
-                    writeln!(
-                        out,
-                        "; {npu}{}, {bytes} bytes of commands",
-                        place.unwrap_or_default()
-                    )?;
+                    write!(out, "; {}", self.target().unwrap_or_default())?;
+                    if self.graph.steps.len() > 1 {
+                        write!(out, ", NPU operator {parts_written}, step {position}")?;
+                    }
+                    writeln!(out, ", {} bytes of commands", part.stream.len())?;
                     self.write_part(part, grouping, out)?;
+                    parts_written += 1;
                 }
             }
         }
@@ -79,23 +77,24 @@ impl<'a> Steps<'a> {
 
     fn write_part(&self, part: &Part, grouping: Grouping, out: &mut dyn Write) -> io::Result<()> {
         let mut commands = command::commands(&part.stream).peekable();
-        let operations = self.operations(part).filter(|_| grouping != Grouping::Commands);
-        for (index, operation) in operations.enumerate() {
-            writeln!(out, "\n; {index}: {operation}")?;
-            let accesses =
-                operation.accesses().into_iter().filter(|access| access.operand != "buffers");
-            accesses.into_iter().try_for_each(|access| writeln!(out, ";   {access}"))?;
-            while let Some(command) =
-                commands.next_if(|next| next.is_ok_and(|next| next.offset <= operation.offset()))
-            {
-                if grouping == Grouping::Both {
-                    self.write_command(command, out)?;
+        if grouping != Grouping::Commands {
+            for (index, operation) in self.operations(part).enumerate() {
+                write_operation(index, &operation, out)?;
+                let belongs_to_it = |next: &Result<Command, CutShort>| {
+                    next.is_ok_and(|next| next.offset <= operation.offset())
+                };
+                while let Some(command) = commands.next_if(belongs_to_it) {
+                    if grouping == Grouping::Both {
+                        self.write_command(command, out)?;
+                    }
                 }
             }
         }
         if grouping != Grouping::Operations {
             writeln!(out)?;
-            commands.try_for_each(|command| self.write_command(command, out))?;
+            for command in commands {
+                self.write_command(command, out)?;
+            }
         }
         Ok(())
     }
@@ -116,24 +115,33 @@ impl<'a> Steps<'a> {
         }
     }
 
+    fn command_json(&self, command: Command) -> CommandJson {
+        let (name, operands) = command.operands(self.npu);
+        let operands = operands.map(|(name, value)| match value {
+            Operand::Number(number) => (name, number.into()),
+            Operand::Flag(is_set) => (name, is_set.into()),
+            Operand::Name(choice) => (name, choice.into()),
+        });
+        CommandJson {
+            offset: command.offset,
+            words: words(command).collect(),
+            text: self.text(command),
+            name,
+            operands: operands.collect(),
+        }
+    }
+
     pub fn write_json(
         &self,
         model: &EthosModel,
         findings: &[Finding],
         out: &mut dyn Write,
     ) -> io::Result<()> {
-        let command = |it: Command| {
-            let (name, operands) = it.operands(self.npu);
-            let operands = operands.map(|(name, value)| match value {
-                Operand::Number(number) => (name, number.into()),
-                Operand::Flag(is_set) => (name, is_set.into()),
-                Operand::Name(choice) => (name, choice.into()),
-            });
-            let (offset, words, text) = (it.offset, words(it).collect(), self.text(it));
-            CommandJson { offset, words, text, name, operands: operands.collect() }
-        };
         let stream = |part: &Part| StreamJson {
-            commands: command::commands(&part.stream).flatten().map(command).collect(),
+            commands: command::commands(&part.stream)
+                .flatten()
+                .map(|command| self.command_json(command))
+                .collect(),
             operations: self.operations(part).map(Into::into).collect(),
         };
         let cpu_steps =
@@ -153,6 +161,16 @@ impl<'a> Steps<'a> {
         serde_json::to_writer(&mut *out, &listing)?;
         writeln!(out)
     }
+}
+
+fn write_operation(index: usize, operation: &Operation, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "\n; {index}: {operation}")?;
+    for access in operation.accesses() {
+        if access.operand != "buffers" {
+            writeln!(out, ";   {access}")?;
+        }
+    }
+    Ok(())
 }
 
 fn words(command: Command) -> impl Iterator<Item = u32> {
@@ -217,7 +235,9 @@ impl From<Operation> for OperationJson {
                 };
                 AccessJson { end: span.end, operand, region, start: span.start, writes }
             });
-        let (kind, offset, text) = (operation.kind(), operation.offset(), operation.to_string());
+        let kind = operation.kind();
+        let offset = operation.offset();
+        let text = operation.to_string();
         Self { accesses: accesses.collect(), kind, offset, text }
     }
 }

@@ -18,7 +18,8 @@ pub struct Counts {
 
 impl Counts {
     pub fn of(program: &Program<'_>) -> Self {
-        let (mut counts, transfers) = (Self::default(), program.transfers());
+        let mut counts = Self::default();
+        let transfers = program.transfers();
         for instruction in program.isa.instructions(program.bytes) {
             counts.add(instruction, &transfers);
         }
@@ -34,7 +35,7 @@ impl Counts {
         }
     }
 
-    /// The most frequent first.
+    /// Returns the opcodes with their counts, the most frequent first.
     pub fn ranked_opcodes(&self) -> Vec<(&'static str, u64)> {
         let mut ranked: Vec<_> = self.opcodes.iter().map(|(&name, &count)| (name, count)).collect();
         ranked.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
@@ -58,11 +59,12 @@ pub struct Statistics {
 }
 
 impl Statistics {
-    /// Over the given slots of each program.
+    /// Counts the given slots of each program.
     pub fn of<'a>(programs: impl Iterator<Item = (&'a Program<'a>, Range<usize>)>) -> Self {
         let mut statistics = Self::default();
         for (program, slots) in programs {
-            let (sources, transfers) = (program.source_map(), program.transfers());
+            let sources = program.source_map();
+            let transfers = program.transfers();
             let mut counts = Counts::default();
             for index in slots {
                 let instruction = program.instruction(index);

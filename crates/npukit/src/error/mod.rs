@@ -61,7 +61,8 @@ impl Error {
         move |source| Self::doing(Action::Write(path.as_ref().into()), source)
     }
 
-    /// Readers and writers pass our errors up inside `io::Error`; those come out as they went in.
+    /// Wraps an I/O error. Readers and writers pass this crate's own errors up inside `io::Error`,
+    /// and those are unwrapped again here.
     fn doing(action: Action, source: io::Error) -> Self {
         source.downcast().unwrap_or_else(|source| Self::Io { action, source })
     }

@@ -40,7 +40,8 @@ pub enum Usage {
     )]
     SdkVersion { version: String, major: u32, minor: u32 },
     #[error(
-        "npukit knows the features of runtime 2.31 only, not of {version}; give the mask that it logs when it refuses a NEFF"
+        "npukit knows the features of runtime 2.31 only, not of {version}; give the mask that it \
+         logs when it refuses a NEFF"
     )]
     UnknownRuntime { version: String },
     #[error("unknown engine {name:?}; use pe, act, pool, dve or sp")]
@@ -94,9 +95,15 @@ pub enum Usage {
     UnreadableConfig { path: String, reason: String },
     #[error("a configuration file needs the name of one of its systems")]
     ConfigWithoutSystem,
-    #[error("there is no {kind} named {name}; give its configuration file, or one of {}", known.join(", "))]
+    #[error(
+        "there is no {kind} named {name}; give its configuration file, or one of {}",
+        known.join(", ")
+    )]
     UnknownSection { kind: String, name: String, known: Vec<String> },
-    #[error("in [{section}], {key} is {}, but must be {expected}", quoted_or_missing(found.as_deref()))]
+    #[error(
+        "in [{section}], {key} is {}, but must be {expected}",
+        quoted_or_missing(found.as_deref())
+    )]
     ConfigValue { section: String, key: String, found: Option<String>, expected: String },
 
     // The inputs and outputs of a run. `side` is `input` or `output`.

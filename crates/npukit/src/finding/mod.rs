@@ -22,7 +22,9 @@ pub(crate) fn unused_options(options: &[(&str, bool)], format: crate::Format) ->
 #[test]
 fn no_two_codes_share_a_name() {
     let mut names = std::collections::HashSet::new();
-    finding_codes().for_each(|known| assert!(names.insert(known.code), "{}", known.code));
+    for known in finding_codes() {
+        assert!(names.insert(known.code), "{}", known.code);
+    }
 }
 
 #[test]

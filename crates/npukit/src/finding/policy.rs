@@ -1,13 +1,14 @@
-//! The user's own word on how much a kind of finding matters.
+//! Lets the user say how much each kind of finding matters.
 
 use super::{Finding, Severity, finding_codes};
 use crate::text::nearest;
 use crate::{Error, Usage};
 
-/// What stands for every warning among the codes that are denied.
+/// Among the codes to deny, this word stands for every warning.
 const WARNINGS: &str = "warnings";
 
-/// Which errors are only warnings, and which warnings or notes are errors. The default changes none.
+/// Which errors are only warnings, and which warnings or notes are errors. The default changes
+/// none.
 ///
 /// ```
 /// let policy = npukit::Policy::new(["neff.race"], ["warnings"])?;
@@ -21,8 +22,8 @@ pub struct Policy {
 }
 
 impl Policy {
-    /// Each item is one of the [`finding_codes`], and `deny` also takes `warnings`. That leaves out
-    /// the codes in `allow`.
+    /// Each item is one of the [`finding_codes`]. `deny` also takes `warnings`, which denies every
+    /// warning whose code is not in `allow`.
     pub fn new(
         allow: impl IntoIterator<Item = impl AsRef<str>>,
         deny: impl IntoIterator<Item = impl AsRef<str>>,
@@ -44,7 +45,7 @@ impl Policy {
         }
     }
 
-    /// Applying it twice changes nothing more.
+    /// Changes the severity of the findings. Applying it a second time changes nothing more.
     pub(crate) fn apply(&self, findings: &mut [Finding]) {
         for finding in findings {
             if self.allowed.contains(&finding.code) {
@@ -58,7 +59,7 @@ impl Policy {
         }
     }
 
-    /// The findings as it weighs them, or a refusal if any is then an error.
+    /// Applies the policy, and returns the findings. It fails if any of them is then an error.
     pub(crate) fn judge(&self, mut findings: Vec<Finding>) -> Result<Vec<Finding>, Error> {
         self.apply(&mut findings);
         if findings.iter().any(Finding::is_error) {

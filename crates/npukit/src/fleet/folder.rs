@@ -12,7 +12,7 @@ use crate::output::is_staged;
 use crate::{Error, Source};
 
 /// What a folder's search comes upon.
-pub enum Entry {
+pub enum FolderEntry {
     File(Source),
     /// A `MODULE_*` folder of a compile cache that holds no `.neff`: a compile that never ended.
     EmptyModule(PathBuf),
@@ -22,7 +22,7 @@ pub enum Entry {
 
 /// All that is below a folder, sorted by path. Links to files are followed, as model hubs' caches
 /// need; links to folders are not.
-pub fn list(folder: &Path) -> Vec<Entry> {
+pub fn list(folder: &Path) -> Vec<FolderEntry> {
     let mut entries = Vec::new();
     let mut folders_with_neff = HashSet::new();
     let walk = WalkDir::new(folder).sort_by_file_name().into_iter();
@@ -31,7 +31,7 @@ pub fn list(folder: &Path) -> Vec<Entry> {
             Ok(entry) => entry,
             Err(error) => {
                 let path = error.path().unwrap_or(folder).to_owned();
-                entries.push(Entry::Unreadable(Error::reading(path)(error.into())));
+                entries.push(FolderEntry::Unreadable(Error::reading(path)(error.into())));
                 continue;
             }
         };
@@ -39,22 +39,23 @@ pub fn list(folder: &Path) -> Vec<Entry> {
         let path = entry.path();
         if entry.file_type().is_dir() {
             if name.starts_with("MODULE_") {
-                entries.push(Entry::EmptyModule(path.into()));
+                entries.push(FolderEntry::EmptyModule(path.into()));
             }
         } else if entry.file_type().is_file() || path.is_file() {
             if is_neff(&name) {
                 folders_with_neff.extend(path.ancestors().skip(1).map(Path::to_owned));
             }
-            entries.push(Entry::File(Source::path(path).incidental()));
+            entries.push(FolderEntry::File(Source::path(path).incidental()));
         } else if !path.is_dir() && Promise::of(&name) != Promise::Nothing {
             let cause = path.metadata().err();
             let cause = cause.unwrap_or_else(|| io::Error::other("it is not a regular file"));
-            entries.push(Entry::Unreadable(Error::reading(path)(cause)));
+            entries.push(FolderEntry::Unreadable(Error::reading(path)(cause)));
         }
     }
-    entries.retain(
-        |entry| !matches!(entry, Entry::EmptyModule(path) if folders_with_neff.contains(path)),
-    );
+    entries.retain(|entry| match entry {
+        FolderEntry::EmptyModule(path) => !folders_with_neff.contains(path),
+        _ => true,
+    });
     entries
 }
 

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use base::Workers;
 
-use self::folder::Entry;
+use self::folder::FolderEntry;
 use crate::finding::code;
 use crate::info::Info;
 use crate::open::parsed::{Keep, Pass};
@@ -20,8 +20,9 @@ const MAX_WORKERS: usize = 16;
 
 /// Files, and all the files below folders, to ask one question of.
 ///
-/// Each is read once, and several at a time. A question hands each answer to `take` in the order of
-/// the files. There an `Err` is about one file or model, and the work goes on unless `take` fails.
+/// Each file is read once, and several are read at a time. A question hands each answer to `take`,
+/// in the order of the files. An `Err` that `take` receives is about one file or model only. The
+/// work goes on unless `take` itself fails.
 ///
 /// ```
 /// use npukit::{Context, Fleet, VerifyOptions};
@@ -36,14 +37,14 @@ const MAX_WORKERS: usize = 16;
 /// # Ok::<(), npukit::Error>(())
 /// ```
 pub struct Fleet {
-    given: Vec<Given>,
+    given: Vec<NamedSource>,
     context: Context,
 }
 
 /// A file or a folder that the user named.
-struct Given {
+struct NamedSource {
     name: String,
-    entries: Vec<Entry>,
+    entries: Vec<FolderEntry>,
 }
 
 /// An answer or a refusal for each model of one file.
@@ -55,22 +56,22 @@ type Take<'a, T> = &'a mut dyn FnMut(Result<T, Error>) -> Result<(), Error>;
 impl Fleet {
     /// Lists the folders among `sources`, to any depth.
     pub fn new(sources: impl IntoIterator<Item = impl Into<Source>>, context: &Context) -> Self {
-        let given = sources.into_iter().map(|source| Given::new(source.into()));
+        let given = sources.into_iter().map(|source| NamedSource::new(source.into()));
         Self { given: given.collect(), context: context.clone() }
     }
 
     /// The length of all its files, if that is known without reading them.
     pub fn bytes(&self) -> Option<u64> {
-        let bytes = |entry: &Entry| match entry {
-            Entry::File(source) => source.size(),
-            Entry::EmptyModule(_) | Entry::Unreadable(_) => Some(0),
+        let bytes = |entry: &FolderEntry| match entry {
+            FolderEntry::File(source) => source.size(),
+            FolderEntry::EmptyModule(_) | FolderEntry::Unreadable(_) => Some(0),
         };
         self.given.iter().flat_map(|given| &given.entries).map(bytes).sum()
     }
 
     /// Each of its files, for [`scan`](crate::scan).
     pub fn files(self) -> impl Iterator<Item = Result<Source, Error>> {
-        self.given.into_iter().flat_map(Given::files)
+        self.given.into_iter().flat_map(NamedSource::files)
     }
 
     /// [`Model::info`] of each model, and then their total.
@@ -101,8 +102,9 @@ impl Fleet {
         Ok(total)
     }
 
-    /// [`Model::verify`] of each model, with a verdict too for each module of a compile cache that
-    /// has no NEFF. It ends in wrong usage if a check that was asked for applied to no file.
+    /// Runs [`Model::verify`] on each model. A module of a compile cache that has no NEFF gets a
+    /// verdict too. At the end it fails with [`Error::Usage`] if a check that was asked for applied
+    /// to no file.
     pub fn verify(
         self,
         options: VerifyOptions,
@@ -153,20 +155,20 @@ impl Fleet {
         // The name of each file or folder that was given, until something is found in it.
         let mut barren = Vec::new();
         let mut jobs = Vec::new();
-        for (index, Given { name, entries }) in self.given.into_iter().enumerate() {
+        for (index, NamedSource { name, entries }) in self.given.into_iter().enumerate() {
             barren.push(Some(name));
             jobs.extend(entries.into_iter().map(|entry| (index, entry)));
         }
 
-        let work = |(index, entry): (usize, Entry)| {
-            let is_module = matches!(entry, Entry::EmptyModule(_));
+        let work = |(index, entry): (usize, FolderEntry)| {
+            let is_module = matches!(entry, FolderEntry::EmptyModule(_));
             let answers = match entry {
-                Entry::File(source) => match of_file(&source, &self.context) {
+                FolderEntry::File(source) => match of_file(&source, &self.context) {
                     Ok(answers) => answers.into_iter().map(|answer| Ok(answer?)).collect(),
                     Err(error) => vec![Err(error)],
                 },
-                Entry::EmptyModule(path) => Vec::from_iter(of_empty_module(&path).map(Ok)),
-                Entry::Unreadable(error) => vec![Err(error)],
+                FolderEntry::EmptyModule(path) => Vec::from_iter(of_empty_module(&path).map(Ok)),
+                FolderEntry::Unreadable(error) => vec![Err(error)],
             };
             let found_in = (!is_module && !answers.is_empty()).then_some(index);
             (found_in, answers)
@@ -177,24 +179,27 @@ impl Fleet {
             }
             answers.into_iter().try_for_each(&mut *take)
         })?;
-        barren.into_iter().flatten().try_for_each(|name| take(Err(Verdict::no_model(&name).into())))
+        for name in barren.into_iter().flatten() {
+            take(Err(Verdict::no_model(&name).into()))?;
+        }
+        Ok(())
     }
 }
 
-impl Given {
+impl NamedSource {
     fn new(source: Source) -> Self {
         let name = source.name().into();
         match source.as_path() {
             Some(path) if path.is_dir() => Self { name, entries: folder::list(path) },
-            _ => Self { name, entries: vec![Entry::File(source)] },
+            _ => Self { name, entries: vec![FolderEntry::File(source)] },
         }
     }
 
     fn files(self) -> impl Iterator<Item = Result<Source, Error>> {
         self.entries.into_iter().filter_map(|entry| match entry {
-            Entry::File(source) => Some(Ok(source)),
-            Entry::EmptyModule(_) => None,
-            Entry::Unreadable(error) => Some(Err(error)),
+            FolderEntry::File(source) => Some(Ok(source)),
+            FolderEntry::EmptyModule(_) => None,
+            FolderEntry::Unreadable(error) => Some(Err(error)),
         })
     }
 }

@@ -22,9 +22,9 @@ impl Fleet {
     /// Like [`Fleet::verify`] for the files of ranks 0, 1 and so on of one model, and also compares
     /// their collectives. That reads each file twice.
     ///
-    /// A folder's files are taken in natural order, with `tp_2.pt` before `tp_10.pt`, and one with
-    /// no model is no rank. Where each file holds several NEFFs, the first of each are compared,
-    /// then the second, and so on.
+    /// A folder's files are taken in natural order, with `tp_2.pt` before `tp_10.pt`. A file with
+    /// no model in it does not count as a rank. If each file holds several NEFFs, their first NEFFs
+    /// are compared with each other, then their second, and so on.
     pub fn verify_ranks(
         self,
         options: VerifyOptions,

@@ -12,8 +12,8 @@ use crate::{Format, Severity, Tensor};
 /// What only an Ethos-U model has.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct EthosInfo {
-    /// The RAM that it needs, from a 16-byte address. If it cannot become a blob, the arena of an
-    /// interpreter.
+    /// The RAM that it needs, starting at a multiple of 16 bytes. For a model that cannot become a
+    /// blob, this is the arena that an interpreter needs.
     pub arena_bytes: u64,
     /// The RAM that must be SRAM: the arena, or in Vela's `Dedicated_Sram` mode the fast scratch.
     pub sram_bytes: u64,
@@ -25,14 +25,14 @@ pub struct EthosInfo {
     pub states: Vec<Tensor>,
     /// The length of the command streams.
     pub stream_bytes: u64,
-    /// In base-pointer order. Empty if the model cannot become a blob, but for a payload alone
-    /// what its commands need.
+    /// The regions, in the order of their base pointers. A model that cannot become a blob has
+    /// none. A payload alone has the regions that its commands need.
     pub regions: Vec<RegionInfo>,
     /// In the order in which they run.
     pub steps: Vec<StepInfo>,
     /// What a TensorFlow Lite Micro resolver must register, `ethos-u` included.
     pub resolver_operators: Vec<String>,
-    /// The sum over the steps; `None` if that of one is unknown.
+    /// The multiply-accumulates of all steps; `None` if the count of any step is unknown.
     pub macs: Option<u64>,
     /// For a `.pte`.
     #[serde(flatten)]
@@ -58,7 +58,9 @@ pub fn describe(model: &EthosModel) -> Info {
     let mut findings = model.findings_without_cpu();
     if model.format != Format::Npu1 {
         // The file is sound even if it cannot become a blob.
-        findings.iter_mut().for_each(|it| it.severity = it.severity.min(Severity::Warning));
+        for finding in &mut findings {
+            finding.severity = finding.severity.min(Severity::Warning);
+        }
     }
     let details = Details::Ethos(details(model));
     Info {
@@ -75,22 +77,6 @@ pub fn describe(model: &EthosModel) -> Info {
 pub fn details(model: &EthosModel) -> EthosInfo {
     let graph = &*model.device_graph();
     let ram = Ram::of(model);
-    let region = |(index, (region, &baked_at)): (usize, (&Region, &Option<u32>))| {
-        let memory = match graph.fast_scratch_bytes() {
-            _ if baked_at.is_some() || model.layout.is_none() && region.role == Role::Weights => {
-                "flash"
-            }
-            Some(_) if index != usize::from(FAST_SCRATCH) => "dram",
-            _ => "sram",
-        };
-        let role = role_code(region.role);
-        let role = role.name().map_or_else(|| role.0.to_string(), String::from);
-        RegionInfo { role, bytes: region.bytes, baked_at, memory }
-    };
-    let is_alone = model.format == Format::Payload && model.layout.is_none();
-    let unbaked = graph.regions.iter().filter(|_| is_alone).map(|_| &None);
-    let baked_at = model.layout.iter().flat_map(|layout| &layout.baked_at).chain(unbaked);
-    let alone_bytes = graph.parts().filter(|_| is_alone).map(|part| part.stream.len() as u64).sum();
     let steps = steps(model);
     EthosInfo {
         arena_bytes: model.arena_bytes(),
@@ -98,17 +84,52 @@ pub fn details(model: &EthosModel) -> EthosInfo {
         dram_bytes: ram.dram,
         cpu_operators: model.graph.cpu_operators(),
         states: tensors(graph, &graph.states),
-        stream_bytes: model.blob().map_or(alone_bytes, |blob| blob.stream_bytes()),
-        regions: graph.regions.iter().zip(baked_at).enumerate().map(region).collect(),
+        stream_bytes: stream_bytes(model, graph),
+        regions: regions(model, graph),
         resolver_operators: if model.program.is_none() {
             resolver_operators(&model.graph)
         } else {
             Vec::new()
         },
-        program: model.program.as_ref().map(|it| program::describe(it).into()),
+        program: model.program.as_ref().map(|program| program::describe(program).into()),
         macs: steps.iter().try_fold(0_u64, |sum, step| Some(sum.saturating_add(step.macs?))),
         steps,
     }
+}
+
+/// Whether the model is a driver payload with none of the files that complete it.
+fn is_payload_alone(model: &EthosModel) -> bool {
+    model.format == Format::Payload && model.layout.is_none()
+}
+
+fn stream_bytes(model: &EthosModel, graph: &Graph) -> u64 {
+    if is_payload_alone(model) {
+        return graph.parts().map(|part| part.stream.len() as u64).sum();
+    }
+    model.blob().map_or(0, |blob| blob.stream_bytes())
+}
+
+fn regions(model: &EthosModel, graph: &Graph) -> Vec<RegionInfo> {
+    let baked_at = match &model.layout {
+        Some(layout) => layout.baked_at.clone(),
+        None if is_payload_alone(model) => vec![None; graph.regions.len()],
+        None => Vec::new(),
+    };
+    let describe = |(index, (region, baked_at)): (usize, (&Region, Option<u32>))| {
+        let is_in_flash =
+            baked_at.is_some() || (model.layout.is_none() && region.role == Role::Weights);
+        let memory = if is_in_flash {
+            "flash"
+        } else if graph.fast_scratch_bytes().is_some() && index != usize::from(FAST_SCRATCH) {
+            "dram"
+        } else {
+            "sram"
+        };
+        let role = role_code(region.role);
+        let role = role.name().map_or_else(|| role.0.to_string(), String::from);
+        RegionInfo { role, bytes: region.bytes, baked_at, memory }
+    };
+    graph.regions.iter().zip(baked_at).enumerate().map(describe).collect()
 }
 
 pub fn tensors(graph: &Graph, list: &[usize]) -> Vec<Tensor> {

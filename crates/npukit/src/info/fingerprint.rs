@@ -46,7 +46,8 @@ fn is_all_in_its_blob(program: &ExecuTorchProgram) -> bool {
     with_steps.count() == 1 && !program.methods[program.chosen].has_control_flow
 }
 
-/// Of the NPU, the commands, the regions and the tensors; not of their places in the blob.
+/// Hashes the NPU, the commands, the regions and the tensors. Where the blob has each of them does
+/// not count.
 pub fn of_blob(blob: &BlobModel<'_>) -> String {
     let graph = &blob.graph;
     let region = |Region { role, bytes, data }: &Region| {
@@ -63,9 +64,11 @@ pub fn of_blob(blob: &BlobModel<'_>) -> String {
 impl<'a> HashedTensor<'a> {
     fn new(tensor: &'a Tensor) -> Self {
         let Tensor { name, dtype, shape, quantization, location } = tensor;
-        let (scale, zero_point) = quantization.map(|it| (it.scale, it.zero_point)).unzip();
-        let (region, offset) = location.map(|it| (it.region, it.offset)).unzip();
-        let (dtype, bytes) = (dtype.name(), tensor.bytes());
+        let (scale, zero_point) =
+            quantization.map(|quantization| (quantization.scale, quantization.zero_point)).unzip();
+        let (region, offset) = location.map(|location| (location.region, location.offset)).unzip();
+        let dtype = dtype.name();
+        let bytes = tensor.bytes();
         Self { name, dtype, shape, bytes, scale, zero_point, region, offset }
     }
 }

@@ -7,12 +7,12 @@ use serde::Deserialize;
 use crate::Model;
 use crate::open::c_source;
 
-/// Older caches have the second, with the flags as plain text.
+/// Older caches have the `.txt` file, with the flags as plain text.
 const FILE_NAMES: [&str; 2] = ["compile_flags.json", "compile_flags.txt"];
 /// Far more than any command line.
 const MAX_BYTES: u64 = 1 << 20;
 
-/// A compile cache writes either.
+/// A compile cache writes the flags in either of these forms.
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum Flags {
@@ -20,7 +20,7 @@ enum Flags {
     Line(String),
 }
 
-/// From the file beside it in a cache's module, as one line.
+/// Reads the flags from the file beside the NEFF, and joins them into one line.
 pub fn beside(neff: &Model) -> Option<String> {
     let file = FILE_NAMES.iter().find_map(|name| neff.neighbour(|own| own.with_file_name(name)))?;
     let text = io::read_to_string(c_source::decoded(file.take(MAX_BYTES))).ok()?;

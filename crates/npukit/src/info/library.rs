@@ -27,7 +27,8 @@ pub struct LibraryInfo {
 
 impl LibraryInfo {
     pub(crate) fn of(outline: &Outline, member: Option<String>) -> Self {
-        let (kind, segments) = (outline.kind.name(), outline.segments.clone());
+        let kind = outline.kind.name();
+        let segments = outline.segments.clone();
         Self { member, kind, entry: outline.entry, segments, kernels: None }
     }
 }

@@ -33,15 +33,9 @@ pub struct HostNames(HashMap<String, Tensor>);
 
 impl HostNames {
     pub fn of(metaneff: &MetaNeff) -> Self {
-        Self(
-            metaneff
-                .input_tensors
-                .iter()
-                .map(tensor)
-                .filter(|it| it.key.is_some())
-                .map(|it| (it.name.clone(), it))
-                .collect(),
-        )
+        let with_key =
+            metaneff.input_tensors.iter().map(tensor).filter(|input| input.key.is_some());
+        Self(with_key.map(|input| (input.name.clone(), input)).collect())
     }
 
     /// From the metaneff after it in a framework's file, or from `x.metaneff` beside `x.neff`.
@@ -63,7 +57,8 @@ impl HostNames {
     pub fn give_to(&self, inputs: &mut [Tensor]) {
         for input in inputs {
             if let Some(known) = self.0.get(&input.name) {
-                (input.key, input.is_checkpointed) = (known.key.clone(), known.is_checkpointed);
+                input.key = known.key.clone();
+                input.is_checkpointed = known.is_checkpointed;
             }
         }
     }

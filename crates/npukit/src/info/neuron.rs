@@ -55,17 +55,19 @@ pub struct MemberInfo {
 pub fn info_of(neff: &Neff, path: &str) -> Result<Info, Error> {
     let Neff { container, model, .. } = neff;
     let header = &container.header;
+    let (major, minor) = header.version;
     let findings =
         header.check_features(None).into_iter().chain(container.findings.iter().cloned());
     let findings: Vec<_> = findings.chain(model.findings.iter().cloned()).collect();
-    let Some(archive) = container.archive.filter(|_| !model.subgraphs.is_empty()) else {
-        return Err(Verdict::new(path, Format::Neff, findings).into());
+    let archive = match container.archive {
+        Some(archive) if !model.subgraphs.is_empty() => archive,
+        _ => return Err(Verdict::new(path, Format::Neff, findings).into()),
     };
 
     let details = NeffInfo {
         name: String::from_utf8_lossy(&header.name).into_owned(),
         uuid: uuid_text(&header.uuid),
-        neff_version: format!("{}.{}", header.version.0, header.version.1),
+        neff_version: format!("{major}.{minor}"),
         package_version: header.package_version,
         compressed: archive.compressed,
         instances: model.target().map(neff::Target::instances),
@@ -100,7 +102,7 @@ pub fn info_of(neff: &Neff, path: &str) -> Result<Info, Error> {
 }
 
 pub fn target_of(model: &Model) -> Option<String> {
-    let as_written = || model.kelfs.first()?.1.target.clone();
+    let as_written = || model.kelfs.first().and_then(|(_, kelf)| kelf.target.clone());
     model.target().map(|target| target.name().into()).or_else(as_written)
 }
 

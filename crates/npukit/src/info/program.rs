@@ -10,9 +10,9 @@ use serde::Serialize;
 pub struct ProgramInfo {
     /// That method's name.
     pub method: String,
-    /// All of them, in the file's order.
+    /// All the methods, in the file's order.
     pub methods: Vec<MethodInfo>,
-    /// That method's, in the order in which it calls them.
+    /// That method's delegates, in the order in which it calls them.
     pub delegates: Vec<DelegateInfo>,
     /// What ExecuTorch's own runtime must be given for it.
     pub runner_memory: RunnerMemory,
@@ -45,9 +45,9 @@ pub struct DelegateInfo {
     pub specs: BTreeMap<String, String>,
     /// The length of its region 1.
     pub scratch_bytes: u64,
-    /// That of its region 2, which is worked out from its commands.
+    /// The length of its region 2, which is worked out from its commands.
     pub fast_scratch_bytes: u64,
-    /// That of its region 5, which it keeps between calls.
+    /// The length of its region 5, which it keeps between calls.
     pub state_bytes: u64,
 }
 

@@ -16,9 +16,10 @@ pub struct StepInfo {
     /// For the CPU: such as `TRANSPOSE`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub operator: Option<String>,
-    /// Without any that is left out. A blob keeps no names for these, and version 1 none at all.
+    /// Its inputs, without optional ones that are absent. A blob of version 2 keeps no names for
+    /// them, and one of version 1 does not list them at all.
     pub inputs: Vec<Tensor>,
-    /// Like the inputs.
+    /// Its outputs, which a blob records as it does the inputs.
     pub outputs: Vec<Tensor>,
     /// The multiply-accumulates of its convolutions and matrix products; `None` if its commands
     /// cannot be decoded.
@@ -32,7 +33,8 @@ pub struct StepInfo {
 }
 
 pub fn steps(model: &EthosModel) -> Vec<StepInfo> {
-    let (graph, npu) = (&model.graph, model.likely_npu());
+    let graph = &model.graph;
+    let npu = model.likely_npu();
     let describe = |(position, step): (usize, &Step)| {
         let operand = |index: usize| Tensor::of_graph(&graph.tensors[index].brief());
         let info = StepInfo {

@@ -22,7 +22,7 @@ pub struct Memory {
     pub io: u64,
     /// Working memory of its own.
     pub temporaries: u64,
-    /// The reach into the scratchpad that loaded models share.
+    /// How much it uses of the scratchpad that loaded models share.
     pub scratchpad: u64,
     /// An estimate of the descriptor rings.
     pub dma_descriptors: u64,
@@ -31,7 +31,8 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// Both at once on one core: they share the scratchpad, and all else adds up.
+    /// Returns the memory for both models loaded on one core. They share the scratchpad, and all
+    /// else adds up.
     #[must_use]
     pub fn with(self, other: Self) -> Self {
         let sum = Self {
@@ -43,10 +44,8 @@ impl Memory {
             dma_descriptors: self.dma_descriptors.saturating_add(other.dma_descriptors),
             total: 0,
         };
-        Self {
-            total: sum.parts().iter().fold(0, |total, part| total.saturating_add(part.1)),
-            ..sum
-        }
+        let total = sum.parts().into_iter().map(|(_, bytes, _)| bytes).fold(0, u64::saturating_add);
+        Self { total, ..sum }
     }
 
     /// Each part's label, its size, and whether that is an estimate.
@@ -62,27 +61,23 @@ impl Memory {
     }
 
     pub(crate) fn of(model: &Model) -> Self {
-        let io = model
-            .inputs()
-            .iter()
-            .chain(&model.outputs())
-            .fold(0, |sum: u64, tensor| sum.saturating_add(tensor.bytes));
-        model.subgraphs.iter().map(|subgraph| model.plan(subgraph)).fold(
-            Self { io, ..Self::default() },
-            |memory, plan| {
-                memory.with(Self {
-                    code: plan.code.iter().map(|program| program.1).sum::<u64>() + plan.tables,
-                    constants: plan.constants,
-                    temporaries: plan.temporaries,
-                    scratchpad: plan.scratchpad,
-                    dma_descriptors: plan
-                        .rings
-                        .iter()
-                        .fold(0, |sum, ring| sum.saturating_add(ring.bytes)),
-                    ..Self::default()
-                })
-            },
-        )
+        let tensors = model.inputs().into_iter().chain(model.outputs());
+        let io = tensors.map(|tensor| tensor.bytes).fold(0, u64::saturating_add);
+        let mut memory = Self { io, ..Self::default() };
+        for subgraph in &model.subgraphs {
+            let plan = model.plan(subgraph);
+            let programs: u64 = plan.code.iter().map(|(_, bytes)| bytes).sum();
+            let rings = plan.rings.iter().map(|ring| ring.bytes).fold(0, u64::saturating_add);
+            memory = memory.with(Self {
+                code: programs + plan.tables,
+                constants: plan.constants,
+                temporaries: plan.temporaries,
+                scratchpad: plan.scratchpad,
+                dma_descriptors: rings,
+                ..Self::default()
+            });
+        }
+        memory
     }
 }
 
@@ -144,11 +139,12 @@ pub struct VariableInfo {
 
 impl SubgraphInfo {
     pub(crate) fn of(model: &Model, subgraph: &Subgraph) -> Self {
-        let (plan, definition) = (model.plan(subgraph), &subgraph.definition);
+        let plan = model.plan(subgraph);
+        let definition = &subgraph.definition;
         let queues = definition.dma_queue.values().zip(plan.rings).map(|(queue, ring)| QueueInfo {
             name: ring.queue,
             kind: queue.type_name.clone(),
-            ring: queue.ring_type().map(|ring| ring.0),
+            ring: queue.ring_type().map(|(name, _)| name),
             owner: queue.owner.clone(),
             blocks: ring.blocks,
             descriptors: ring.descriptors,
@@ -159,7 +155,7 @@ impl SubgraphInfo {
             id: variable.var_id,
             name: name.clone(),
             kind: variable.declared_type().map(String::from),
-            mem_ref: variable.kind().map(|kind| kind.mem_ref().0),
+            mem_ref: variable.kind().map(|kind| kind.mem_ref()).map(|(name, _)| name),
             placement: variable
                 .kind()
                 .map(VariableKind::placement)
@@ -183,7 +179,7 @@ impl SubgraphInfo {
     }
 }
 
-/// `name`, after its subgraph's where there are several.
+/// Puts the subgraph's name before `name`, if the model has several subgraphs.
 pub fn qualified_name(model: &Model, subgraph: &Subgraph, name: &str) -> String {
     if model.subgraphs.len() > 1 { format!("{}/{name}", subgraph.name) } else { name.into() }
 }

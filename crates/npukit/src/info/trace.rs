@@ -4,10 +4,14 @@ use serde::Serialize;
 use crate::info::{Details, Info};
 use crate::{Error, Format};
 
+const PICOSECONDS_PER_MICROSECOND: f64 = 1e6;
+/// The hexadecimal digits of a UUID that have a dash before them.
+const UUID_DASHES: [usize; 4] = [8, 12, 16, 20];
+
 /// What only a device's trace has.
 #[derive(Clone, Debug, Serialize)]
 pub struct TraceInfo {
-    /// Of the file's format.
+    /// The version of the file's format.
     pub version: u8,
     /// The name of the NEFF that ran.
     pub name: String,
@@ -25,23 +29,27 @@ pub fn describe(bytes: &[u8], path: &str) -> Result<Info, Error> {
     let trace =
         Trace::parse(bytes).map_err(|fault| Error::from(fault).about(path, Format::Ntff))?;
     let mut uuid = hex::encode(trace.uuid);
-    for at in [20, 16, 12, 8].into_iter().filter(|&at| at < 2 * trace.uuid.len()) {
+    let digits = uuid.len();
+    for at in UUID_DASHES.into_iter().rev().filter(|&at| at < digits) {
         uuid.insert(at, '-');
     }
-    let cores = trace
-        .cores
-        .iter()
-        .map(|it| (it.name.into(), it.picoseconds as f64 / 1e6, it.record_count()));
+    let cores = trace.cores.iter().map(|core| {
+        (
+            core.name.into(),
+            core.picoseconds as f64 / PICOSECONDS_PER_MICROSECOND,
+            core.record_count(),
+        )
+    });
     let details = TraceInfo {
         version: trace.version,
         name: trace.name.into(),
         uuid,
         runtime: trace.runtime.map(|part| part.to_string()).join("."),
-        microseconds: trace.picoseconds() as f64 / 1e6,
+        microseconds: trace.picoseconds() as f64 / PICOSECONDS_PER_MICROSECOND,
         cores: cores.collect(),
     };
     Ok(Info {
-        target: Some(trace.instance.to_owned()).filter(|it| !it.is_empty()),
+        target: Some(trace.instance.to_owned()).filter(|instance| !instance.is_empty()),
         findings: trace.loss().into_iter().collect(),
         ..Info::new(path, Format::Ntff, bytes.len() as u64, Details::Trace(details))
     })

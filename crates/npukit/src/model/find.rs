@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use neff::metaneff::MetaNeff;
 
-use super::{Bytes, Found, Held, Model};
+use super::{Bytes, HeldParse, Model, SharedModel};
 use crate::open::opened::Opened;
 use crate::open::parsed::{Keep, Parsed, Pass};
 use crate::open::scan::{self, Encounter, Purpose, Scanned};
@@ -34,7 +34,8 @@ pub fn scan(source: impl Into<Source>) -> Result<Vec<Model>, Error> {
 /// use npukit::{Context, Limits, OpenOptions};
 ///
 /// let context = Context::with_limits(Limits::new().simulator_bytes(1 << 20));
-/// let model = OpenOptions::new().context(context).open("../../examples/shapes/shapes_vela.tflite")?;
+/// let options = OpenOptions::new().context(context);
+/// let model = options.open("../../examples/shapes/shapes_vela.tflite")?;
 /// # Ok::<(), npukit::Error>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -173,15 +174,15 @@ impl Finder<'_> {
         let held = match &copy {
             _ if self.keep == Keep::Nothing && file.format() == Format::Neff => None,
             // Its bytes have been counted as they were copied.
-            Some(copy) => Some(Held::read(copy, self.pass, &context.quiet())?),
-            None => Some(Held::new(Parsed::read(file, self.pass, context), context)?),
+            Some(copy) => Some(HeldParse::read(copy, self.pass, &context.quiet())?),
+            None => Some(HeldParse::new(Parsed::read(file, self.pass, context), context)?),
         };
         let bytes = match copy {
             Some(copy) => Bytes::At(copy),
             None if can_be_reopened => Bytes::At(self.source.clone()),
             None => Bytes::Gone,
         };
-        Ok(self.wrap(Found {
+        Ok(self.wrap(SharedModel {
             path: file.path.clone(),
             format: file.format(),
             place: file.place.clone(),
@@ -196,7 +197,7 @@ impl Finder<'_> {
     }
 
     fn refused(&self, refusal: Verdict) -> Model {
-        self.wrap(Found {
+        self.wrap(SharedModel {
             path: refusal.path.clone(),
             format: refusal.format,
             place: refusal.place.clone(),
@@ -210,7 +211,7 @@ impl Finder<'_> {
         })
     }
 
-    fn wrap(&self, found: Found) -> Model {
+    fn wrap(&self, found: SharedModel) -> Model {
         // What its questions read later is no part of this search.
         let context = self.context.for_command();
         Model { found: Arc::new(found), warnings: Vec::new(), context }
@@ -234,10 +235,10 @@ impl Finder<'_> {
 }
 
 impl Model {
-    /// False only for a model that was read, and turned out not to be compiled for one.
+    /// Returns false only if the model has been read, and turned out not to be compiled for an NPU.
     fn is_for_an_npu(&self) -> bool {
         let held = self.held();
-        let Some(Held { parsed: Ok(parsed), .. }) = &*held else { return true };
+        let Some(HeldParse { parsed: Ok(parsed), .. }) = &*held else { return true };
         let Parsed::Ethos(model) = &**parsed else { return true };
         !model.findings.iter().any(scan::says_not_for_an_npu)
     }

@@ -29,13 +29,14 @@ use crate::{Context, Error, Finding, Format, Limits, Place, Source, Usage, Verdi
 /// say why, and the other questions fail with [`Error::Refused`].
 #[derive(Clone)]
 pub struct Model {
-    found: Arc<Found>,
-    /// About the archives around it.
+    found: Arc<SharedModel>,
+    /// Warnings about the archives around it.
     pub(crate) warnings: Vec<Finding>,
     pub(crate) context: Context,
 }
 
-struct Found {
+/// What the clones of a [`Model`] share.
+struct SharedModel {
     path: String,
     format: Format,
     place: Place,
@@ -46,9 +47,9 @@ struct Found {
     /// Its file, unless it only lies inside one.
     own_file: Option<PathBuf>,
     setting: Setting,
-    /// The one that follows it in a framework's file, or why that cannot be read.
+    /// The metaneff that follows it in a framework's file, or why that cannot be read.
     metaneff: Option<Result<MetaNeff, Finding>>,
-    held: Mutex<Option<Held>>,
+    held: Mutex<Option<HeldParse>>,
 }
 
 /// Where a model can be read again.
@@ -57,12 +58,12 @@ enum Bytes {
     At(Source),
     /// It came by in a stream, and no copy was made.
     Gone,
-    /// What should hold it is damaged, or is something else.
+    /// The file that should hold it is damaged, or is something else.
     Unreachable(Box<Verdict>),
 }
 
 /// The result of the latest pass, and what it depends on.
-struct Held {
+struct HeldParse {
     parsed: Result<Arc<Parsed>, Verdict>,
     reads: ReadLog,
     limits: Limits,
@@ -107,7 +108,7 @@ impl Model {
         }
     }
 
-    /// The same model for work that writes, which must not replace any file that it reads.
+    /// Returns the same model for work that writes, which must not replace any file that it reads.
     pub(crate) fn for_writing(&self) -> Self {
         let context = self.context.for_command();
         self.found.origin.protect(&context);
@@ -124,7 +125,7 @@ impl Model {
                 // Where there is nothing to read, what is held must stay.
                 let source = self.source().inspect_err(|_| *held = too_little)?;
                 *held = None;
-                Held::read(source, pass, &self.context)?
+                HeldParse::read(source, pass, &self.context)?
             }
         };
         let current = held.insert(current);
@@ -180,7 +181,8 @@ impl Model {
         self.found.origin.as_path()
     }
 
-    /// Opens the file that `name` makes of the model's own, if the model is a file and that exists.
+    /// Opens a file beside the model. `name` makes that file's path from the model's. Returns
+    /// `None` if the model is not a file, or if the other file does not exist.
     pub(crate) fn neighbour(&self, name: impl FnOnce(&Path) -> PathBuf) -> Option<Box<dyn Read>> {
         let path = name(self.found.own_file.as_ref()?);
         let setting = Setting { reads: self.context.reads.clone(), ..self.found.setting.clone() };
@@ -192,17 +194,18 @@ impl Model {
         self.found.metaneff.as_ref()
     }
 
-    fn held(&self) -> MutexGuard<'_, Option<Held>> {
+    fn held(&self) -> MutexGuard<'_, Option<HeldParse>> {
         self.found.held.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn is_current(&self, held: &Held) -> bool {
+    fn is_current(&self, held: &HeldParse) -> bool {
         let Bytes::At(_) = self.found.bytes else { return true };
         held.limits == self.context.limits && !held.reads.has_changed_file()
     }
 
-    /// A model that is open for any question reads more than this one needs, to spare a later pass.
-    fn widened(&self, pass: Pass, held: Option<&Held>) -> Pass {
+    /// Returns the pass to make in place of `pass`. A model that was opened for any question reads
+    /// more than this question needs, which spares a later pass.
+    fn widened(&self, pass: Pass, held: Option<&HeldParse>) -> Pass {
         let (Pass::ForChecks(keep) | Pass::Full(keep)) = pass else { return pass };
         if self.found.keep != Keep::SmallPrograms {
             return pass;
@@ -212,7 +215,7 @@ impl Model {
     }
 }
 
-impl Held {
+impl HeldParse {
     fn read(source: &Source, pass: Pass, context: &Context) -> Result<Self, Error> {
         let context = &context.for_command();
         let read = || Parsed::read(&mut source.open(context)?, pass, context);

@@ -1,5 +1,6 @@
 //! Recognises a file by its first bytes.
 
+use crate::open::magic;
 use ethosu::import::pte;
 
 use crate::file_name::extension;
@@ -19,32 +20,62 @@ pub(crate) enum Content {
 /// How much of a file [`detect`] wants.
 pub(crate) const PROBE_BYTES: u64 = 512;
 
+/// Where the first entry of a ZIP has its name.
+const ZIP_NAME_OFFSET: usize = 30;
+/// A driver payload's magic, and its first action. That action gives the NPU, or is padding.
+const PAYLOAD_STARTS: [&[u8]; 3] = [b"COP1\x01", b"COP1\x05", b"COP2\x01\0"];
+/// How much of an unknown file a finding quotes. No model is shorter.
+const QUOTED_BYTES: usize = 16;
+
 pub(crate) fn detect(start: &[u8]) -> Content {
-    let has = |offset: usize, magic: &[u8]| {
-        start.get(offset..).is_some_and(|rest| rest.starts_with(magic))
-    };
-    match () {
-        () if has(0, &npu1::MAGIC) => Content::Model(Format::Npu1),
-        // Vela's archive opens with its command stream; the name is at byte 30 of a ZIP entry.
-        () if has(4, b"TFL3") || (has(0, b"PK\x03\x04") && has(30, b"cmd_data.npy")) => {
-            Content::Model(Format::Vela)
-        }
-        () if has(4, b"ET12") || has(4, b"BP08") || pte::is_delegate(start) => {
-            Content::Model(Format::Pte)
-        }
-        // The first action gives the NPU, or is padding.
-        () if has(0, b"COP1\x01") || has(0, b"COP1\x05") || has(0, b"COP2\x01\0") => {
-            Content::Model(Format::Payload)
-        }
-        () if has(0, b"PK\x03\x04") => Content::Zip,
-        () if has(0, b"\x1F\x8B\x08") => Content::Gzip,
-        () if has(257, b"ustar") => Content::Tar,
-        () if neff::prelink::Outline::resembles(start) => Content::Model(Format::Library),
-        () if neff::prelink::Image::resembles(start) => Content::Model(Format::Ucpl),
-        () if neff::Header::resembles(start) => Content::Model(Format::Neff),
-        () if neff::metaneff::MetaNeff::resembles(start) => Content::Model(Format::Metaneff),
-        () if neff::trace::Trace::resembles(start) => Content::Model(Format::Ntff),
-        () => Content::Other,
+    if let Some(format) = ethos_format(start) {
+        Content::Model(format)
+    } else if start.starts_with(magic::ZIP) {
+        Content::Zip
+    } else if start.starts_with(magic::GZIP) {
+        Content::Gzip
+    } else if magic::is_tar(start) {
+        Content::Tar
+    } else {
+        neuron_format(start).map_or(Content::Other, Content::Model)
+    }
+}
+
+fn ethos_format(start: &[u8]) -> Option<Format> {
+    let identifier = magic::identifier(start);
+    if start.starts_with(&npu1::MAGIC) {
+        Some(Format::Npu1)
+    } else if identifier == Some(magic::TFLITE) || is_vela_npz(start) {
+        Some(Format::Vela)
+    } else if matches!(identifier, Some(magic::PROGRAM | magic::BUNDLE)) || pte::is_delegate(start)
+    {
+        Some(Format::Pte)
+    } else if PAYLOAD_STARTS.iter().any(|payload| start.starts_with(payload)) {
+        Some(Format::Payload)
+    } else {
+        None
+    }
+}
+
+/// Vela's archive opens with its command stream.
+fn is_vela_npz(start: &[u8]) -> bool {
+    let name = start.get(ZIP_NAME_OFFSET..).unwrap_or_default();
+    start.starts_with(magic::ZIP) && name.starts_with(b"cmd_data.npy")
+}
+
+fn neuron_format(start: &[u8]) -> Option<Format> {
+    if neff::prelink::Outline::resembles(start) {
+        Some(Format::Library)
+    } else if neff::prelink::Image::resembles(start) {
+        Some(Format::Ucpl)
+    } else if neff::Header::resembles(start) {
+        Some(Format::Neff)
+    } else if neff::metaneff::MetaNeff::resembles(start) {
+        Some(Format::Metaneff)
+    } else if neff::trace::Trace::resembles(start) {
+        Some(Format::Ntff)
+    } else {
+        None
     }
 }
 
@@ -69,9 +100,9 @@ pub(crate) fn explain(name: &str, start: &[u8]) -> Finding {
         code::WEB_PAGE.found("this is an HTML or XML page, probably a server's error message")
     } else if is_apple_double(start) {
         code::UNKNOWN_FORMAT.found("this is where macOS keeps another file's attributes")
-    } else if start.get(4..8) == Some(b"FT01") {
+    } else if magic::identifier(start) == Some(magic::PROGRAM_DATA) {
         code::UNKNOWN_FORMAT.found("this is a .ptd, which holds only data; give the .pte beside it")
-    } else if start.starts_with(b"\x7FELF") && Promise::of(name) != Promise::Model {
+    } else if start.starts_with(magic::ELF) && Promise::of(name) != Promise::Model {
         code::UNKNOWN_FORMAT.found("this ELF file holds no model")
     } else if super::image::hex::resembles(&text) {
         code::UNKNOWN_FORMAT.found("this firmware image holds no model")
@@ -81,9 +112,11 @@ pub(crate) fn explain(name: &str, start: &[u8]) -> Finding {
     ) {
         code::UNKNOWN_FORMAT.found("this source file holds no model")
     } else {
-        let shown = start.get(..16).unwrap_or(start).escape_ascii();
+        let shown = start.get(..QUOTED_BYTES).unwrap_or(start).escape_ascii();
         code::UNKNOWN_FORMAT.found(match start.len() {
-            ..16 => format!("too short for any model, so probably truncated: \"{shown}\""),
+            ..QUOTED_BYTES => {
+                format!("too short for any model, so probably truncated: \"{shown}\"")
+            }
             _ if Promise::of(name) == Promise::Model => {
                 format!("named like a model, but its format is unknown: it starts with \"{shown}\"")
             }

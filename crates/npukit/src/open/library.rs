@@ -5,7 +5,8 @@ use neff::prelink::{self, Image, Kind, Outline, Windows};
 use crate::open::format::Content;
 use crate::{Context, Device, Error, Format, Source, Usage};
 
-/// Anything unrecognised is let through, so that the prelinker's own gate judges it.
+/// Reads a library or a UCPL image. A file that is not recognised is read too, so that the
+/// prelinker can say what is wrong with it.
 pub fn read(source: &Source, context: &Context) -> Result<(Vec<u8>, Format), Error> {
     let mut file = source.open(context)?;
     match file.content {

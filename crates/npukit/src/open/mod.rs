@@ -5,6 +5,7 @@ pub mod ethos;
 pub mod format;
 pub mod image;
 pub mod library;
+pub mod magic;
 pub mod name;
 pub mod opened;
 pub mod parsed;

@@ -64,7 +64,7 @@ impl<'a> Opened<'a> {
         }
     }
 
-    /// Other bytes with its path and setting.
+    /// Opens other bytes under this file's path and setting.
     pub fn with_bytes(&self, bytes: Bytes) -> Opened<'static> {
         let mut rest = bytes.clone();
         let start = rest.split_to(bytes.len().min(format::PROBE_BYTES as usize));
@@ -78,7 +78,8 @@ impl<'a> Opened<'a> {
     }
 
     pub fn start(&self) -> &[u8] {
-        self.reader.get_ref().0.get_ref()
+        let (start, _) = self.reader.get_ref();
+        start.get_ref()
     }
 
     pub fn format(&self) -> Format {
@@ -99,7 +100,8 @@ impl<'a> Opened<'a> {
 
     /// The metaneff that follows it in a framework's file. The model cannot be read after this.
     pub fn metaneff(&mut self) -> io::Result<Option<Box<dyn Read + '_>>> {
-        self.reader.get_mut().1.metaneff()
+        let (_, rest) = self.reader.get_mut();
+        rest.metaneff()
     }
 
     /// What it is instead of a model.

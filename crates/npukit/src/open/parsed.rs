@@ -13,11 +13,11 @@ use crate::{Context, Error, Format};
 /// Programs and debug data up to this size cost little to keep beside the manifests.
 const SMALL_PROGRAM_BYTES: u64 = 32 << 20;
 
-/// How much of a NEFF to hold in memory, since one can be larger than that. Each includes those
+/// How much of a NEFF to hold in memory, since a whole one may not fit. Each level includes those
 /// before it. A model of any other format is small, and is always held whole.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Keep {
-    /// The first question reads it.
+    /// Nothing is read until the first question.
     Nothing,
     /// Enough for `info` and `size`.
     Manifests,
@@ -112,9 +112,10 @@ impl ParsedNeff {
         let all_programs = Room { programs: limits.memory_bytes, constants: 0 };
         let room = match keep {
             Keep::Nothing | Keep::Manifests => {
-                let neff = match has_digests {
-                    true => Neff::read_observed(file, limits, |_, _| ())?,
-                    false => Neff::read(file, limits)?,
+                let neff = if has_digests {
+                    Neff::read_observed(file, limits, |_, _| ())?
+                } else {
+                    Neff::read(file, limits)?
                 };
                 return Ok(Self::Manifests { neff: neff.into(), has_digests });
             }

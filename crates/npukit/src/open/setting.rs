@@ -30,7 +30,8 @@ pub struct Setting {
 }
 
 impl Setting {
-    /// Sorted by name, but any of the model's own name first.
+    /// Lists the neighbours with an extension, sorted by name. Those with the model's own stem come
+    /// first.
     pub fn neighbours_ending_in(&self, wanted: &str) -> Vec<PathBuf> {
         let Some(own) = &self.file else { return Vec::new() };
         let mut files = match &self.folder {
@@ -85,7 +86,10 @@ fn unless_placeholder(path: &Path, mut file: Box<dyn Read>) -> io::Result<Box<dy
 pub fn only_stream_file(folder: &Path) -> Option<PathBuf> {
     let mut files = files_in(folder);
     files.retain(|file| file.as_os_str().as_encoded_bytes().ends_with(STREAM_FILE.as_bytes()));
-    files.pop().filter(|_| files.is_empty() && !folder.join("npub.json").exists())
+    if files.len() != 1 || folder.join("npub.json").exists() {
+        return None;
+    }
+    files.pop()
 }
 
 fn files_in(folder: &Path) -> Vec<PathBuf> {

@@ -32,11 +32,13 @@ enum Origin {
 
 impl Source {
     /// A file or, for [`pack`](crate::pack), a folder. It may go on inside a file, as a report's
-    /// `path` does: `x.pt!model/data.pkl#1`. A folder of Renesas's generated C stands for its model.
+    /// `path` does: `x.pt!model/data.pkl#1`. A folder of Renesas's generated C stands for its
+    /// model.
     pub fn path(path: impl Into<PathBuf>) -> Self {
         let path = path.into();
         let path = setting::only_stream_file(&path).unwrap_or(path);
-        let (name, outer) = (path.display().to_string(), scan::outer_file(&path));
+        let name = path.display().to_string();
+        let outer = scan::outer_file(&path);
         let file = std::path::absolute(outer.as_ref().unwrap_or(&path)).ok();
         let setting = Setting { file, ..Setting::default() };
         Self { setting, ..Self::new(name, outer.map_or(Origin::Path(path), Origin::Inside)) }
@@ -71,7 +73,10 @@ impl Source {
     pub(crate) fn spooled(&self, file: &mut Opened<'_>, life: Life) -> Result<Self, Error> {
         let copy = Self::new(file.path.clone(), Origin::Spool(Spool::copy(file, life)?));
         let copy = Self { setting: file.setting.clone(), ..copy };
-        Ok(self.home().into_iter().fold(copy, Self::coming_from))
+        Ok(match self.home() {
+            Some(home) => copy.coming_from(home),
+            None => copy,
+        })
     }
 
     /// Itself, or a copy if it can be read only once.
@@ -87,7 +92,8 @@ impl Source {
 
     /// Makes the files of `folder` its neighbours.
     pub(crate) fn among(self, folder: &Folder) -> Self {
-        let (file, folder) = (Some(PathBuf::from(&self.name)), Some(Arc::clone(folder)));
+        let file = Some(PathBuf::from(&self.name));
+        let folder = Some(Arc::clone(folder));
         Self { setting: Setting { file, folder, ..Setting::default() }, ..self }
     }
 

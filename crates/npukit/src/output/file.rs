@@ -19,11 +19,11 @@ const HASH_DIGITS: [usize; 2] = [40, 64];
 pub struct OutputFile {
     file: NamedTempFile,
     path: PathBuf,
-    purpose: Purpose,
+    intent: Intent,
     context: Context,
 }
 
-enum Purpose {
+enum Intent {
     /// To take the place of nothing that the command reads.
     Write,
     Rewrite(InPlace),
@@ -35,7 +35,7 @@ impl OutputFile {
     /// It never replaces a file that is read through `context`, before or after this call.
     pub fn create(path: &Path, context: &Context) -> Result<Self, Error> {
         spare_inputs(path, &context.reads)?;
-        Self::stage(path, Purpose::Write, context)
+        Self::stage(path, Intent::Write, context)
     }
 
     /// Like [`OutputFile::create`], for a new version of `source`, whose file it may replace.
@@ -48,7 +48,7 @@ impl OutputFile {
         match source.home() {
             Some(original) if is_same_file(original, path) => {
                 let in_place = InPlace { original: original.into(), rewrite };
-                Self::stage(path, Purpose::Rewrite(in_place), context)
+                Self::stage(path, Intent::Rewrite(in_place), context)
             }
             _ => Self::create(path, context),
         }
@@ -56,25 +56,25 @@ impl OutputFile {
 
     pub fn checking(path: &Path, context: &Context) -> Result<Self, Error> {
         let file = NamedTempFile::new()?;
-        Ok(Self { file, path: path.into(), purpose: Purpose::Check, context: context.clone() })
+        Ok(Self { file, path: path.into(), intent: Intent::Check, context: context.clone() })
     }
 
-    fn stage(path: &Path, purpose: Purpose, context: &Context) -> Result<Self, Error> {
+    fn stage(path: &Path, intent: Intent, context: &Context) -> Result<Self, Error> {
         let path = follow_link(path).map_err(Error::writing(path))?;
         let file = match path.metadata() {
-            Ok(existing) => stage_like(&existing, &path, &purpose),
+            Ok(existing) => stage_like(&existing, &path, &intent),
             Err(_) => staging::file_in(folder_of(&path), Readers::Usual),
         };
         let file = file.map_err(Error::writing(&path))?;
-        Ok(Self { file, path, purpose, context: context.clone() })
+        Ok(Self { file, path, intent, context: context.clone() })
     }
 
     pub fn commit(self, format: Format) -> Result<Written, Error> {
         let written = Written::new(&self.path, format, self.file.as_file().metadata()?.len());
-        match &self.purpose {
-            Purpose::Check => return self.compare().map(|()| written),
-            Purpose::Write => spare_inputs(&self.path, &self.context.reads)?,
-            Purpose::Rewrite(in_place) => {
+        match &self.intent {
+            Intent::Check => return self.compare().map(|()| written),
+            Intent::Write => spare_inputs(&self.path, &self.context.reads)?,
+            Intent::Rewrite(in_place) => {
                 // The only other copy is about to go.
                 self.file.as_file().sync_all().map_err(Error::writing(&self.path))?;
                 in_place.check(self.file.path(), &self.path, &self.context)?;
@@ -143,15 +143,16 @@ fn is_cache_blob(path: &Path) -> bool {
 }
 
 /// An empty file with the owner and the mode of the one at `path`.
-fn stage_like(existing: &Metadata, path: &Path, purpose: &Purpose) -> io::Result<NamedTempFile> {
+fn stage_like(existing: &Metadata, path: &Path, intent: &Intent) -> io::Result<NamedTempFile> {
     if !existing.is_file() {
         return Err(io::Error::other("it exists and is not a regular file"));
     }
-    // Whoever opened it before it had that mode could read all that follows.
+    // It starts out private. Anyone who opened it before it got its mode could read all that is
+    // written later.
     let file = staging::file_in(folder_of(path), Readers::Owner)?;
     // Any other output is a new file, and may belong to the user who made it.
     if let Err(error) = access::copy_owner(existing, file.path())
-        && matches!(purpose, Purpose::Rewrite(_))
+        && matches!(intent, Intent::Rewrite(_))
     {
         let cause = format!("its owner and group cannot be kept ({error}); give another output");
         return Err(io::Error::new(error.kind(), cause));
@@ -161,9 +162,11 @@ fn stage_like(existing: &Metadata, path: &Path, purpose: &Purpose) -> io::Result
 }
 
 fn same_bytes(left: File, right: &File) -> io::Result<bool> {
-    let (mut left, mut right) = (BufReader::new(left), BufReader::new(right));
+    let mut left = BufReader::new(left);
+    let mut right = BufReader::new(right);
     loop {
-        let (a, b) = (left.fill_buf()?, right.fill_buf()?);
+        let a = left.fill_buf()?;
+        let b = right.fill_buf()?;
         let count = a.len().min(b.len());
         if count == 0 || a[..count] != b[..count] {
             return Ok(a == b);

@@ -12,6 +12,8 @@ use super::{Written, access, folder_of};
 use crate::read_log::ReadLog;
 use crate::{Context, Error, Format, Usage};
 
+const BUFFER_BYTES: usize = 256 << 10;
+
 pub struct OutputFolder {
     staged: TempDir,
     path: PathBuf,
@@ -75,7 +77,7 @@ impl OutputFolder {
     ) -> Result<TempPath, Error> {
         let file = staging::file_in(self.staged(), Readers::Usual);
         let file = file.map_err(Error::writing(&self.path))?;
-        let mut writer = BufWriter::with_capacity(256 << 10, file.as_file());
+        let mut writer = BufWriter::with_capacity(BUFFER_BYTES, file.as_file());
         fill(&mut writer).and_then(|_| writer.flush()).map_err(Error::writing(&self.path))?;
         drop(writer);
         Ok(file.into_temp_path())

@@ -30,13 +30,13 @@ pub struct Written {
     pub format: Format,
     /// Its length; for a folder, that of the files written into it.
     pub bytes: u64,
-    /// For a framework's file or an archive: the NEFFs that were written anew, by their paths in the
-    /// source.
+    /// For a framework's file or an archive: the NEFFs that were written anew, by their paths in
+    /// the source.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub changed: Vec<String>,
     /// What its user should know.
     pub findings: Vec<Finding>,
-    /// What its having been written does not vouch for.
+    /// What was not checked before it was written.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub not_checked: Vec<String>,
 }

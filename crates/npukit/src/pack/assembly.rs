@@ -8,7 +8,7 @@ use neff::isa::Isa;
 use neff::{Engine, EngineEntry, Model, Subgraph};
 use serde_json::Value;
 
-use super::entry::{Entry, model_of};
+use super::entry::{MemberFile, model_of};
 use super::selection::is_unread;
 use crate::finding::code;
 use crate::unpacked::assembly::{SUFFIX, declared_names};
@@ -18,7 +18,7 @@ use crate::{Context, Error, Finding, Severity};
 /// Turns `X.asm` into `X` wherever a manifest names `X`. If `X` is there too, the two must agree.
 /// `unpacked` is the header file, if the folder came from a NEFF.
 pub fn assemble_entries(
-    entries: &mut Vec<Entry>,
+    entries: &mut Vec<MemberFile>,
     unpacked: Option<&HeaderFile>,
     context: &Context,
 ) -> Result<Vec<Finding>, Error> {
@@ -43,7 +43,7 @@ pub fn assemble_entries(
 }
 
 struct Assembler<'a> {
-    entries: &'a mut Vec<Entry>,
+    entries: &'a mut Vec<MemberFile>,
     model: &'a Model,
     unpacked: Option<&'a HeaderFile>,
     context: &'a Context,
@@ -58,11 +58,10 @@ impl Assembler<'_> {
         let Some(member) = &engine.program else { return Ok(None) };
         let name = format!("{member}{SUFFIX}");
         let Some(text) = self.position(&name) else { return Ok(None) };
+        let source = crate::text::decode(&self.entries[text].read(self.context)?);
+        let names = declared_names(self.model, subgraph, engine);
         let assembled = Isa::of(subgraph.target)
-            .assemble(
-                &crate::text::decode(&self.entries[text].read(self.context)?),
-                &declared_names(self.model, subgraph, engine),
-            )
+            .assemble(&source, &names)
             .map_err(|error| code::ASSEMBLY.found(format!("{name}:{error}")));
 
         if let Some(binary) = self.position(member) {
@@ -81,19 +80,19 @@ impl Assembler<'_> {
         self.entries[text].replace(program);
 
         let dropped = self.drop_stale_debug_data(subgraph, engine.engine, slots, has_moved)?;
-        Ok((!dropped.is_empty()).then(|| {
-            let dropped = dropped.join(", ");
-            let message =
-                format!("it now has {slots} slots, so its debug data was dropped: {dropped}");
-            code::DEBUG_DROPPED.found(message).in_member(member)
-        }))
+        if dropped.is_empty() {
+            return Ok(None);
+        }
+        let dropped = dropped.join(", ");
+        let message = format!("it now has {slots} slots, so its debug data was dropped: {dropped}");
+        Ok(Some(code::DEBUG_DROPPED.found(message).in_member(member)))
     }
 
     fn position(&self, name: &str) -> Option<usize> {
         self.entries.iter().position(|entry| entry.name == name)
     }
 
-    /// For a program that is there both as text and as bytes.
+    /// Handles a program that is there both as text and as bytes.
     fn reconcile(
         &mut self,
         text: usize,
@@ -147,19 +146,25 @@ impl Assembler<'_> {
             .map(|entry| entry.name)
             .collect();
 
-        if let Some(entry) =
-            entries.iter_mut().find(|entry| entry.name == subgraph.member && !dropped.is_empty())
-        {
-            let text = entry.read(self.context)?;
-            self.context.limits.neff().check_json(&entry.name, &text)?;
-            let mut definition: serde_json::Map<_, _> =
-                serde_json::from_str(&crate::text::decode(&text)).map_err(io::Error::from)?;
-            definition.shift_remove(&format!("{engine}_asm_dbg"));
-            if let Some(Value::Object(info)) = definition.get_mut("debug_info") {
-                info.shift_remove("wavegraph");
-            }
-            entry.replace(Value::from(definition).to_string().into());
+        if !dropped.is_empty() {
+            self.forget_debug_data(subgraph, engine)?;
         }
         Ok(dropped)
+    }
+
+    /// Removes the keys of the subgraph's `def.json` that name an engine's debug data.
+    fn forget_debug_data(&mut self, subgraph: &Subgraph, engine: Engine) -> Result<(), Error> {
+        let Some(index) = self.position(&subgraph.member) else { return Ok(()) };
+        let entry = &mut self.entries[index];
+        let text = entry.read(self.context)?;
+        self.context.limits.neff().check_json(&entry.name, &text)?;
+        let mut definition: serde_json::Map<_, _> =
+            serde_json::from_str(&crate::text::decode(&text)).map_err(io::Error::from)?;
+        definition.shift_remove(&format!("{engine}_asm_dbg"));
+        if let Some(Value::Object(info)) = definition.get_mut("debug_info") {
+            info.shift_remove("wavegraph");
+        }
+        entry.replace(Value::from(definition).to_string().into());
+        Ok(())
     }
 }

@@ -14,7 +14,7 @@ use crate::unpacked::header_file::{self, HeaderFile};
 use crate::{CodeInfo, Context, Error};
 
 /// A file that becomes a member.
-pub struct Entry {
+pub struct MemberFile {
     pub name: String,
     pub path: PathBuf,
     pub size: u64,
@@ -22,9 +22,10 @@ pub struct Entry {
     pub replacement: Option<Vec<u8>>,
 }
 
-impl Entry {
+impl MemberFile {
     pub fn replace(&mut self, bytes: Vec<u8>) {
-        (self.size, self.replacement) = (bytes.len() as u64, Some(bytes));
+        self.size = bytes.len() as u64;
+        self.replacement = Some(bytes);
     }
 
     pub fn read(&self, context: &Context) -> Result<Vec<u8>, Error> {
@@ -41,7 +42,7 @@ impl Entry {
 }
 
 /// A path below the folder.
-pub struct Candidate {
+pub struct ListedFile {
     /// The member that it would be.
     pub name: String,
     path: PathBuf,
@@ -56,12 +57,12 @@ enum Unfit {
     Unreadable(io::ErrorKind),
 }
 
-impl Candidate {
-    pub fn to_entry(&self) -> Result<Entry, Error> {
+impl ListedFile {
+    pub fn to_entry(&self) -> Result<MemberFile, Error> {
         let (code, message) = match self.size {
             Ok(size) => {
                 let Self { name, path, .. } = self;
-                return Ok(Entry {
+                return Ok(MemberFile {
                     name: name.clone(),
                     path: path.clone(),
                     size,
@@ -92,7 +93,7 @@ pub fn list(
     folder: &Path,
     unpacked: Option<&HeaderFile>,
     context: &Context,
-) -> Result<Vec<Candidate>, Error> {
+) -> Result<Vec<ListedFile>, Error> {
     let renamed = unpacked.iter().flat_map(|header| &header.files);
     let member_of: HashMap<_, _> = renamed.map(|(member, file)| (file, member)).collect();
     let mut candidates = Vec::new();
@@ -115,7 +116,7 @@ pub fn list(
         let size = if relative.to_str().is_some() { size } else { Err(Unfit::Name) };
         if file != header_file::NAME {
             let name = member_of.get(&file).map_or(file, |&member| member.clone());
-            candidates.push(Candidate { name, path, size });
+            candidates.push(ListedFile { name, path, size });
         }
     }
     candidates.sort_by(|first, second| first.name.cmp(&second.name));
@@ -127,7 +128,7 @@ fn unreadable(error: walkdir::Error) -> Unfit {
 }
 
 /// What the manifests among the entries say.
-pub fn model_of(entries: &[Entry], context: &Context) -> Result<Model, Error> {
+pub fn model_of(entries: &[MemberFile], context: &Context) -> Result<Model, Error> {
     let members = entries.iter().filter(|entry| !entry.name.ends_with(assembly::SUFFIX));
     let members = members.map(|entry| Ok((entry.name.clone(), entry.size, entry.open(context)?)));
     Ok(Model::from_members(members, &context.limits.neff())?)

@@ -9,6 +9,8 @@ mod selection;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use ethosu::graph::ALIGNMENT;
+
 use crate::file_name::extension;
 use crate::info::Info;
 use crate::output::{OutputFile, Rewrite, Written};
@@ -20,7 +22,8 @@ use crate::{Context, Error, Format, Policy, Source, Usage};
 pub struct PackOptions {
     /// Write nothing, and fail unless the output already has the right bytes.
     pub check: bool,
-    /// Blob: the NPU or board to compile for, such as `ra8p1`, or that a compiled model must be for.
+    /// Blob: the NPU or board to compile for, such as `ra8p1`, or that a compiled model must be
+    /// for.
     pub target: Option<String>,
     /// Blob: accept CPU operators and several NPU parts, and write container version 2 for them.
     pub allow_cpu: bool,
@@ -104,7 +107,8 @@ impl PackOptions {
 pub struct Packed {
     /// The file.
     pub written: Written,
-    /// For a blob, its description. That of a NEFF would take another pass over the file.
+    /// The description of a blob. A NEFF has none, since that would take another pass over the
+    /// file.
     pub info: Option<Info>,
 }
 
@@ -166,7 +170,7 @@ impl Encoding {
             ("h", None) => Ok(Some(Self::CHeader)),
             _ if has_c_options => Err(Usage::HeaderOptionsElsewhere { output }.into()),
             ("hex", None) => Err(Usage::HexWithoutAddress { output }.into()),
-            ("hex", Some(address)) if address % 16 != 0 => {
+            ("hex", Some(address)) if !u64::from(address).is_multiple_of(ALIGNMENT) => {
                 Err(Usage::MisalignedAddress { output, address }.into())
             }
             ("hex", Some(address)) => Ok(Some(Self::Hex(address))),

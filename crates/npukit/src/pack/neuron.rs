@@ -4,18 +4,21 @@ use std::path::Path;
 use neff::{Header, Identity, Model, Writer};
 
 use super::assembly::assemble_entries;
-use super::entry::{self, Entry};
-use super::selection::{Selection, select};
+use super::entry::{self, MemberFile};
+use super::selection::{MemberSelection, select};
 use crate::open::format::Content;
 use crate::output::{OutputFolder, Written, scratch_beside};
 use crate::pack::PackOptions;
 use crate::unpack::neuron::write_member;
 use crate::unpacked::description;
-use crate::unpacked::header_file::{self, Digests, HeaderFile};
+use crate::unpacked::header_file::{self, Digests, GZIP_AND_MD5, HeaderFile};
 use crate::{CodeInfo, Context, Error, Finding, Format, Source, Usage};
 
 /// Members stream through unparsed, so that packing takes little time and memory.
 const NOT_CHECKED: &str = "whether it loads and runs (use `npukit verify`)";
+
+/// The runtime ignores the feature bits of a NEFF with an older version.
+const FIRST_VERSION_WITH_FEATURES: (u64, u64) = (2, 0);
 
 pub fn pack(
     source: &Source,
@@ -57,7 +60,7 @@ fn pack_folder(
         .then(|| description::read(folder, header_file::NAME, description::VERSION, context))
         .transpose()?;
     let candidates = entry::list(folder, unpacked.as_ref(), context)?;
-    let Selection { mut entries, mut findings } =
+    let MemberSelection { mut entries, mut findings } =
         select(&candidates, unpacked.as_ref(), output, context)?;
     if !entries.iter().any(|entry| entry.name == Model::ROOT || entry.name == Model::OLDER_ROOT) {
         let finding = CodeInfo::from(neff::Code::MemberMissing);
@@ -79,7 +82,8 @@ fn pack_folder(
     entries.sort_by_key(|entry| rank.get(&entry.name).copied().unwrap_or(usize::MAX));
 
     let header = with_options(stored.header()?, options)?;
-    let compress = options.header_version.map_or(stored.compressed, |version| version == 2);
+    let compress =
+        options.header_version.map_or(stored.compressed, |version| version == GZIP_AND_MD5);
     let mut writer =
         Writer::new(options.open(output, source, context)?, header.package_version, compress)?;
     let mut digests = Digests::default();
@@ -95,7 +99,7 @@ fn pack_folder(
 }
 
 /// Fills the header from the manifests, as the compiler does.
-fn derive_header(entries: &[Entry], context: &Context) -> Result<Header, Error> {
+fn derive_header(entries: &[MemberFile], context: &Context) -> Result<Header, Error> {
     let by_name: HashMap<_, _> = entries.iter().map(|entry| (&*entry.name, entry)).collect();
     let read = |name: &str| Some(by_name.get(name)?.open(context).map_err(std::io::Error::from));
     Ok(Header::derive(read, &context.limits.neff())?)
@@ -109,16 +113,19 @@ fn with_options(mut header: Header, options: &PackOptions) -> Result<Header, Err
         header.name = name.clone().into_bytes();
     }
     if let Some(cores) = options.num_nc {
-        (header.num_tpb, header.requested_tpb_count) = (cores, cores);
+        header.num_tpb = cores;
+        header.requested_tpb_count = cores;
         if let ([only], Ok(cores)) = (&mut header.tpb_per_node[..], cores.try_into()) {
             *only = cores;
         }
     }
     header.package_version = options.header_version.unwrap_or(header.package_version);
     header.feature_bits |= options.enable_features;
-    // The runtime ignores feature bits below version 2.
-    let needed =
-        if options.enable_features == 0 { header.version } else { header.version.max((2, 0)) };
+    let needed = if options.enable_features == 0 {
+        header.version
+    } else {
+        header.version.max(FIRST_VERSION_WITH_FEATURES)
+    };
     header.version = options.neff_version.unwrap_or(needed);
     Ok(header)
 }

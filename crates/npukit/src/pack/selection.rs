@@ -5,7 +5,7 @@ use std::path::Path;
 
 use neff::Model;
 
-use super::entry::{Candidate, Entry, model_of};
+use super::entry::{ListedFile, MemberFile, model_of};
 use crate::finding::code;
 use crate::unpacked::assembly::SUFFIX;
 use crate::unpacked::header_file::HeaderFile;
@@ -18,20 +18,20 @@ const MAX_NAMED: usize = 100;
 /// Nobody needs to be told what is inside these.
 const VERSION_CONTROL: [&str; 3] = [".git", ".hg", ".svn"];
 
-pub struct Selection {
-    pub entries: Vec<Entry>,
+pub struct MemberSelection {
+    pub entries: Vec<MemberFile>,
     /// What is not among them, and any doubt about that.
     pub findings: Vec<Finding>,
 }
 
-/// Takes what the NEFF had and what its manifests name. If no header file says what it had, the
-/// names that compilers use stand in for that.
+/// Selects the members that the NEFF had, and the files that its manifests name. Without a header
+/// file to list those members, it takes the files that are named as compilers name them.
 pub fn select(
-    candidates: &[Candidate],
+    candidates: &[ListedFile],
     unpacked: Option<&HeaderFile>,
     output: &Path,
     context: &Context,
-) -> Result<Selection, Error> {
+) -> Result<MemberSelection, Error> {
     let mut wanted = HashSet::new();
     if let Some(header) = unpacked {
         wanted.extend(header.members.iter().cloned());
@@ -71,13 +71,13 @@ pub fn select(
     let mut findings = Vec::from_iter(note(&others, &entries));
     if !others.is_empty() {
         // The NEFF will fail `verify` for the same reason. This says why the files are missing too.
-        findings.extend(unread.into_iter().map(|finding| {
-            let mut finding = finding;
+        for mut finding in unread {
             finding.message += ", so the files that it names may be among those left out";
-            Finding { severity: Severity::Warning, ..finding }
-        }));
+            finding.severity = Severity::Warning;
+            findings.push(finding);
+        }
     }
-    Ok(Selection { entries, findings })
+    Ok(MemberSelection { entries, findings })
 }
 
 /// Whether a manifest is there, and yet what it names is not known.
@@ -85,7 +85,7 @@ pub fn is_unread(finding: &Finding) -> bool {
     finding.is(neff::Code::Json) || finding.is_limit()
 }
 
-fn is_wanted(candidate: &Candidate, wanted: &HashSet<String>) -> bool {
+fn is_wanted(candidate: &ListedFile, wanted: &HashSet<String>) -> bool {
     let is_inside = |name: &String| {
         name.strip_prefix(&candidate.name).is_some_and(|rest| rest.starts_with('/'))
     };
@@ -93,14 +93,14 @@ fn is_wanted(candidate: &Candidate, wanted: &HashSet<String>) -> bool {
 }
 
 /// Follows the names from `neff.json`, and opens no other file.
-fn read_manifests(candidates: &[Candidate], context: &Context) -> Result<Model, Error> {
+fn read_manifests(candidates: &[ListedFile], context: &Context) -> Result<Model, Error> {
     let mut names = HashSet::new();
     let mut model = model_of(&[], context)?;
     let mut count = 0;
     loop {
         names.extend(model.named_manifests());
         let manifests = candidates.iter().filter(|candidate| is_wanted(candidate, &names));
-        let manifests = manifests.map(Candidate::to_entry).collect::<Result<Vec<_>, _>>()?;
+        let manifests = manifests.map(ListedFile::to_entry).collect::<Result<Vec<_>, _>>()?;
         if manifests.len() == count {
             return Ok(model);
         }
@@ -109,7 +109,7 @@ fn read_manifests(candidates: &[Candidate], context: &Context) -> Result<Model, 
     }
 }
 
-fn note(left_out: &[&str], packed: &[Entry]) -> Option<Finding> {
+fn note(left_out: &[&str], packed: &[MemberFile]) -> Option<Finding> {
     let used_folders: HashSet<_> = packed.iter().flat_map(|entry| folders(&entry.name)).collect();
     // Each file goes under the outermost folder of which nothing is packed, or else by itself.
     let mut groups = BTreeMap::<&str, Vec<&str>>::new();
@@ -137,7 +137,7 @@ fn note(left_out: &[&str], packed: &[Entry]) -> Option<Finding> {
     Some(code::LEFT_OUT.found(message))
 }
 
-/// Those that lead to a member, outermost first.
+/// Returns the folders that lead to a member, outermost first.
 fn folders(name: &str) -> impl Iterator<Item = &str> {
     name.match_indices('/').map(|(slash, _)| &name[..slash])
 }

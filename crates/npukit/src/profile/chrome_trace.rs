@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::profile::{Profile, Span};
+use crate::profile::{NANOSECONDS_PER_MICROSECOND, Profile, Span};
 
 #[derive(Serialize)]
 struct Slice<'a> {
@@ -36,13 +36,18 @@ pub fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
         write!(out, "{}\n{process}", if pid == 1 { "" } else { "," })?;
         for lane in lanes {
             tid += 1;
-            let thread = json!({"ph": "M", "pid": pid, "tid": tid, "name": "thread_name", "args": {"name": lane.name}});
+            let args = json!({"name": lane.name});
+            let thread =
+                json!({"ph": "M", "pid": pid, "tid": tid, "name": "thread_name", "args": args});
             write!(out, ",\n{thread}")?;
             for Span { start, end, name, number, place, .. } in &lane.spans {
-                // Perfetto counts whole nanoseconds, and drops a slice that then overlaps its neighbour.
-                let [start, end] = [start, end].map(|time| (time * 1e3).round());
-                let (ts, dur, args) =
-                    (start / 1e3, (end - start) / 1e3, Origin { number: *number, place });
+                // Perfetto counts whole nanoseconds, and drops a slice that then overlaps its
+                // neighbour.
+                let [start, end] =
+                    [start, end].map(|time| (time * NANOSECONDS_PER_MICROSECOND).round());
+                let ts = start / NANOSECONDS_PER_MICROSECOND;
+                let dur = (end - start) / NANOSECONDS_PER_MICROSECOND;
+                let args = Origin { number: *number, place };
                 out.write_all(b",\n")?;
                 serde_json::to_writer(&mut out, &Slice { ph: 'X', pid, tid, ts, dur, name, args })?;
             }

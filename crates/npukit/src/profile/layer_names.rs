@@ -1,5 +1,6 @@
 //! Names an Ethos-U model's layers from Vela's debug database.
 
+use crate::debug_database::PartToName;
 use crate::profile::{EthosProfile, Profile, ProfileDetails, ProfileOptions};
 use crate::{Error, Model, debug_database};
 
@@ -11,7 +12,10 @@ pub fn add(profile: &mut Profile, model: &Model, options: &ProfileOptions) -> Re
         return Ok(());
     };
     let parts = details.steps.iter().filter(|step| step.kind == "npu");
-    let parts = parts.map(|step| (step.position, computing_offsets(details, step.position)));
+    let parts = parts.map(|step| PartToName {
+        position: step.position,
+        offsets: computing_offsets(details, step.position),
+    });
     let names =
         debug_database::read(&database, parts.collect(), &model.context, &mut profile.findings)?;
     for row in details.layers.iter_mut().chain(&mut details.operations) {

@@ -24,6 +24,9 @@ use crate::output::OutputFile;
 use crate::setters::setters;
 use crate::{Error, Finding, Format, Model, Source, Usage};
 
+const NANOSECONDS_PER_MICROSECOND: f64 = 1e3;
+const HERTZ_PER_MEGAHERTZ: f64 = 1e6;
+
 /// What [`Model::profile`] takes besides the model.
 #[derive(Clone, Debug, Default)]
 pub struct ProfileOptions {
@@ -96,6 +99,19 @@ pub struct Advice {
     pub message: String,
 }
 
+/// The few figures of an estimate that two models are compared by.
+pub(crate) struct Totals {
+    pub microseconds: f64,
+    /// Parts of the time that add up, under names that two models have in common.
+    pub shares: Vec<(String, f64)>,
+    /// NEFF: how many DMA transfers all its cores start.
+    pub transfers: Option<u64>,
+    /// NEFF: the contiguous runs that those are cut into.
+    pub pieces: Option<u64>,
+    pub advice: Vec<Advice>,
+    pub not_modelled: Vec<String>,
+}
+
 /// What one engine or queue does over time.
 #[derive(Clone, Debug)]
 pub(crate) struct Lane {
@@ -160,7 +176,8 @@ impl Model {
         Ok(profile)
     }
 
-    /// The same, and also writes [`Profile::write_timeline`] to a file, whole or not at all.
+    /// Like [`Model::profile`], and also writes the timeline to a file, whole or not at all. See
+    /// [`Profile::write_timeline`].
     #[cfg(feature = "host")]
     pub fn profile_with_timeline(
         &self,
@@ -215,15 +232,18 @@ impl ProfileOptions {
     }
 }
 
-/// Keeps what has at least this share of the time at stake, and no more than this many.
+/// Sorts advice by the time at stake, and drops what is too small or too far down the list.
+/// `microseconds` is the whole time, which no advice can save more than.
 fn ranked(advice: impl IntoIterator<Item = Advice>, microseconds: f64) -> Vec<Advice> {
     const LEAST_SHARE: f64 = 0.01;
     const MOST: usize = 12;
     let mut advice = Vec::from_iter(
-        advice.into_iter().filter(|it| it.microseconds > LEAST_SHARE * microseconds),
+        advice.into_iter().filter(|item| item.microseconds > LEAST_SHARE * microseconds),
     );
     advice.sort_by(|a, b| b.microseconds.total_cmp(&a.microseconds));
     advice.truncate(MOST);
-    advice.iter_mut().for_each(|it| it.microseconds = it.microseconds.min(microseconds));
+    for item in &mut advice {
+        item.microseconds = item.microseconds.min(microseconds);
+    }
     advice
 }

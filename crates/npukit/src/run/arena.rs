@@ -40,7 +40,7 @@ impl Arena {
         self.get(tensor.location?.region, tensor.span()?)
     }
 
-    /// `None` also for one in a baked region.
+    /// Returns `None` for a tensor in a baked region too.
     pub fn tensor_mut(&mut self, tensor: &Tensor) -> Option<&mut [u8]> {
         self.get_mut(tensor.location?.region, tensor.span()?)
     }
@@ -54,10 +54,13 @@ impl Arena {
     }
 
     pub fn fill_with_zero_point(&mut self, tensor: &Tensor) {
-        let zero = i64::from(tensor.quantization.map_or(0, |it| it.zero_point)).to_le_bytes();
+        let zero = i64::from(tensor.quantization.map_or(0, |quantization| quantization.zero_point))
+            .to_le_bytes();
         let zero = zero.into_iter().take(tensor.dtype.width()).cycle();
         let bytes = self.tensor_mut(tensor).unwrap_or_default();
-        bytes.iter_mut().zip(zero).for_each(|(byte, zero)| *byte = zero);
+        for (byte, zero) in bytes.iter_mut().zip(zero) {
+            *byte = zero;
+        }
     }
 
     fn get(&self, region: u8, span: Range<u64>) -> Option<&[u8]> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::binding::{names, position};
-use super::given::{self, Given};
+use super::given::{self, GivenFile};
 use crate::file_name::{file_name, file_names};
 use crate::run::InputForm;
 use crate::{Context, Error, Source, Tensor, Usage};
@@ -45,15 +45,16 @@ impl<'a> Side<'a> {
         ]
     }
 
-    /// Those that are named come first; then files that are called after a tensor; then the other
-    /// files, in order; then each folder's files.
+    /// Finds the file for each tensor. Files that the user paired with a name are placed first, and
+    /// then files that are called after a tensor. The other files fill the free places in order.
+    /// Folders fill what is still free.
     pub fn arrange(
         &self,
         unnamed: &[Source],
         mut order: Order,
         named: &[(String, Source)],
         context: &Context,
-    ) -> Result<Vec<Option<Given>>, Error> {
+    ) -> Result<Vec<Option<GivenFile>>, Error> {
         let mut places = Vec::from_iter(self.tensors.iter().map(|_| None));
         for (name, source) in named {
             let position = position(self.what, self.tensors, name)?;
@@ -74,7 +75,7 @@ impl<'a> Side<'a> {
             if arrays.len() > 1 {
                 order = Order::OfTheirNames;
                 // Like a folder, an archive may hold the inputs, the outputs and more.
-                let is_for_this_side = |array: &Given| {
+                let is_for_this_side = |array: &GivenFile| {
                     self.called(&array.stem).is_some() || self.is_positional(&array.stem)
                 };
                 if arrays.iter().any(is_for_this_side) {
@@ -92,7 +93,7 @@ impl<'a> Side<'a> {
     }
 
     /// Fails unless each tensor has a file.
-    pub fn require_all(&self, places: Vec<Option<Given>>) -> Result<Vec<Given>, Error> {
+    pub fn require_all(&self, places: Vec<Option<GivenFile>>) -> Result<Vec<GivenFile>, Error> {
         let pairs = self.tensors.iter().zip(&places);
         let missing = names(pairs.filter(|(_, place)| place.is_none()).map(|(tensor, _)| tensor));
         places
@@ -101,7 +102,8 @@ impl<'a> Side<'a> {
             .ok_or_else(|| Usage::NoFileFor { side: self.what, tensors: missing }.into())
     }
 
-    /// Two of the tensors at `free` that could be mixed up, if `count` arrays went to those in order.
+    /// Returns two tensors that could be mixed up if `count` arrays went, in order, to the
+    /// positions in `free`.
     pub fn lookalikes(&self, free: &[usize], count: usize) -> Option<[&'a Tensor; 2]> {
         if self.has_own_order {
             return None;
@@ -129,13 +131,18 @@ impl<'a> Side<'a> {
         spelt_like(str::eq).or_else(|| spelt_like(str::eq_ignore_ascii_case))
     }
 
-    /// Whether it is like `input3`, for a model whose own order says what that means.
+    /// Whether a stem such as `input3` names a position. It does only for a model that has an order
+    /// of its own.
     fn is_positional(&self, stem: &str) -> bool {
         self.has_own_order && are_numbered_alike(stem, &format!("{}0", self.what))
     }
 
-    /// Gives back the files that are called after no free tensor.
-    fn place_by_name(&self, files: Vec<Given>, places: &mut [Option<Given>]) -> Vec<Given> {
+    /// Places the files that are called after a free tensor, and returns the others.
+    fn place_by_name(
+        &self,
+        files: Vec<GivenFile>,
+        places: &mut [Option<GivenFile>],
+    ) -> Vec<GivenFile> {
         let mut called = Vec::from_iter(files.iter().map(|file| self.called(&file.stem)));
         // Whoever gives input1 and input2 for input0 and input1 counts from 1, and means the order.
         let strangers = files.iter().zip(&called).filter(|(_, position)| position.is_none());
@@ -145,7 +152,9 @@ impl<'a> Side<'a> {
             if strangers.iter().any(|stranger| are_numbered_alike(stranger, &file.stem)) {
                 *position = None;
             }
-            position.iter().for_each(|&position| claims[position] += 1);
+            if let Some(position) = *position {
+                claims[position] += 1;
+            }
         }
 
         let mut rest = Vec::new();
@@ -162,9 +171,9 @@ impl<'a> Side<'a> {
 
     fn place_in_order(
         &self,
-        files: Vec<Given>,
+        files: Vec<GivenFile>,
         order: Order,
-        places: &mut [Option<Given>],
+        places: &mut [Option<GivenFile>],
     ) -> Result<(), Error> {
         let what = self.what;
         let free = Vec::from_iter((0..places.len()).filter(|&position| places[position].is_none()));
@@ -200,7 +209,8 @@ impl<'a> Side<'a> {
         Ok(())
     }
 
-    /// One of the first `count` tensors at `free`, and a later one.
+    /// Finds two tensors at the positions in `free` that satisfy `is_pair`. The earlier one must be
+    /// among the first `count`.
     fn find_pair(
         &self,
         free: &[usize],
@@ -217,7 +227,7 @@ impl<'a> Side<'a> {
     fn place_from(
         &self,
         folder: &Path,
-        places: &mut [Option<Given>],
+        places: &mut [Option<GivenFile>],
         context: &Context,
     ) -> Result<(), Error> {
         let mut is_of_use = false;

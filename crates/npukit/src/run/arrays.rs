@@ -2,10 +2,11 @@
 
 use base::{Class, DType};
 
-use super::binding::{Port, Steps};
-use super::given::Given;
-use super::picture::{self, Layout};
+use super::binding::Port;
+use super::given::GivenFile;
+use super::picture::{self, PictureLayout};
 use super::pixels;
+use super::quantizer::Quantizer;
 use super::summary::InputForm;
 use crate::finding::code;
 use crate::open::c_source::{self, Arrays, Element};
@@ -32,7 +33,7 @@ pub struct Input {
     pub how: String,
 }
 
-pub fn to_input(file: &Given, port: &Port, pixels: Pixels) -> Result<Input, Error> {
+pub fn to_input(file: &GivenFile, port: &Port, pixels: Pixels) -> Result<Input, Error> {
     let tensor = &port.tensor;
     if tensor.region.is_none() {
         let array = Array::new(DType::Uint8, vec![0], Vec::new())?;
@@ -75,7 +76,7 @@ pub fn to_input(file: &Given, port: &Port, pixels: Pixels) -> Result<Input, Erro
 
 pub fn from_picture(file: &[u8], port: &Port, range: Option<(f64, f64)>) -> Result<Input, Error> {
     let Tensor { name, shape, .. } = &port.tensor;
-    let layout = Layout::of(shape).ok_or_else(|| {
+    let layout = PictureLayout::of(shape).ok_or_else(|| {
         code::RUN_PICTURE
             .found(format!("input {name} has the shape {shape:?}, which is no picture's"))
     })?;
@@ -93,8 +94,8 @@ fn describe(array: &Array, form: InputForm, port: &Port) -> String {
         InputForm::Bytes => return format!("taken as the tensor's own bytes, {dtype}"),
         _ => format!("{dtype} values"),
     };
-    match Steps::of(quantized) {
-        Some(Steps { scale, zero, .. }) if array.is_float() => {
+    match Quantizer::of(quantized) {
+        Some(Quantizer { scale, zero, .. }) if array.is_float() => {
             format!(
                 "{what}, quantised to {} with scale {scale} and zero point {zero}",
                 quantized.dtype
@@ -109,9 +110,9 @@ fn elements(tensor: &Tensor) -> u64 {
     DType::Uint8.tensor_bytes(tensor.shape.iter().copied())
 }
 
-/// `.npy`, raw bytes, or the one array of C source that fits the port.
-pub fn to_array(file: &Given, port: &Port) -> Result<(Array, InputForm), Error> {
-    let Given { bytes, array_name, .. } = file;
+/// Reads a file as a `.npy`, as raw bytes, or as C source with one array that fits the port.
+pub fn to_array(file: &GivenFile, port: &Port) -> Result<(Array, InputForm), Error> {
+    let GivenFile { bytes, array_name, .. } = file;
     let name = array_name.as_deref();
     let as_it_is = port.read(bytes).map(|array| (array, file.form()));
     let is_text = !bytes.contains(&0) || c_source::is_utf16(bytes);
@@ -132,26 +133,25 @@ pub fn to_array(file: &Given, port: &Port) -> Result<(Array, InputForm), Error> 
             Err(what) => others.push(format!("{own_name} ({what})")),
         }
     }
-    let Tensor { name: tensor, dtype, shape, .. } = &port.tensor;
+    let tensor = &port.tensor.name;
     let message = match (fitting.pop(), name) {
         (Some((_, converted)), _) if fitting.is_empty() => return Ok(converted),
         (Some((last, _)), _) => {
-            format!("both {} and {last} fit {tensor}; choose one as FILE#NAME", fitting[0].0)
+            let (first, _) = &fitting[0];
+            format!("both {first} and {last} fit {tensor}; choose one as FILE#NAME")
         }
         (None, None) if others.is_empty() => return as_it_is,
         (None, Some(name)) if others.is_empty() => format!("it has no array named {name}"),
         (None, _) => {
             others.truncate(SHOWN_ARRAYS);
-            format!(
-                "no array fits {tensor}, which is {dtype}{shape:?}: it has {}",
-                others.join(", ")
-            )
+            let wanted = port.tensor.type_and_shape();
+            format!("no array fits {tensor}, which is {wanted}: it has {}", others.join(", "))
         }
     };
     Err(code::RUN_INPUT.found(message).into())
 }
 
-/// Or what it is, if it does not fit.
+/// Converts an array of C source. If it does not fit the port, the error says what it holds.
 fn from_c(array: c_source::Array, port: &Port) -> Result<(Array, InputForm), String> {
     if let Some(fault) = array.fault {
         return Err(fault);
@@ -175,7 +175,8 @@ fn from_c(array: c_source::Array, port: &Port) -> Result<(Array, InputForm), Str
     floats.map(|array| (array, InputForm::Array)).map_err(|_| format!("{count} floats"))
 }
 
-/// One integer for each element means its value, whatever type the C array is declared with.
+/// Converts a C array that has one integer for each element. Each integer is that element's value,
+/// whatever type the array is declared with.
 fn from_integers(bytes: &[u8], width: usize, port: &Port) -> Result<Array, String> {
     let tensor = port.integers();
     let dtype = tensor.array_dtype();

@@ -1,5 +1,6 @@
 //! Matches a user's arrays with a model's tensors.
 
+use super::quantizer::Quantizer;
 use std::borrow::Cow;
 
 use base::{Class, DType};
@@ -12,7 +13,7 @@ use crate::{Array, Error, Tensor, Usage};
 /// One input.
 pub struct Port {
     pub tensor: Tensor,
-    /// For a float input that a step quantises: what that makes of it.
+    /// For a float input that a step quantises: the tensor that the step makes of it.
     pub quantized: Option<Tensor>,
 }
 
@@ -40,13 +41,13 @@ impl Port {
         let first_reader = graph.steps.iter().find(reads_it);
         let quantizes = |step: &&Step| match step {
             Step::Cpu(operator) => matches!(
-                operator.primitives().first().map(|it| it.operation),
+                operator.primitives().first().map(|primitive| primitive.operation),
                 Some(Operation::Quantize | Operation::QuantizeEven)
             ),
             Step::Npu(_) => false,
         };
-        let quantizer = first_reader.filter(quantizes);
-        let quantized = quantizer.and_then(|step| step.outputs().first());
+        let quantizing_step = first_reader.filter(quantizes);
+        let quantized = quantizing_step.and_then(|step| step.outputs().first());
         let quantized = quantized.map(|&index| Tensor::of_graph(&graph.tensors[index]));
         Self { tensor: Tensor::of_graph(tensor), quantized }
     }
@@ -58,7 +59,8 @@ impl Port {
 
     /// A `.npy` file; or else the raw bytes of one input, as it is stored or as float32.
     pub fn read(&self, file: &[u8]) -> Result<Array, Error> {
-        let (integers, shape) = (self.integers(), || self.tensor.shape.clone());
+        let integers = self.integers();
+        let shape = || self.tensor.shape.clone();
         match file.len() as u64 {
             length if file.starts_with(npy::MAGIC) || length == self.tensor.bytes => {}
             length if length == integers.bytes => {
@@ -87,7 +89,7 @@ impl Batch<'_> {
         self.axis.len() as usize
     }
 
-    /// That of an output, for the whole batch.
+    /// Returns the shape of an output for the whole batch.
     pub fn shape_of(&self, output: &Tensor) -> Vec<u64> {
         match (self.axis, &output.shape[..]) {
             (BatchAxis::Absent, shape) => shape.into(),
@@ -105,7 +107,7 @@ impl BatchAxis {
         // An .npz pads shapes with leading 1s, so there their number means nothing.
         let is_padded = tensor.dtype.class() == Class::Bits;
         let bytes = |shape: &[u64]| {
-            shape.iter().fold(array.width() as u64, |all, &it| all.saturating_mul(it))
+            shape.iter().fold(array.width() as u64, |all, &size| all.saturating_mul(size))
         };
         match array.shape() {
             shape if is_flat(tensor) && bytes(shape) == tensor.bytes => Ok(Self::Absent),
@@ -137,14 +139,17 @@ fn is_flat(tensor: &Tensor) -> bool {
 
 pub fn bind<'a>(ports: &[Port], arrays: &'a [Array]) -> Result<Batch<'a>, Error> {
     check_count("input", ports.iter().map(|port| &port.tensor), arrays.len())?;
-    let (mut axis, mut data) = (None, Vec::new());
+    let mut axis = None;
+    let mut data = Vec::new();
     for (port @ Port { tensor, .. }, array) in ports.iter().zip(arrays) {
         if tensor.region.is_none() {
             data.push(Cow::default());
             continue;
         }
         let own = BatchAxis::of(tensor, array)?;
-        let (name, own, first) = (&tensor.name, own.len(), axis.get_or_insert(own).len());
+        let first = axis.get_or_insert(own).len();
+        let own = own.len();
+        let name = &tensor.name;
         if first != own {
             let message =
                 format!("{name} has a batch of {own}, but the first input one of {first}");
@@ -168,42 +173,14 @@ pub fn check_count<'a>(
 }
 
 fn mismatch(tensor: &Tensor, array: &Array) -> Error {
-    let Tensor { name, dtype, shape, .. } = tensor;
+    let name = &tensor.name;
+    let expected = tensor.type_and_shape();
     let float = if tensor.scale.is_some() { " or float" } else { "" };
     let message = format!(
-        "{name}: got {array}, expected {dtype}{shape:?}{float}, with one more axis in front for a batch"
+        "{name}: got {array}, expected {expected}{float}, with one more axis in front for a \
+         batch"
     );
     code::RUN_INPUT.found(message).into()
-}
-
-/// How a tensor stores real values.
-#[derive(Clone, Copy)]
-pub struct Steps {
-    pub scale: f32,
-    pub zero: i64,
-    pub range: (i64, i64),
-}
-
-impl Steps {
-    pub fn of(tensor: &Tensor) -> Option<Self> {
-        let range = tensor.dtype.range()?;
-        Some(Self { scale: tensor.scale?, zero: tensor.zero_point?.into(), range })
-    }
-
-    /// In single precision and with halves away from zero, as TensorFlow Lite's QUANTIZE does.
-    pub fn unclamped(self, real: f64) -> i64 {
-        ((real as f32 / self.scale).round() as i64).saturating_add(self.zero)
-    }
-
-    /// One step past an end does not count: a softmax gives 1, and its tensor ends at 255/256.
-    pub fn saturates(self, real: f64) -> bool {
-        let (low, high) = self.range;
-        !(low.saturating_sub(1)..=high.saturating_add(1)).contains(&self.unclamped(real))
-    }
-
-    pub fn real(self, stored: f64) -> f64 {
-        f64::from(self.scale) * (stored - self.zero as f64)
-    }
 }
 
 /// The bytes that the model has for an array: itself, or its quantisation if it is float.
@@ -216,34 +193,37 @@ pub fn stored<'a>(tensor: &Tensor, array: &'a Array) -> Result<Cow<'a, [u8]>, Er
     if array.is_float() && tensor.dtype == DType::Float32 {
         return Ok(array.values().flat_map(|value| (value as f32).to_le_bytes()).collect());
     }
-    let steps =
-        Steps::of(tensor).filter(|_| array.is_float()).ok_or_else(|| mismatch(tensor, array))?;
+    let quantizer = match Quantizer::of(tensor) {
+        Some(quantizer) if array.is_float() => quantizer,
+        _ => return Err(mismatch(tensor, array)),
+    };
     if array.values().any(f64::is_nan) {
         let message = format!("{}: NaN cannot be quantised", tensor.name);
         return Err(code::RUN_INPUT.found(message).into());
     }
-    let values =
-        array.values().map(|real| steps.unclamped(real).clamp(steps.range.0, steps.range.1));
+    let (low, high) = quantizer.range;
+    let values = array.values().map(|real| quantizer.unclamped(real).clamp(low, high));
     Ok(Array::from_integers(tensor.dtype, array.shape().into(), values)?.data().to_vec().into())
 }
 
-/// Floats stay as they are.
+/// Returns the real values of an array, as float32. An array of floats stays as it is.
 pub fn dequantize(tensor: &Tensor, array: &Array) -> Result<Array, Error> {
     if array.is_float() {
         return Ok(array.clone());
     }
-    let steps = Steps::of(tensor).ok_or_else(|| {
+    let quantizer = Quantizer::of(tensor).ok_or_else(|| {
         code::RUN_NO_SCALE
             .found(format!("{} has no known scale, so it cannot be dequantised", tensor.name))
     })?;
-    let reals = array.values().flat_map(|stored| (steps.real(stored) as f32).to_le_bytes());
+    let reals = array.values().flat_map(|stored| (quantizer.real(stored) as f32).to_le_bytes());
     Array::new(DType::Float32, array.shape().into(), reals.collect())
 }
 
-/// That of the tensor with a name, or else with a metaneff's key. `what` is `input` or `output`.
+/// Finds the position of the tensor with a name, or else with a metaneff's key. `what` is `input`
+/// or `output`.
 pub fn position(what: &'static str, tensors: &[Tensor], name: &str) -> Result<usize, Error> {
-    let by_key = || tensors.iter().position(|it| it.key.as_deref() == Some(name));
-    tensors.iter().position(|it| it.name == name).or_else(by_key).ok_or_else(|| {
+    let by_key = || tensors.iter().position(|tensor| tensor.key.as_deref() == Some(name));
+    tensors.iter().position(|tensor| tensor.name == name).or_else(by_key).ok_or_else(|| {
         Usage::UnknownTensor { side: what, name: name.into(), tensors: names(tensors) }.into()
     })
 }

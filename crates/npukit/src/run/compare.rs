@@ -1,10 +1,11 @@
 //! An output beside what it should be.
 
-use super::binding::{self, Steps};
+use super::binding;
+use super::quantizer::Quantizer;
 use crate::finding::code;
 use crate::{Array, Finding, Tensor};
 
-/// Those of `numpy.allclose`.
+/// The defaults of `numpy.allclose`.
 const DEFAULT_RELATIVE: f64 = 1e-5;
 const DEFAULT_ABSOLUTE: f64 = 1e-8;
 
@@ -14,9 +15,9 @@ const ETHOS_ADVICE: &str =
 /// How far an element may be from the one that is expected. Each bound that is given must hold.
 #[derive(Clone, Copy, Default)]
 pub struct Tolerance {
-    /// Of the largest expected value.
+    /// A share of the largest expected value.
     pub share: Option<f64>,
-    /// Of the element's own expected value; `absolute` is added to that.
+    /// A share of the element's own expected value. `absolute` is added to that.
     pub relative: Option<f64>,
     pub absolute: Option<f64>,
 }
@@ -33,8 +34,9 @@ impl Tolerance {
     }
 }
 
-/// For an Ethos-U. With no tolerance, floats are first stored as the model would store them. With
-/// one, they are compared with real values.
+/// Compares an Ethos-U model's output with what is expected. With no tolerance, expected floats are
+/// first quantised as the model would store them. With one, they are compared with the output's
+/// real values.
 pub fn output(
     tensor: &Tensor,
     found: &Array,
@@ -43,9 +45,10 @@ pub fn output(
 ) -> Option<Finding> {
     let significant =
         |array: &Array| Vec::from_iter(array.shape().iter().copied().filter(|&size| size != 1));
-    let pair = match significant(found) == significant(expected) {
-        true => comparable(tensor, found, expected, !tolerance.is_exact()),
-        false => None,
+    let pair = if significant(found) == significant(expected) {
+        comparable(tensor, found, expected, !tolerance.is_exact())
+    } else {
+        None
     };
     let how = match pair {
         None => format!("the model gives {found}, but {expected} is expected"),
@@ -61,20 +64,25 @@ pub fn output(
     Some(Finding { advice: ETHOS_ADVICE, ..finding })
 }
 
-/// Storing would clamp such values, and so make them equal ones that they are far from.
+/// Describes the expected values that the output cannot hold. Quantising would clamp them, and they
+/// could then equal outputs that they are far from.
 fn out_of_range(tensor: &Tensor, expected: &Array) -> Option<String> {
-    let steps = Steps::of(tensor).filter(|_| expected.is_float())?;
-    let mut outside = expected.values().enumerate().filter(|&(_, real)| steps.saturates(real));
+    if !expected.is_float() {
+        return None;
+    }
+    let quantizer = Quantizer::of(tensor)?;
+    let mut outside = expected.values().enumerate().filter(|&(_, real)| quantizer.saturates(real));
     let (index, first) = outside.next()?;
-    let [low, high] = [steps.range.0, steps.range.1].map(|end| show(steps.real(end as f64)));
+    let [low, high] = quantizer.real_range().map(show);
     Some(format!(
-        "{} of the expected values are outside the output's range, {low} to {high}; the first is at {index}: {}",
+        "{} of the expected values are outside the output's range, {low} to {high}; the first is \
+         at {index}: {}",
         outside.count() + 1,
         show(first)
     ))
 }
 
-/// The two in one unit.
+/// Brings both arrays to one unit: real values, or stored ones.
 fn comparable(
     tensor: &Tensor,
     found: &Array,
@@ -97,7 +105,8 @@ fn comparable(
     Some((found.clone(), Array::new(found.dtype(), expected.shape().into(), bytes.into()).ok()?))
 }
 
-/// `None` if they agree. A NaN agrees with a NaN, except by element: `numpy.allclose` has it differ.
+/// Describes how two arrays differ, or returns `None` if they agree. Two NaNs agree, unless the
+/// tolerance is by element: `numpy.allclose` says that they differ.
 pub fn difference(found: &Array, expected: &Array, tolerance: Tolerance) -> Option<String> {
     let finite = expected.values().filter(|value| value.is_finite());
     let largest = finite.fold(0.0, |largest: f64, value| largest.max(value.abs()));
@@ -126,14 +135,16 @@ pub fn difference(found: &Array, expected: &Array, tolerance: Tolerance) -> Opti
     if let Some((relative, absolute)) = by_element {
         bounds.push(format!("{absolute:e} + {relative:e} x the expected value"));
     }
-    let beyond = match bounds.is_empty() {
-        true => String::new(),
-        false => format!(" by more than {}", bounds.join(" or ")),
+    let beyond = if bounds.is_empty() {
+        String::new()
+    } else {
+        format!(" by more than {}", bounds.join(" or "))
     };
     let total = found.data().len() / found.width();
     let [farthest, first, wanted] = [farthest, first, wanted].map(show);
     Some(format!(
-        "{count} of {total} values differ{beyond}, by up to {farthest}; the first is at {index}: {first}, not {wanted}"
+        "{count} of {total} values differ{beyond}, by up to {farthest}; the first is at {index}: \
+         {first}, not {wanted}"
     ))
 }
 

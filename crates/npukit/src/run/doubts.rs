@@ -4,22 +4,27 @@ use std::collections::HashSet;
 
 use base::DType;
 
-use super::binding::{Port, Steps};
+use super::binding::Port;
+use super::quantizer::Quantizer;
 use crate::finding::code;
 use crate::{Array, Finding, Tensor};
 
 /// Calibration leaves up to this share of real values out of range.
 const FEW: f64 = 0.05;
-/// An input with this many different values is not meant to come out as three.
+/// An input is flattened if quantising leaves at most this many different values.
+const FLATTENED_VALUES: u64 = 3;
+/// An input with this many different values is not meant to be flattened.
 const MANY_VALUES: usize = 16;
 
 pub fn of_ethos(port: &Port, array: &Array) -> Option<Finding> {
     if !array.is_float() || port.tensor.region.is_none() {
         return None;
     }
-    let Some(steps) = Steps::of(port.integers()) else { return overflow(&port.tensor, array) };
+    let Some(quantizer) = Quantizer::of(port.integers()) else {
+        return overflow(&port.tensor, array);
+    };
     let (low, high) = array.range();
-    let [first, last] = [steps.range.0, steps.range.1].map(|end| steps.real(end as f64) as f32);
+    let [first, last] = quantizer.real_range().map(|end| end as f32);
     let name = &port.tensor.name;
     let ranges = format!(
         "they run from {} to {}, and the model takes {first} to {last}",
@@ -27,7 +32,7 @@ pub fn of_ethos(port: &Port, array: &Array) -> Option<Finding> {
     );
 
     let total = array.values().count();
-    let saturated = array.values().filter(|&real| steps.saturates(real)).count();
+    let saturated = array.values().filter(|&real| quantizer.saturates(real)).count();
     let share = saturated as f64 / total.max(1) as f64;
     if share > FEW {
         // Zero is the same on every scale, so a drawing on black is judged by its strokes.
@@ -36,7 +41,8 @@ pub fn of_ethos(port: &Port, array: &Array) -> Option<Finding> {
         let percent = 100.0 * share;
         return Some(code.found(format!("{name}: {percent:.0}% of the values saturate: {ranges}")));
     }
-    let is_flattened = steps.unclamped(high).abs_diff(steps.unclamped(low)) <= 2;
+    let is_flattened =
+        quantizer.unclamped(high).abs_diff(quantizer.unclamped(low)) < FLATTENED_VALUES;
     (is_flattened && has_many_values(array)).then(|| {
         let message = format!("{name}: quantising leaves at most three different values: {ranges}");
         code::RUN_INPUT_RANGE.found(message)

@@ -20,15 +20,15 @@ use crate::{Array, Context, Error, Finding, Format, Severity, Tensor, Usage};
 /// Takes the item of the batch, the step's position, and what happened in it.
 pub(crate) type Tracer<'a> = &'a mut dyn FnMut(usize, usize, Event<'_>) -> Result<(), Error>;
 
-/// Weights are decoded once, for any number of runs.
-pub struct Simulator {
+/// Runs an Ethos-U model. Its weights are decoded once, for any number of runs.
+pub struct EthosSimulator {
     pub(crate) path: String,
     pub(crate) format: Format,
     pub(crate) model: std::sync::Arc<Runnable>,
     /// Reasons to doubt that the file is the whole model, and an error for each miscompiled
     /// operation and each missing wait.
     pub(crate) warnings: Vec<Finding>,
-    /// Those of a `.bpte`.
+    /// The test cases of a `.bpte`.
     pub(crate) cases: Vec<Case>,
     pub(crate) ports: Vec<Port>,
     inputs: Vec<Tensor>,
@@ -37,7 +37,7 @@ pub struct Simulator {
     arena: Arena,
 }
 
-impl Simulator {
+impl EthosSimulator {
     pub fn new(model: &EthosModel, context: &Context) -> Result<Self, Error> {
         Self::load(model, |model| {
             let blob = model.require_blob()?;
@@ -80,7 +80,9 @@ impl Simulator {
         let graph = &model.graph;
         let [inputs, mut outputs] =
             [&graph.inputs, &graph.outputs].map(|list| tensors(graph, list));
-        outputs.iter_mut().for_each(|output| resolve_sign(output, &model));
+        for output in &mut outputs {
+            resolve_sign(output, &model);
+        }
         let cases = file.program.as_ref().map_or_else(Vec::new, |program| program.cases.clone());
         let mut warnings = file.findings.clone();
         warnings.retain(|finding| finding.severity == Severity::Warning);
@@ -89,7 +91,8 @@ impl Simulator {
         mistakes.extend(proof::faults_of_graph(graph));
         warnings.extend(mistakes.into_iter().filter(Finding::is_error));
         let ports = graph.inputs.iter().map(|&input| Port::of(graph, input)).collect();
-        let (arena, model) = (Arena::new(graph), model.into());
+        let arena = Arena::new(graph);
+        let model = model.into();
         let mut simulator = Self {
             path: file.path.clone(),
             format: file.format,
@@ -115,7 +118,9 @@ impl Simulator {
 
     pub fn reset(&mut self) {
         let Graph { states, tensors, .. } = &self.model.graph;
-        states.iter().for_each(|&state| self.arena.fill_with_zero_point(&tensors[state]));
+        for &state in states {
+            self.arena.fill_with_zero_point(&tensors[state]);
+        }
     }
 
     pub fn run(&mut self, inputs: &[Array]) -> Result<Vec<Array>, Error> {
@@ -194,14 +199,17 @@ fn run_in_parallel(
     batch: &Batch<'_>,
     workers: Workers,
 ) -> Result<Vec<Vec<u8>>, Error> {
-    let (items, shares) = (batch.len(), workers.count());
+    let items = batch.len();
+    let shares = workers.count();
     let run_share = |share: usize| {
         let items = items * share / shares..items * (share + 1) / shares;
         run_items(model, batch, items, &mut Arena::new(&model.graph), None)
     };
     let mut outputs = vec![Vec::new(); model.graph.outputs.len()];
     workers.in_order(0..shares, run_share, |share| {
-        outputs.iter_mut().zip(share?).for_each(|(output, share)| output.extend(share));
+        for (output, share) in outputs.iter_mut().zip(share?) {
+            output.extend(share);
+        }
         Ok::<_, Error>(())
     })?;
     Ok(outputs)
@@ -209,10 +217,10 @@ fn run_in_parallel(
 
 /// An `.npz` gives only an output's width. The last operation that writes it tells its sign.
 fn resolve_sign(output: &mut Tensor, model: &Runnable) {
-    let is_unknown = output.dtype.class() == Class::Bits;
-    let Some((region, offset)) = output.region.zip(output.offset).filter(|_| is_unknown) else {
+    if output.dtype.class() != Class::Bits {
         return;
-    };
+    }
+    let (Some(region), Some(offset)) = (output.region, output.offset) else { return };
     let writes_it = |operation: &&Operation| {
         let written = operation.accesses().into_iter().filter(|access| access.writes);
         written.map(|access| access.span).any(|span| {

@@ -1,5 +1,6 @@
 //! The files that a user gives for inputs or for expected outputs, once they are read.
 
+use crate::open::magic;
 use std::io::{Cursor, Read};
 use std::path::Path;
 
@@ -11,10 +12,8 @@ use crate::run::InputForm;
 use crate::text::natural_key;
 use crate::{Context, Error, Format, Source, Usage};
 
-const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
-
 /// A file, or one array of an `.npz`.
-pub struct Given {
+pub struct GivenFile {
     /// What a message calls it.
     pub path: String,
     /// Its name without folder and extension, which may be a tensor's.
@@ -24,7 +23,7 @@ pub struct Given {
     pub bytes: Vec<u8>,
 }
 
-impl Given {
+impl GivenFile {
     /// What it is if it is taken as it stands: a `.npy`, or else bytes with no type.
     pub fn form(&self) -> InputForm {
         if self.bytes.starts_with(npy::MAGIC) { InputForm::Array } else { InputForm::Bytes }
@@ -32,20 +31,20 @@ impl Given {
 }
 
 /// One item for a file, and one for each array of an `.npz`, in the natural order of their names.
-pub fn read(source: &Source, context: &Context) -> Result<Vec<Given>, Error> {
+pub fn read(source: &Source, context: &Context) -> Result<Vec<GivenFile>, Error> {
     let outer = source.outer();
     let file = outer.as_ref().unwrap_or(source);
     let array_name = source.name().get(file.name().len() + 1..);
     let bytes = file.read(context)?;
 
-    let archive = bytes.starts_with(ZIP_MAGIC).then(|| ZipArchive::new(Cursor::new(&bytes[..])));
+    let archive = bytes.starts_with(magic::ZIP).then(|| ZipArchive::new(Cursor::new(&bytes[..])));
     let arrays = match archive {
         Some(Ok(archive)) => read_npz(archive, file.name(), array_name, context),
         // Raw bytes may start like an archive by chance.
         Some(Err(error)) if extension(file.name()) == "npz" => Err(damaged(error)),
         _ => {
             let stem = Path::new(file.name()).file_stem().unwrap_or_default().to_string_lossy();
-            return Ok(vec![Given {
+            return Ok(vec![GivenFile {
                 path: source.name().into(),
                 stem: array_name.unwrap_or(&stem).into(),
                 array_name: array_name.map(String::from),
@@ -56,8 +55,8 @@ pub fn read(source: &Source, context: &Context) -> Result<Vec<Given>, Error> {
     arrays.map_err(|error| error.about(source.name(), Format::Unknown))
 }
 
-/// For a tensor that has been named.
-pub fn read_one(source: &Source, context: &Context) -> Result<Given, Error> {
+/// Reads the file for one tensor, which must hold one array.
+pub fn read_one(source: &Source, context: &Context) -> Result<GivenFile, Error> {
     let mut arrays = read(source, context)?;
     match arrays.len() {
         1 => Ok(arrays.remove(0)),
@@ -75,7 +74,7 @@ fn read_npz(
     path: &str,
     chosen: Option<&str>,
     context: &Context,
-) -> Result<Vec<Given>, Error> {
+) -> Result<Vec<GivenFile>, Error> {
     let limit = context.limits.simulator_bytes;
     let mut room = limit;
     let mut arrays = Vec::new();
@@ -95,7 +94,7 @@ fn read_npz(
         // One more than it claims, so that the end is reached and the checksum compared.
         let mut bytes = Vec::new();
         entry.take(size + 1).read_to_end(&mut bytes).map_err(damaged)?;
-        arrays.push(Given { path: format!("{path}#{stem}"), stem, array_name: None, bytes });
+        arrays.push(GivenFile { path: format!("{path}#{stem}"), stem, array_name: None, bytes });
     }
     arrays.sort_by_cached_key(|array| natural_key(&array.stem));
     match (arrays.is_empty(), chosen) {

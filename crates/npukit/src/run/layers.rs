@@ -1,20 +1,21 @@
-//! Whole tensors from a trace, and the first of them that differs from a reference.
+//! Puts the results of a run's operations together into whole tensors.
 
 use std::collections::HashMap;
 
 use base::DType;
 use ethosu::graph::{Graph, Tensor};
-use ethosu::stream::Element;
 use ethosu::stream::layers::{self as plan, Stripe};
+use ethosu::stream::{Element, Operation};
 
-use super::compare::{Tolerance, difference};
 use super::runnable::{Event, Runnable};
 use crate::debug_database::Names;
-use crate::finding::code;
-use crate::{Array, Error, Finding};
+use crate::{Array, Error};
+
+/// The most characters of a layer's name that go into a file's name.
+const MAX_NAME_CHARACTERS: usize = 120;
 
 /// The result of one layer.
-pub struct Layer {
+pub struct LayerResult {
     /// Counted through the whole run.
     pub number: usize,
     /// Such as `conv` or `TRANSPOSE`.
@@ -30,9 +31,11 @@ pub struct Layer {
 pub struct Stitcher<'a> {
     model: &'a Runnable,
     names: &'a Names,
-    /// The step that is under way: its layers with their values, and the layer of each operation.
+    /// The layers of the step that is under way, each with the values written so far.
     open: Vec<(plan::Layer, Vec<i64>)>,
+    /// For each operation of that step that writes a layer: the index in `open`, and which part.
     stripes: HashMap<usize, (usize, Stripe)>,
+    /// How many layers the earlier steps had.
     count: usize,
 }
 
@@ -42,111 +45,126 @@ impl<'a> Stitcher<'a> {
     }
 
     /// At the end of a step, gives its layers.
-    pub fn observe(&mut self, position: usize, event: &Event<'_>) -> Result<Vec<Layer>, Error> {
+    pub fn observe(
+        &mut self,
+        position: usize,
+        event: &Event<'_>,
+    ) -> Result<Vec<LayerResult>, Error> {
         match *event {
             Event::Operation { index, operation, values } => {
                 if index == 0 {
                     self.begin(position);
                 }
-                if let Some(((_, from), &(layer, stripe))) =
-                    operation.result().zip(self.stripes.get(&index))
-                {
-                    let (layer, whole) = &mut self.open[layer];
-                    let (first, depth) = (stripe.row * layer.shape.width, layer.shape.depth);
-                    whole.resize(whole.len().max((first + from.height * from.width) * depth), 0);
-                    for (pixel, values) in (first..).zip(values.chunks(from.depth)) {
-                        whole[pixel * depth + stripe.channel..][..from.depth]
-                            .copy_from_slice(values);
-                    }
-                }
+                self.add_stripe(index, operation, values);
                 Ok(Vec::new())
             }
             Event::End(arena) => self.end(position, |tensor| arena.tensor(tensor)),
         }
     }
 
+    /// Returns the operations of a step. One on the CPU has none.
+    fn operations(&self, position: usize) -> Vec<&'a Operation> {
+        self.model.programs[position].iter().flat_map(|program| program.operations()).collect()
+    }
+
     fn begin(&mut self, position: usize) {
-        let operations =
-            Vec::from_iter(self.model.programs[position].iter().flat_map(|it| it.operations()));
-        self.open =
-            plan::layers(&operations).into_iter().map(|layer| (layer, Vec::new())).collect();
-        let layers = self.open.iter().enumerate();
-        let stripes = layers.flat_map(|(at, (layer, _))| {
-            layer.stripes.iter().map(move |&it| (it.operation, (at, it)))
-        });
-        self.stripes = stripes.collect();
+        self.open.clear();
+        self.stripes.clear();
+        for (index, layer) in plan::layers(&self.operations(position)).into_iter().enumerate() {
+            for &stripe in &layer.stripes {
+                self.stripes.insert(stripe.operation, (index, stripe));
+            }
+            self.open.push((layer, Vec::new()));
+        }
+    }
+
+    /// Copies an operation's result to its place in its layer.
+    fn add_stripe(&mut self, index: usize, operation: &Operation, values: &[i64]) {
+        let Some((_, written)) = operation.result() else { return };
+        let Some(&(layer, stripe)) = self.stripes.get(&index) else { return };
+        let (layer, whole) = &mut self.open[layer];
+        let first_pixel = stripe.row * layer.shape.width;
+        let depth = layer.shape.depth;
+        let end = (first_pixel + written.height * written.width) * depth;
+        whole.resize(whole.len().max(end), 0);
+        for (pixel, values) in (first_pixel..).zip(values.chunks(written.depth)) {
+            whole[pixel * depth + stripe.channel..][..written.depth].copy_from_slice(values);
+        }
     }
 
     fn end<'b>(
         &mut self,
         position: usize,
         read: impl Fn(&Tensor) -> Option<&'b [u8]>,
-    ) -> Result<Vec<Layer>, Error> {
+    ) -> Result<Vec<LayerResult>, Error> {
         let Graph { steps, tensors, outputs, .. } = &self.model.graph;
-        let operations =
-            Vec::from_iter(self.model.programs[position].iter().flat_map(|it| it.operations()));
-        let step = if steps.len() > 1 { format!("step {position}, ") } else { String::new() };
+        let mut layers = self.close_layers(position)?;
+        let outputs = if steps.len() > 1 { steps[position].outputs() } else { outputs };
+        for tensor in outputs.iter().map(|&index| &tensors[index]) {
+            let Some(data) = read(tensor) else { continue };
+            let shape = tensor.shape.iter().map(|&size| size.into()).collect();
+            if let Ok(array) = Array::new(tensor.dtype, shape, data.into()) {
+                self.add_output(position, &tensor.name, array, &mut layers);
+            }
+        }
+        for layer in &mut layers {
+            layer.number = self.count;
+            self.count += 1;
+        }
+        Ok(layers)
+    }
+
+    /// Returns the layers that the step's operations have written, not yet numbered.
+    fn close_layers(&mut self, position: usize) -> Result<Vec<LayerResult>, Error> {
+        let operations = self.operations(position);
+        let has_steps = self.model.graph.steps.len() > 1;
+        let step = if has_steps { format!("step {position}, ") } else { String::new() };
         let mut layers = Vec::new();
         for (plan::Layer { element, shape, stripes }, values) in self.open.drain(..) {
             // A branch has passed it over.
             if values.len() != shape.height * shape.width * shape.depth {
                 continue;
             }
-            let (first, count) = (stripes[0].operation, stripes.len());
+            let first = stripes[0].operation;
+            let mut place = format!("{step}operation {first}");
+            if stripes.len() > 1 {
+                place += &format!(" and {} more", stripes.len() - 1);
+            }
+            let name = self.names.get(&(position, operations[first].offset()));
             let shape = [1, shape.height, shape.width, shape.depth].map(|size| size as u64);
-            layers.push(Layer {
+            let array =
+                Array::from_integers(element_type(element), shape.into(), values.into_iter())?;
+            layers.push(LayerResult {
                 number: 0,
                 kind: operations[first].kind(),
-                name: self
-                    .names
-                    .get(&(position, operations[first].offset()))
-                    .cloned()
-                    .unwrap_or_default(),
-                place: format!(
-                    "{step}operation {first}{}",
-                    if count > 1 { format!(" and {} more", count - 1) } else { String::new() }
-                ),
-                array: Array::from_integers(
-                    element_type(element),
-                    shape.into(),
-                    values.into_iter(),
-                )?,
+                name: name.cloned().unwrap_or_default(),
+                place,
+                array,
             });
         }
-
-        // The file names a step's outputs. One that no single layer wrote is added.
-        let outputs = if steps.len() > 1 { steps[position].outputs() } else { outputs };
-        for tensor in outputs.iter().map(|&index| &tensors[index]) {
-            let (Some(data), shape) = (read(tensor), tensor.shape.iter().map(|&size| size.into()))
-            else {
-                continue;
-            };
-            let Ok(array) = Array::new(tensor.dtype, shape.collect(), data.into()) else {
-                continue;
-            };
-            let (name, is_part) = (tensor.name.clone(), !operations.is_empty());
-            match layers.iter_mut().rfind(|layer| is_part && layer.array.data() == data) {
-                Some(layer) if name.is_empty() => layer.array = array,
-                Some(layer) => (layer.name, layer.array) = (name, array),
-                None => {
-                    let kind = if is_part { "output" } else { steps[position].name() }.into();
-                    layers.push(Layer {
-                        number: 0,
-                        kind,
-                        name,
-                        place: format!("step {position}"),
-                        array,
-                    });
-                }
-            }
-        }
-        layers.iter_mut().zip(self.count..).for_each(|(layer, number)| layer.number = number);
-        self.count += layers.len();
         Ok(layers)
+    }
+
+    /// Gives an output's name and shape to the layer that wrote it. An output that no single layer
+    /// wrote becomes a layer of its own.
+    fn add_output(&self, position: usize, name: &str, array: Array, layers: &mut Vec<LayerResult>) {
+        let is_on_npu = !self.operations(position).is_empty();
+        if is_on_npu
+            && let Some(layer) = layers.iter_mut().rfind(|layer| layer.array.data() == array.data())
+        {
+            layer.array = array;
+            if !name.is_empty() {
+                layer.name = name.into();
+            }
+            return;
+        }
+        let kind = if is_on_npu { "output" } else { self.model.graph.steps[position].name() };
+        let place = format!("step {position}");
+        layers.push(LayerResult { number: 0, kind: kind.into(), name: name.into(), place, array });
     }
 }
 
-impl Layer {
+impl LayerResult {
     /// Its file's name, less the extension.
     pub fn stem(&self) -> String {
         format!(
@@ -158,81 +176,10 @@ impl Layer {
 }
 
 /// A name as a file can have it. Converters join the names of fused layers with semicolons.
-fn plain(name: &str) -> String {
+pub fn plain(name: &str) -> String {
     let words =
         name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join("_").chars().take(120).collect()
-}
-
-/// Pairs each reference with a layer, and reports the earliest pair that differs.
-///
-/// A reference goes with the layer of its name; else with one that equals it; else with the next
-/// one of its type and size that nothing has claimed.
-pub fn first_difference(layers: &[Layer], references: &[(String, Array)]) -> (usize, Vec<Finding>) {
-    let fits = |layer: &Layer, array: &Array| {
-        layer.array.dtype() == array.dtype() && layer.array.data().len() == array.data().len()
-    };
-    let is_named = |layer: &Layer, stem: &str| {
-        let unnumbered = stem.split_once('_').filter(|(number, _)| number.parse::<u32>().is_ok());
-        let stems = [Some(stem), unnumbered.map(|(_, rest)| rest)];
-        !layer.name.is_empty()
-            && stems.into_iter().flatten().any(|stem| plain(stem) == plain(&layer.name))
-    };
-    let mut partners = vec![None; references.len()];
-    let mut is_claimed = vec![false; layers.len()];
-    type Rule<'a> = &'a dyn Fn(&Layer, &str, &Array) -> bool;
-    let rules: [Rule<'_>; 3] = [
-        &|layer, stem, _| is_named(layer, stem),
-        &|layer, _, array| layer.array.data() == array.data(),
-        &|layer, _, array| layer.array.shape().last() == array.shape().last(),
-    ];
-    for (pass, rule) in rules.into_iter().enumerate() {
-        let mut after = 0;
-        for ((stem, array), partner) in references.iter().zip(&mut partners) {
-            let suits = |&at: &usize| fits(&layers[at], array) && rule(&layers[at], stem, array);
-            let free = |from: usize| (from..layers.len()).filter(|&at| !is_claimed[at]).find(suits);
-            *partner = match (*partner, pass) {
-                (Some(found), _) => Some(found),
-                // Several operations may have a layer's name, and the last has its result.
-                (None, 0) => (0..layers.len()).rfind(suits),
-                // A reshape leaves two tensors that are one layer.
-                (None, 1) => free(0).or_else(|| (0..layers.len()).find(suits)),
-                (None, _) => free(after),
-            };
-            if let Some(at) = *partner {
-                (is_claimed[at], after) = (true, at + 1);
-            }
-        }
-    }
-
-    let pairs = references
-        .iter()
-        .zip(&partners)
-        .filter_map(|(it, partner)| Some((&layers[(*partner)?], it)));
-    let differing = pairs.filter_map(|(layer, (stem, array))| {
-        Some((layer, stem, difference(&layer.array, array, Tolerance::default())?))
-    });
-    let first = differing.min_by_key(|(layer, ..)| layer.number).map(|(layer, stem, how)| {
-        let Layer { number, kind, name, place, .. } = layer;
-        let name = if name.is_empty() { String::new() } else { format!(" {name}") };
-        code::RUN_LAYER.found(format!(
-            "layer {number}{name} ({kind}; {place}) is the first to differ, from {stem}.npy: {how}"
-        ))
-    });
-    let unpaired = references.iter().zip(&partners).filter(|(_, partner)| partner.is_none());
-    let unpaired: Vec<_> = unpaired.map(|((stem, _), _)| stem).collect();
-    let compared = references.len() - unpaired.len();
-    let gap = match unpaired.first() {
-        _ if compared == 0 => Some(code::RUN_MISMATCH.found(
-            "no reference tensor has the type and size of a layer, so nothing was compared",
-        )),
-        Some(first) => Some(code::RUN_UNCOMPARED.found(format!(
-            "{} of the reference tensors match no layer, such as {first}.npy",
-            unpaired.len()
-        ))),
-        None => None,
-    };
-    (compared, first.into_iter().chain(gap).collect())
+    words.collect::<Vec<_>>().join("_").chars().take(MAX_NAME_CHARACTERS).collect()
 }
 
 /// The type of an array with the values of a feature map.

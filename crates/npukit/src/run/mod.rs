@@ -16,7 +16,10 @@ mod layers;
 mod neuron;
 mod picture;
 mod pixels;
+mod quantizer;
 mod random;
+#[cfg(feature = "host")]
+mod references;
 mod runnable;
 mod simulator;
 mod summary;

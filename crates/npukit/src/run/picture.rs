@@ -13,15 +13,16 @@ use crate::{Error, Finding};
 
 /// Resizing holds a row of 16-byte pixels for each row of the result. This many take 512 MiB.
 const MAX_RESIZED_PIXELS: u64 = 1 << 25;
-/// Those of ITU-R BT.601 for red, green and blue, in 65536ths. Pillow and OpenCV use them, so they
-/// are what a model saw in training.
+/// The weights of red, green and blue in ITU-R BT.601, out of [`GREY_UNIT`]. Pillow and OpenCV use
+/// them, so they are what a model saw in training.
 const GREY_WEIGHTS: [u32; 3] = [19595, 38470, 7471];
+const GREY_UNIT: u32 = 65536;
 /// Pictures that the `image` crate does not know by their extension.
 const OTHER_EXTENSIONS: [&str; 6] = ["heic", "heif", "jxl", "jp2", "dng", "svg"];
 
 /// How an input holds a picture.
 #[derive(Clone, Copy)]
-pub struct Layout {
+pub struct PictureLayout {
     pub height: u32,
     pub width: u32,
     pub is_colour: bool,
@@ -29,7 +30,7 @@ pub struct Layout {
     pub is_planar: bool,
 }
 
-impl Layout {
+impl PictureLayout {
     pub fn of(shape: &[u64]) -> Option<Self> {
         let (height, width, channels, is_planar) = match *shape {
             [1, height, width, channels @ (1 | 3)]
@@ -60,17 +61,16 @@ pub fn starts_like_one(file: &[u8]) -> bool {
 }
 
 /// The pixel values, upright and stretched to the layout; and what was done to get them.
-pub fn read(file: &[u8], layout: Layout) -> Result<(Vec<u8>, String), Error> {
+pub fn read(file: &[u8], layout: PictureLayout) -> Result<(Vec<u8>, String), Error> {
     let picture = decode(file)?;
     let mut steps = String::from("a picture");
     let has_colour = picture.color().has_color();
-    let mut picture = match picture.color().has_alpha() {
-        true => {
-            let (opaque, background) = on_a_background(picture);
-            steps.extend(background.map(|colour| format!(", laid on {colour}")));
-            opaque.into()
-        }
-        false => picture,
+    let mut picture = if picture.color().has_alpha() {
+        let (opaque, background) = on_a_background(picture);
+        steps.extend(background.map(|colour| format!(", laid on {colour}")));
+        opaque.into()
+    } else {
+        picture
     };
     picture = match (layout.is_colour, picture.color().has_color()) {
         (true, _) => picture.into_rgb8().into(),
@@ -135,7 +135,8 @@ fn reaches_its_end(jpeg: &[u8]) -> bool {
     false
 }
 
-/// On black; or on white, if nothing of it would show on black. Names the colour, if it shows.
+/// Lays a picture with transparency on black, or on white if nothing of it would show on black.
+/// Also returns the colour's name, if any of the background shows.
 fn on_a_background(picture: DynamicImage) -> (RgbImage, Option<&'static str>) {
     let picture = picture.into_rgba8();
     let is_opaque = picture.pixels().all(|&Rgba([.., alpha])| alpha == u8::MAX);
@@ -152,15 +153,16 @@ fn on_a_background(picture: DynamicImage) -> (RgbImage, Option<&'static str>) {
 
 fn grey(picture: &RgbImage) -> GrayImage {
     GrayImage::from_fn(picture.width(), picture.height(), |x, y| {
-        let channels = picture[(x, y)].0.into_iter().zip(GREY_WEIGHTS);
+        let Rgb(channels) = picture[(x, y)];
+        let channels = channels.into_iter().zip(GREY_WEIGHTS);
         let sum: u32 = channels.map(|(level, weight)| u32::from(level) * weight).sum();
-        Luma([((sum + (1 << 15)) >> 16) as u8])
+        Luma([((sum + GREY_UNIT / 2) / GREY_UNIT) as u8])
     })
 }
 
 fn stretched(
     mut picture: DynamicImage,
-    Layout { width, height, .. }: Layout,
+    PictureLayout { width, height, .. }: PictureLayout,
 ) -> Result<DynamicImage, Finding> {
     let is_too_large =
         |rows: u32| u64::from(picture.width()) * u64::from(rows) > MAX_RESIZED_PIXELS;

@@ -2,7 +2,8 @@
 
 use base::DType;
 
-use super::binding::{Port, Steps};
+use super::binding::Port;
+use super::quantizer::Quantizer;
 use crate::finding::code;
 use crate::{Array, Error};
 
@@ -26,7 +27,7 @@ pub fn to_input(
         }
         (range, _) => range.unwrap_or((0.0, 1.0)),
     };
-    if port.tensor.dtype != DType::Float32 && Steps::of(&port.tensor).is_none() {
+    if port.tensor.dtype != DType::Float32 && Quantizer::of(&port.tensor).is_none() {
         let name = &port.tensor.name;
         let message =
             format!("input {name} has no known scale or sign, so pixels cannot be mapped to it");

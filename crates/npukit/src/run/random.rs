@@ -10,6 +10,8 @@ use crate::{Array, Context, Error, Tensor};
 
 /// Elements that are made at a time.
 const CHUNK: u64 = 1 << 16;
+/// An Ethos-U model's quantised inputs are at most this wide.
+const MAX_QUANTIZED_BYTES: usize = 2;
 
 /// A float input that is quantised first gets the real values of random integers. Its blob, which
 /// starts at those integers, then computes the same from the same seed.
@@ -57,13 +59,14 @@ fn array(tensor: &Tensor, mut random: fastrand::Rng, context: &Context) -> Resul
             let values = Vec::from_iter(chunk.map(|_| random.f32()));
             data.extend(neff::exec::floats_as(dtype, &values).unwrap_or_default());
         } else {
-            let mask = if tensor.region.is_some() && dtype.width() <= 2 && dtype != DType::Bool {
-                u64::MAX
-            } else {
-                1
-            };
-            chunk
-                .for_each(|_| data.extend(&(random.u64(..) & mask).to_le_bytes()[..dtype.width()]));
+            // Other integers may be indices, and stay 0 or 1.
+            let is_quantized = tensor.region.is_some()
+                && dtype.width() <= MAX_QUANTIZED_BYTES
+                && dtype != DType::Bool;
+            let mask = if is_quantized { u64::MAX } else { 1 };
+            for _ in chunk {
+                data.extend(&(random.u64(..) & mask).to_le_bytes()[..dtype.width()]);
+            }
         }
     }
     let stored_as = if dtype == DType::Bfloat16 { DType::Uint16 } else { dtype };

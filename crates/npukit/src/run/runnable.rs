@@ -18,8 +18,8 @@ pub struct Runnable {
 
 /// What a trace is told, in the order in which it happens.
 pub enum Event<'a> {
-    /// An operation of an NPU part, counted from the part's first, and its result. In a loop, only
-    /// the first is told.
+    /// An operation of an NPU part has run, and `values` is its result. `index` counts from the
+    /// part's first operation. In a loop, only the first round is reported.
     Operation { index: usize, operation: &'a Operation, values: &'a [i64] },
     /// The step has ended.
     End(&'a Arena),
@@ -30,7 +30,8 @@ pub type Observer<'a> = &'a mut dyn FnMut(usize, Event<'_>) -> Result<(), Error>
 
 impl Runnable {
     pub fn new(graph: Graph, context: &Context) -> Result<Self, Error> {
-        let (needed, limits) = (graph.arena_bytes(), context.limits.simulator());
+        let needed = graph.arena_bytes();
+        let limits = context.limits.simulator();
         if needed > limits.memory_bytes {
             let limit = limits.memory_bytes;
             let message = format!(
@@ -42,7 +43,9 @@ impl Runnable {
             return Err(code::RUN_UNSUPPORTED.found(step.message).into());
         }
 
-        let (mut programs, mut memory, mut work) = (Vec::new(), 0_u64, 0_u64);
+        let mut programs = Vec::new();
+        let mut memory = 0_u64;
+        let mut work = 0_u64;
         for (position, step) in graph.steps.iter().enumerate() {
             let refusal = |finding: Finding| {
                 Error::from(proof::in_step(
@@ -115,10 +118,12 @@ impl Runnable {
                         |fault: primitives::Fault| code::RUN_FAULT.found(fault.to_string());
                     arena
                         .run(primitive)
-                        .map_err(|it| proof::in_step(&self.graph, position, finding(it)))?;
+                        .map_err(|fault| proof::in_step(&self.graph, position, finding(fault)))?;
                 }
             }
-            observer.iter_mut().try_for_each(|observe| observe(position, Event::End(arena)))?;
+            if let Some(observe) = &mut observer {
+                observe(position, Event::End(arena))?;
+            }
         }
         Ok(())
     }

@@ -3,14 +3,16 @@
 use base::DType;
 
 use super::arrange::Side;
-use super::{binding, ethos, neuron, pixels, random};
+use super::ethos::EthosSimulator;
+use super::neuron::NeuronSimulator;
+use super::{binding, pixels, random};
 use crate::info::metaneff::HostNames;
 use crate::open::parsed::{Keep, Parsed, Pass};
 use crate::setters::setters;
 use crate::{Array, Context, Error, Finding, Format, Model, Policy, Tensor, Usage};
 
-/// An Ethos-U with the CPU beside it, or the NeuronCores of a NEFF, with one model loaded for any
-/// number of runs. Some Ethos-U results have been compared with a chip's, and none of a NEFF.
+/// Runs one model any number of times. It simulates an Ethos-U with the CPU beside it, or the
+/// NeuronCores of a NEFF. Some Ethos-U results have been compared with a chip's. No NEFF's have.
 ///
 /// ```
 /// use npukit::{Array, DType};
@@ -43,8 +45,8 @@ setters!(SimulatorOptions {
 });
 
 pub(crate) enum Loaded {
-    Ethos(Box<ethos::Simulator>),
-    Neuron(Box<neuron::Simulator>),
+    Ethos(Box<EthosSimulator>),
+    Neuron(Box<NeuronSimulator>),
 }
 
 impl Model {
@@ -54,7 +56,7 @@ impl Model {
         self.simulator_with(SimulatorOptions::new())
     }
 
-    /// The same with options.
+    /// Like [`Model::simulator`], with options.
     pub fn simulator_with(&self, options: SimulatorOptions) -> Result<Simulator, Error> {
         const WANTED: &str = "a NEFF or an Ethos-U model";
         let SimulatorOptions { on_cpu, policy } = options;
@@ -64,15 +66,15 @@ impl Model {
         let path = self.path().into();
         let loaded = match &*parsed {
             Parsed::Ethos(model) if on_cpu => {
-                Loaded::Ethos(ethos::Simulator::on_cpu(model, context)?.into())
+                Loaded::Ethos(EthosSimulator::on_cpu(model, context)?.into())
             }
-            Parsed::Ethos(model) => Loaded::Ethos(ethos::Simulator::new(model, context)?.into()),
+            Parsed::Ethos(model) => Loaded::Ethos(EthosSimulator::new(model, context)?.into()),
             Parsed::Neff(_) if on_cpu => return Err(Usage::NeffOnTheCpu { path }.into()),
             Parsed::Neff(neff) => {
                 let names = HostNames::of_model(self);
                 let executable = neff.executable().clone();
                 Loaded::Neuron(
-                    neuron::Simulator::new(path, executable, &names, &policy, context)?.into(),
+                    NeuronSimulator::new(path, executable, &names, &policy, context)?.into(),
                 )
             }
             Parsed::Metaneff { .. } | Parsed::Library(_) | Parsed::Trace(_) => {
@@ -100,7 +102,8 @@ impl Simulator {
         }
     }
 
-    /// Where in [`Simulator::inputs`] the one with a name, or with a metaneff's key, is.
+    /// Finds an input by its name, or by a metaneff's key. Returns its index in
+    /// [`Simulator::inputs`].
     pub fn input_position(&self, name: &str) -> Result<usize, Error> {
         binding::position("input", self.inputs(), name)
     }
@@ -132,10 +135,10 @@ impl Simulator {
         }
     }
 
-    /// An array for each input, for a quick look. Floats are from 0 to 1, and a bfloat16 comes as
-    /// its bits. Integers are any that are quantised, and otherwise 0 or 1, since they may be indices.
-    /// A float that is quantised first covers the range of its integers, so that one seed gives a
-    /// model and its blob the same input.
+    /// Makes up an array for each input, for a quick look. Floats are from 0 to 1, and a bfloat16
+    /// comes as its bits. Quantised integers take any value. Other integers are 0 or 1, since they
+    /// may be indices. A float input that the model quantises first covers the range of its
+    /// integers, so one seed gives a model and its blob the same input.
     pub fn random_inputs(&self, seed: u64) -> Result<Vec<Array>, Error> {
         let context = &self.context;
         match &self.loaded {
@@ -153,11 +156,11 @@ impl Simulator {
 
     /// Runs the model. A leading 1 of an input's shape may be left out.
     ///
-    /// For Ethos-U, float input is quantised. An axis in front, or in place of that 1, is a batch,
-    /// through which state carries on, as it does from call to call.
+    /// For Ethos-U, float input is quantised. An extra axis in front, or one in place of that 1,
+    /// makes a batch. State carries on from item to item, as it does from call to call.
     ///
-    /// For a NEFF, floats are rounded to the input's type, and a flat `uint8` array of its length is
-    /// its bytes. A bfloat16 output comes as float32.
+    /// For a NEFF, floats are rounded to the input's type, and a flat `uint8` array of its length
+    /// is its bytes. A bfloat16 output comes as float32.
     ///
     /// It fails on floats that an input cannot hold, on a model that is miscompiled or that races,
     /// and if unwritten memory reaches an output.
@@ -206,14 +209,16 @@ impl Simulator {
         };
         match simulator.ports.get(position) {
             Some(port) if array.dtype() == DType::Uint8 => {
-                let converted = pixels::to_input(array, port, range);
-                Ok(converted.map_err(|error| error.about(&simulator.path, simulator.format))?.0)
+                let (converted, _) = pixels::to_input(array, port, range)
+                    .map_err(|error| error.about(&simulator.path, simulator.format))?;
+                Ok(converted)
             }
             _ => Ok(array),
         }
     }
 
-    /// The real values of the outputs that [`Simulator::run`] gave, as float32. A NEFF's stay as they are.
+    /// The real values of the outputs that [`Simulator::run`] gave, as float32. A NEFF's stay as
+    /// they are.
     pub fn dequantize(&self, outputs: &[Array]) -> Result<Vec<Array>, Error> {
         match &self.loaded {
             Loaded::Ethos(simulator) => simulator.dequantize(outputs),

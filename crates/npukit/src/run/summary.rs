@@ -3,7 +3,7 @@
 use base::DType;
 use serde::Serialize;
 
-use super::picture::Layout;
+use super::picture::PictureLayout;
 use crate::{Array, Tensor};
 
 /// How many of a vector's largest values a summary lists.
@@ -46,7 +46,7 @@ pub enum InputForm {
 
 impl InputSummary {
     pub(crate) fn new(tensor: &Tensor, path: &str, form: InputForm, how: String) -> Self {
-        let has_picture_shape = Layout::of(&tensor.shape).is_some();
+        let has_picture_shape = PictureLayout::of(&tensor.shape).is_some();
         let may_be_pixels =
             form == InputForm::Bytes && tensor.region.is_some() && has_picture_shape;
         Self { name: tensor.name.clone(), path: Some(path.into()), form, how, may_be_pixels }
@@ -77,7 +77,8 @@ pub struct OutputSummary {
     /// How many of its values are NaN, if any is. The range leaves those out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nans: Option<usize>,
-    /// For a vector, and for each item of a batch: the indices of its largest values, and those.
+    /// For an output that is a vector: the index and the value of its largest elements. There is
+    /// one list for each item of a batch.
     pub top: Vec<Vec<(usize, f64)>>,
 }
 
@@ -91,8 +92,8 @@ impl OutputSummary {
 pub fn summarise((tensor, array): (&Tensor, &Array)) -> OutputSummary {
     let top = |item: &[f64]| {
         let mut ranked: Vec<_> = item.iter().copied().enumerate().collect();
-        ranked.retain(|it| !it.1.is_nan());
-        ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+        ranked.retain(|(_, value)| !value.is_nan());
+        ranked.sort_by(|(_, a), (_, b)| b.total_cmp(a));
         ranked.truncate(TOP);
         ranked
     };
@@ -102,12 +103,13 @@ pub fn summarise((tensor, array): (&Tensor, &Array)) -> OutputSummary {
         }
         _ => Vec::new(),
     };
+    let nans = array.values().filter(|value| value.is_nan()).count();
     OutputSummary {
         name: tensor.name.clone(),
         dtype: array.dtype(),
         shape: array.shape().into(),
         range: array.range(),
-        nans: Some(array.values().filter(|it| it.is_nan()).count()).filter(|&it| it > 0),
+        nans: (nans > 0).then_some(nans),
         top,
     }
 }

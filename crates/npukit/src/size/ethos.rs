@@ -60,38 +60,59 @@ fn blob_parts(blob: &BlobModel<'_>, file_bytes: u64) -> Breakdown {
 }
 
 fn vela_parts(model: &EthosModel) -> Breakdown {
-    let (file, graph) = (&model.file, model.device_graph());
-    let is_npz = file.starts_with(b"PK");
-    let start_of = |piece: &[u8]| match is_npz {
-        // Its arrays are copies, which are in the file as they are unless it was zipped again.
-        true => memmem::find(file, piece),
-        false => {
-            piece.as_ptr().addr().checked_sub(file.as_ptr().addr()).filter(|&at| at < file.len())
+    let graph = model.device_graph();
+    let mut pieces = Vec::from_iter(graph.parts().map(|part| ("command stream", &part.stream)));
+    // The weights are known only for a model that can become a blob.
+    let knows_weights = model.layout.is_some();
+    if knows_weights {
+        pieces.extend(model.graph.constants.iter().map(|weights| ("weights", weights)));
+    }
+    pieces.retain(|(_, piece)| !piece.is_empty());
+
+    let mut claims = Vec::new();
+    for (name, piece) in &pieces {
+        if let Some(start) = offset_in(&model.file, piece) {
+            claims.push(claim(*name, start as u64, piece.len() as u64));
         }
-    };
-    let has_pieces = model.layout.is_some();
-    let streams = graph.parts().map(|part| ("command stream", &part.stream));
-    let weights = model.graph.constants.iter().filter(|_| has_pieces);
-    let pieces = streams.chain(weights.map(|weights| ("weights", weights)));
-    let claims: Vec<_> = pieces
-        .filter(|(_, piece)| !piece.is_empty())
-        .map(|(name, piece)| Some(claim(name, start_of(piece)? as u64, piece.len() as u64)))
-        .collect();
-    let rest = match (is_npz, has_pieces && !claims.contains(&None)) {
-        _ if model.format == Format::Pte => "ExecuTorch structure",
-        _ if model.format == Format::Payload => "the driver's wrapping",
-        (true, true) => "other arrays and zip structure",
-        (true, false) => "arrays and zip structure",
-        (false, true) => "TensorFlow Lite structure",
-        (false, false) => "weights and TensorFlow Lite structure",
-    };
-    attribute(claims.into_iter().flatten().collect(), file.len() as u64, rest)
+    }
+    let has_found_all = knows_weights && claims.len() == pieces.len();
+    attribute(claims, model.file.len() as u64, name_of_the_rest(model, has_found_all))
+}
+
+fn is_npz(file: &[u8]) -> bool {
+    file.starts_with(b"PK")
+}
+
+/// Finds where the file has a stream or some weights.
+fn offset_in(file: &[u8], piece: &[u8]) -> Option<usize> {
+    if is_npz(file) {
+        // The piece is a copy. The file has the same bytes, unless it was zipped again.
+        return memmem::find(file, piece);
+    }
+    // The piece is a slice of the file, unless it came from another one.
+    piece.as_ptr().addr().checked_sub(file.as_ptr().addr()).filter(|&offset| offset < file.len())
+}
+
+/// Names the bytes that no piece claims. They include the weights unless all pieces were found.
+fn name_of_the_rest(model: &EthosModel, has_found_all: bool) -> &'static str {
+    match model.format {
+        Format::Pte => "ExecuTorch structure",
+        Format::Payload => "the driver's wrapping",
+        _ => match (is_npz(&model.file), has_found_all) {
+            (true, true) => "other arrays and zip structure",
+            (true, false) => "arrays and zip structure",
+            (false, true) => "TensorFlow Lite structure",
+            (false, false) => "weights and TensorFlow Lite structure",
+        },
+    }
 }
 
 /// Gives each byte to the first claim on it, so that the total is exact even if claims overlap.
 fn attribute(mut claims: Vec<Claim>, length: u64, rest: &str) -> Breakdown {
     claims.sort_by_key(|(_, range)| range.start);
-    let (mut parts, mut reached, mut claimed) = (BTreeMap::<_, u64>::new(), 0, 0);
+    let mut parts = BTreeMap::<_, u64>::new();
+    let mut reached = 0;
+    let mut claimed = 0;
     for (name, range) in claims {
         let fresh = range.start.max(reached)..range.end.min(length);
         let bytes = fresh.end.saturating_sub(fresh.start);
@@ -104,8 +125,11 @@ fn attribute(mut claims: Vec<Claim>, length: u64, rest: &str) -> Breakdown {
 }
 
 fn blob_memory(blob: &BlobModel<'_>) -> Breakdown {
-    let in_arena = blob.graph.regions.iter().enumerate().filter(|(_, it)| it.data.is_none());
-    let part = |(index, it)| Part::exact(format!("arena: {}", region_name(index, it)), it.bytes);
+    let in_arena =
+        blob.graph.regions.iter().enumerate().filter(|(_, region)| region.data.is_none());
+    let part = |(index, region)| {
+        Part::exact(format!("arena: {}", region_name(index, region)), region.bytes)
+    };
     let mut parts: Vec<_> = in_arena.map(part).collect();
     let in_regions: u64 = parts.iter().map(|part| part.bytes).sum();
     parts.push(Part::exact("arena: alignment", blob.graph.arena_bytes() - in_regions));

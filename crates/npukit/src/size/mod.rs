@@ -98,7 +98,9 @@ impl Breakdown {
     pub(crate) fn of(parts: impl IntoIterator<Item = Part>) -> Self {
         let mut parts: Vec<_> = parts.into_iter().filter(|part| part.bytes > 0).collect();
         parts.sort_by_key(|part| Reverse(part.bytes));
-        parts.iter_mut().for_each(|part| part.members.sort_by_key(|member| Reverse(member.bytes)));
+        for part in &mut parts {
+            part.members.sort_by_key(|member| Reverse(member.bytes));
+        }
         let total_bytes = parts.iter().map(|part| part.bytes).fold(0, u64::saturating_add);
         Self { total_bytes, parts }
     }

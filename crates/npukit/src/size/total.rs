@@ -25,7 +25,7 @@ pub struct SizeTotal {
     pub duplicate_bytes: u64,
     /// By fingerprint.
     programs: IndexMap<String, Duplicates>,
-    targets: IndexMap<String, Loaded>,
+    targets: IndexMap<String, TargetMemory>,
 }
 
 /// The files that hold one program.
@@ -53,7 +53,7 @@ pub struct TargetTotal {
 }
 
 #[derive(Clone, Debug, Default)]
-struct Loaded {
+struct TargetMemory {
     models: usize,
     parts: IndexMap<String, Part>,
     weights: HashSet<WeightId>,
@@ -88,7 +88,7 @@ impl SizeTotal {
         }
     }
 
-    /// The same from a description, which has the device memory only of a NEFF.
+    /// Like [`SizeTotal::add`], from a description. That has the device memory only for a NEFF.
     pub fn add_info(&mut self, info: &Info) {
         self.add_file(&info.path, identity(&info.fingerprint, &info.findings), info.file_bytes);
         if let Details::Neff(neff) = &info.details {
@@ -105,7 +105,7 @@ impl SizeTotal {
     /// Each program that several files hold, the most wasteful first.
     pub fn repeated(&self) -> Vec<&Duplicates> {
         let mut repeated =
-            Vec::from_iter(self.programs.values().filter(|it| !it.copies.is_empty()));
+            Vec::from_iter(self.programs.values().filter(|program| !program.copies.is_empty()));
         repeated.sort_by_key(|program| std::cmp::Reverse(program.wasted_bytes));
         repeated
     }
@@ -123,7 +123,8 @@ impl SizeTotal {
     }
 
     fn add_file(&mut self, path: &str, fingerprint: Option<&str>, bytes: u64) {
-        (self.models, self.bytes) = (self.models + 1, self.bytes.saturating_add(bytes));
+        self.models += 1;
+        self.bytes = self.bytes.saturating_add(bytes);
         let Some(fingerprint) = fingerprint else { return };
         let Some(program) = self.programs.get_mut(fingerprint) else {
             let first = Duplicates { path: path.into(), copies: Vec::new(), wasted_bytes: 0 };
@@ -136,7 +137,7 @@ impl SizeTotal {
         self.duplicate_bytes = self.duplicate_bytes.saturating_add(bytes);
     }
 
-    fn loaded(&mut self, target: Option<&str>) -> &mut Loaded {
+    fn loaded(&mut self, target: Option<&str>) -> &mut TargetMemory {
         self.targets.entry(target.unwrap_or("unknown").into()).or_default()
     }
 }
@@ -157,7 +158,7 @@ impl Serialize for SizeTotal {
     }
 }
 
-impl Loaded {
+impl TargetMemory {
     fn add(&mut self, memory: &Breakdown, weights: Vec<(WeightId, u64)>) {
         self.models += 1;
         for part in &memory.parts {
@@ -169,8 +170,9 @@ impl Loaded {
                 _ => total.bytes.saturating_add(part.bytes),
             };
         }
-        // Only an earlier model's count, so that the total of one model is that model's own.
-        for (weight, bytes) in weights.iter().filter(|it| self.weights.contains(&it.0)) {
+        // Only the weights of earlier models count as shared, so that the total of one model is
+        // that model's own size.
+        for (weight, bytes) in weights.iter().filter(|(weight, _)| self.weights.contains(weight)) {
             let name = if matches!(weight, WeightId::Constant { .. }) { CONSTANTS } else { IO };
             if let Some(part) = self.parts.get_mut(name) {
                 part.bytes = part.bytes.saturating_sub(*bytes);
@@ -181,13 +183,21 @@ impl Loaded {
     }
 }
 
-/// A damaged copy may have the right fingerprint, but must not be the one that is kept.
+/// Returns the fingerprint by which duplicates are found. A damaged model has none: its fingerprint
+/// may be right, but it must not be the copy that is kept.
 fn identity<'a>(fingerprint: &'a Option<String>, findings: &[Finding]) -> Option<&'a str> {
-    fingerprint.as_deref().filter(|_| !findings.iter().any(Finding::is_error))
+    if findings.iter().any(Finding::is_error) {
+        return None;
+    }
+    fingerprint.as_deref()
 }
 
 /// What a model may share with others, with the length of each.
-fn weights(path: &str, constants: &Constants, inputs: &[Tensor]) -> Vec<(WeightId, u64)> {
+fn weights(
+    path: &str,
+    Constants(constants): &Constants,
+    inputs: &[Tensor],
+) -> Vec<(WeightId, u64)> {
     let folder = || Path::new(path).parent().and_then(Path::to_str).unwrap_or_default();
     let home = path.rsplit_once('#').map_or_else(folder, |(file, _)| file);
     let kept = inputs.iter().filter(|input| input.is_checkpointed);
@@ -195,8 +205,7 @@ fn weights(path: &str, constants: &Constants, inputs: &[Tensor]) -> Vec<(WeightI
         kept.cloned().filter_map(|Tensor { key, dtype_name: dtype, shape, bytes, .. }| {
             Some((WeightId::Input { home: home.into(), key: key?, dtype, shape }, bytes))
         });
-    let constants =
-        constants.0.iter().map(|&(digest, bytes)| (WeightId::Constant { digest }, bytes));
+    let constants = constants.iter().map(|&(digest, bytes)| (WeightId::Constant { digest }, bytes));
     constants.chain(inputs).collect()
 }
 

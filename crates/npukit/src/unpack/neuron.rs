@@ -42,7 +42,9 @@ pub fn write_members(
         Ok::<_, Error>(())
     })?;
     let container = container.check()?;
-    refusal.map_or(Ok(()), Err)?;
+    if let Some(refusal) = refusal {
+        return Err(refusal);
+    }
 
     let compressed = container.archive.is_some_and(|archive| archive.compressed);
     let mut header_file = HeaderFile::new(&container.header, compressed);
@@ -81,7 +83,8 @@ pub fn write_member(
     folder: &OutputFolder,
     digests: &mut Digests,
 ) -> Result<(), Error> {
-    let (name, capacity) = (member.name.clone(), member.size.min(BUFFER_BYTES) as usize);
+    let name = member.name.clone();
+    let capacity = member.size.min(BUFFER_BYTES) as usize;
     folder.add(path, |file| {
         let mut file = BufWriter::with_capacity(capacity, file);
         member.consume(|data| digests.record(&name, data, |data| io::copy(data, &mut file)))?;

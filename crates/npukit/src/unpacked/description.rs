@@ -12,7 +12,8 @@ use crate::{Context, Error, Finding};
 
 /// The version of the folder layout.
 pub const VERSION: u32 = 1;
-/// That of a blob with several steps, which a reader of the first must refuse.
+/// The version of the layout for a blob with several steps. A reader of the first version must
+/// refuse it.
 pub const STEPS_VERSION: u32 = 2;
 
 pub fn current_version() -> u32 {

@@ -13,6 +13,9 @@ use crate::unpacked::assembly::SUFFIX;
 use crate::unpacked::description::{self, Hex};
 
 pub const NAME: &str = "neff-header.json";
+/// The package version of a NEFF that is hashed with MD5, and may be compressed.
+pub const GZIP_AND_MD5: u64 = 2;
+const MD5_BYTES: usize = 16;
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -36,7 +39,8 @@ pub struct HeaderFile {
     reserved: Vec<u8>,
     /// See [`Digests::seal`].
     pub content: String,
-    /// What the NEFF had, in the archive's order. Other files that the manifests name follow, sorted.
+    /// The members that the NEFF had, in the archive's order. `pack` puts other files that the
+    /// manifests name after them, sorted.
     pub members: Vec<String>,
     /// For each program that was written as text, its length in bytes.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -44,7 +48,8 @@ pub struct HeaderFile {
     /// The path of each member whose name is not fit for a file.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub files: BTreeMap<String, String>,
-    /// The digest of each member `X.asm` that the NEFF had beside `X`, to tell whether it was edited.
+    /// The digest of each member `X.asm` that the NEFF had beside `X`, to tell whether it was
+    /// edited.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub texts: BTreeMap<String, String>,
 }
@@ -81,7 +86,8 @@ impl Default for HeaderFile {
 
 impl HeaderFile {
     pub fn new(header: &Header, compressed: bool) -> Self {
-        let tail = header.hash.last_chunk().filter(|_| header.package_version == 2);
+        let tail =
+            if header.package_version == GZIP_AND_MD5 { header.hash.last_chunk() } else { None };
         Self {
             version: description::VERSION,
             package_version: header.package_version,
@@ -124,7 +130,7 @@ impl HeaderFile {
         header.tpb_per_node.clone_from(&self.tpb_per_node);
         header.feature_bits = self.feature_bits.0;
         header.lnc_size = self.lnc_size;
-        header.hash[16..].copy_from_slice(&self.hash_tail);
+        header.hash[MD5_BYTES..].copy_from_slice(&self.hash_tail);
         header.reserved.clone_from(&self.reserved);
         Ok(header)
     }
@@ -164,9 +170,8 @@ impl Digests {
     pub fn seal(&self, header: &Header) -> String {
         let mut state = Xxh3::new();
         let counts = [header.num_tpb, header.requested_tpb_count, header.lnc_size].map(u64::from);
-        for number in
-            [header.version.0, header.version.1, header.feature_bits].iter().chain(&counts)
-        {
+        let (major, minor) = header.version;
+        for number in [major, minor, header.feature_bits].iter().chain(&counts) {
             state.update(&number.to_le_bytes());
         }
         let texts = [&header.name, &header.build_version, &header.tpb_per_node, &header.reserved];

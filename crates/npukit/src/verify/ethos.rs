@@ -9,6 +9,7 @@ use crate::verify::{Demands, Depth};
 use crate::{Finding, Format, Place, Severity, Verdict};
 
 pub fn verify(model: &EthosModel, demands: &Demands) -> Verdict {
+    let depth = demands.options.depth;
     let is_blob = model.format == Format::Npu1;
     let mut findings = if demands.options.allow_cpu {
         model.findings.clone()
@@ -16,41 +17,52 @@ pub fn verify(model: &EthosModel, demands: &Demands) -> Verdict {
         model.findings_without_cpu()
     };
     // A blob with padding after it can be read, but the loader refuses that length.
-    findings
-        .iter_mut()
-        .filter(|it| it.is(code::BLOB_LENGTH))
-        .for_each(|it| it.severity = Severity::Error);
+    for finding in findings.iter_mut().filter(|finding| finding.is(code::BLOB_LENGTH)) {
+        finding.severity = Severity::Error;
+    }
+
     match &model.blob() {
         Some(_) if model.is_damaged => {}
-        // What there is to say of a sound blob is about its manifest, which is not read that deep.
-        Some(_) if demands.options.depth == Depth::Hash => {
-            findings.retain(|it| !is_blob || it.is(code::BLOB_LENGTH))
+        // A sound blob's other findings are about its manifest, which this depth does not reach.
+        Some(_) if depth == Depth::Hash => {
+            findings.retain(|finding| !is_blob || finding.is(code::BLOB_LENGTH))
         }
         Some(blob) => {
-            findings.extend(check_blob(model, blob, demands).into_iter().map(|finding| {
-                // Offsets in the blob would mean nothing in another file.
-                Finding { offset: finding.offset.filter(|_| is_blob), ..finding }
-            }))
-        }
-        None => {
-            if let Some(npu) = model.graph.npu {
-                findings.extend(check_target(Ok(npu), demands));
-                findings.extend(check_sram(model, demands));
-            }
-            if model.format == Format::Payload && demands.options.depth == Depth::Full {
-                // Its regions were made to fit its stream, so only other faults can show.
-                findings.extend(proof::faults_of_graph(&model.graph));
-                findings.extend(miscompiled::findings(&model.graph, model.graph.npu));
+            for mut finding in check_blob(model, blob, demands) {
+                if !is_blob {
+                    // Offsets in the blob would mean nothing in another file.
+                    finding.offset = None;
+                }
+                findings.push(finding);
             }
         }
+        None => findings.extend(check_without_blob(model, demands)),
     }
-    if let Some(program) = model.program.as_ref().filter(|_| demands.options.depth == Depth::Full) {
+    if let Some(program) = &model.program
+        && depth == Depth::Full
+    {
         findings.extend(program::other_methods(program));
     }
     model.verdict(findings)
 }
 
-/// A model's own pieces are aligned from its start.
+/// Makes the checks that are possible for a model that cannot become a blob.
+fn check_without_blob(model: &EthosModel, demands: &Demands) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    if let Some(npu) = model.graph.npu {
+        findings.extend(check_target(Ok(npu), demands));
+        findings.extend(check_sram(model, demands));
+    }
+    if model.format == Format::Payload && demands.options.depth == Depth::Full {
+        // Its regions were made to fit its stream, so only other faults can show.
+        findings.extend(proof::faults_of_graph(&model.graph));
+        findings.extend(miscompiled::findings(&model.graph, model.graph.npu));
+    }
+    findings
+}
+
+/// Checks the alignment of a model in firmware. Its own pieces are aligned only relative to its
+/// start.
 pub fn check_place(place: &Place) -> Option<Finding> {
     let &Place { address, file_offset, linked_alignment, .. } = place;
     if let Some(bytes) = linked_alignment {
@@ -77,7 +89,9 @@ fn check_blob(model: &EthosModel, blob: &BlobModel<'_>, demands: &Demands) -> Ve
     let mut findings = check_alignment(blob);
     if demands.options.depth < Depth::Full {
         // The loader accepts such a blob. It is the NPU's driver that refuses it.
-        findings.iter_mut().for_each(|finding| finding.severity = Severity::Warning);
+        for finding in &mut findings {
+            finding.severity = Severity::Warning;
+        }
     }
     if blob.stream_bytes() > 0 {
         findings.extend(check_target(blob.graph.npu.ok_or(blob.layout.accel), demands));
@@ -99,7 +113,7 @@ fn check_alignment(blob: &BlobModel<'_>) -> Vec<Finding> {
         .filter_map(|(index, (_, at))| Some((format!("region {index}"), u64::from((*at)?))));
     let parts = blob.graph.steps.iter().zip(&blob.layout.steps_at).flat_map(|(step, at)| {
         let Step::Npu(part) = step else { return Vec::new() };
-        let weights = part.bases.first().map(|it| ("a part's weights".into(), it.offset));
+        let weights = part.bases.first().map(|weights| ("a part's weights".into(), weights.offset));
         [("the command stream".into(), at.start)].into_iter().chain(weights).collect()
     });
     let pieces = parts.chain(baked);
@@ -125,16 +139,14 @@ fn check_target(compiled_for: Result<Accelerator, u32>, demands: &Demands) -> Op
 fn check_sram(model: &EthosModel, demands: &Demands) -> Option<Finding> {
     let Ram { sram: needed, dram } = Ram::of(model);
     let sram = demands.options.sram.filter(|&sram| sram < needed)?;
-    let (what, excess) = (
-        if dram == 0 && model.program.is_some() {
-            "method"
-        } else if dram == 0 {
-            "arena"
-        } else {
-            "fast scratch"
-        },
-        needed - sram,
-    );
+    let what = if dram == 0 && model.program.is_some() {
+        "method"
+    } else if dram == 0 {
+        "arena"
+    } else {
+        "fast scratch"
+    };
+    let excess = needed - sram;
     let message = format!("the {what} needs {needed} bytes, {excess} more than the {sram} of SRAM");
     Some(code::ARENA.found(message))
 }

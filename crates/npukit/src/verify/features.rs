@@ -4,6 +4,9 @@ use base::number;
 
 use crate::{Error, Usage};
 
+/// The SDK counts its patches from 0, but the runtime's third number is a build in the tens.
+const LEAST_RUNTIME_BUILD: u32 = 10;
+
 /// Reads feature bits: a mask as pasted from a log, or names with commas between them.
 pub fn feature_mask(text: &str) -> Result<u64, Error> {
     let one = |item: &str| {
@@ -23,8 +26,7 @@ pub fn runtime_features(text: &str) -> Result<u64, Error> {
     let version = text.trim().trim_start_matches(['v', 'V']);
     let numbers = Vec::from_iter(version.split('.').map(|part| part.parse::<u32>().ok()));
     match numbers[..] {
-        // The SDK counts its patches from 0, and the runtime's third number is a build in the tens.
-        [Some(major), Some(minor), Some(0..10)] => {
+        [Some(major), Some(minor), Some(0..LEAST_RUNTIME_BUILD)] => {
             return Err(Usage::SdkVersion { version: version.into(), major, minor }.into());
         }
         [Some(_), Some(_), ..] => {}

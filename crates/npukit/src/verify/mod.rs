@@ -21,8 +21,8 @@ use crate::{Context, Error, Format, Model, Source, Verdict, info, model};
 impl Model {
     /// Checks that it will load and run, and proves that a NEFF cannot hang or race.
     ///
-    /// A fault of the model is a finding of the verdict, and no `Err`. It is wrong usage to ask for
-    /// a check that is not for this format.
+    /// A fault of the model is a finding in the verdict, and not an `Err`. Asking for a check that
+    /// does not apply to this format gives [`Error::Usage`].
     pub fn verify(&self, options: VerifyOptions) -> Result<Verdict, Error> {
         let demands = Demands::of(options)?;
         let verdict = self.judge(&demands)?;
@@ -30,7 +30,7 @@ impl Model {
         Ok(verdict)
     }
 
-    /// The same, where a check that does not apply only gets a note.
+    /// Like [`Model::verify`], but a check that does not apply only gets a note.
     pub(crate) fn judge(&self, demands: &Demands) -> Result<Verdict, Error> {
         let checked = as_refusal(self.path(), || check(self, demands));
         let answer = match checked.unwrap_or_else(|bug| Err(Error::Refused(bug))) {

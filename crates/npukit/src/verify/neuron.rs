@@ -69,7 +69,9 @@ fn prove(executable: &Executable, demands: &Demands, verdict: &mut Verdict) {
     let proof = neff::analysis::prove(executable, chip(demands));
     verdict.proved = Some(verdict.ok && proof.holds);
     verdict.not_proved = proof.obstacle;
-    proof.left_out.into_iter().for_each(|what| verdict.leave_out(what));
+    for what in proof.left_out {
+        verdict.leave_out(what);
+    }
 
     verdict.conclude(&options.policy);
     let loads = verdict.ok;
@@ -88,7 +90,9 @@ fn prove(executable: &Executable, demands: &Demands, verdict: &mut Verdict) {
     options.policy.apply(&mut findings);
     // Most real files have such notes, and the verdict's own line says what they do.
     findings.retain(|finding| options.prove || finding.severity > Severity::Note);
-    findings.into_iter().for_each(|finding| verdict.add(finding));
+    for finding in findings {
+        verdict.add(finding);
+    }
 }
 
 fn compare(neff: &Neff, metaneff: &Result<MetaNeff, Finding>) -> Vec<Finding> {

@@ -23,8 +23,8 @@ pub enum Depth {
 pub struct VerifyOptions {
     /// How far to go.
     pub depth: Depth,
-    /// The hardware: an NPU such as `ethos-u55-256`, a board such as `ra8p1`, a chip such as `trn2`,
-    /// or an instance type, which also checks that a NEFF's cores and ranks fit.
+    /// The hardware: an NPU such as `ethos-u55-256`, a board such as `ra8p1`, a chip such as
+    /// `trn2`, or an instance type, which also checks that a NEFF's cores and ranks fit.
     pub target: Option<String>,
     /// Ethos-U: the bytes that the arena may take.
     pub sram: Option<u64>,
@@ -68,7 +68,8 @@ pub struct Demands {
     pub options: VerifyOptions,
     pub device: Option<Device>,
     pub instance: Option<Instance>,
-    /// Unlike the option, this goes unremarked for files of other formats.
+    /// Whether the environment allows legacy NEFFs. Unlike the option, this gets no note for files
+    /// of other formats.
     pub environment_allows_legacy: bool,
 }
 

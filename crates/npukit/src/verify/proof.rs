@@ -14,7 +14,7 @@ use crate::{Finding, Limits};
 /// Past this many findings of a kind, the last says how many more there are.
 const MAX_FINDINGS: u64 = 1000;
 
-/// Each at its offset in the blob.
+/// Returns the faults and hazards of every step, each with its offset in the blob.
 pub fn faults(model: &EthosModel, blob: &BlobModel<'_>) -> Vec<Finding> {
     let npu = model.likely_npu();
     let steps = blob.graph.steps.iter().zip(&blob.layout.steps_at).enumerate();
@@ -25,7 +25,7 @@ pub fn faults(model: &EthosModel, blob: &BlobModel<'_>) -> Vec<Finding> {
     }))
 }
 
-/// With no offsets, since those would be a blob's.
+/// Like [`faults`] for a graph that is in no blob, so the findings have no offsets.
 pub fn faults_of_graph(graph: &Graph) -> Vec<Finding> {
     capped(graph.steps.iter().enumerate().flat_map(|(position, step)| {
         let faults = faults_and_hazards(graph, step, graph.npu);
@@ -39,7 +39,10 @@ fn faults_and_hazards(
     npu: Option<Accelerator>,
 ) -> Vec<(usize, Finding)> {
     let mut faults = step_faults(graph, step, npu);
-    let (Step::Npu(part), Some(npu), []) = (step, npu, &faults[..]) else { return faults };
+    if !faults.is_empty() {
+        return faults;
+    }
+    let (Step::Npu(part), Some(npu)) = (step, npu) else { return faults };
     let hazard::Report { hazards, unchecked_from } = hazard::find(&part.stream, npu);
     faults.extend(hazards.iter().map(|hazard| {
         let code = if hazard.is_certain { code::STREAM_HAZARD } else { code::STREAM_OVERLAP };
@@ -52,7 +55,7 @@ fn faults_and_hazards(
     faults
 }
 
-/// Each with its offset in the step's stream or primitives.
+/// Returns a step's faults, each with its offset in the step's stream or primitives.
 pub fn step_faults(graph: &Graph, step: &Step, npu: Option<Accelerator>) -> Vec<(usize, Finding)> {
     let check = |(index, primitive): (usize, &Primitive)| {
         let fault = primitive.check(|region| graph.room(region)).err()?;
@@ -79,7 +82,8 @@ pub fn endless_steps(graph: &Graph) -> Option<Finding> {
     let message =
         format!("its CPU operators take {work} steps in one run, past the limit of {limit}");
     Some(Finding {
-        advice: "No microcontroller would finish that much work. `npukit disasm` shows the count of each loop.",
+        advice: "No microcontroller would finish that much work. `npukit disasm` shows the count \
+            of each loop.",
         ..code::LIMIT_SIMULATOR_WORK.found(message)
     })
 }
@@ -113,7 +117,8 @@ pub fn in_step(graph: &Graph, position: usize, mut finding: Finding) -> Finding 
     finding
 }
 
-/// The first findings of each code, so that many warnings cannot hide an error.
+/// Keeps only the first findings of each code. The cap is by code, so that many warnings cannot
+/// hide an error.
 pub fn capped(findings: impl Iterator<Item = Finding>) -> Vec<Finding> {
     #[derive(Default)]
     struct Tally {

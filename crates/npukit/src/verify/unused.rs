@@ -5,7 +5,7 @@ use crate::verify::{Demands, Depth, VerifyOptions};
 use crate::{Error, Finding, Format, Usage};
 
 /// An option that is given, and what becomes of it for one format.
-struct Given {
+struct GivenOption {
     name: &'static str,
     /// Whether it asks for a check, rather than relaxes or drops one.
     is_check: bool,
@@ -14,14 +14,18 @@ struct Given {
     is_reached: bool,
 }
 
-fn given(format: Format, options: &VerifyOptions) -> Vec<Given> {
+fn given(format: Format, options: &VerifyOptions) -> Vec<GivenOption> {
     let is_ethos = format.is_ethos();
     let is_neff = format == Format::Neff;
     let in_table = options.depth >= Depth::Container;
     let in_full = options.depth == Depth::Full;
-    let check =
-        |name, is_for_format, is_reached| Given { name, is_check: true, is_for_format, is_reached };
-    let relaxation = |name, is_for_format, is_reached| Given {
+    let check = |name, is_for_format, is_reached| GivenOption {
+        name,
+        is_check: true,
+        is_for_format,
+        is_reached,
+    };
+    let relaxation = |name, is_for_format, is_reached| GivenOption {
         name,
         is_check: false,
         is_for_format,
@@ -80,8 +84,9 @@ impl Demands {
         }
         let by_format = Vec::from_iter(formats.iter().map(|&format| given(format, &self.options)));
         for (index, option) in by_format[0].iter().enumerate() {
-            let is_used =
-                |options: &Vec<Given>| options[index].is_for_format && options[index].is_reached;
+            let is_used = |options: &Vec<GivenOption>| {
+                options[index].is_for_format && options[index].is_reached
+            };
             if option.is_check && !by_format.iter().any(is_used) {
                 return Err(Usage::CheckNotMade { check: option.name }.into());
             }

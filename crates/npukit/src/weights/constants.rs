@@ -49,7 +49,8 @@ const TENSOR_MAP: &str = "tensor_map.json";
 
 /// The NEFF and its constants, from one pass.
 pub fn read(file: &mut Opened<'_>, context: &Context) -> Result<(Neff, Vec<Weight>), Error> {
-    let (mut maps, mut room) = (HashMap::<String, Vec<u8>>::new(), context.limits.neff_bytes);
+    let mut maps = HashMap::<String, Vec<u8>>::new();
+    let mut room = context.limits.neff_bytes;
     let neff = whole(Neff::read_observed(file, &context.limits.neff(), |name, bytes| {
         if name.ends_with(TENSOR_MAP)
             && let Some(left) = room.checked_sub(bytes.len() as u64)
@@ -74,8 +75,8 @@ pub fn list<'a>(
         let name = subgraph.path(TENSOR_MAP);
         let text = member(&name).unwrap_or_default();
         if model.member_size(&name).is_some_and(|size| size > text.len() as u64) {
-            let (code, limit) =
-                (CodeInfo::from(neff::Code::LimitMemory), context.limits.neff_bytes);
+            let code = CodeInfo::from(neff::Code::LimitMemory);
+            let limit = context.limits.neff_bytes;
             let message = format!("holding it would pass the memory limit of {limit} bytes");
             return Err(code.found(message).in_member(&name).into());
         }
@@ -96,8 +97,8 @@ pub fn list<'a>(
 }
 
 impl Weight {
-    /// The dtype is the first that fits the data's length: the stored one, the tensor map's, an
-    /// unsigned integer.
+    /// Takes the first type that fits the data's length. It tries the stored type, then the tensor
+    /// map's, and then the unsigned integers.
     fn new(name: String, constant: neff::Constant, mapped: Option<&String>) -> Self {
         let neff::Constant { member, offset, bytes, layout, .. } = constant;
         let (stored, shape) = layout.unwrap_or((String::new(), vec![bytes]));

@@ -13,6 +13,10 @@ use crate::{Context, Error, Format, Source};
 
 /// The key under which a safetensors file keeps its own notes.
 const RESERVED_NAME: &str = "__metadata__";
+/// The header is padded to a multiple of the widest element.
+const DATA_ALIGNMENT: usize = 8;
+/// How much of a constant is in memory at a time.
+const CHUNK_BYTES: u64 = 1 << 20;
 
 /// Streams every constant into one safetensors file.
 pub fn export_weights(
@@ -27,48 +31,94 @@ pub fn export_weights(
         check_names(&weights)?;
         // The widest first, so that every tensor is aligned.
         weights.sort_by_key(|weight| std::cmp::Reverse(neff::dtype_width(&weight.dtype_name)));
-        let (mut end, mut tensors, mut places) = (0, Vec::new(), HashMap::<_, Vec<_>>::new());
-        for weight in &weights {
-            // The format lacks some 8-bit floats, which then go as plain bytes.
-            let (dtype, shape) = match DTYPES.iter().find(|row| row.0.name() == weight.dtype_name) {
-                Some(row) => (row.1, weight.shape.iter().map(|&size| size as usize).collect()),
-                None => (Dtype::U8, vec![weight.bytes as usize]),
-            };
-            let data_offsets = (end, end + weight.bytes as usize);
-            places.entry(&weight.member).or_default().push((weight.offset, end as u64));
-            tensors.push((weight.name.clone(), TensorInfo { dtype, shape, data_offsets }));
-            end = data_offsets.1;
-        }
-        let metadata = Metadata::new(None, tensors)
-            .map_err(|error| code::WEIGHT_LAYOUT.found(error.to_string()))?;
-        let mut header = serde_json::to_vec(&metadata).map_err(io::Error::from)?;
-        header.resize(header.len().next_multiple_of(8), b' ');
-
+        let plan = Plan::of(&weights)?;
         let mut file = OutputFile::create(output, context)?;
-        file.write_all(&[&(header.len() as u64).to_le_bytes(), &header[..]].concat())?;
-        let mut buffer = Vec::new();
-        let container =
-            neff::read::members(source.open(context)?, &context.limits.neff(), |member| {
-                let Some(places) = places.get(&member.name) else { return Ok(()) };
-                io::copy(&mut member.take(places[0].0), &mut io::sink())?;
-                let mut position = 8 + header.len() as u64;
-                while member.take(1 << 20).read_to_end(&mut buffer)? > 0 {
-                    // Two variables can share a member.
-                    for (_, start) in places {
-                        context.check()?;
-                        file.seek(SeekFrom::Start(position + start))?;
-                        file.write_all(&buffer)?;
-                    }
-                    position += buffer.drain(..).len() as u64;
-                }
-                Ok::<_, Error>(())
-            })?;
-        container.check()?;
+        plan.write(source, &mut file, context)?;
         file.commit(Format::Neff)
     })
 }
 
-/// A second tensor of one name would hide the first. Another name would not lead back to the constant.
+/// Where everything goes in the safetensors file.
+struct Plan<'a> {
+    /// The length of the JSON, and the JSON.
+    header: Vec<u8>,
+    /// By the name of the member.
+    members: HashMap<&'a str, Destinations>,
+}
+
+/// Where one member's data goes.
+struct Destinations {
+    /// The bytes of the member that come before its data.
+    skipped: u64,
+    /// Counted from the end of the header. There are several if variables share the member.
+    starts: Vec<u64>,
+}
+
+impl<'a> Plan<'a> {
+    fn of(weights: &'a [Weight]) -> Result<Self, Error> {
+        let mut tensors = Vec::new();
+        let mut members = HashMap::new();
+        let mut start = 0;
+        for weight in weights {
+            let end = start + weight.bytes as usize;
+            tensors.push((weight.name.clone(), tensor_info(weight, (start, end))));
+            let empty = Destinations { skipped: weight.offset, starts: Vec::new() };
+            members.entry(&*weight.member).or_insert(empty).starts.push(start as u64);
+            start = end;
+        }
+
+        let metadata = Metadata::new(None, tensors)
+            .map_err(|error| code::WEIGHT_LAYOUT.found(error.to_string()))?;
+        let mut json = serde_json::to_vec(&metadata).map_err(io::Error::from)?;
+        json.resize(json.len().next_multiple_of(DATA_ALIGNMENT), b' ');
+        Ok(Self { header: [&(json.len() as u64).to_le_bytes(), &json[..]].concat(), members })
+    }
+
+    /// Writes the header, and copies the data in one pass over the NEFF.
+    fn write(
+        &self,
+        source: &Source,
+        file: &mut OutputFile,
+        context: &Context,
+    ) -> Result<(), Error> {
+        file.write_all(&self.header)?;
+        let mut buffer = Vec::new();
+        let container =
+            neff::read::members(source.open(context)?, &context.limits.neff(), |member| {
+                let Some(Destinations { skipped, starts }) = self.members.get(&*member.name) else {
+                    return Ok(());
+                };
+                io::copy(&mut member.take(*skipped), &mut io::sink())?;
+                let mut position = self.header.len() as u64;
+                while member.take(CHUNK_BYTES).read_to_end(&mut buffer)? > 0 {
+                    for start in starts {
+                        context.check()?;
+                        file.seek(SeekFrom::Start(position + start))?;
+                        file.write_all(&buffer)?;
+                    }
+                    position += buffer.len() as u64;
+                    buffer.clear();
+                }
+                Ok::<_, Error>(())
+            })?;
+        container.check()?;
+        Ok(())
+    }
+}
+
+fn tensor_info(weight: &Weight, data_offsets: (usize, usize)) -> TensorInfo {
+    match DTYPES.iter().find(|(own, _)| own.name() == weight.dtype_name) {
+        Some(&(_, dtype)) => {
+            let shape = weight.shape.iter().map(|&size| size as usize).collect();
+            TensorInfo { dtype, shape, data_offsets }
+        }
+        // The format lacks some 8-bit floats, which then go as plain bytes.
+        None => TensorInfo { dtype: Dtype::U8, shape: vec![weight.bytes as usize], data_offsets },
+    }
+}
+
+/// Refuses a name that is taken. A second tensor with that name would hide the first, and a changed
+/// name would not lead back to its constant.
 fn check_names(weights: &[Weight]) -> Result<(), Error> {
     let mut taken = HashSet::from([RESERVED_NAME]);
     match weights.iter().find(|weight| !taken.insert(&weight.name)) {

@@ -20,7 +20,8 @@ use crate::{Context, Error, Format, Source, Usage};
 /// before it stands for that constant in every subgraph.
 ///
 /// A framework's file or an archive is written as the same kind of file, unless `output` is named
-/// `.neff`. A name then stands for that constant in each NEFF, provided that all have the same data.
+/// `.neff`. A name then stands for that constant in each NEFF, provided that all have the same
+/// data.
 pub fn replace_weights(
     source: impl Into<Source>,
     replacements: &[(Option<String>, Source)],
@@ -79,7 +80,7 @@ fn write(
 ) -> Result<Written, Error> {
     let compress = neff.container.archive.is_some_and(|archive| archive.compressed);
     let header = neff.container.header.clone();
-    rewrite(source, (header, compress), output, context, |member, writer| {
+    rewrite(source, header, compress, output, context, |member, writer| {
         match chosen.get(&*member.name) {
             // The member keeps its own .npy header.
             Some((weight, tensor)) => Ok(writer.add(
@@ -112,9 +113,13 @@ impl<'a> Matches<'a> {
     {
         let mut by_name = HashMap::<&str, Vec<usize>>::new();
         for (index, weight) in weights.iter().enumerate() {
-            let prefixed = weight.name.split_once('/').filter(|_| neff.model.subgraphs.len() > 1);
+            let has_subgraph_prefix = neff.model.subgraphs.len() > 1;
+            let unprefixed = match weight.name.split_once('/') {
+                Some((_, name)) if has_subgraph_prefix => Some(name),
+                _ => None,
+            };
             let stem = Path::new(&weight.member).file_stem().and_then(|stem| stem.to_str());
-            for name in [Some(&*weight.name), prefixed.map(|it| it.1), stem].into_iter().flatten() {
+            for name in [Some(&*weight.name), unprefixed, stem].into_iter().flatten() {
                 by_name.entry(name).or_default().push(index);
             }
         }

@@ -45,8 +45,8 @@ impl Replacement {
             name: name.into(),
             dtype: DTYPES
                 .iter()
-                .find(|row| row.1 == view.dtype())
-                .map_or_else(|| view.dtype().to_string(), |row| row.0.to_string()),
+                .find(|(_, theirs)| *theirs == view.dtype())
+                .map_or_else(|| view.dtype().to_string(), |(ours, _)| ours.to_string()),
             shape: view.shape().iter().map(|&size| size as u64).collect(),
             data: view.data().into(),
         });
@@ -60,7 +60,8 @@ impl Replacement {
         let is_unnamed = weight.opaque || npy::descr(&weight.dtype_name).is_none();
         let same_type =
             self.dtype == weight.dtype_name || (is_unnamed && self.dtype == format!("V{width}"));
-        // Constants are often stored flat. Between two shapes that are not, a difference is a mistake.
+        // Constants are often stored flat. Between two shapes that are not, a difference is a
+        // mistake.
         let [found, expected] = [&self.shape, &weight.shape]
             .map(|shape| shape.iter().filter(|&&size| size != 1).collect::<Vec<_>>());
         let same_shape = found == expected || found.len() <= 1 || expected.len() <= 1;

@@ -9,8 +9,11 @@ use neff::Header;
 use super::{Edit, Wrapper, copy_exactly, unwritable};
 use crate::Error;
 
-/// A length as it is stored, and its new bytes.
-type Patch = (Range<u64>, Vec<u8>);
+/// A stored length that changes.
+struct Patch {
+    old: Range<u64>,
+    new: Vec<u8>,
+}
 
 /// Where a NEFF lies, and the length of its replacement.
 struct Swap {
@@ -25,6 +28,12 @@ const PICKLES: [[u8; 2]; 2] = [[0x80, 2], [0x80, 3]];
 const ATTRIBUTE_BYTES: u64 = 2;
 /// As in protobuf's own parsers.
 const MAX_MESSAGE_DEPTH: usize = 100;
+
+// Protobuf's wire types.
+const VARINT: u64 = 0;
+const FIXED_64: u64 = 1;
+const LENGTH_DELIMITED: u64 = 2;
+const FIXED_32: u64 = 5;
 
 impl Wrapper<'_> {
     pub(super) fn embedded(
@@ -43,20 +52,10 @@ impl Wrapper<'_> {
             let length = Header::embedded_length(&header).ok_or_else(unknown)?;
             swaps.push(Swap { old: start..start + length, new_bytes: neff.metadata()?.len() });
         }
-        let (start, end): ([u8; 8], _) = (bytes_at(&mut data, 0)?, data.seek(SeekFrom::End(0))?);
-        let mut patches = Vec::new();
-        if start == MXNET_LIST {
-            patches =
-                swaps.iter().map(|it| array_length(&mut data, it)).collect::<Result<_, _>>()?;
-        } else if PICKLES.iter().any(|protocol| start.starts_with(protocol)) {
-            patches =
-                swaps.iter().map(|it| string_length(&mut data, it)).collect::<Result<_, _>>()?;
-        } else {
-            message_lengths(&mut data, 0..end, &swaps, 0, &mut patches)?;
-        }
-
-        patches.sort_by_key(|patch| patch.0.start);
-        let (mut patches, mut position) = (patches.into_iter().peekable(), 0);
+        let end = data.seek(SeekFrom::End(0))?;
+        let patches = patches(&mut data, end, &swaps)?;
+        let mut patches = patches.into_iter().peekable();
+        let mut position = 0;
         let mut skip = |old: &Range<u64>, out: &mut dyn Write| {
             data.seek(SeekFrom::Start(position))?;
             copy_exactly(&mut data, old.start.saturating_sub(position), out)?;
@@ -64,7 +63,9 @@ impl Wrapper<'_> {
             io::Result::Ok(())
         };
         for (swap, neff) in swaps.iter().zip(neffs) {
-            while let Some((old, new)) = patches.next_if(|patch| patch.0.start < swap.old.start) {
+            while let Some(Patch { old, new }) =
+                patches.next_if(|patch| patch.old.start < swap.old.start)
+            {
                 skip(&old, out)?;
                 out.write_all(&new)?;
             }
@@ -73,6 +74,29 @@ impl Wrapper<'_> {
         }
         Ok(skip(&(end..end), out)?)
     }
+}
+
+/// Finds each length that `swaps` change, in the order of the file. The file has `end` bytes.
+fn patches(
+    data: &mut (impl BufRead + Seek),
+    end: u64,
+    swaps: &[Swap],
+) -> Result<Vec<Patch>, Error> {
+    let start: [u8; MXNET_LIST.len()] = bytes_at(data, 0)?;
+    let mut patches = Vec::new();
+    if start == MXNET_LIST {
+        for swap in swaps {
+            patches.push(array_length(data, swap)?);
+        }
+    } else if PICKLES.iter().any(|protocol| start.starts_with(protocol)) {
+        for swap in swaps {
+            patches.push(string_length(data, swap)?);
+        }
+    } else {
+        message_lengths(data, 0..end, swaps, 0, &mut patches)?;
+    }
+    patches.sort_by_key(|patch| patch.old.start);
+    Ok(patches)
 }
 
 fn unknown() -> Error {
@@ -96,7 +120,8 @@ fn lead_in<const N: usize>(
     Ok((at, bytes_at(data, at)?))
 }
 
-/// BINUNICODE, BINBYTES or BINSTRING, then 32 bits of length.
+/// Patches the length of a pickle's string. That starts with BINUNICODE, BINBYTES or BINSTRING, and
+/// then 32 bits of length.
 fn string_length(data: &mut (impl Read + Seek), swap: &Swap) -> Result<Patch, Error> {
     let (at, [opcode, length @ ..]) = lead_in::<5>(data, swap)?;
     if !b"XBT".contains(&opcode)
@@ -106,20 +131,26 @@ fn string_length(data: &mut (impl Read + Seek), swap: &Swap) -> Result<Patch, Er
     }
     let length = u32::try_from(swap.new_bytes);
     let length = length.map_err(|_| unwritable("a string in this pickle holds less than 4 GiB"))?;
-    Ok((at + 1..swap.old.start, length.to_le_bytes().into()))
+    Ok(Patch { old: at + 1..swap.old.start, new: length.to_le_bytes().into() })
 }
 
-/// A dense array of one dimension: magic, storage type, rank, the dimension, device and dtype.
+/// Patches the length of an MXNet array, which must be dense and of one dimension. Its header has a
+/// magic, the storage type, the rank, the dimension, the device and the dtype.
 fn array_length(data: &mut (impl Read + Seek), swap: &Swap) -> Result<Patch, Error> {
-    let (at, header) = lead_in::<32>(data, swap)?;
+    const HEADER_BYTES: usize = 32;
+    const DIMENSION: Range<usize> = 12..20;
+
+    let (at, header) = lead_in::<HEADER_BYTES>(data, swap)?;
     let is_vector = matches!(header, [0xC9 | 0xCA, 0xFA, 0x93, 0xF9, 0, 0, 0, 0, 1, 0, 0, 0, ..]);
-    if !is_vector || header[12..20] != (swap.old.end - swap.old.start).to_le_bytes() {
+    if !is_vector || header[DIMENSION] != (swap.old.end - swap.old.start).to_le_bytes() {
         return Err(unknown());
     }
-    Ok((at + 12..at + 20, swap.new_bytes.to_le_bytes().into()))
+    let old = at + DIMENSION.start as u64..at + DIMENSION.end as u64;
+    Ok(Patch { old, new: swap.new_bytes.to_le_bytes().into() })
 }
 
-/// Patches each field of a message that holds some of `swaps`, and returns the message's new length.
+/// Patches each field of a message that holds some of `swaps`, and returns the message's new
+/// length.
 fn message_lengths(
     data: &mut (impl BufRead + Seek),
     message: Range<u64>,
@@ -127,39 +158,45 @@ fn message_lengths(
     depth: usize,
     patches: &mut Vec<Patch>,
 ) -> Result<u64, Error> {
-    let (mut at, mut new_bytes) = (data.seek(SeekFrom::Start(message.start))?, 0);
+    let mut at = data.seek(SeekFrom::Start(message.start))?;
+    let mut new_bytes = 0;
     while at < message.end {
         let field_start = at;
         let key = varint(data, &mut at)?;
         let length_start = at;
-        let length = match key & 7 {
-            0 => varint(data, &mut at).map(|_| 0)?,
-            1 => 8,
-            2 => varint(data, &mut at)?,
-            5 => 4,
+        let field_number = key >> 3;
+        let wire_type = key & 7;
+        let length = match wire_type {
+            VARINT => varint(data, &mut at).map(|_| 0)?,
+            FIXED_64 => 8,
+            LENGTH_DELIMITED => varint(data, &mut at)?,
+            FIXED_32 => 4,
             _ => return Err(unknown()),
         };
         let value = at..at.saturating_add(length);
-        let (inside, rest) = swaps.split_at(swaps.partition_point(|it| it.old.start < value.end));
+        let (inside, rest) =
+            swaps.split_at(swaps.partition_point(|swap| swap.old.start < value.end));
         if value.end > message.end || depth > MAX_MESSAGE_DEPTH {
             return Err(unknown());
         }
         let new_length = match inside {
             [] => {
                 io::copy(&mut data.take(length), &mut io::sink())?;
-                (at, new_bytes) = (value.end, new_bytes + value.end - field_start);
+                at = value.end;
+                new_bytes += value.end - field_start;
                 continue;
             }
-            [only] if only.old == value && key >> 3 == ATTRIBUTE_BYTES => only.new_bytes,
-            [first, ..] if key & 7 == 2 && first.old.start > value.start => {
+            [only] if only.old == value && field_number == ATTRIBUTE_BYTES => only.new_bytes,
+            [first, ..] if wire_type == LENGTH_DELIMITED && first.old.start > value.start => {
                 message_lengths(data, value.clone(), inside, depth + 1, patches)?
             }
             _ => return Err(unknown()),
         };
         let encoded = encode_varint(new_length);
         new_bytes += length_start - field_start + encoded.len() as u64 + new_length;
-        patches.push((length_start..value.start, encoded));
-        (at, swaps) = (data.seek(SeekFrom::Start(value.end))?, rest);
+        patches.push(Patch { old: length_start..value.start, new: encoded });
+        at = data.seek(SeekFrom::Start(value.end))?;
+        swaps = rest;
     }
     Ok(new_bytes)
 }
@@ -168,7 +205,8 @@ fn varint(data: &mut impl BufRead, at: &mut u64) -> Result<u64, Error> {
     let mut value = 0;
     for (byte, shift) in data.bytes().zip((0..64).step_by(7)) {
         let byte = byte?;
-        (value, *at) = (value | u64::from(byte & 0x7F) << shift, *at + 1);
+        value |= u64::from(byte & 0x7F) << shift;
+        *at += 1;
         if byte < 0x80 {
             return Ok(value);
         }
@@ -176,7 +214,12 @@ fn varint(data: &mut impl BufRead, at: &mut u64) -> Result<u64, Error> {
     Err(unknown())
 }
 
-fn encode_varint(value: u64) -> Vec<u8> {
-    let rests = std::iter::successors(Some(value), |rest| Some(rest >> 7).filter(|&it| it > 0));
-    rests.map(|rest| rest as u8 & 0x7F | if rest > 0x7F { 0x80 } else { 0 }).collect()
+fn encode_varint(mut value: u64) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    while value > 0x7F {
+        bytes.push(value as u8 | 0x80);
+        value >>= 7;
+    }
+    bytes.push(value as u8);
+    bytes
 }

@@ -32,7 +32,7 @@ const BUFFER_BYTES: usize = 256 << 10;
 /// A file with NEFFs in it, on its way to `output`.
 pub struct Wrapper<'a> {
     /// All that it holds, or those that the source's path selects.
-    pub neffs: Vec<Held>,
+    pub neffs: Vec<WrappedNeff>,
     removals: Vec<Removal>,
     file: Source,
     output: &'a Path,
@@ -42,7 +42,7 @@ pub struct Wrapper<'a> {
 }
 
 /// One NEFF of a [`Wrapper`].
-pub struct Held {
+pub struct WrappedNeff {
     /// A copy of it, under its path in the wrapper.
     pub source: Source,
     /// A file written here takes its place.
@@ -50,7 +50,7 @@ pub struct Held {
     route: Vec<u64>,
 }
 
-impl Held {
+impl WrappedNeff {
     /// Copies a NEFF to a file that is named after `stem`, as its replacement will be.
     fn copy(neff: &mut Opened<'_>, stem: &Path, route: &[u64]) -> Result<Self, Error> {
         let old = stem.with_extension("old");
@@ -76,7 +76,8 @@ impl<'a> Wrapper<'a> {
         context: &'a Context,
     ) -> Result<Option<Self>, Error> {
         let file = source.outer().unwrap_or_else(|| source.clone());
-        let (content, name) = (file.open(&context.quiet())?.content, output.to_string_lossy());
+        let content = file.open(&context.quiet())?.content;
+        let name = output.to_string_lossy();
         if extension(&name) == "neff" || matches!(content, Content::Model(_)) {
             return Ok(None);
         }
@@ -89,7 +90,7 @@ impl<'a> Wrapper<'a> {
                 }
                 count += 1;
                 let stem = scratch.path().join(count.to_string());
-                Ok(Some(Some(Held::copy(file, &stem, encounter.route)?)))
+                Ok(Some(Some(WrappedNeff::copy(file, &stem, encounter.route)?)))
             })?;
         let mut neffs = Vec::new();
         for answer in answers {
@@ -125,9 +126,11 @@ impl<'a> Wrapper<'a> {
         let mut output =
             OutputFile::rewriting(self.output, &self.file, Rewrite::Wrapper, self.context)?;
         let mut buffered = BufWriter::with_capacity(BUFFER_BYTES, &mut output);
-        let whole =
-            self.file.seekable(self.context).map(|it| self.context.watch(self.file.name(), it));
-        let whole = whole.map(|it| Box::new(it) as Box<dyn ReadSeek>);
+        let whole = self
+            .file
+            .seekable(self.context)
+            .map(|whole| self.context.watch(self.file.name(), whole));
+        let whole = whole.map(|whole| Box::new(whole) as Box<dyn ReadSeek>);
         self.rewrite(&mut self.file.open(self.context)?, whole, &edits, &mut buffered)?;
         buffered.into_inner().map_err(io::Error::from)?;
         Ok(Written {
@@ -153,11 +156,12 @@ impl<'a> Wrapper<'a> {
         edits: &[Edit<'_>],
         out: &mut dyn Write,
     ) -> Result<(), Error> {
-        let (path, content) = (file.path.clone(), file.content);
+        let path = file.path.clone();
+        let content = file.content;
         let seekable = |file: &mut Opened<'_>| match whole {
             Some(whole) => Ok(BufReader::new(whole)),
             None => {
-                let copy = self.stage(|copy| Ok(io::copy(file, copy).map(drop)?))?.0;
+                let (copy, _) = self.stage(|copy| Ok(io::copy(file, copy).map(drop)?))?;
                 Ok::<_, Error>(BufReader::new(Box::new(copy) as Box<dyn ReadSeek>))
             }
         };
@@ -187,18 +191,20 @@ impl<'a> Wrapper<'a> {
         Ok(gzip.finish().map(drop)?)
     }
 
-    /// An archive's entry with its edits made, and its new length, which the archive gives first.
+    /// Makes the edits in an archive's entry. Returns the new entry with its length, which the
+    /// archive must write before the data.
     fn rewrite_entry(
         &self,
         path: String,
         data: impl Read,
         edits: &[Edit<'_>],
     ) -> Result<(Watched<File>, u64), Error> {
-        let inside = Vec::from_iter(edits.iter().map(|it| Edit { route: &it.route[1..], ..*it }));
+        let inside =
+            Vec::from_iter(edits.iter().map(|edit| Edit { route: &edit.route[1..], ..*edit }));
         self.stage(|staged| self.rewrite(&mut Opened::new(path, data)?, None, &inside, staged))
     }
 
-    /// What `fill` writes, from its start, and its length.
+    /// Has `fill` write a temporary file. Returns that file, rewound, with its length.
     fn stage(
         &self,
         fill: impl FnOnce(&mut dyn Write) -> Result<(), Error>,

@@ -9,7 +9,8 @@ use crate::{Context, Error, Format, Source};
 /// `edit` adds to the writer whatever each member becomes.
 pub fn rewrite(
     source: &Source,
-    (header, compress): (Header, bool),
+    header: Header,
+    compress: bool,
     output: OutputFile,
     context: &Context,
     mut edit: impl FnMut(&mut Member<'_>, &mut Writer<OutputFile>) -> Result<(), Error>,

@@ -19,18 +19,21 @@ impl Wrapper<'_> {
         out: &mut dyn Write,
     ) -> Result<(), Error> {
         // PAX records and long names wait for their entry, since the records may hold its size.
-        let (mut position, mut preamble) = (0, Vec::<(Header, Vec<u8>)>::new());
+        let mut position = 0;
+        let mut preamble = Vec::<(Header, Vec<u8>)>::new();
         while !edits.is_empty() {
             let mut header = Header::new_old();
             file.read_exact(header.as_mut_bytes())?;
-            let (own, kind) = (edits_at(edits, position), header.entry_type());
+            let own = edits_at(edits, position);
+            let kind = header.entry_type();
             let is_preamble =
                 kind.is_pax_local_extensions() || kind.is_gnu_longname() || kind.is_gnu_longlink();
-            let records =
-                preamble.iter_mut().find(|it| it.0.entry_type().is_pax_local_extensions());
-            let records = records.filter(|_| !is_preamble).map(|it| &mut it.1);
+            let records = if is_preamble { None } else { pax_records(&mut preamble) };
             let stated = records.as_ref().and_then(|records| size_record(records));
-            let size = stated.as_ref().map_or_else(|| header.entry_size(), |it| Ok(it.1))?;
+            let size = match stated {
+                Some((_, size)) => size,
+                None => header.entry_size()?,
+            };
             position += BLOCK_BYTES + padded(size);
 
             if is_preamble {
@@ -67,13 +70,22 @@ impl Wrapper<'_> {
     }
 }
 
+/// Returns the PAX records among the headers that come before an entry.
+fn pax_records(preamble: &mut [(Header, Vec<u8>)]) -> Option<&mut Vec<u8>> {
+    let (_, records) =
+        preamble.iter_mut().find(|(header, _)| header.entry_type().is_pax_local_extensions())?;
+    Some(records)
+}
+
 fn padded(size: u64) -> u64 {
     size.div_ceil(BLOCK_BYTES).saturating_mul(BLOCK_BYTES)
 }
 
 fn write_preamble(preamble: &mut Vec<(Header, Vec<u8>)>, out: &mut dyn Write) -> io::Result<()> {
-    let mut entries = preamble.drain(..);
-    entries.try_for_each(|(header, data)| write_entry(header, &data[..], data.len() as u64, out))
+    for (header, data) in preamble.drain(..) {
+        write_entry(header, &data[..], data.len() as u64, out)?;
+    }
+    Ok(())
 }
 
 fn write_entry(
@@ -92,13 +104,15 @@ fn write_entry(
 
 /// Copies the blocks in which a GNU sparse entry lists further holes, and returns their length.
 fn copy_sparse_map(header: &Header, file: &mut impl Read, out: &mut dyn Write) -> io::Result<u64> {
-    let gnu = header.as_gnu().filter(|_| header.entry_type().is_gnu_sparse());
-    let (mut goes_on, mut length) = (gnu.is_some_and(tar::GnuHeader::is_extended), 0);
+    let mut goes_on = header.entry_type().is_gnu_sparse()
+        && header.as_gnu().is_some_and(tar::GnuHeader::is_extended);
+    let mut length = 0;
     while goes_on {
         let mut block = tar::GnuExtSparseHeader::new();
         file.read_exact(block.as_mut_bytes())?;
         out.write_all(block.as_bytes())?;
-        (goes_on, length) = (block.is_extended(), length + BLOCK_BYTES);
+        goes_on = block.is_extended();
+        length += BLOCK_BYTES;
     }
     Ok(length)
 }

@@ -7,7 +7,10 @@ use flate2::{Compression, CrcReader};
 
 use super::{Edit, Wrapper, copy_exactly, edits_at, is_removal, unwritable};
 use crate::Error;
-use crate::open::zip_directory::{Directory, Record, TOO_LARGE, ZIP64_FIELD, fields, half, take};
+use crate::open::magic;
+use crate::open::zip_directory::{
+    Directory, FIELD_HEADER_BYTES, Record, TOO_LARGE, ZIP64_FIELD, central, fields, half, take,
+};
 
 /// The extra field with which PyTorch aligns an entry's data: `FB`.
 const PADDING_FIELD: u16 = 0x4246;
@@ -20,9 +23,20 @@ const ZIP64_VERSION: u16 = 45;
 /// As for a NEFF's own archive.
 const DEFLATE_LEVEL: u32 = 2;
 
+/// Where an entry's own header has its fields, from section 4.3.7 of PKWARE's APPNOTE.
+mod local {
+    pub const VERSION_NEEDED: usize = 4;
+    pub const FLAGS: usize = 6;
+    pub const CRC: usize = 14;
+    pub const NAME_LENGTH: usize = 26;
+    pub const EXTRA_LENGTH: usize = 28;
+    /// The length of the header without its name and extra fields.
+    pub const FIXED_BYTES: usize = 30;
+}
+
 /// The header that comes before an entry's data.
 struct Local {
-    fixed: [u8; 30],
+    fixed: [u8; local::FIXED_BYTES],
     name: Vec<u8>,
     extra: Vec<u8>,
     data_start: u64,
@@ -37,18 +51,16 @@ impl Wrapper<'_> {
         out: &mut dyn Write,
     ) -> Result<(), Error> {
         let archive = zip::ZipArchive::new(stored).map_err(io::Error::from)?;
-        let (directory, comment) = (Directory::of(&archive), archive.comment().to_vec());
+        let directory = Directory::of(&archive);
+        let comment = archive.comment().to_vec();
         let mut stored = archive.into_inner();
         let mut records = directory.records(&mut stored)?;
         records.sort_by_key(|record| record.start);
-        let ends =
-            Vec::from_iter(records.iter().skip(1).map(|it| it.start).chain([directory.start]));
+        let ends = Vec::from_iter(
+            records.iter().skip(1).map(|record| record.start).chain([directory.start]),
+        );
         let is_pytorch = records.iter().any(|record| record.name.ends_with(b"/data.pkl"));
-        let mut padded_starts = MAX_ALIGNMENT;
-        for record in &records {
-            let local = Local::read(record, &mut stored)?;
-            padded_starts |= if local.is_padded() { local.data_start } else { 0 };
-        }
+        let padded_alignment = padded_alignment(&records, &mut stored)?;
 
         let mut position = records.first().map_or(0, |record| record.start);
         stored.rewind()?;
@@ -61,10 +73,12 @@ impl Wrapper<'_> {
             if local.data_start.saturating_add(record.stored_size) > end {
                 return Err(unwritable("entries of the archive overlap"));
             }
-            let alignment = match (local.is_padded(), half(&record.fixed, 10)) {
-                (true, _) => 1 << padded_starts.trailing_zeros(),
-                (false, STORED) => 1 << (local.data_start | MAX_ALIGNMENT).trailing_zeros(),
-                (false, _) => 1,
+            let alignment = if local.is_padded() {
+                padded_alignment
+            } else if half(&record.fixed, central::METHOD) == STORED {
+                alignment_of(local.data_start)
+            } else {
+                1
             };
             let (data, length): (Box<dyn Read>, _) = match edits_at(edits, record.position) {
                 [] => (Box::new(&mut stored), end - local.data_start),
@@ -99,19 +113,37 @@ impl Wrapper<'_> {
         let old = record.open(stored).map_err(io::Error::from)?;
         let (mut plain, size) = self.rewrite_entry(path, old, edits)?;
         let mut summed = CrcReader::new(&mut plain);
-        let deflated = match half(&record.fixed, 10) {
+        let deflated = match half(&record.fixed, central::METHOD) {
             STORED => io::copy(&mut summed, &mut io::sink()).map(|_| None)?,
             _ => Some(self.stage(|staged| {
                 let mut encoder = DeflateEncoder::new(&mut summed, Compression::new(DEFLATE_LEVEL));
                 Ok(io::copy(&mut encoder, staged).map(drop)?)
             })?),
         };
-        (record.crc, record.size) = (summed.crc().sum(), size);
-        record.stored_size = deflated.as_ref().map_or(size, |it| it.1);
-        record.fixed[8] &= !HAS_DESCRIPTOR;
+        record.crc = summed.crc().sum();
+        record.size = size;
+        record.stored_size = deflated.as_ref().map_or(size, |&(_, length)| length);
+        record.fixed[central::FLAGS] &= !HAS_DESCRIPTOR;
         plain.rewind()?;
-        Ok(deflated.map_or(Box::new(plain), |it| Box::new(it.0)))
+        Ok(deflated.map_or(Box::new(plain), |(data, _)| Box::new(data)))
     }
+}
+
+/// Returns the alignment that the data of all padded entries has in common.
+fn padded_alignment(records: &[Record], stored: &mut (impl Read + Seek)) -> Result<u64, Error> {
+    let mut alignment = MAX_ALIGNMENT;
+    for record in records {
+        let local = Local::read(record, stored)?;
+        if local.is_padded() {
+            alignment = alignment.min(alignment_of(local.data_start));
+        }
+    }
+    Ok(alignment)
+}
+
+/// Returns the largest power of two that divides `offset`, up to [`MAX_ALIGNMENT`].
+fn alignment_of(offset: u64) -> u64 {
+    1 << (offset | MAX_ALIGNMENT).trailing_zeros()
 }
 
 /// Whether PyTorch keeps a tensor's bytes under this name.
@@ -122,18 +154,19 @@ fn is_storage(name: &[u8]) -> bool {
 impl Local {
     /// Leaves `stored` at the entry's data.
     fn read(record: &Record, stored: &mut (impl Read + Seek)) -> Result<Self, Error> {
-        let mut fixed = [0; 30];
+        let mut fixed = [0; local::FIXED_BYTES];
         stored.seek(SeekFrom::Start(record.start))?;
-        if stored.read_exact(&mut fixed).is_err() || !fixed.starts_with(b"PK\x03\x04") {
+        if stored.read_exact(&mut fixed).is_err() || !fixed.starts_with(magic::ZIP) {
             return Err(unwritable("an entry is not where the directory says"));
         }
-        let (name, extra) = (take(stored, half(&fixed, 26))?, take(stored, half(&fixed, 28))?);
+        let name = take(stored, half(&fixed, local::NAME_LENGTH))?;
+        let extra = take(stored, half(&fixed, local::EXTRA_LENGTH))?;
         let data_start = record.start + (fixed.len() + name.len() + extra.len()) as u64;
         Ok(Self { fixed, name, extra, data_start })
     }
 
     fn is_padded(&self) -> bool {
-        fields(&self.extra).any(|field| field.0 == PADDING_FIELD)
+        fields(&self.extra).any(|(id, _)| id == PADDING_FIELD)
     }
 
     fn describe(&mut self, record: &Record) {
@@ -141,25 +174,25 @@ impl Local {
         let is_large = record.size.max(record.stored_size) >= TOO_LARGE;
         let sizes = [record.size, record.stored_size];
         let [size, stored_size] = if is_large { [TOO_LARGE; 2] } else { sizes };
-        self.fixed[6] &= !HAS_DESCRIPTOR;
-        put_words(&mut self.fixed[14..], [record.crc.into(), stored_size, size]);
+        self.fixed[local::FLAGS] &= !HAS_DESCRIPTOR;
+        put_words(&mut self.fixed[local::CRC..], [record.crc.into(), stored_size, size]);
         self.extra = with_zip64(&self.extra, if is_large { &sizes } else { &[] });
         if is_large {
-            self.fixed[4..6].copy_from_slice(&ZIP64_VERSION.to_le_bytes());
+            put_half(&mut self.fixed[local::VERSION_NEEDED..], ZIP64_VERSION.to_le_bytes());
         }
     }
 
-    /// Returns its length.
+    /// Writes the header at `position`, padded so that the data is aligned. Returns its length.
     fn write(mut self, position: u64, alignment: u64, out: &mut dyn Write) -> io::Result<u64> {
         let before_extra = (self.fixed.len() + self.name.len()) as u64;
         let data_start = |extra: &[u8]| position + before_extra + extra.len() as u64;
         if !data_start(&self.extra).is_multiple_of(alignment) {
             self.extra = without(&self.extra, PADDING_FIELD);
-            let unpadded = data_start(&self.extra) + 4;
+            let unpadded = data_start(&self.extra) + FIELD_HEADER_BYTES as u64;
             let padding = unpadded.next_multiple_of(alignment) - unpadded;
             self.extra.extend(field(PADDING_FIELD, &vec![b'Z'; padding as usize]));
         }
-        self.fixed[28..].copy_from_slice(&length_of(&self.extra)?);
+        put_half(&mut self.fixed[local::EXTRA_LENGTH..], length_of(&self.extra)?);
         let header = [&self.fixed[..], &self.name, &self.extra].concat();
         out.write_all(&header).map(|()| header.len() as u64)
     }
@@ -175,13 +208,14 @@ fn write_directory(
     for record @ Record { size, stored_size, name, comment, .. } in records {
         let mut large = vec![*size, *stored_size, record.start];
         large.retain(|&value| value >= TOO_LARGE);
-        let (mut fixed, extra) = (record.fixed, with_zip64(&record.extra, &large));
+        let mut fixed = record.fixed;
+        let extra = with_zip64(&record.extra, &large);
         if !large.is_empty() {
-            fixed[6..8].copy_from_slice(&ZIP64_VERSION.to_le_bytes());
+            put_half(&mut fixed[central::VERSION_NEEDED..], ZIP64_VERSION.to_le_bytes());
         }
-        put_words(&mut fixed[16..], [record.crc.into(), *stored_size, *size]);
-        fixed[30..32].copy_from_slice(&length_of(&extra)?);
-        put_words(&mut fixed[42..], [record.start]);
+        put_words(&mut fixed[central::CRC..], [record.crc.into(), *stored_size, *size]);
+        put_half(&mut fixed[central::EXTRA_LENGTH..], length_of(&extra)?);
+        put_words(&mut fixed[central::HEADER_OFFSET..], [record.start]);
         let bytes = [&fixed[..], name, &extra, comment].concat();
         out.write_all(&bytes)?;
         length += bytes.len() as u64;
@@ -190,26 +224,41 @@ fn write_directory(
     out.write_all(&[&length_of(comment)?, comment].concat())
 }
 
-/// What follows the directory, up to the length of the archive's comment.
+/// Returns what follows the directory, up to the length of the archive's comment. The directory has
+/// `count` records, and takes `length` bytes from `start`.
 fn end_records(count: u64, start: u64, length: u64) -> Vec<u8> {
+    /// The bytes of the ZIP64 end record that follow its own length.
+    const ZIP64_END_BYTES: u64 = 44;
+    /// There is one disk, and this is its number.
+    const DISK: u32 = 0;
+
     let mut bytes = Vec::new();
-    let mut put = |value: u64, width: usize| {
-        bytes.extend(&value.min(u64::MAX >> (64 - 8 * width)).to_le_bytes()[..width]);
-    };
-    let signature = |text: &[u8; 4]| (u32::from_le_bytes(*text).into(), 4);
-    let version = (ZIP64_VERSION.into(), 2);
-    // The zeros are numbers of disks.
-    let zip64 = [
-        [signature(b"PK\x06\x06"), (44, 8), version, version],
-        [(0, 8), (count, 8), (count, 8), (length, 8)],
-        [(start, 8), signature(b"PK\x06\x07"), (0, 4), (start + length, 8)],
-    ];
     if count >= u16::MAX.into() || start.max(length) >= TOO_LARGE {
-        zip64.into_iter().flatten().chain([(1, 4)]).for_each(|(value, width)| put(value, width));
+        // The ZIP64 end record: two versions, two disks, the count on this disk and in all.
+        bytes.extend(b"PK\x06\x06");
+        bytes.extend(ZIP64_END_BYTES.to_le_bytes());
+        bytes.extend([ZIP64_VERSION; 2].map(u16::to_le_bytes).as_flattened());
+        bytes.extend([DISK; 2].map(u32::to_le_bytes).as_flattened());
+        bytes.extend([count, count, length, start].map(u64::to_le_bytes).as_flattened());
+
+        // Its locator: its disk, its offset, and the number of disks.
+        bytes.extend(b"PK\x06\x07");
+        bytes.extend(DISK.to_le_bytes());
+        bytes.extend((start + length).to_le_bytes());
+        bytes.extend(1_u32.to_le_bytes());
     }
-    let plain = [signature(b"PK\x05\x06"), (0, 4), (count, 2), (count, 2), (length, 4), (start, 4)];
-    plain.into_iter().for_each(|(value, width)| put(value, width));
+
+    // The plain end record has the same fields, with the largest value for any that does not fit.
+    let count = u16::try_from(count).unwrap_or(u16::MAX);
+    let [length, start] = [length, start].map(|value| u32::try_from(value).unwrap_or(u32::MAX));
+    bytes.extend(b"PK\x05\x06");
+    bytes.extend([DISK as u16, DISK as u16, count, count].map(u16::to_le_bytes).as_flattened());
+    bytes.extend([length, start].map(u32::to_le_bytes).as_flattened());
     bytes
+}
+
+fn put_half(place: &mut [u8], bytes: [u8; 2]) {
+    place[..bytes.len()].copy_from_slice(&bytes);
 }
 
 fn put_words<const N: usize>(place: &mut [u8], values: [u64; N]) {
@@ -224,7 +273,7 @@ fn with_zip64(extra: &[u8], values: &[u64]) -> Vec<u8> {
 }
 
 fn without(extra: &[u8], id: u16) -> Vec<u8> {
-    fields(extra).filter(|field| field.0 != id).flat_map(|field| field.1).copied().collect()
+    fields(extra).filter(|&(own, _)| own != id).flat_map(|(_, bytes)| bytes).copied().collect()
 }
 
 fn field(id: u16, data: &[u8]) -> Vec<u8> {

@@ -14,7 +14,7 @@ use neff::{Core, Executable, Position, Program, Subgraph, Transfers};
 use crate::disasm::statistics::short_source;
 use crate::text::{clean, count};
 
-/// Of one transfer, in a comment. The JSON has all.
+/// How many of a transfer's descriptors a comment shows. The JSON has them all.
 const SHOWN_DESCRIPTORS: usize = 2;
 
 /// A program with what explains it. The memory limit allows for one at a time.
@@ -26,15 +26,19 @@ pub struct Annotated<'a> {
     waits: Option<&'a Waits<'a>>,
 }
 
-/// A subgraph's transfers, and if every wait and update of it is understood, what satisfies each wait.
-pub struct Waits<'a>(Core<'a>, Option<Signals>);
+/// What a subgraph's instructions transfer, and what they wait for.
+pub struct Waits<'a> {
+    core: Core<'a>,
+    /// What satisfies each wait. `None` unless every wait and every update is understood.
+    signals: Option<Signals>,
+}
 
 impl<'a> Waits<'a> {
     /// `None` if its instructions are not understood.
     pub fn of(executable: &'a Executable, subgraph: &'a Subgraph) -> Option<Self> {
         let core = Core::of(executable, subgraph)?;
         let signals = Signals::of(&core);
-        Some(Self(core, signals))
+        Some(Self { core, signals })
     }
 }
 
@@ -55,29 +59,37 @@ impl<'a> Annotated<'a> {
 
     pub fn awaited(&self, slot: usize) -> impl Iterator<Item = Awaited> {
         let at = Position { engine: self.program.entry.engine, slot };
-        let known = self.waits.and_then(|Waits(core, signals)| Some((core, signals.as_ref()?)));
+        let known = self.waits.and_then(|Waits { core, signals }| Some((core, signals.as_ref()?)));
         known.into_iter().flat_map(move |(core, signals)| signals.awaited(core, at))
     }
 
     /// The variable that each operand names.
     pub fn variables(&self, slot: usize) -> impl Iterator<Item = (&'static str, &'a str)> {
         let references = self.program.instruction(slot).references();
-        references.filter_map(|(operand, it)| Some((operand, self.variables.get(&it)?.0.as_str())))
+        references.filter_map(|(operand, reference)| {
+            let (name, _) = self.variables.get(&reference)?;
+            Some((operand, name.as_str()))
+        })
     }
 
     /// The descriptors of a slot's transfer, and the semaphore that its end raises.
     pub fn routes(&self, slot: usize) -> Option<(Vec<Route<'a>>, Option<u8>)> {
-        self.waits?.0.routes(Position { engine: self.program.entry.engine, slot })
+        self.waits?.core.routes(Position { engine: self.program.entry.engine, slot })
     }
 
-    /// Variables' names, the transfer, what it waits for, the IR name and the source line. It quotes the file.
+    /// Returns a slot's comment: its variables' names, its transfer, what it waits for, its name in
+    /// the IR and its source line. The text comes from the file, and is not yet safe for a
+    /// terminal.
     pub fn comment(&self, index: usize) -> String {
-        let (instruction, origin) = (self.program.instruction(index), self.sources.origin(index));
+        let instruction = self.program.instruction(index);
+        let origin = self.sources.origin(index);
         let mut comment = String::new();
         let mut add = |part: fmt::Arguments<'_>| {
             _ = write!(comment, "{}{part}", if comment.is_empty() { "" } else { ", " })
         };
-        self.variables(index).for_each(|(operand, name)| add(format_args!("{operand} is {name}")));
+        for (operand, name) in self.variables(index) {
+            add(format_args!("{operand} is {name}"));
+        }
         if let Some(Transfer { from, to, bytes, .. }) = self.transfers.triggered_by(instruction) {
             add(format_args!("{from} -> {to}, {bytes} bytes"));
         }
@@ -86,13 +98,16 @@ impl<'a> Annotated<'a> {
         }
         if let Some((routes, semaphore)) = self.routes(index) {
             for Route { from, to, pieces, piece_bytes } in routes.iter().take(SHOWN_DESCRIPTORS) {
-                let (pieces, bytes) = (count(*pieces, "piece"), count(*piece_bytes, "byte"));
+                let pieces = count(*pieces, "piece");
+                let bytes = count(*piece_bytes, "byte");
                 add(format_args!("{pieces} of {bytes} from {from} to {to}"));
             }
             if let more @ 1.. = routes.len().saturating_sub(SHOWN_DESCRIPTORS) {
                 add(format_args!("{}", count(more as u64, "more descriptor")));
             }
-            semaphore.into_iter().for_each(|it| add(format_args!("raises $S[{it}]")));
+            if let Some(semaphore) = semaphore {
+                add(format_args!("raises $S[{semaphore}]"));
+            }
         }
         for Awaited { by, is_transfer, .. } in self.awaited(index) {
             let transfer = if is_transfer { "the transfer of " } else { "" };

@@ -15,6 +15,8 @@ use crate::{Context, Error, Format, Usage};
 
 /// Far more slots than the runtime adds, and few enough to hold.
 const MAX_ADDED_SLOTS: u64 = 4096;
+/// The bytes of one instruction, the first of which is its opcode.
+const SLOT_BYTES: usize = 64;
 
 /// The lengths, in slots, that turn a program into the device's image.
 #[derive(Clone, Debug, Default)]
@@ -23,12 +25,13 @@ pub struct ImageOptions {
     pub preamble: usize,
     /// What it puts after it.
     pub postamble: usize,
-    /// What a mnemonic becomes. Otherwise labels and extensions vanish and all else stays one slot.
+    /// How many slots each of these mnemonics becomes. Of the others, labels and extensions take
+    /// none, and the rest take one.
     pub expansions: Vec<(String, usize)>,
     /// A byte offset in the image, to find the slot of.
     pub pc: Option<u64>,
-    /// The major and minor version of a runtime whose lengths are known: 2.25, 2.27 or 2.30.
-    /// Those above replace its own where they are given.
+    /// The major and minor version of a runtime whose lengths are known: 2.25, 2.27 or 2.30. Any
+    /// length that is given above replaces that runtime's.
     pub runtime: Option<[u64; 2]>,
 }
 
@@ -50,9 +53,10 @@ impl FromStr for ImageOptions {
             let wrong = || Error::from(Usage::ImageItem { item: item.into() });
             let (key, value) = item.split_once('=').ok_or_else(wrong)?;
             if key == "runtime" {
-                let mut parts = value.split('.').map(|part| part.parse().map_err(|_| wrong()));
-                options.runtime =
-                    Some([parts.next().ok_or_else(wrong)??, parts.next().ok_or_else(wrong)??]);
+                let mut parts = value.split('.');
+                let mut number =
+                    || parts.next().and_then(|part| part.parse().ok()).ok_or_else(wrong);
+                options.runtime = Some([number()?, number()?]);
                 continue;
             }
             match (key, base::number::parse::<u64>(value).ok_or_else(wrong)?) {
@@ -71,7 +75,7 @@ impl FromStr for ImageOptions {
     }
 }
 
-/// One for each program, or none if no image is asked for.
+/// Returns the lengths for each program, or an empty list if no image is asked for.
 pub fn lengths(
     executable: &Executable,
     programs: &[Program<'_>],
@@ -85,10 +89,13 @@ pub fn lengths(
     if given.runtime.is_some() || given.preamble + given.postamble + given.expansions.len() > 0 {
         return Err(Usage::ImageLengthsWithTrace.into());
     }
-    let (file, uuid) = (source.read(context)?, &executable.neff.container.header.uuid);
+    let file = source.read(context)?;
+    let uuid = &executable.neff.container.header.uuid;
     let traced = Trace::parse(&file).and_then(|trace| {
-        let of = |it: &Program<'_>| {
-            trace.core(uuid, &it.subgraph.name)?.lengths(it.entry.engine, it.slot_count())
+        let of = |program: &Program<'_>| {
+            trace
+                .core(uuid, &program.subgraph.name)?
+                .lengths(program.entry.engine, program.slot_count())
         };
         programs.iter().map(of).collect()
     });
@@ -106,15 +113,20 @@ impl ImageOptions {
                     })?
                 }
             };
-        for (own, given) in
-            [(&mut lengths.preamble, self.preamble), (&mut lengths.postamble, self.postamble)]
-        {
-            *own = if given > 0 { given } else { *own };
+        if self.preamble > 0 {
+            lengths.preamble = self.preamble;
+        }
+        if self.postamble > 0 {
+            lengths.postamble = self.postamble;
         }
         for (name, count) in &self.expansions {
-            let opcodes = program.bytes.iter().step_by(64).map(|&opcode| Some(opcode));
-            let (slots, wanted) = (lengths.slots.iter_mut().zip(opcodes), program.isa.opcode(name));
-            slots.filter(|it| it.1 == wanted).for_each(|(length, _)| *length = *count);
+            let wanted = program.isa.opcode(name);
+            let opcodes = program.bytes.iter().step_by(SLOT_BYTES);
+            for (length, &opcode) in lengths.slots.iter_mut().zip(opcodes) {
+                if Some(opcode) == wanted {
+                    *length = *count;
+                }
+            }
         }
         Ok(lengths)
     }
@@ -126,7 +138,8 @@ pub fn write(
     options: &DisassembleOptions,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let (image, given) = (lengths.image(program), options.image.clone().unwrap_or_default());
+    let image = lengths.image(program);
+    let given = options.image.clone().unwrap_or_default();
     let basis = match (&options.measured, given.runtime) {
         (Some(_), _) => "as the trace has it".into(),
         (None, Some([major, minor])) => {
@@ -136,12 +149,13 @@ pub fn write(
     };
     writeln!(out, "; an image of {} slots, {basis}", image.slots.len())?;
     let Some(pc) = given.pc else {
-        return image.patches.iter().try_for_each(|patch| {
+        for patch in &image.patches {
             let change =
                 if patch.change == neff::image::Change::Insert { "insert" } else { "delete" };
             let section = ["preamble", "postamble", "main", "function"][patch.section as usize];
-            writeln!(out, "{:#10x}  {change} {} in {section}", patch.offset, patch.count)
-        });
+            writeln!(out, "{:#10x}  {change} {} in {section}", patch.offset, patch.count)?;
+        }
+        return Ok(());
     };
     match image.source_slot(pc) {
         Some(index) => Annotated::new(*program).write_numbered(index as usize, false, out),

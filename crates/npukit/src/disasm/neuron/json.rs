@@ -69,11 +69,13 @@ struct TransferJson<'a> {
 impl<'a> TransferJson<'a> {
     fn of(annotated: &'a Annotated<'a>, slot: usize) -> Option<Self> {
         let instruction = annotated.program.instruction(slot);
-        let (block, routes) =
-            (annotated.transfers.triggered_by(instruction), annotated.routes(slot));
+        let block = annotated.transfers.triggered_by(instruction);
+        let routes = annotated.routes(slot);
         let stated = block.map(|block| block.bytes).or(instruction.transfer_bytes());
         let moved = |route: &Route<'_>| route.pieces.saturating_mul(route.piece_bytes);
-        let routed = routes.as_ref().map(|it| it.0.iter().map(moved).fold(0, u64::saturating_add));
+        let routed = routes
+            .as_ref()
+            .map(|(routes, _)| routes.iter().map(moved).fold(0, u64::saturating_add));
         let (from, to) = block.map(|block| (&*block.from, &*block.to)).unzip();
         let (descriptors, semaphore) = routes.unwrap_or_default();
         Some(Self { bytes: stated.or(routed)?, from, to, semaphore, descriptors })
@@ -110,8 +112,8 @@ impl Serialize for ProgramJson<'_> {
         object.serialize_entry("engine", program.entry.engine.key())?;
         object.serialize_entry("member", program.member)?;
         if let Some(lengths) = lengths {
-            let (image, pc) =
-                (lengths.image(&program), options.image.as_ref().and_then(|it| it.pc));
+            let image = lengths.image(&program);
+            let pc = options.image.as_ref().and_then(|image| image.pc);
             let patches = image.patches.iter();
             let patches = patches
                 .map(|patch| (patch.offset, patch.count, patch.change as u8, patch.section as u8));
@@ -144,11 +146,11 @@ impl Serialize for SlotsJson<'_> {
                 values: instruction.structured(),
                 variables: annotated.variables(index).collect(),
                 transfer: TransferJson::of(annotated, index),
-                waits_for: Vec::from_iter(annotated.awaited(index).map(|it| AwaitedJson {
-                    semaphore: it.semaphore,
-                    engine: it.by.engine.key(),
-                    slot: it.by.slot,
-                    transfer: it.is_transfer,
+                waits_for: Vec::from_iter(annotated.awaited(index).map(|awaited| AwaitedJson {
+                    semaphore: awaited.semaphore,
+                    engine: awaited.by.engine.key(),
+                    slot: awaited.by.slot,
+                    transfer: awaited.is_transfer,
                 })),
             }
         }))

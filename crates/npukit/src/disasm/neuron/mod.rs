@@ -22,11 +22,11 @@ use crate::{Context, Error, Usage};
 struct Listed<'a> {
     program: Program<'a>,
     waits: Option<&'a Waits<'a>>,
-    /// If its image is shown in place of its slots.
+    /// Present if the program's image is shown in place of its slots.
     lengths: Option<&'a Lengths>,
 }
 
-/// Whatever can refuse the file does so before the first byte is written.
+/// Writes the listing. If the file is refused, that happens before the first byte is written.
 pub fn write_listing(
     executable: &Executable,
     path: &str,
@@ -40,13 +40,19 @@ pub fn write_listing(
         Statistics::of(programs.iter().map(|program| (program, shown_slots(program, options))))
     });
     let has_waits = counts.is_none() && options.image.is_none() && !options.short_sp;
-    let cores = programs.chunk_by(|a, b| a.subgraph.member == b.subgraph.member).map(|programs| {
-        (programs, has_waits.then(|| Waits::of(executable, programs[0].subgraph)).flatten())
-    });
-    let cores: Vec<_> = cores.collect();
-    let programs = cores.iter().flat_map(|(all, waits)| all.iter().map(|&it| (it, waits.as_ref())));
-    let listed = |(index, (program, waits))| Listed { program, waits, lengths: lengths.get(index) };
-    let programs = Vec::from_iter(programs.enumerate().map(listed));
+    let mut cores = Vec::new();
+    for programs in programs.chunk_by(|a, b| a.subgraph.member == b.subgraph.member) {
+        let waits = if has_waits { Waits::of(executable, programs[0].subgraph) } else { None };
+        cores.push((programs, waits));
+    }
+    let mut programs = Vec::new();
+    for (of_core, waits) in &cores {
+        for &program in *of_core {
+            let lengths = lengths.get(programs.len());
+            programs.push(Listed { program, waits: waits.as_ref(), lengths });
+        }
+    }
+
     Ok(match (options.json, counts) {
         (true, Some(counts)) => json::write(path, &[], Some(&counts), options, out),
         (true, None) => json::write(path, &programs, None, options, out),
@@ -72,7 +78,8 @@ fn select<'a>(
         let known = subgraphs.iter().map(|subgraph| subgraph.name.clone()).collect();
         found.ok_or_else(|| Usage::UnknownSubgraph { name: name.into(), known })
     });
-    let (engine, subgraph) = (engine.transpose()?, subgraph.transpose()?);
+    let engine = engine.transpose()?;
+    let subgraph = subgraph.transpose()?;
     programs.retain(|program| {
         engine.is_none_or(|engine| engine == program.entry.engine)
             && subgraph.is_none_or(|subgraph| subgraph.member == program.subgraph.member)
@@ -91,8 +98,10 @@ fn write_text(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     for (number, Listed { program, waits, lengths }) in programs.iter().enumerate() {
-        let (title, gap) = (program.to_string(), if number == 0 { "" } else { "\n" });
-        let (member, slots) = (clean(program.member), program.slot_count());
+        let title = program.to_string();
+        let gap = if number == 0 { "" } else { "\n" };
+        let member = clean(program.member);
+        let slots = program.slot_count();
         writeln!(out, "{gap}; {}: {member}, {slots} slots", clean(&title))?;
         if let Some(lengths) = lengths {
             image::write(program, lengths, options, out)?;

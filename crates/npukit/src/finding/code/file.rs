@@ -26,22 +26,28 @@ codes! {
         "A folder or archive holds no compiled model."
         "Check the path. A folder of loose members needs `npukit pack` first.";
     BUG "npukit.bug" Error
-        "A bug in npukit ended its work on this file. The file itself may be fine, and the others are still checked."
+        "A bug in npukit ended its work on this file. The file itself may be fine, and the others \
+         are still checked."
         "Please report it, with the message and if you can with the file.";
     ARCHIVE "file.archive" Error [DAMAGE]
         "A framework's file or an archive is truncated or damaged."
         "Copy or download it again.";
     ARCHIVE_SKIPPED "file.archive-skipped" Warning
-        "An archive inside the archive is empty or cut off, and was not checked. It is a partial copy of the outer one, or shows no model."
-        "This happens when an archive is written into the folder that it packs. Write it somewhere else.";
+        "An archive inside the archive is empty or cut off, and was not checked. It is a partial \
+         copy of the outer one, or shows no model."
+        "This happens when an archive is written into the folder that it packs. Write it \
+         somewhere else.";
     COPIED "file.copied-unchanged" Warning
-        "An entry of an archive was copied as it is: it is a placeholder with no model in it, or it cannot be opened and the path does not select it."
+        "An entry of an archive was copied as it is: it is a placeholder with no model in it, or \
+         it cannot be opened and the path does not select it."
         "`npukit verify` says more of it.";
     REMOVED "strip.removed" Note
-        "Entries that reveal source code or build paths were removed: TorchScript's source maps, or a truncated copy of the archive."
+        "Entries that reveal source code or build paths were removed: TorchScript's source maps, \
+         or a truncated copy of the archive."
         "PyTorch's error messages will now quote the TorchScript code, not your Python source.";
     UNWRITABLE "file.unwritable" Error
-        "npukit cannot rewrite the file around this NEFF, because it cannot update that file's lengths or offsets."
+        "npukit cannot rewrite the file around this NEFF, because it cannot update that file's \
+         lengths or offsets."
         "Name the output .neff to get the NEFF alone, and save the model again with its framework.";
     INTERFACE "insert.interface" Error
         "The new NEFF has other inputs or outputs than the one that it would replace."
@@ -68,7 +74,8 @@ codes! {
         "A model in firmware runs into the next one."
         "Move the next one to a later address.";
     IMAGE_MISALIGNED "image.misaligned" Error
-        "A model in firmware is not aligned to 16 bytes, as the NPU needs. Only a warning in a raw image or an object file, whose address is unknown."
+        "A model in firmware is not aligned to 16 bytes, as the NPU needs. Only a warning in a \
+         raw image or an object file, whose address is unknown."
         "Give its array __attribute__((aligned(16))).";
     DESCRIPTION "pack.description" Error
         "The description in an unpacked folder is missing or wrong."
@@ -78,7 +85,8 @@ codes! {
         "Correct it at the line and column given.";
     SLOT_INDEX "asm.slot-index" Error
         "An edit moved slots that an instruction refers to by position."
-        "Keep each instruction next to its extension slots, or update the count or index that refers to them.";
+        "Keep each instruction next to its extension slots, or update the count or index that \
+         refers to them.";
     DEBUG_DROPPED "asm.debug-dropped" Note
         "A program's length changed, so its per-slot debug data was left out."
         "Source lines are no longer shown for that engine.";

@@ -6,7 +6,8 @@ codes! {
         "Save it with numpy.save.";
     RUN_INPUT "run.input" Error
         "An input has the wrong shape or type."
-        "`npukit info` lists the inputs. --pixels converts bytes and uint8 arrays as a picture's are.";
+        "`npukit info` lists the inputs. --pixels converts bytes and uint8 arrays as a picture's \
+         are.";
     RUN_MISMATCH "run.mismatch" Error
         "With --expect: an output differs."
         "--trace saves what each operation or instruction writes.";
@@ -14,31 +15,40 @@ codes! {
         "The model has an operator that only its application can run."
         "`npukit info` lists the steps. Replace the operator, or cut the model before it.";
     RUN_FAULT "run.fault" Error
-        "With this input, an index is out of range or an integer is divided by zero; or a NEFF uses state that it never set."
+        "With this input, an index is out of range or an integer is divided by zero; or a NEFF \
+         uses state that it never set."
         "Check the inputs that are indices. --trace saves what a run computes.";
     RUN_INSTRUCTION "run.unsupported-instruction" Error
-        "A NEFF has an instruction, a mode or a type whose meaning is not known, or needs other ranks."
+        "A NEFF has an instruction, a mode or a type whose meaning is not known, or needs other \
+         ranks."
         "It can still be checked with `npukit verify`.";
     RUN_NOT_FINITE "run.not-finite" Error
-        "With --find-nan: an instruction makes a NaN or an infinity out of finite data, or an output has a NaN."
+        "With --find-nan: an instruction makes a NaN or an infinity out of finite data, or an \
+         output has a NaN."
         "--trace DIR --trace-at FILE:LINE saves what a line's instructions write.";
     RUN_UNWRITTEN "run.unwritten" Error
-        "An output depends on uninitialised memory, so on a chip it would depend on what ran before."
+        "An output depends on uninitialised memory, so on a chip it would depend on what ran \
+         before."
         "Write those bytes first, or correct the operand that reads them.";
     RUN_INPUT_RANGE "run.input-range" Error
-        "Most of an input's floats saturate or vanish when they are quantised, or one overflows the input's type."
-        "Scale them as the model was trained; `npukit info` gives the input's type and scale. --pixels converts bytes from 0 to 255.";
+        "Most of an input's floats saturate or vanish when they are quantised, or one overflows \
+         the input's type."
+        "Scale them as the model was trained; `npukit info` gives the input's type and scale. \
+         --pixels converts bytes from 0 to 255.";
     RUN_SUSPECT_INPUT "run.suspect-input" Warning
-        "Over 5% of an input's floats saturate, though most do not. The device would clamp them too."
+        "Over 5% of an input's floats saturate, though most do not. The device would clamp them \
+         too."
         "`npukit info` gives the input's scale and zero point.";
     RUN_PICTURE "run.picture" Error
         "A picture cannot be read, or the model's input is no picture."
-        "Give a whole PNG, JPEG, BMP, WebP or TIFF, to an input of height, width and 1 or 3 channels.";
+        "Give a whole PNG, JPEG, BMP, WebP or TIFF, to an input of height, width and 1 or 3 \
+         channels.";
     RUN_NOT_A_PICTURE "run.not-a-picture" Warning
         "A folder of pictures holds other files, which were not run. Only a note for hidden ones."
         "Convert them if they are pictures, and otherwise move them away.";
     RUN_LAYER "run.layer-differs" Error
-        "A layer's result differs from its reference tensor. Later layers may differ only because of it."
+        "A layer's result differs from its reference tensor. Later layers may differ only because \
+         of it."
         "--trace saves each layer, for a closer look.";
     RUN_UNCOMPARED "run.uncompared" Warning
         "Some reference tensors, labels or pictures have no counterpart, and were not used."

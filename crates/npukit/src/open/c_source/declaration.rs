@@ -11,10 +11,11 @@ pub enum Element {
 #[derive(Default)]
 pub struct Declaration {
     pub name: String,
-    /// Where it is one number.
+    /// The declared number of elements, if it is written as one plain number.
     pub length: Option<usize>,
     element: Option<Element>,
-    /// Whether it has `int`, `long` or a sign, which give way to any other word of a type.
+    /// Whether it has `int`, `long`, `signed` or `unsigned`. Any other word of a type overrides
+    /// these.
     is_int: bool,
     parentheses: usize,
     brackets: usize,
@@ -67,19 +68,20 @@ impl Declaration {
         self.element.or(self.is_int.then_some(Element::Integer(4)))
     }
 
+    /// Takes in the next word of the declaration.
     pub fn word(&mut self, word: &str) {
         self.follows_word = true;
         if self.brackets > 0 {
-            self.length = word
-                .trim_end_matches(['u', 'U', 'l', 'L'])
-                .parse()
-                .ok()
-                .filter(|_| self.dimensions == 1 && self.length.is_none());
-        } else if self.parentheses > 0
-            || self.dimensions > 0
-            || word.starts_with(|it: char| it.is_ascii_digit())
-        {
-        } else if is_int(word) {
+            let is_whole_length = self.dimensions == 1 && self.length.is_none();
+            let digits = word.trim_end_matches(['u', 'U', 'l', 'L']);
+            self.length = if is_whole_length { digits.parse().ok() } else { None };
+            return;
+        }
+        let is_number = word.starts_with(|first: char| first.is_ascii_digit());
+        if self.parentheses > 0 || self.dimensions > 0 || is_number {
+            return;
+        }
+        if is_int(word) {
             self.is_int = true;
         } else if let Some(element) = Element::named(word) {
             self.element = Some(element);
@@ -88,13 +90,14 @@ impl Declaration {
         }
     }
 
+    /// Takes in the next punctuation mark of the declaration.
     pub fn mark(&mut self, mark: u8) {
         match mark {
             b';' | b'}' => *self = Self::default(),
             b'(' => self.parentheses += 1,
             b')' => self.parentheses = self.parentheses.saturating_sub(1),
             b'[' => {
-                // After anything else it opens an attribute.
+                // A bracket that does not follow a name or another dimension opens an attribute.
                 let is_dimension = self.follows_word && self.parentheses + self.brackets == 0
                     || self.dimensions > 0;
                 self.dimensions = if self.brackets == 0 {

@@ -12,7 +12,7 @@ pub struct Lexer<R> {
     at: usize,
     /// The line breaks in earlier buffers.
     earlier_lines: usize,
-    /// It ends the text, and [`Lexer::finish`] gives it.
+    /// A read error. It ends the text, and [`Lexer::finish`] returns it.
     error: Option<io::Error>,
     word: String,
     directive: Directive,
@@ -44,7 +44,9 @@ pub fn is_in_word(byte: u8) -> bool {
 
 impl<R: Read> Lexer<R> {
     pub fn new(source: R) -> Self {
-        let (buffer, word, directive) = (Vec::new(), String::new(), Directive::None);
+        let buffer = Vec::new();
+        let word = String::new();
+        let directive = Directive::None;
         Self { source, buffer, at: 0, earlier_lines: 0, error: None, word, directive }
     }
 
@@ -52,7 +54,7 @@ impl<R: Read> Lexer<R> {
         self.error.take().map_or(Ok(()), Err)
     }
 
-    /// Counted from 1.
+    /// Returns the number of the current line, counted from 1.
     pub fn line(&self) -> usize {
         1 + self.earlier_lines + memchr::memchr_iter(b'\n', &self.buffer[..self.at]).count()
     }
@@ -85,12 +87,12 @@ impl<R: Read> Lexer<R> {
         }
     }
 
-    /// Past a byte that has been looked at.
+    /// Moves past a byte that has been looked at.
     pub fn advance(&mut self) {
         self.at += 1;
     }
 
-    /// Past some of [`Lexer::ahead`].
+    /// Moves past some of [`Lexer::ahead`].
     pub fn advance_by(&mut self, bytes: usize) {
         self.at += bytes;
     }
@@ -120,7 +122,7 @@ impl<R: Read> Lexer<R> {
         }
     }
 
-    /// Past a backslash that ends its line, if that is next.
+    /// Moves past a backslash that ends its line, and says whether there was one.
     pub fn skip_continuation(&mut self) -> bool {
         let bytes = match (self.peek(), self.peek_at(1), self.peek_at(2)) {
             (Some(b'\\'), Some(b'\r'), Some(b'\n')) => 3,
@@ -139,7 +141,8 @@ impl<R: Read> Lexer<R> {
         }
     }
 
-    /// Past a string or a character. One that is not closed ends with its line, as prose may have it.
+    /// Moves past a string or a character. One that is not closed ends with its line, since prose
+    /// may have a lone quote.
     pub fn skip_quoted(&mut self) {
         let quote = self.take();
         while let Some(byte) = self.take().filter(|&byte| Some(byte) != quote && byte != b'\n') {
@@ -149,7 +152,7 @@ impl<R: Read> Lexer<R> {
         }
     }
 
-    /// A name, or a number with its point, exponent, separators and suffix.
+    /// Reads a name, or a number with its point, exponent, separators and suffix.
     pub fn word(&mut self) -> &str {
         self.word.clear();
         let is_number = self.peek().is_some_and(|first| first.is_ascii_digit() || first == b'.');
@@ -169,7 +172,8 @@ impl<R: Read> Lexer<R> {
         &self.word
     }
 
-    /// Past a line for the preprocessor, or all that `#if 0` turns off. A macro's body is left to be read.
+    /// Moves past a line for the preprocessor, or past all that `#if 0` turns off. A macro's body
+    /// is left to be read.
     pub fn directive(&mut self) -> Effect {
         let mut depth = 0_usize;
         let mut effect = Effect::Other;
@@ -201,7 +205,10 @@ impl<R: Read> Lexer<R> {
             }
             loop {
                 self.skip_line();
-                match (depth > 0).then(|| self.skip_blanks()).flatten() {
+                if depth == 0 {
+                    return effect;
+                }
+                match self.skip_blanks() {
                     None => return effect,
                     Some(b'#') => break,
                     Some(_) => {}

@@ -6,15 +6,22 @@ use super::Form;
 use super::declaration::{Element, is_cast};
 use super::lexer::{Effect, Lexer, is_in_word};
 
+/// How many bytes of an unwanted literal are held at a time.
+const SKIPPED_AT_ONCE: usize = 4096;
+/// The letters of the escapes `\a` to `\r`, which stand for consecutive codes.
+const CONTROL_ESCAPES: &[u8] = b"abtnvfr";
+/// The code of `\a`.
+const BELL: u8 = 7;
+
 pub struct List<'a, R> {
     lexer: &'a mut Lexer<R>,
     form: Form,
-    /// If the declaration does not say, the first value does.
+    /// The type of the elements. If the declaration does not say, the first value decides.
     element: Option<Element>,
-    /// Open braces, or for a literal whether its quotes are open. 0 for a list that has ended.
+    /// How many braces are open. For a literal it is 1 inside the quotes and 0 outside.
     depth: usize,
     has_ended: bool,
-    /// That of a directive which is at fault, since the lexer has moved past it.
+    /// The line of a directive that is at fault. It is kept because the lexer has moved past it.
     fault_line: Option<usize>,
 }
 
@@ -35,7 +42,7 @@ impl<'a, R: Read> List<'a, R> {
         self.element.unwrap_or(Element::Integer(1))
     }
 
-    /// Until there are `wanted` bytes, or it ends.
+    /// Reads values until `bytes` has `wanted` bytes, or the list ends.
     pub fn read(&mut self, bytes: &mut Vec<u8>, wanted: usize) -> Result<(), String> {
         while !self.has_ended && bytes.len() < wanted {
             let outcome = if self.form == Form::Literal {
@@ -47,16 +54,14 @@ impl<'a, R: Read> List<'a, R> {
             };
             self.has_ended |= outcome.is_err();
             // Counting lines is slow, and most faults are in what was never an array.
-            outcome.map_err(|fault| {
-                if bytes.is_empty() {
-                    fault
-                } else {
-                    format!(
-                        "line {}: {fault}",
-                        self.fault_line.unwrap_or_else(|| self.lexer.line())
-                    )
+            match outcome {
+                Ok(()) => {}
+                Err(fault) if bytes.is_empty() => return Err(fault),
+                Err(fault) => {
+                    let line = self.fault_line.unwrap_or_else(|| self.lexer.line());
+                    return Err(format!("line {line}: {fault}"));
                 }
-            })?;
+            }
         }
         Ok(())
     }
@@ -64,14 +69,18 @@ impl<'a, R: Read> List<'a, R> {
     /// Leaves the lexer outside any quotes.
     pub fn abandon(mut self) {
         let mut bytes = Vec::new();
-        while self.form == Form::Literal && !self.has_ended && self.read(&mut bytes, 4096).is_ok() {
+        while self.form == Form::Literal
+            && !self.has_ended
+            && self.read(&mut bytes, SKIPPED_AT_ONCE).is_ok()
+        {
             bytes.clear();
         }
     }
 
     /// Nearly all of a model is spelt `0x1c,`. Reads as much of that as is buffered, if any.
     fn plain_bytes(&mut self, bytes: &mut Vec<u8>) -> bool {
-        let (ahead, before) = (self.lexer.ahead(), bytes.len());
+        let ahead = self.lexer.ahead();
+        let before = bytes.len();
         let mut rest = ahead;
         while let [b'0', b'x', high, low, b',', after @ ..] = rest.trim_ascii_start()
             && let [Some(high), Some(low)] =
@@ -84,9 +93,10 @@ impl<'a, R: Read> List<'a, R> {
         bytes.len() > before
     }
 
-    /// Up to the next comma: one number, with any sign and casts.
+    /// Reads up to the next comma: one number, with any sign and casts.
     fn value(&mut self, bytes: &mut Vec<u8>) -> Result<(), String> {
-        let (before, mut is_negative) = (bytes.len(), false);
+        let before = bytes.len();
+        let mut is_negative = false;
         loop {
             let Some(byte) = self.lexer.skip_blanks() else {
                 self.has_ended = true;
@@ -100,12 +110,12 @@ impl<'a, R: Read> List<'a, R> {
             match byte {
                 b'\'' if is_first => {
                     self.lexer.advance();
-                    let value = self.quoted()?.filter(|_| self.lexer.take() == Some(b'\''));
-                    self.integer(
-                        value.ok_or("a character is not closed")?.into(),
-                        is_negative,
-                        bytes,
-                    )?;
+                    match self.quoted()? {
+                        Some(value) if self.lexer.take() == Some(b'\'') => {
+                            self.integer(value.into(), is_negative, bytes)?
+                        }
+                        _ => return Err("a character is not closed".into()),
+                    }
                 }
                 b'#' => self.directive()?,
                 b'0'..=b'9' | b'.' if is_first => self.number(is_negative, bytes)?,
@@ -129,7 +139,8 @@ impl<'a, R: Read> List<'a, R> {
         }
     }
 
-    /// Past a line for the preprocessor, if the values are the same for every compiler.
+    /// Moves past a line for the preprocessor. It fails if compilers could then see different
+    /// values.
     fn directive(&mut self) -> Result<(), String> {
         let line = self.lexer.line();
         match self.lexer.directive() {
@@ -146,8 +157,8 @@ impl<'a, R: Read> List<'a, R> {
         let word = self.lexer.word();
         let unreadable = || format!("`{word}` is not a number of the array's type");
         if let Some(element @ (Element::Float | Element::Double)) = self.element {
-            let (digits, sign) =
-                (word.trim_end_matches(['f', 'F']), if is_negative { -1.0 } else { 1.0 });
+            let digits = word.trim_end_matches(['f', 'F']);
+            let sign = if is_negative { -1.0 } else { 1.0 };
             match element {
                 Element::Float => bytes.extend(
                     (digits.parse::<f32>().map_err(|_| unreadable())? * sign).to_le_bytes(),
@@ -179,8 +190,8 @@ impl<'a, R: Read> List<'a, R> {
         is_negative: bool,
         bytes: &mut Vec<u8>,
     ) -> Result<(), String> {
-        let (width, value) =
-            (self.element().width(), i128::from(magnitude) * if is_negative { -1 } else { 1 });
+        let width = self.element().width();
+        let value = i128::from(magnitude) * if is_negative { -1 } else { 1 };
         if !(-1 << (8 * width - 1)..1 << (8 * width)).contains(&value) {
             return Err(format!("{value} does not fit an element of {} bits", 8 * width));
         }
@@ -203,25 +214,23 @@ impl<'a, R: Read> List<'a, R> {
         Ok(())
     }
 
-    /// One character between quotes. `None` at the end of the line.
+    /// Reads one character between quotes. Returns `None` at the end of the line.
     fn quoted(&mut self) -> Result<Option<u8>, String> {
-        let (radix, most) = match self.lexer.take() {
+        let (radix, most_digits) = match self.lexer.take() {
             None | Some(b'\n') => return Ok(None),
             Some(b'\\') => match self.lexer.peek() {
-                Some(b'x') => (16, self.lexer.take().map_or(0, |_| usize::MAX)),
-                Some(b'0'..=b'7') => (8, 3),
-                _ => {
-                    let control = |letter| {
-                        b"abtnvfr".iter().position(|&it| it == letter).map(|at| 7 + at as u8)
-                    };
-                    return Ok(self.lexer.take().map(|letter| control(letter).unwrap_or(letter)));
+                Some(b'x') => {
+                    self.lexer.advance();
+                    (16, usize::MAX)
                 }
+                Some(b'0'..=b'7') => (8, 3),
+                _ => return Ok(self.lexer.take().map(unescaped)),
             },
             plain => return Ok(plain),
         };
         let mut value = 0_u32;
-        for _ in 0..most {
-            let Some(digit) = self.lexer.peek().and_then(|it| char::from(it).to_digit(radix))
+        for _ in 0..most_digits {
+            let Some(digit) = self.lexer.peek().and_then(|next| char::from(next).to_digit(radix))
             else {
                 break;
             };
@@ -229,5 +238,13 @@ impl<'a, R: Read> List<'a, R> {
             value = value.saturating_mul(radix).saturating_add(digit);
         }
         value.try_into().map(Some).map_err(|_| "an escape is larger than a byte".into())
+    }
+}
+
+/// Returns the character that a backslash and `letter` stand for.
+fn unescaped(letter: u8) -> u8 {
+    match CONTROL_ESCAPES.iter().position(|&known| known == letter) {
+        Some(index) => BELL + index as u8,
+        None => letter,
     }
 }

@@ -24,7 +24,7 @@ pub struct Array {
     /// Empty if it has none.
     pub name: String,
     pub element: Element,
-    /// As a little-endian processor has it.
+    /// Its data, as a little-endian processor stores it.
     pub bytes: Vec<u8>,
     /// Why its end could not be read.
     pub fault: Option<String>,
@@ -52,7 +52,8 @@ impl<R: Read> Arrays<R> {
         Self { lexer: Lexer::new(text), declaration: Declaration::default(), is_at_start: true }
     }
 
-    /// The next array whose first `probe` bytes are wanted. The others are not held in memory.
+    /// Returns the next array whose first `probe` bytes satisfy `is_wanted`. The others are not
+    /// held in memory.
     pub fn next(
         &mut self,
         probe: usize,
@@ -68,12 +69,13 @@ impl<R: Read> Arrays<R> {
                 self.declaration = Declaration::default();
                 continue;
             }
-            let (fault, element) =
-                (outcome.and_then(|()| list.read(&mut bytes, usize::MAX)).err(), list.element());
+            let fault = outcome.and_then(|()| list.read(&mut bytes, usize::MAX)).err();
+            let element = list.element();
             let Declaration { name, length, .. } = std::mem::take(&mut self.declaration);
-            let declared = length
-                .filter(|_| form == Form::Braces)
-                .map_or(0, |it| it.saturating_mul(element.width()));
+            let declared = match length {
+                Some(length) if form == Form::Braces => length.saturating_mul(element.width()),
+                _ => 0,
+            };
             if (1..=MAX_PADDING).contains(&declared.saturating_sub(bytes.len())) {
                 bytes.resize(declared, 0);
             }
@@ -132,7 +134,8 @@ impl<R: Read> Arrays<R> {
     }
 }
 
-/// The next byte that is not for the preprocessor, unless the text ends, or stops following on.
+/// Returns the next byte that is not for the preprocessor. Returns `None` at the end of the text,
+/// and at a directive such as `#else` that breaks with the text before it.
 fn after_directives(lexer: &mut Lexer<impl Read>) -> Option<u8> {
     loop {
         match lexer.skip_blanks()? {
@@ -149,11 +152,9 @@ fn after_directives(lexer: &mut Lexer<impl Read>) -> Option<u8> {
 mod tests {
     use super::*;
 
-    fn all(text: &str) -> Vec<(String, Vec<u8>, Option<String>)> {
+    fn all(text: &str) -> Vec<Array> {
         let mut arrays = Arrays::new(text.as_bytes());
-        std::iter::from_fn(|| arrays.next(2, |_| true).unwrap())
-            .map(|it| (it.name, it.bytes, it.fault))
-            .collect()
+        std::iter::from_fn(|| arrays.next(2, |_| true).unwrap()).collect()
     }
 
     #[test]
@@ -165,26 +166,32 @@ mod tests {
             "__attribute__((section(\"a={1}\"))) static const uint32_t m[] = {0x41ff001cUL};",
             "namespace a { short unsigned int const m[2] = {0x001c, 0x41'ff}; }",
             "my_word m[] = {0x41FF001C};",
-            "alignas(16) [[maybe_unused]] constexpr std::array<std::uint8_t, 4> m{{0x1c, 0, 0xff, 0x41}};",
+            "alignas(16) [[maybe_unused]] constexpr std::array<std::uint8_t, 4> m{{0x1c, 0, 0xff, \
+             0x41}};",
             "char m[] = {(char)0x1c, (unsigned char)(0), static_cast<char>(0xff), '\\x41'};",
             "std::byte m[] = {std::byte{0x1c}, std::byte{0}, std::byte{0xff}, std::byte{0x41}};",
             "uint8_t m[2][2] = {{0x1c, 0}, {0xff, 0x41}};",
             "const char m[5] = \"\\x1c\\0\" /* more */\n \"\\377A\";",
             "const char *m = \"\\034\\000\\\n\\xff\" \"A\";",
             "#define T uint32_t\n#define m { \\\n 0x1c, 0x00, \\\r\n 0xff, 0x41 }\n",
-            "#include <a'b.h>\n#if 0\n#if A\n#endif\nchar no[] = {1};\n#else\nchar m[] = {28, 0, 255, 65};\n#endif",
-            "#ifdef A\n#pragma a=16\nchar m[] = {\n#elif B\nint m[9] = {\n#else\nchar m[] X(16) = {\n#endif\n28, 0, 255, 65};",
-            "#ifdef A\nchar m[] X\n#else\nchar m[]\n#endif\n= {28, 0,\n#if 0\n9,\n#endif\n#pragma b\n255, 65};",
+            "#include <a'b.h>\n#if 0\n#if A\n#endif\nchar no[] = {1};\n#else\nchar m[] = {28, 0, \
+             255, 65};\n#endif",
+            "#ifdef A\n#pragma a=16\nchar m[] = {\n#elif B\nint m[9] = {\n#else\nchar m[] X(16) = \
+             {\n#endif\n28, 0, 255, 65};",
+            "#ifdef A\nchar m[] X\n#else\nchar m[]\n#endif\n= {28, 0,\n#if 0\n9,\n#endif\n#pragma \
+             b\n255, 65};",
             "#ifdef A\nchar *m =\n#else\nconst char *m =\n#endif\n\"\\x1c\\0\\377A\";",
             "char m[] = {28, 0, 255, 65\n#ifdef A\n} X;\n#else\n};\n#endif",
             "int f(int a[]) { static const uint8_t m[] = {28, 0, 255, 65}; return m[0]; }",
         ] {
-            assert_eq!(all(text), [("m".into(), vec![0x1c, 0, 0xff, 0x41], None)], "{text}");
+            let found = all(text).into_iter().map(|array| (array.name, array.bytes, array.fault));
+            let expected = ("m".into(), vec![0x1c, 0, 0xff, 0x41], None);
+            assert_eq!(Vec::from_iter(found), [expected], "{text}");
         }
-        assert_eq!(all("  0x01, 0x02,\n  0x03\n")[0].1, [1, 2, 3]);
-        assert_eq!(all("char m[4] = {1};")[0].1, [1, 0, 0, 0]);
+        assert_eq!(all("  0x01, 0x02,\n  0x03\n")[0].bytes, [1, 2, 3]);
+        assert_eq!(all("char m[4] = {1};")[0].bytes, [1, 0, 0, 0]);
         assert_eq!(
-            all("float m[] = {1.5f, -2e-1};")[0].1,
+            all("float m[] = {1.5f, -2e-1};")[0].bytes,
             [1.5_f32, -0.2].map(f32::to_le_bytes).concat()
         );
     }
@@ -201,7 +208,7 @@ mod tests {
             ("#include \"more.inc\"\n};", "`#`"),
             ("3, 4", "ends"),
         ] {
-            let fault = all(&format!("char m[] = {{7,\n{values}")).remove(0).2.unwrap();
+            let fault = all(&format!("char m[] = {{7,\n{values}")).remove(0).fault.unwrap();
             assert!(fault.contains(cause), "{fault}");
         }
     }

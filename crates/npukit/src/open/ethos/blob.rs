@@ -23,17 +23,17 @@ pub const ROLES: [(Role, npu1::Role); 4] = [
 pub struct BlobModel<'a> {
     /// It names no NPU and no tensors if the blob has no usable manifest.
     pub graph: Cow<'a, Graph>,
-    pub layout: &'a Layout,
+    pub layout: &'a BlobLayout,
 }
 
 /// Where a blob has each piece of a graph.
-pub struct Layout {
+pub struct BlobLayout {
     /// Whether the blob holds only [`Graph::one_job`] of the model.
     pub is_cut_out: bool,
     pub bytes: u64,
     /// The header's MAC count.
     pub accel: u32,
-    /// Empty if there is none, but still where the region table ends.
+    /// The manifest's range. With no manifest it is empty, and starts where the region table ends.
     pub manifest: Range<u64>,
     pub manifest_fault: Option<npu1::Error>,
     /// Whether it is of version 2.
@@ -43,13 +43,13 @@ pub struct Layout {
     pub commands_at: Range<u64>,
     /// For each step: its stream, its primitives or its options.
     pub steps_at: Vec<Range<u64>>,
-    /// For each region.
+    /// For each region: where its data starts, if the blob holds that.
     pub baked_at: Vec<Option<u32>>,
 }
 
 pub fn parse(file: Bytes, path: &str) -> Result<EthosModel, Error> {
     let damage = Blob::parse(&file).and_then(|blob| blob.steps()).err();
-    // As it is read out of a flash partition.
+    // A blob that is read out of a flash partition has padding after it.
     let padded = declared_length(&file).filter(|&bytes| bytes < file.len() as u64);
     if let Some((bytes, fault)) = padded.zip(damage)
         && let Ok(mut model @ EthosModel { is_damaged: false, .. }) =
@@ -72,7 +72,7 @@ pub fn parse(file: Bytes, path: &str) -> Result<EthosModel, Error> {
         Ok(None) => Some(code::BLOB_NO_MANIFEST.found("the blob has no tensor manifest")),
         Ok(Some(_)) => None,
     });
-    let layout = Layout::new(&file, &outline, file.len());
+    let layout = BlobLayout::new(&file, &outline, file.len());
     Ok(EthosModel {
         is_damaged,
         ..EthosModel::new(
@@ -86,7 +86,7 @@ pub fn parse(file: Bytes, path: &str) -> Result<EthosModel, Error> {
     })
 }
 
-impl Layout {
+impl BlobLayout {
     /// Lays out a graph's blob, without copying its weights.
     pub fn plan(graph: &Graph, has_steps: bool) -> Result<Self, Finding> {
         let (front, bytes) = writer(graph, has_steps)?.front().map_err(unwritable)?;
@@ -102,9 +102,11 @@ impl Layout {
     }
 
     fn new(front: &Bytes, outline: &Outline<'_>, bytes: usize) -> Self {
-        let (manifest, start) = (outline.manifest(), outline.table_end() as u64);
+        let manifest = outline.manifest();
+        let start = outline.table_end() as u64;
         let manifest_bytes = manifest.unwrap_or_default().map_or(0, |manifest| manifest.size());
-        let (steps, commands_at) = (outline.steps(), outline.commands());
+        let steps = outline.steps();
+        let commands_at = outline.commands();
         let in_blob = |offset: usize| commands_at.start + offset as u64;
         Self {
             is_cut_out: false,
@@ -116,7 +118,7 @@ impl Layout {
             commands: read::clipped(front, commands_at.clone()),
             steps_at: match steps {
                 Ok(Some(steps)) => {
-                    steps.data().map(|it| in_blob(it.start)..in_blob(it.end)).collect()
+                    steps.data().map(|span| in_blob(span.start)..in_blob(span.end)).collect()
                 }
                 Ok(None) => [commands_at.clone()].into(),
                 Err(_) => Vec::new(),
@@ -142,10 +144,10 @@ impl BlobModel<'_> {
 
     /// The blob of its graph.
     pub fn write(&self) -> Result<Vec<u8>, Error> {
-        let writer = match self.has_manifest() {
-            true => writer(&self.graph, self.layout.has_steps)?,
-            false => writer_without_manifest(&self.graph, self.layout.has_steps)?
-                .accel(self.layout.accel),
+        let writer = if self.has_manifest() {
+            writer(&self.graph, self.layout.has_steps)?
+        } else {
+            writer_without_manifest(&self.graph, self.layout.has_steps)?.accel(self.layout.accel)
         };
         Ok(writer.finish().map_err(unwritable)?)
     }
@@ -155,6 +157,8 @@ impl BlobModel<'_> {
 pub fn role_code(role: Role) -> npu1::Role {
     match role {
         Role::Other(number) => npu1::Role(number),
-        _ => ROLES.iter().find(|(own, _)| *own == role).map_or(npu1::Role::OTHER, |row| row.1),
+        _ => {
+            ROLES.iter().find(|(own, _)| *own == role).map_or(npu1::Role::OTHER, |&(_, code)| code)
+        }
     }
 }

@@ -11,7 +11,7 @@ pub mod write;
 
 use std::borrow::Cow;
 
-pub use blob::{BlobModel, Layout, role_code};
+pub use blob::{BlobLayout, BlobModel, role_code};
 use ethosu::graph::{Bytes, Graph};
 use ethosu::import::Refusal;
 use ethosu::import::pte::ExecuTorchProgram;
@@ -34,8 +34,9 @@ pub struct EthosModel {
     pub file: Bytes,
     /// Every step of the model.
     pub graph: Graph,
-    /// That of its blob, or of the one that it would become. If it cannot, `findings` say why.
-    pub layout: Option<Layout>,
+    /// The layout of its blob, or of the blob that it would become. If it cannot become one,
+    /// `findings` say why.
+    pub layout: Option<BlobLayout>,
     /// For Vela's output: why it needs the CPU, other than to convert its ends.
     pub cpu_share: Option<Refusal>,
     /// The arena that the compiler planned for an interpreter.
@@ -55,7 +56,7 @@ impl EthosModel {
         format: Format,
         file: Bytes,
         graph: Graph,
-        layout: Option<Layout>,
+        layout: Option<BlobLayout>,
         findings: Vec<Finding>,
     ) -> Self {
         Self {
@@ -93,7 +94,7 @@ impl EthosModel {
         model.map_err(|error| error.about(path, format))
     }
 
-    /// For work that a damaged file must not pass through.
+    /// Returns the model, or refuses it if it is damaged.
     pub fn sound(&self) -> Result<&Self, Error> {
         if self.is_damaged { Err(self.refusal()) } else { Ok(self) }
     }
@@ -101,9 +102,10 @@ impl EthosModel {
     /// The model as a blob holds it, or would.
     pub fn blob(&self) -> Option<BlobModel<'_>> {
         let layout = self.layout.as_ref()?;
-        let graph = match layout.is_cut_out {
-            true => Cow::Owned(self.graph.one_job()?),
-            false => Cow::Borrowed(&self.graph),
+        let graph = if layout.is_cut_out {
+            Cow::Owned(self.graph.one_job()?)
+        } else {
+            Cow::Borrowed(&self.graph)
         };
         Some(BlobModel { graph, layout })
     }
@@ -113,8 +115,9 @@ impl EthosModel {
         self.blob().map_or(Cow::Borrowed(&self.graph), |blob| blob.graph)
     }
 
-    /// For a blob with no manifest: of the NPUs with the header's MAC count, the first that can
-    /// decode its commands, or else just the first. With no such NPU, a U55-256.
+    /// Returns the NPU that the model is for. A blob with no manifest gives only a MAC count. Of
+    /// the NPUs with that count, this picks the first that can decode the commands, or else the
+    /// first of all. If no NPU has that count, it picks a U55-256.
     pub fn likely_npu(&self) -> Option<Accelerator> {
         if self.graph.npu.is_some() {
             return self.graph.npu;
@@ -155,8 +158,9 @@ impl EthosModel {
     }
 
     pub fn verdict(&self, findings: Vec<Finding>) -> Verdict {
-        let cpu_operators = Some(self.graph.cpu_operators())
-            .filter(|it| matches!(self.format, Format::Vela | Format::Pte) || !it.is_empty());
+        let names = self.graph.cpu_operators();
+        let is_listed = matches!(self.format, Format::Vela | Format::Pte) || !names.is_empty();
+        let cpu_operators = is_listed.then_some(names);
         Verdict { cpu_operators, ..Verdict::new(&self.path, self.format, findings) }
     }
 

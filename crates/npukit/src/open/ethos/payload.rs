@@ -1,13 +1,14 @@
 //! A driver payload outside any model, and the C files that Renesas's compiler writes beside one.
 
+use std::io::Read;
 use std::path::Path;
 
 use ethosu::graph::Bytes;
 use ethosu::import::bare::{self, End, Rest};
 
-use super::{EthosModel, Layout};
+use super::{BlobLayout, EthosModel};
 use crate::finding::code;
-use crate::open::c_source::{self, Arrays};
+use crate::open::c_source::{self, Array, Arrays};
 use crate::open::setting::{STREAM_FILE, Setting};
 use crate::{Error, Finding, Format};
 
@@ -15,17 +16,22 @@ pub fn parse(file: Bytes, path: &str, setting: &Setting) -> Result<EthosModel, E
     let damaged = |error: ethosu::import::Error| code::PAYLOAD_DAMAGED.found(error.to_string());
     let Some(rest) = companions(setting)? else {
         let graph = bare::alone(&file).map_err(damaged)?;
-        let finding = code::PAYLOAD_ALONE.found("this is a command stream with no weights and no tensors, so its bounds are not checked");
-        let arena =
-            graph.regions.iter().skip(1).fold(0_u64, |sum, it| sum.saturating_add(it.bytes));
+        let message = "this is a command stream with no weights and no tensors, so its bounds are \
+                       not checked";
+        let finding = code::PAYLOAD_ALONE.found(message);
+        let arena = graph
+            .regions
+            .iter()
+            .skip(1)
+            .fold(0_u64, |sum, region| sum.saturating_add(region.bytes));
         return Ok(EthosModel {
             planned_arena_bytes: arena,
             ..EthosModel::new(path, Format::Payload, file, graph, None, vec![finding])
         });
     };
     let graph = bare::completed(&file, rest).map_err(damaged)?;
-    let layout =
-        Layout::plan(&graph, false).map_err(|it| code::PAYLOAD_DAMAGED.found(it.message))?;
+    let layout = BlobLayout::plan(&graph, false)
+        .map_err(|fault| code::PAYLOAD_DAMAGED.found(fault.message))?;
     let is_cpu_code = |file: &Path| {
         file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"compute_sub_"))
     };
@@ -54,29 +60,31 @@ fn companions(setting: &Setting) -> Result<Option<Rest>, Error> {
     };
 
     let mut text = Vec::new();
-    std::io::Read::read_to_end(&mut c_source::decoded(table_file?), &mut text)
-        .map_err(Error::reading(&table))?;
+    c_source::decoded(table_file?).read_to_end(&mut text).map_err(Error::reading(&table))?;
     let rows = rows(&String::from_utf8_lossy(&text));
     let of_kind =
-        |kind: &'static str| rows.iter().filter(move |row| row.0 == kind).map(|row| &row.1);
-    let bytes = |kind| {
-        of_kind(kind)
-            .next()
-            .map(|row| row.bytes)
-            .ok_or_else(|| fault(&table, &format!("its table has no {kind}")))
+        |kind: &'static str| rows.iter().filter(move |row| row.kind == kind).map(|row| &row.tensor);
+    let bytes_of = |kind| match of_kind(kind).next() {
+        Some(tensor) => Ok(tensor.bytes),
+        None => Err(fault(&table, &format!("its table has no {kind}"))),
     };
-    let (weight_bytes, scratch_bytes) = (bytes("MODEL").unwrap_or(0), bytes("ARENA")?);
-    bytes("OUTPUT_TENSOR")?;
+    let weight_bytes = bytes_of("MODEL").unwrap_or(0);
+    let scratch_bytes = bytes_of("ARENA")?;
+    bytes_of("OUTPUT_TENSOR")?;
 
     let array = Arrays::new(c_source::decoded(weight_file?))
         .next(1, |_| true)
         .map_err(Error::reading(&weights))?;
-    let (data, unreadable) = array.map_or((Vec::new(), None), |array| (array.bytes, array.fault));
-    if let Some(cause) = unreadable.or((data.len() != weight_bytes as usize)
-        .then(|| format!("it has {} bytes, but the table says {weight_bytes}", data.len())))
-    {
+    let data = match array {
+        Some(Array { fault: Some(cause), .. }) => return Err(fault(&weights, &cause).into()),
+        Some(array) => array.bytes,
+        None => Vec::new(),
+    };
+    if data.len() != weight_bytes as usize {
+        let cause = format!("it has {} bytes, but the table says {weight_bytes}", data.len());
         return Err(fault(&weights, &cause).into());
     }
+
     let [inputs, outputs] =
         ["INPUT_TENSOR", "OUTPUT_TENSOR"].map(|kind| of_kind(kind).cloned().collect());
     Ok(Some(Rest {
@@ -88,20 +96,22 @@ fn companions(setting: &Setting) -> Result<Option<Rest>, Error> {
     }))
 }
 
-/// Each `{ "name", index, bytes, "KIND", offset }`, by its kind.
-fn rows(text: &str) -> Vec<(String, End)> {
-    let row = |line: &str| {
-        let fields = line.trim_start().strip_prefix('{')?.split_once('}')?.0;
-        let [offset, kind, bytes, _, name] =
-            Vec::from_iter(fields.rsplitn(5, ',').map(|it| it.trim().trim_matches('"')))[..]
-        else {
-            return None;
-        };
-        let number = |text: &str| base::number::parse(text);
-        Some((
-            kind.into(),
-            End { name: name.into(), offset: number(offset)?, bytes: number(bytes)? },
-        ))
-    };
-    text.split(['\n', '\r']).filter_map(row).collect()
+/// One line of the table in `X_tensors.c`: `{ "name", index, bytes, "KIND", offset }`.
+struct Row {
+    kind: String,
+    tensor: End,
+}
+
+fn rows(text: &str) -> Vec<Row> {
+    text.split(['\n', '\r']).filter_map(parse_row).collect()
+}
+
+fn parse_row(line: &str) -> Option<Row> {
+    let (fields, _) = line.trim_start().strip_prefix('{')?.split_once('}')?;
+    // From the right, since the name may have commas in it.
+    let fields = fields.rsplitn(5, ',').map(|field| field.trim().trim_matches('"'));
+    let [offset, kind, bytes, _index, name] = Vec::from_iter(fields)[..] else { return None };
+    let offset = base::number::parse(offset)?;
+    let bytes = base::number::parse(bytes)?;
+    Some(Row { kind: kind.into(), tensor: End { name: name.into(), offset, bytes } })
 }

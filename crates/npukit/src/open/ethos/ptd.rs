@@ -20,14 +20,14 @@ pub struct Search<'a> {
     setting: &'a Setting,
     /// `None` until a key is wanted, since most programs have none and a folder can be large.
     unread: Option<std::vec::IntoIter<PathBuf>>,
-    entries: HashMap<Vec<u8>, Entry>,
+    entries: HashMap<Vec<u8>, KeyedData>,
     /// The length of each file that a key was found in.
     used: BTreeMap<PathBuf, u64>,
     /// Why a file could not be read.
     pub faults: Vec<String>,
 }
 
-struct Entry {
+struct KeyedData {
     data: Bytes,
     file: DataFile,
 }
@@ -51,7 +51,7 @@ impl<'a> Search<'a> {
                 self.faults.push(format!("{}: {fault}", path.display()));
             }
         }
-        let Entry { data, file } = &self.entries[key];
+        let KeyedData { data, file } = &self.entries[key];
         self.used.insert(file.path.clone(), file.bytes);
         Some(data.clone())
     }
@@ -60,7 +60,7 @@ impl<'a> Search<'a> {
         let bytes = Bytes::from(self.setting.read(path).map_err(|error| error.to_string())?);
         let file = DataFile { path: path.into(), bytes: bytes.len() as u64 };
         for (key, data) in pte::external_data(&bytes).map_err(|error| error.to_string())? {
-            self.entries.entry(key).or_insert_with(|| Entry { data, file: file.clone() });
+            self.entries.entry(key).or_insert_with(|| KeyedData { data, file: file.clone() });
         }
         Ok(())
     }

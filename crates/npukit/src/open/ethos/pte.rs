@@ -6,7 +6,7 @@ use ethosu::graph::{Bytes, Graph, Step};
 use ethosu::import::pte::{self, ExecuTorchProgram};
 
 use super::ptd::Search;
-use super::{EthosModel, Layout};
+use super::{BlobLayout, EthosModel};
 use crate::finding::code;
 use crate::open::setting::Setting;
 use crate::{Error, Finding, Format, Usage};
@@ -18,7 +18,7 @@ pub fn parse(file: Bytes, path: &str, setting: &Setting) -> Result<EthosModel, E
     let program = program.map_err(|error| explain(&error, path, setting, &search))?;
 
     let graph = program.methods[program.chosen].graph.clone();
-    let layout = graph.npu.map(|_| Layout::plan(&graph, !is_one_call(&graph)));
+    let layout = graph.npu.map(|_| BlobLayout::plan(&graph, !is_one_call(&graph)));
     let layout = layout.transpose().map_err(|fault| code::PTE_DAMAGED.found(fault.message))?;
     let findings = findings(&file, &program);
     Ok(EthosModel {
@@ -54,14 +54,16 @@ fn findings(file: &[u8], program: &ExecuTorchProgram) -> Vec<Finding> {
     findings
 }
 
+/// Whether the graph is one NPU part that itself reads every input and writes every output.
 fn is_one_call(graph: &Graph) -> bool {
     let is_at_a_port = |part: &ethosu::graph::Part, end: usize| {
         part.inputs
             .iter()
             .chain(&part.outputs)
-            .any(|&it| graph.tensors[it].location == graph.tensors[end].location)
+            .any(|&port| graph.tensors[port].location == graph.tensors[end].location)
     };
-    matches!(&graph.steps[..], [Step::Npu(part)] if graph.inputs.iter().chain(&graph.outputs).all(|&end| is_at_a_port(part, end)))
+    let [Step::Npu(part)] = &graph.steps[..] else { return false };
+    graph.inputs.iter().chain(&graph.outputs).all(|&end| is_at_a_port(part, end))
 }
 
 fn explain(error: &pte::Error, path: &str, setting: &Setting, search: &Search<'_>) -> Error {

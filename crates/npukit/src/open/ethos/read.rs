@@ -19,20 +19,23 @@ pub fn clipped(file: &Bytes, range: Range<u64>) -> Bytes {
     file.slice(clip(range.start)..clip(range.end))
 }
 
-/// The graph, and the first primitive that cannot be read.
+/// Reads the graph. Also returns a finding about the first primitive that cannot be read.
 pub fn graph(file: &Bytes, outline: &Outline<'_>) -> (Graph, Option<Finding>) {
     let region = |region: npu1::Region| {
         let known = ROLES.iter().find(|(_, code)| *code == region.role);
         let bytes = u64::from(region.size);
         let data = region.baked_at.map(u64::from).map(|start| clipped(file, start..start + bytes));
-        Region { role: known.map_or(Role::Other(region.role.0), |row| row.0), bytes, data }
+        Region { role: known.map_or(Role::Other(region.role.0), |&(role, _)| role), bytes, data }
     };
     let mut graph = Graph { regions: outline.regions().map(region).collect(), ..Graph::default() };
     if let Ok(Some(manifest)) = outline.manifest() {
         graph.compiler = manifest.compiler().into();
         graph.npu = Some(Accelerator { config: manifest.config(), id: manifest.id() });
-        [graph.inputs, graph.outputs, graph.states] = [Kind::Input, Kind::Output, Kind::State]
-            .map(|kind| manifest.of_kind(kind).map(|it| add(&mut graph.tensors, it)).collect());
+        let mut add_all =
+            |kind| manifest.of_kind(kind).map(|tensor| add(&mut graph.tensors, tensor)).collect();
+        graph.inputs = add_all(Kind::Input);
+        graph.outputs = add_all(Kind::Output);
+        graph.states = add_all(Kind::State);
     }
 
     let mut fault = None;
@@ -51,8 +54,9 @@ pub fn graph(file: &Bytes, outline: &Outline<'_>) -> (Graph, Option<Finding>) {
                 });
                 graph.steps.push(step);
             }
-            let is_all_cpu = graph.parts().next().is_none();
-            graph.npu.take_if(|_| is_all_cpu);
+            if graph.parts().next().is_none() {
+                graph.npu = None;
+            }
         }
         Err(_) => {}
     }
@@ -64,13 +68,14 @@ fn read_step(
     step: &npu1::Step<'_>,
     graph: &mut Graph,
 ) -> Result<Step, (Box<Step>, primitives::Fault)> {
-    let inputs: Vec<_> = step.inputs().map(|it| Some(add(&mut graph.tensors, it?))).collect();
-    let outputs = step.outputs().map(|it| add(&mut graph.tensors, it)).collect();
+    let inputs: Vec<_> = step.inputs().map(|input| Some(add(&mut graph.tensors, input?))).collect();
+    let outputs = step.outputs().map(|output| add(&mut graph.tensors, output)).collect();
     let (name, work) = match step.action {
         Action::Npu { stream, bases, weights_offset, weight_bytes } => {
             let mut part = Part::over(file.slice_ref(stream), &graph.regions[..bases.into()]);
             if let Some(weights) = part.bases.first_mut() {
-                (weights.offset, weights.bytes) = (weights_offset.into(), weight_bytes.into());
+                weights.offset = weights_offset.into();
+                weights.bytes = weight_bytes.into();
             }
             return Ok(Step::Npu(Part {
                 inputs: inputs.into_iter().flatten().collect(),

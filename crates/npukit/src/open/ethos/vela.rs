@@ -4,7 +4,7 @@ use base::Class;
 use ethosu::graph::{Bytes, Graph};
 use ethosu::import::{self, Form, Import, Refusal};
 
-use super::{EthosModel, Layout};
+use super::{BlobLayout, EthosModel};
 use crate::finding::code;
 use crate::{Error, Finding, Format};
 
@@ -20,12 +20,12 @@ pub fn parse(file: Bytes, path: &str) -> Result<EthosModel, Error> {
             findings.extend(caveat(&graph));
             findings.extend(describes_an_operator.then(doubt));
             if let Some(job) = graph.one_job() {
-                layout = Some(Layout { is_cut_out: true, ..Layout::plan(&job, false)? });
+                layout = Some(BlobLayout { is_cut_out: true, ..BlobLayout::plan(&job, false)? });
             }
         }
         Form::Steps(reason) => {
             cpu_share = Some(reason);
-            match Layout::plan(&graph, true) {
+            match BlobLayout::plan(&graph, true) {
                 Ok(planned) => layout = Some(planned),
                 Err(finding) => findings.push(finding),
             }
@@ -52,12 +52,14 @@ fn caveat(graph: &Graph) -> Option<Finding> {
             "names, signedness, scales and zero points are unknown: an .npz omits or pickles them",
         ));
     }
-    graph.operators().next().map(|_| {
-        code::VELA_FLOAT_BOUNDARY.found(format!(
-            "the conversion to or from float is left to the firmware; {}",
-            cpu_operators(graph)
-        ))
-    })
+    if graph.operators().count() == 0 {
+        return None;
+    }
+    let message = format!(
+        "the conversion to or from float is left to the firmware; {}",
+        cpu_operators(graph)
+    );
+    Some(code::VELA_FLOAT_BOUNDARY.found(message))
 }
 
 fn doubt() -> Finding {

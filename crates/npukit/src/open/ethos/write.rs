@@ -15,7 +15,8 @@ pub fn writer(graph: &Graph, has_steps: bool) -> Result<Writer<'_>, Finding> {
     let kinds = [Kind::Input, Kind::Output, Kind::State];
     for (kind, list) in kinds.into_iter().zip([&graph.inputs, &graph.outputs, &graph.states]) {
         for tensor in list.iter().map(|&index| &graph.tensors[index]) {
-            let (name, dtype) = (&tensor.name, tensor.dtype.name());
+            let name = &tensor.name;
+            let dtype = tensor.dtype.name();
             let data_type = DataType::from_name(dtype).ok_or_else(|| {
                 code::VELA_DAMAGED
                     .found(format!("tensor {name} has type {dtype}, which no Ethos-U handles"))
@@ -27,9 +28,10 @@ pub fn writer(graph: &Graph, has_steps: bool) -> Result<Writer<'_>, Finding> {
 }
 
 pub fn writer_without_manifest(graph: &Graph, has_steps: bool) -> Result<Writer<'_>, Finding> {
-    let writer = match has_steps {
-        true => with_steps(graph).map_err(unwritable)?,
-        false => Writer::new(graph.parts().next().map_or(&[], |part| &part.stream)),
+    let writer = if has_steps {
+        with_steps(graph).map_err(unwritable)?
+    } else {
+        Writer::new(graph.parts().next().map_or(&[], |part| &part.stream))
     };
     graph.regions.iter().try_fold(writer, |writer, region| {
         let size = u32::try_from(region.bytes).map_err(|_| unwritable(WriteError::TooLarge))?;
@@ -50,9 +52,12 @@ pub fn with_steps(graph: &Graph) -> Result<Writer<'static>, WriteError> {
     let specs = graph.steps.iter().zip(&records).map(|(step, primitives)| {
         let mut spec = StepSpec::new(match step {
             Step::Npu(part) => {
-                let (offset, bytes) = part.bases.first().map_or((0, 0), |it| (it.offset, it.bytes));
-                let (weights_offset, weight_bytes) = (narrow(offset)?, narrow(bytes)?);
-                let (stream, bases) = (&*part.stream, part.bases.len() as u8);
+                let (offset, bytes) =
+                    part.bases.first().map_or((0, 0), |weights| (weights.offset, weights.bytes));
+                let weights_offset = narrow(offset)?;
+                let weight_bytes = narrow(bytes)?;
+                let stream = &*part.stream;
+                let bases = part.bases.len() as u8;
                 Action::Npu { stream, bases, weights_offset, weight_bytes }
             }
             Step::Cpu(cpu) => match &cpu.work {
@@ -70,7 +75,8 @@ pub fn with_steps(graph: &Graph) -> Result<Writer<'static>, WriteError> {
     Writer::with_steps(&specs.collect::<Result<Vec<_>, _>>()?)
 }
 
-/// One of a type that the container has no code for is given as its bytes.
+/// Describes a step's operand. If the container has no code for its type, it is described as plain
+/// bytes.
 fn operand_spec(kind: Kind, tensor: &Tensor) -> TensorSpec {
     let tensor = tensor.brief();
     match (DataType::from_name(tensor.dtype.name()), u32::try_from(tensor.bytes())) {

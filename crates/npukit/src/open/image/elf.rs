@@ -1,6 +1,7 @@
-//! What the headers and symbols of an ELF file, or of those in a static library, say of places in it.
+//! Looks up offsets in the headers and symbols of an ELF file, or of a static library's members.
 
 use std::io::{Read, Seek};
+use std::ops::Range;
 
 use object::read::archive::ArchiveFile;
 use object::read::elf::{ElfFile, FileHeader, ProgramHeader};
@@ -18,7 +19,7 @@ pub struct Site {
     pub end: Option<u64>,
 }
 
-/// One for each of the sorted `offsets`; none if the headers are damaged.
+/// Returns a site for each of the sorted `offsets`, or an empty list if the headers are damaged.
 pub fn sites(file: impl Read + Seek, offsets: &[u64]) -> Vec<Site> {
     let cache = ReadCache::new(file);
     match ArchiveFile::parse(&cache) {
@@ -60,25 +61,44 @@ fn read<'a, Header: FileHeader<Endian = Endianness>>(
 ) -> Option<Vec<Site>> {
     let file = ElfFile::<Header, _>::parse(data).ok()?;
     let mut sites = Vec::from_iter(offsets.iter().map(|_| Site::default()));
-    let within = |start: u64, bytes: u64| {
-        let end = start.saturating_add(bytes);
-        (offsets.partition_point(|&it| it < start)..offsets.partition_point(|&it| it < end))
-            .map(move |at| (at, end))
-    };
+    // Each of these knows a site's end better than the one before.
+    add_segments(&file, offsets, &mut sites);
+    add_sections(&file, offsets, &mut sites);
+    add_symbols(&file, offsets, &mut sites);
+    Some(sites)
+}
 
+/// Returns the indices of the sorted `offsets` that lie from `start` up to `end`.
+fn indices_within(offsets: &[u64], start: u64, end: u64) -> Range<usize> {
+    offsets.partition_point(|&offset| offset < start)
+        ..offsets.partition_point(|&offset| offset < end)
+}
+
+fn add_segments<'a, Header: FileHeader>(
+    file: &ElfFile<'a, Header, impl ReadRef<'a>>,
+    offsets: &[u64],
+    sites: &mut [Site],
+) {
     let endian = file.endian();
-    for segment in file.elf_program_headers().iter().filter(|it| it.p_type(endian) == elf::PT_LOAD)
-    {
+    for segment in file.elf_program_headers() {
+        if segment.p_type(endian) != elf::PT_LOAD {
+            continue;
+        }
         let (start, bytes) = segment.file_range(endian);
-        for (at, end) in within(start, bytes) {
+        let end = start.saturating_add(bytes);
+        for at in indices_within(offsets, start, end) {
             sites[at].place.address =
                 segment.p_paddr(endian).into().checked_add(offsets[at] - start);
             sites[at].end = Some(end);
         }
     }
+}
+
+fn add_sections<'a>(file: &impl Object<'a>, offsets: &[u64], sites: &mut [Site]) {
     for section in file.sections() {
         let Some((start, bytes)) = section.file_range() else { continue };
-        for (at, end) in within(start, bytes) {
+        let end = start.saturating_add(bytes);
+        for at in indices_within(offsets, start, end) {
             sites[at].end = Some(end);
             if file.kind() == ObjectKind::Relocatable {
                 // The linker keeps both the section's alignment and the offset within it.
@@ -87,24 +107,31 @@ fn read<'a, Header: FileHeader<Endian = Endianness>>(
             }
         }
     }
+}
+
+fn add_symbols<'a>(file: &impl Object<'a>, offsets: &[u64], sites: &mut [Site]) {
     for symbol in file.symbols().chain(file.dynamic_symbols()) {
-        let offset = || {
-            let section = file.section_by_index(symbol.section_index()?).ok()?;
-            let base = if file.kind() == ObjectKind::Relocatable { 0 } else { section.address() };
-            section.file_range()?.0.checked_add(symbol.address().checked_sub(base)?)
-        };
-        let Some(at) = offset().and_then(|offset| offsets.binary_search(&offset).ok()) else {
+        let Some(offset) = file_offset(file, &symbol) else { continue };
+        let Ok(at) = offsets.binary_search(&offset) else { continue };
+        let Ok(name) = symbol.name() else { continue };
+        // `$d` only marks data for a disassembler.
+        if name.is_empty() || name.starts_with('$') || symbol.kind() == SymbolKind::Section {
             continue;
-        };
-        // `$d` only marks data for a disassembler, and a linker's label gives way to an object.
-        let is_better = symbol.size() > 0 || sites[at].place.symbol.is_none();
-        let name = symbol.name().ok().filter(|name| !name.is_empty() && !name.starts_with('$'));
-        if let Some(name) = name.filter(|_| is_better && symbol.kind() != SymbolKind::Section) {
-            sites[at].place.symbol = Some(name.into());
-            sites[at].end = (symbol.size() > 0)
-                .then(|| offsets[at].saturating_add(symbol.size()))
-                .or(sites[at].end);
+        }
+        let site = &mut sites[at];
+        if symbol.size() > 0 {
+            site.place.symbol = Some(name.into());
+            site.end = Some(offset.saturating_add(symbol.size()));
+        } else if site.place.symbol.is_none() {
+            // A linker's label has no size, and gives way to any other symbol.
+            site.place.symbol = Some(name.into());
         }
     }
-    Some(sites)
+}
+
+fn file_offset<'a>(file: &impl Object<'a>, symbol: &impl ObjectSymbol<'a>) -> Option<u64> {
+    let section = file.section_by_index(symbol.section_index()?).ok()?;
+    let base = if file.kind() == ObjectKind::Relocatable { 0 } else { section.address() };
+    let (start, _) = section.file_range()?;
+    start.checked_add(symbol.address().checked_sub(base)?)
 }

@@ -21,26 +21,30 @@ pub fn resembles(text: &[u8]) -> bool {
     }
 }
 
-/// The memory that it describes, less any line that is damaged; and a finding if one is.
+/// Reads the memory that the records describe. Damaged lines are left out, and give a finding.
 pub fn read(text: impl BufRead, context: &Context) -> Result<(Image, Option<Finding>), Error> {
     let mut records = Records { text, most: context.limits.members, decoder: Decoder::default() };
     let data = Spool::copy(&mut records, Life::Brief)?.open()?;
     let Decoder { mut pieces, mut fault, damaged_lines, .. } = records.decoder;
-    fault = fault.map(|it| {
-        if damaged_lines > 1 { format!("{it} (and {} more lines)", damaged_lines - 1) } else { it }
-    });
+    if let Some(fault) = &mut fault
+        && damaged_lines > 1
+    {
+        *fault += &format!(" (and {} more lines)", damaged_lines - 1);
+    }
 
     pieces.sort_by_key(|piece| piece.address);
-    let (mut runs, mut length) = (Vec::<(Range<u64>, u64)>::new(), 0);
+    let mut runs = Vec::<(Range<u64>, u64)>::new();
+    let mut length = 0;
     for piece in &mut pieces {
         let reached = runs.last().map(|(run, address)| address + run.end - run.start);
         if reached.is_some_and(|reached| reached > piece.address) {
             fault.get_or_insert(format!("address {:#x} is given twice", piece.address));
         }
-        (piece.position, length) = (length, length + piece.bytes);
-        match runs.last_mut().filter(|_| reached == Some(piece.address)) {
-            Some((run, _)) => run.end = length,
-            None => runs.push((piece.position..length, piece.address)),
+        piece.position = length;
+        length += piece.bytes;
+        match runs.last_mut() {
+            Some((run, _)) if reached == Some(piece.address) => run.end = length,
+            _ => runs.push((piece.position..length, piece.address)),
         }
     }
     let image = Image::new(Box::new(Sorted { data, pieces, position: 0 }), Map::Runs(runs));
@@ -67,8 +71,9 @@ pub fn write(bytes: &[u8], address: u32) -> Option<String> {
 struct Piece {
     address: u64,
     bytes: u64,
-    /// In the order of the file, and in that of addresses.
+    /// Where it starts among all the data, in the order of the file.
     offset: u64,
+    /// Where it starts among all the data, in the order of addresses.
     position: u64,
 }
 
@@ -95,7 +100,8 @@ impl<R: BufRead> Read for Records<R> {
         while self.decoder.pending.len() < buffer.len() {
             let ahead = self.text.fill_buf()?;
             let end = memchr::memchr2(b'\n', b'\r', ahead);
-            let (taken, is_last) = (end.map_or(ahead.len(), |end| end + 1), ahead.is_empty());
+            let taken = end.map_or(ahead.len(), |end| end + 1);
+            let is_last = ahead.is_empty();
             line.extend(ahead[..taken].iter().take(MAX_LINE_BYTES - line.len()));
             self.text.consume(taken);
             if end.is_some() || is_last {
@@ -152,8 +158,8 @@ impl Decoder {
     }
 
     fn add(&mut self, address: u64, data: Vec<u8>) {
-        let (bytes, offset) =
-            (data.len() as u64, self.pieces.last().map_or(0, |it| it.offset + it.bytes));
+        let bytes = data.len() as u64;
+        let offset = self.pieces.last().map_or(0, |last| last.offset + last.bytes);
         match self.pieces.last_mut() {
             Some(last) if last.address + last.bytes == address => last.bytes += bytes,
             _ if bytes == 0 => {}
@@ -191,7 +197,7 @@ impl Seek for Sorted {
             SeekFrom::End(distance) => self
                 .pieces
                 .last()
-                .map_or(0, |it| it.position + it.bytes)
+                .map_or(0, |piece| piece.position + piece.bytes)
                 .checked_add_signed(distance),
         };
         self.position = position.ok_or(io::ErrorKind::InvalidInput)?;

@@ -7,7 +7,7 @@ use base::Workers;
 use base::gzip::Gunzip;
 
 use super::layer::{Damage, Layer};
-use super::{Depth, Walk};
+use super::{Nesting, Walk};
 use crate::Error;
 use crate::finding::code;
 use crate::open::format::Content;
@@ -18,25 +18,27 @@ const DEEPEST: u64 = 100;
 
 impl Walk<'_> {
     /// Visits what an archive holds.
-    pub(super) fn archive(&mut self, file: &mut Opened<'_>, depth: Depth) -> Result<(), Error> {
-        let (depth, limit) = (depth.open(file.content), self.context.limits.nesting.min(DEEPEST));
-        if depth.archives > limit {
+    pub(super) fn archive(&mut self, file: &mut Opened<'_>, nesting: Nesting) -> Result<(), Error> {
+        let nesting = nesting.open(file.content);
+        let limit = self.context.limits.nesting.min(DEEPEST);
+        if nesting.archives > limit {
             return Err(code::LIMIT_NESTING
                 .found(format!("archives are nested past the limit of {limit}"))
                 .into());
         }
         let mark = self.mark();
         self.first_entry = None;
-        let may_be_copied =
-            depth.is_entry && self.purpose.copies_entries() && !self.selection.touches(&file.path);
+        let may_be_copied = nesting.is_entry
+            && self.purpose.copies_entries()
+            && !self.selection.touches(&file.path);
         let damage = match file.content {
-            Content::Zip => self.zip(file, depth),
-            Content::Gzip => self.gzip(file, depth),
-            _ => self.tar(file, depth),
+            Content::Zip => self.zip(file, nesting),
+            Content::Gzip => self.gzip(file, nesting),
+            _ => self.tar(file, nesting),
         };
         match damage? {
             None => {}
-            Some(Damage::CutOff(cause)) if depth.is_entry => self.set_aside(file, cause, mark),
+            Some(Damage::CutOff(cause)) if nesting.is_entry => self.set_aside(file, cause, mark),
             Some(Damage::Corrupt(cause)) if may_be_copied => {
                 self.answers.truncate(mark.answers);
                 self.warn(code::COPIED.found(format!("it is damaged: {cause}")), &file.path);
@@ -55,15 +57,16 @@ impl Walk<'_> {
         &mut self,
         path: String,
         data: impl Read,
-        depth: Depth,
+        nesting: Nesting,
     ) -> Result<Option<Damage>, Error> {
-        let (expansion, context) = (self.expansion, self.context);
+        let expansion = self.expansion;
+        let context = self.context;
         let mut layer = Layer::new(data, |count| {
             context.check().and_then(|()| expansion.add_inflated(count, context.limits.expansion))
         });
         let known = self.answers.len();
         let visited =
-            Opened::new(path, &mut layer).and_then(|mut file| self.visit(&mut file, depth));
+            Opened::new(path, &mut layer).and_then(|mut file| self.visit(&mut file, nesting));
         if visited.is_ok() {
             io::copy(&mut layer, &mut io::sink())?;
         }
@@ -72,10 +75,11 @@ impl Walk<'_> {
         visited.map(|()| damage)
     }
 
-    fn gzip(&mut self, file: &mut Opened<'_>, depth: Depth) -> Result<Option<Damage>, Error> {
-        let (path, known) = (file.path.clone(), self.answers.len());
+    fn gzip(&mut self, file: &mut Opened<'_>, nesting: Nesting) -> Result<Option<Damage>, Error> {
+        let path = file.path.clone();
+        let known = self.answers.len();
         let mut gunzip = Gunzip::new(file, Workers::INLINE);
-        let damage = self.inflated(path.clone(), &mut gunzip, depth)?;
+        let damage = self.inflated(path.clone(), &mut gunzip, nesting)?;
         if damage.is_some() {
             // The tar inside has the same name, and has complained of the same damage.
             let inner = self.answers.split_off(known).into_iter();
@@ -86,14 +90,15 @@ impl Walk<'_> {
             );
             return Ok(damage);
         }
-        // Tapes and block devices pad with zeros. Anything else may be a member that lost its magic.
+        // Tapes and block devices pad with zeros. Anything else may be a member that lost its
+        // magic.
         let padding = gunzip.padding()?;
         let cause =
             || format!("the {} bytes after the gzip stream are not all zero", padding.bytes);
         Ok(padding.has_data.then(cause).map(Damage::Corrupt))
     }
 
-    fn tar(&mut self, file: &mut Opened<'_>, depth: Depth) -> Result<Option<Damage>, Error> {
+    fn tar(&mut self, file: &mut Opened<'_>, nesting: Nesting) -> Result<Option<Damage>, Error> {
         let path = file.path.clone();
         let mark = self.mark();
         let mut names = HashSet::new();
@@ -103,10 +108,12 @@ impl Walk<'_> {
             names.insert(entry.name.clone());
             first.get_or_insert_with(|| entry.name.clone());
             let name = format!("{path}!{}", entry.name);
-            self.at(entry.position, |walk| match is_sparse {
-                // Holes inflate. Damage to the entry is the archive's too, which reports it.
-                true => walk.inflated(name, entry, depth.entry()).map(drop),
-                false => walk.visit(&mut Opened::new(name, entry)?, depth.entry()),
+            self.at(entry.position, |walk| {
+                if is_sparse {
+                    walk.inflated(name, entry, nesting.entry()).map(drop)
+                } else {
+                    walk.visit(&mut Opened::new(name, entry)?, nesting.entry())
+                }
             })
         })?;
         self.find_copies(mark, &names);

@@ -15,7 +15,7 @@ pub struct CutOff {
     path: String,
     cause: String,
     route: Vec<u64>,
-    /// That of a tar. A ZIP that is cut off shows none.
+    /// The name of its first entry, if it is a tar. A ZIP that is cut off shows no names.
     first_entry: Option<String>,
     is_zip: bool,
     holds_model: bool,
@@ -77,9 +77,10 @@ impl Walk<'_> {
             if archive.holds_model {
                 self.offer_removal(path, route);
             }
-            let message = match archive.is_copy {
-                true => "it is a cut-off copy of the archive around it".into(),
-                false => format!("it is cut off: {cause}"),
+            let message = if archive.is_copy {
+                "it is a cut-off copy of the archive around it".into()
+            } else {
+                format!("it is cut off: {cause}")
             };
             self.warn(code::ARCHIVE_SKIPPED.found(message), path);
         }

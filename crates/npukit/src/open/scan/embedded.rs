@@ -1,6 +1,7 @@
-//! Finds NEFFs inside other data: a pickle, a protobuf or a list of arrays, none of which is parsed.
-//! On the way it watches for Ethos-U models.
+//! Finds NEFFs inside other data: a pickle, a protobuf or a list of arrays, none of which is
+//! parsed. On the way it watches for Ethos-U models.
 
+use crate::open::magic;
 use std::io::{self, Read};
 
 use memchr::memmem::Finder;
@@ -15,7 +16,9 @@ const STEP_BYTES: usize = 256 << 10;
 const NEEDLE: [u8; 8] = (Header::BYTES as u64).to_le_bytes();
 const NEEDLE_OFFSET: usize = 8;
 /// The header, and the body up to the end of a tar's magic.
-const EVIDENCE_BYTES: usize = Header::BYTES + 262;
+const EVIDENCE_BYTES: usize = Header::BYTES + magic::TAR_END;
+/// Enough for the opcodes before a pickled string, and for the start of a metaneff.
+const METANEFF_PROBE_BYTES: usize = 64;
 
 /// A stream that can be searched ahead. Reading it goes on from the last match.
 pub struct Haystack<R> {
@@ -29,13 +32,13 @@ pub struct Haystack<R> {
 }
 
 pub enum Sighting {
-    /// With its length.
+    /// A NEFF of this length starts here.
     Neff(u64),
-    /// Perhaps, somewhere ahead.
+    /// An Ethos-U model may start somewhere ahead.
     Ethos,
 }
 
-/// The stream as long as it is text.
+/// Reads the stream for as long as it is text.
 struct Text<'a, R>(&'a mut Haystack<R>);
 
 impl<R: Read> Haystack<R> {
@@ -59,14 +62,15 @@ impl<R: Read> Haystack<R> {
     /// What is buffered, which is at least `wanted` bytes unless the stream ends first.
     fn peek(&mut self, wanted: usize) -> io::Result<&[u8]> {
         if self.buffer.len() - self.start < wanted {
-            (self.drained, self.is_fresh) = (self.position(), true);
+            self.drained = self.position();
+            self.is_fresh = true;
             self.buffer.drain(..std::mem::take(&mut self.start));
             self.source.by_ref().take(STEP_BYTES as u64).read_to_end(&mut self.buffer)?;
         }
         Ok(&self.buffer[self.start..])
     }
 
-    /// Moves to the next NEFF; or if it `watches`, not past the start of an Ethos-U model.
+    /// Moves to the next NEFF. With `watches`, it stops early if an Ethos-U model may lie ahead.
     pub fn next(&mut self, watches: bool) -> io::Result<Option<Sighting>> {
         let finder = Finder::new(&NEEDLE);
         loop {
@@ -81,7 +85,9 @@ impl<R: Read> Haystack<R> {
             if ahead.len() < Header::PROBE_BYTES {
                 return Ok(None);
             }
-            if let Some(length) = Header::embedded_length(ahead).filter(|_| is_neff(ahead)) {
+            if let Some(length) = Header::embedded_length(ahead)
+                && is_neff(ahead)
+            {
                 return Ok(Some(Sighting::Neff(length)));
             }
             let last = ahead.len() - NEEDLE_OFFSET - NEEDLE.len();
@@ -92,7 +98,7 @@ impl<R: Read> Haystack<R> {
     /// In a TorchScript pickle, the string after a NEFF is its metaneff. Moves to it, if it is
     /// there, and returns its length.
     fn next_metaneff(&mut self) -> io::Result<Option<u64>> {
-        let ahead = self.peek(64)?;
+        let ahead = self.peek(METANEFF_PROBE_BYTES)?;
         // BINPUT, LONG_BINPUT or MEMOIZE; then BINUNICODE or BINBYTES, or their 8-byte forms.
         let ([b'q', _, string @ ..]
         | [b'r', _, _, _, _, string @ ..]
@@ -133,24 +139,25 @@ impl<R: Read> Followed for Embedded<'_, R> {
     }
 }
 
-/// At two NULs in a row. A compiler lets a stray one pass.
+/// Finds where text ends, which is at two NULs in a row. A compiler lets a single one pass.
 pub fn end_of_text(bytes: &[u8]) -> Option<usize> {
     memchr::memmem::find(bytes, &[0, 0])
 }
 
-/// Integer tensors can look like the first fields of a header, so ask for more. Either clue will
-/// do, so that one damaged byte cannot hide a NEFF.
+/// Confirms a sighting, since an integer tensor can look like the first fields of a header. Either
+/// an archive after the header or a plausible name will do, so one damaged byte cannot hide a NEFF.
 fn is_neff(bytes: &[u8]) -> bool {
+    // Where the header has its name, and its reserved bytes.
     const NAME: usize = 220;
     const RESERVED: usize = 556;
+
     let body = bytes.get(Header::BYTES..).unwrap_or_default();
-    let is_archive = body.starts_with(b"\x1F\x8B\x08") || body.get(257..262) == Some(b"ustar");
+    if body.starts_with(magic::GZIP) || magic::is_tar(body) {
+        return true;
+    }
     let is_named = bytes.get(NAME).is_some_and(u8::is_ascii_graphic);
-    is_archive
-        || (is_named
-            && bytes
-                .get(RESERVED..Header::BYTES)
-                .is_some_and(|rest| rest.iter().all(|&byte| byte == 0)))
+    let reserved = bytes.get(RESERVED..Header::BYTES);
+    is_named && reserved.is_some_and(|reserved| reserved.iter().all(|&byte| byte == 0))
 }
 
 impl<R: Read> Read for Haystack<R> {

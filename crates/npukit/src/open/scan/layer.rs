@@ -68,6 +68,12 @@ impl<R: Read, F: FnMut(u64) -> Result<(), Error>> Read for Layer<R, F> {
             .source
             .read(buffer)
             .and_then(|count| Ok((self.meter)(count as u64).map(|()| count)?));
-        Ok(read.map_err(|fault| self.fault = Some(fault)).unwrap_or(0))
+        match read {
+            Ok(count) => Ok(count),
+            Err(fault) => {
+                self.fault = Some(fault);
+                Ok(0)
+            }
+        }
     }
 }

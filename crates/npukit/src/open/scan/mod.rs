@@ -20,7 +20,7 @@ pub use self::one::one_model;
 pub use self::one::only_model;
 use self::selection::Selection;
 pub use self::selection::outer_file;
-use self::walk::{Depth, Item, Question, Walk};
+use self::walk::{Item, Nesting, Question, Walk};
 use crate::finding::code;
 use crate::open::opened::Opened;
 use crate::open::source::Source;
@@ -38,8 +38,8 @@ pub enum Purpose {
 }
 
 impl Purpose {
-    /// If so, an entry that cannot be opened is only a warning, provided that it cannot hold a
-    /// model that was asked for.
+    /// Whether the file will be written again. An entry that cannot be opened is then copied with a
+    /// warning, unless it could hold a model that was asked for.
     fn copies_entries(self) -> bool {
         self != Self::Read
     }
@@ -48,8 +48,9 @@ impl Purpose {
 /// How the search came upon a model.
 #[derive(Clone, Copy)]
 pub struct Encounter<'a> {
-    /// The way to a NEFF, as one byte offset for each thing around it but gzip: of a tar's header,
-    /// of a ZIP's directory record, and of the NEFF itself in other data.
+    /// The way to a NEFF: one byte offset for each thing around it, except gzip. In a tar that is
+    /// the offset of the entry's header, in a ZIP that of its directory record, and in other data
+    /// that of the NEFF itself.
     pub route: &'a [u64],
     /// Whether the user named this very file.
     pub is_sought: bool,
@@ -68,10 +69,11 @@ pub struct Removal {
 
 /// What a search gave.
 pub struct Scanned<T> {
-    /// An answer or a refusal for each model. There is at least one, unless the source was met while
-    /// searching a folder.
+    /// An answer or a refusal for each model. There is at least one, unless the source was met
+    /// while searching a folder.
     pub answers: Vec<Result<T, Verdict>>,
-    /// About the models' surroundings. If the first answer is a refusal, that has them instead.
+    /// Warnings about what is around the models. If the first answer is a refusal, they are in that
+    /// instead.
     pub warnings: Vec<Finding>,
     pub removals: Vec<Removal>,
 }
@@ -159,7 +161,7 @@ fn search(
     };
     let mut file = Opened::new(source.name().into(), &mut stored)?;
     file.setting = setting;
-    if let Err(error) = walk.visit(&mut file, Depth::default()) {
+    if let Err(error) = walk.visit(&mut file, Nesting::default()) {
         walk.answers.push(Err(error.about(&file.path, file.format()).into_verdict()?));
     }
     drop(file);
@@ -186,7 +188,8 @@ fn search(
     Ok((items, warnings))
 }
 
-/// Damage around the selected model counts if it may reach the model, or may have hidden it.
+/// Drops the refusals that have nothing to do with the selected model. Damage around that model is
+/// kept if it may reach the model, or may have hidden it.
 fn drop_unrelated_refusals(items: &mut Items, selection: Selection<'_>) {
     let is_lost = items
         .iter()

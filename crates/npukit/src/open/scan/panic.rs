@@ -5,8 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use crate::finding::code;
 use crate::{Format, Verdict};
 
-/// Does `work` on the file at `path`, or gives the verdict that it fails with if it panics. Whatever it had
-/// found in that file by then is dropped.
+/// Does `work` on the file at `path`, or gives the verdict that it fails with if it panics.
+/// Whatever it had found in that file by then is dropped.
 pub fn as_refusal<T>(path: &str, work: impl FnOnce() -> T) -> Result<T, Box<Verdict>> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
         let formatted = panic.downcast_ref::<String>().map(String::as_str);

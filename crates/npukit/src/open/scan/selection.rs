@@ -14,7 +14,7 @@ pub fn outer_file(path: &Path) -> Option<PathBuf> {
         .filter(|text| text.contains(SEPARATORS) && path.symlink_metadata().is_err())?;
     text.rmatch_indices(SEPARATORS)
         .map(|(at, _)| PathBuf::from(&text[..at]))
-        .find(|it| it.is_file())
+        .find(|outer| outer.is_file())
 }
 
 /// The path that was asked for; `None` for the whole file.
@@ -33,8 +33,9 @@ impl<'a> Selection<'a> {
 
     /// Whether `path` is what was asked for, or lies inside that.
     pub fn covers(self, path: &str) -> bool {
-        let is_around =
-            |wanted: &str| path.strip_prefix(wanted).is_some_and(|it| it.starts_with(SEPARATORS));
+        let is_around = |wanted: &str| {
+            path.strip_prefix(wanted).is_some_and(|rest| rest.starts_with(SEPARATORS))
+        };
         self.0.is_none_or(is_around) || self.is(path)
     }
 
@@ -43,7 +44,8 @@ impl<'a> Selection<'a> {
         self.names(path) || self.covers(path)
     }
 
-    /// What it has after `path`, as that is or as a terminal was shown it.
+    /// Returns the rest of the selection after `path`. The user may have copied `path` from a
+    /// terminal, so its escaped form counts too.
     pub fn after(self, path: &str) -> Option<&'a str> {
         self.0?.strip_prefix(path).or_else(|| self.0?.strip_prefix(&*clean(path)))
     }

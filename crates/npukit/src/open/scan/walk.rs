@@ -1,5 +1,6 @@
 //! Goes through a file and all that it holds, and stops at each model.
 
+use crate::open::magic;
 use std::io;
 
 use super::cut_off::CutOff;
@@ -29,7 +30,7 @@ pub enum Item {
 
 /// How far inside the source a file is.
 #[derive(Clone, Copy, Default)]
-pub struct Depth {
+pub struct Nesting {
     /// The archives around it. A `.tar.gz` is one.
     pub archives: u64,
     /// Whether the innermost is gzip.
@@ -38,7 +39,7 @@ pub struct Depth {
     pub is_entry: bool,
 }
 
-impl Depth {
+impl Nesting {
     /// The depth inside an archive that lies at this one.
     pub fn open(self, archive: Content) -> Self {
         let is_second_half = self.is_in_gzip && archive == Content::Tar;
@@ -70,25 +71,25 @@ pub struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    pub fn visit(&mut self, file: &mut Opened<'_>, depth: Depth) -> Result<(), Error> {
-        let is_sought = self.is_sought(&file.path, depth);
+    pub fn visit(&mut self, file: &mut Opened<'_>, nesting: Nesting) -> Result<(), Error> {
+        let is_sought = self.is_sought(&file.path, nesting);
         let is_model = matches!(file.content, Content::Model(format) if !format.is_accessory());
         self.sightings += usize::from(is_model || is_saved_model(&file.path));
         match file.content {
-            Content::Zip | Content::Gzip | Content::Tar => self.archive(file, depth),
+            Content::Zip | Content::Gzip | Content::Tar => self.archive(file, nesting),
             Content::Model(format) if format.is_ethos() => match file.bytes()? {
                 bytes if image::holds_several(&bytes) => {
                     let image = Image::new(Box::new(io::Cursor::new(bytes)), Map::Raw(0));
-                    self.firmware(image, &mut Outer::new(file, depth))
+                    self.firmware(image, &mut Outer::new(file, nesting))
                 }
-                bytes => self.model(&mut file.with_bytes(bytes), depth),
+                bytes => self.model(&mut file.with_bytes(bytes), nesting),
             },
             Content::Model(format) if !format.is_accessory() || is_sought => {
-                self.model(file, depth)
+                self.model(file, nesting)
             }
             _ => {
-                if !self.search(file, depth)? {
-                    self.judge_stranger(file, depth);
+                if !self.search(file, nesting)? {
+                    self.judge_stranger(file, nesting);
                 }
                 Ok(())
             }
@@ -96,8 +97,8 @@ impl Walk<'_> {
     }
 
     /// A file with no model in it is at fault if the user named it, or if its name promises one.
-    fn judge_stranger(&mut self, file: &Opened<'_>, depth: Depth) {
-        let is_sought = self.is_sought(&file.path, depth);
+    fn judge_stranger(&mut self, file: &Opened<'_>, nesting: Nesting) {
+        let is_sought = self.is_sought(&file.path, nesting);
         let promise = Promise::of(&file.path);
         let finding = file.explain();
         let is_placeholder = !finding.is(code::UNKNOWN_FORMAT);
@@ -113,7 +114,10 @@ impl Walk<'_> {
             self.warn(code::COPIED.found(finding.message), &file.path);
         } else if is_sought || is_broken_promise {
             self.refuse(&file.path, finding);
-        } else if promise == Promise::Wrapper && depth.is_entry && file.start().len() < 4 {
+        } else if promise == Promise::Wrapper
+            && nesting.is_entry
+            && file.start().len() < magic::ZIP.len()
+        {
             self.warn(code::ARCHIVE_SKIPPED.found("it is empty"), &file.path);
         }
     }
@@ -127,11 +131,11 @@ impl Walk<'_> {
     }
 
     /// Whether the user named this very file.
-    pub fn is_sought(&self, path: &str, depth: Depth) -> bool {
-        !self.source.incidental && !depth.is_entry || self.selection.is(path)
+    pub fn is_sought(&self, path: &str, nesting: Nesting) -> bool {
+        !self.source.incidental && !nesting.is_entry || self.selection.is(path)
     }
 
-    pub fn model(&mut self, file: &mut Opened<'_>, depth: Depth) -> Result<(), Error> {
+    pub fn model(&mut self, file: &mut Opened<'_>, nesting: Nesting) -> Result<(), Error> {
         let part = self.selection.after(&file.path).and_then(|rest| rest.strip_prefix('#'));
         if let Some(part) = part
             && file.format() == Format::Pte
@@ -139,21 +143,21 @@ impl Walk<'_> {
             file.path = format!("{}#{part}", file.path);
             file.setting.part = Some(part.into());
         }
-        self.ask(file, depth)
+        self.ask(file, nesting)
     }
 
     /// Asks the question of a model, unless another one was selected.
-    pub fn ask(&mut self, file: &mut Opened<'_>, depth: Depth) -> Result<(), Error> {
+    pub fn ask(&mut self, file: &mut Opened<'_>, nesting: Nesting) -> Result<(), Error> {
         self.sightings += 1;
         if !self.selection.covers(&file.path) {
             return Ok(());
         }
-        let is_sought = self.is_sought(&file.path, depth);
+        let is_sought = self.is_sought(&file.path, nesting);
         let encounter = Encounter {
             route: &self.route,
             is_sought,
             is_first: !self.answers.iter().any(Result::is_ok),
-            is_whole_source: depth.archives == 0 && file.path == self.source.name(),
+            is_whole_source: nesting.archives == 0 && file.path == self.source.name(),
         };
         match (self.question)(file, encounter) {
             Ok(number) => self.answers.extend(number.map(Item::Model).map(Ok)),

@@ -9,7 +9,7 @@ use zip::read::ZipFile;
 use zip::result::ZipResult;
 
 use super::layer::Damage;
-use super::{Depth, Walk};
+use super::{Nesting, Walk};
 use crate::Error;
 use crate::finding::code;
 use crate::open::opened::Opened;
@@ -22,10 +22,11 @@ impl Walk<'_> {
     pub(super) fn zip(
         &mut self,
         file: &mut Opened<'_>,
-        depth: Depth,
+        nesting: Nesting,
     ) -> Result<Option<Damage>, Error> {
-        let is_source = depth.archives == 1;
-        let stored = match is_source.then(|| self.source.seekable(self.context)).flatten() {
+        let is_source = nesting.archives == 1;
+        let seekable = if is_source { self.source.seekable(self.context) } else { None };
+        let stored = match seekable {
             Some(stored) => {
                 self.expansion.add_stored(self.source.size().unwrap_or(0));
                 stored
@@ -37,19 +38,22 @@ impl Walk<'_> {
             Err(error) => return Ok(Some(Damage::CutOff(error.to_string()))),
         };
         self.check_count(archive.len())?;
-        let (mut first_damage, mut shown) = (None, HashSet::new());
+        let mut first_damage = None;
+        let mut shown = HashSet::new();
         for index in 0..archive.len() {
-            let position = archive.by_index_data(index).map_or(0, |it| it.central_header_start());
+            let position =
+                archive.by_index_data(index).map_or(0, |entry| entry.central_header_start());
             shown.insert(position);
             let entry = archive.by_index(index);
-            let damage = self.at(position, |walk| walk.zip_entry(file, entry, depth))?;
+            let damage = self.at(position, |walk| walk.zip_entry(file, entry, nesting))?;
             first_damage = first_damage.or(damage);
         }
         if !archive.has_duplicate_names() {
             return Ok(first_damage.map(Damage::Corrupt));
         }
 
-        let (directory, mut stored) = (Directory::of(&archive), archive.into_inner());
+        let directory = Directory::of(&archive);
+        let mut stored = archive.into_inner();
         let records = match directory.records(&mut stored) {
             Ok(records) => records,
             Err(error) => return Ok(Some(Damage::Corrupt(error.to_string()))),
@@ -57,7 +61,7 @@ impl Walk<'_> {
         self.check_count(records.len())?;
         for hidden in records.iter().filter(|record| !shown.contains(&record.position)) {
             let entry = hidden.open(&mut stored);
-            let damage = self.at(hidden.position, |walk| walk.zip_entry(file, entry, depth))?;
+            let damage = self.at(hidden.position, |walk| walk.zip_entry(file, entry, nesting))?;
             first_damage = first_damage.or(damage);
         }
         Ok(first_damage.map(Damage::Corrupt))
@@ -77,15 +81,16 @@ impl Walk<'_> {
         &mut self,
         archive: &Opened<'_>,
         entry: ZipResult<ZipFile<'_, impl Read>>,
-        depth: Depth,
+        nesting: Nesting,
     ) -> Result<Option<String>, Error> {
-        let (path, known) = (&archive.path, self.answers.len());
+        let path = &archive.path;
+        let known = self.answers.len();
         let damage = match entry {
             Ok(entry) => {
                 let name = String::from_utf8_lossy(entry.name_raw()).into_owned();
-                let stored = if depth.is_entry { 0 } else { entry.compressed_size() };
+                let stored = if nesting.is_entry { 0 } else { entry.compressed_size() };
                 let entry_path = format!("{path}!{name}");
-                let damage = self.inflated(entry_path.clone(), entry, depth.entry())?;
+                let damage = self.inflated(entry_path.clone(), entry, nesting.entry())?;
                 if is_source_map(&name) && self.answers.len() == known {
                     self.offer_removal(&entry_path, &self.route.clone());
                 }

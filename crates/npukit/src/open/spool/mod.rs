@@ -17,7 +17,8 @@ impl<T: Read + Seek> ReadSeek for T {}
 pub enum Life {
     /// For one command. The copy has no name, so nothing is left of it however the process ends.
     Brief,
-    /// For as long as the caller likes. The copy holds no file descriptor, so there can be thousands.
+    /// For as long as the caller likes. The copy holds no file descriptor, so there can be
+    /// thousands.
     Lasting,
 }
 

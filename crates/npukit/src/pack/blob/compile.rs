@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::{fs, io};
 
 use ethosu::Target;
@@ -19,6 +19,8 @@ use crate::{Context, Error, Format, Source, Usage};
 
 /// How much of Vela's report a refusal quotes.
 const QUOTED_LINES: usize = 3;
+/// The exit status with which Python's argparse refuses a flag.
+const BAD_FLAG_STATUS: i32 = 2;
 
 pub struct Vela<'a> {
     pub target: Target,
@@ -47,19 +49,22 @@ impl Vela<'_> {
         let products = self.run(&model.file, &[], |text| context.add_compiler_output(text))?;
         let mut asked_for = parse(&products)?;
         let doubts = [code::VELA_ONE_OPERATOR.code, code::VELA_MISSING_PARTS.code];
-        let Some(doubt) = asked_for.findings.iter().position(|it| doubts.contains(&it.code)) else {
+        let Some(doubt) =
+            asked_for.findings.iter().position(|finding| doubts.contains(&finding.code))
+        else {
             return Ok((asked_for, products));
         };
-        // Only the other format tells whether that operator is the model.
+        // The `.npz` describes one operator. Only a `.tflite` tells whether that is the whole
+        // model.
         let mut whole = parse(&self.run(&model.file, &["--output-format", "tflite"], |_| ())?)?;
         if interface(&whole).is_some() && interface(&whole) == interface(&asked_for) {
             asked_for.findings.remove(doubt);
             return Ok((asked_for, products));
         }
         let message = "Vela's raw output has other inputs, outputs or state than the model";
-        whole
-            .findings
-            .extend(whole.layout.as_ref().map(|_| code::VELA_RAW_REPLACED.found(message)));
+        if whole.layout.is_some() {
+            whole.findings.push(code::VELA_RAW_REPLACED.found(message));
+        }
         Ok((whole, products))
     }
 
@@ -101,8 +106,11 @@ impl Vela<'_> {
 
     /// Vela names its files after its input, so this gives them the name that they will keep.
     fn stem(&self) -> &OsStr {
-        let input = self.source.as_path().filter(|_| self.output_folder().is_some());
-        input.unwrap_or(self.output).file_stem().unwrap_or("model".as_ref())
+        let namesake = match self.source.as_path() {
+            Some(input) if self.output_folder().is_some() => input,
+            _ => self.output,
+        };
+        namesake.file_stem().unwrap_or("model".as_ref())
     }
 
     fn run(
@@ -112,7 +120,8 @@ impl Vela<'_> {
         show: impl Fn(&str),
     ) -> Result<Products, Error> {
         let folder = tempfile::tempdir()?;
-        let (mut input, output) = (folder.path().join(self.stem()), folder.path().join("output"));
+        let mut input = folder.path().join(self.stem());
+        let output = folder.path().join("output");
         input.as_mut_os_string().push(".tflite");
         fs::write(&input, model).map_err(Error::writing(&input))?;
 
@@ -134,18 +143,26 @@ impl Vela<'_> {
             |path: &PathBuf| path.extension().is_some_and(|end| end == "tflite" || end == "npz");
         let (mut models, others): (Vec<_>, Vec<_>) =
             written.filter(|path| path.is_file()).partition(is_model);
-        if let Some(model) = models.pop().filter(|_| finished.status.success()) {
-            return Ok(Products { _folder: folder, model, others });
+        match models.pop() {
+            Some(model) if finished.status.success() => {
+                Ok(Products { _folder: folder, model, others })
+            }
+            _ => Err(failure(finished.status, &report)),
         }
-        let lines: Vec<_> = report.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-        // Status 2 is how Python's argparse refuses a flag; its last line says which.
-        if let (Some(2), Some(last)) = (finished.status.code(), lines.last()) {
-            let source = io::Error::other(last.to_string());
-            return Err(Error::Io { action: Action::RunVela, source });
-        }
-        let quoted = lines[lines.len().saturating_sub(QUOTED_LINES)..].join(" / ");
-        Err(code::VELA_FAILED.found(format!("vela failed ({}): {quoted}", finished.status)).into())
     }
+}
+
+/// Explains a run of Vela that gave no model, from the end of its report.
+fn failure(status: ExitStatus, report: &str) -> Error {
+    let lines: Vec<_> = report.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    if status.code() == Some(BAD_FLAG_STATUS)
+        && let Some(which_flag) = lines.last()
+    {
+        let source = io::Error::other(which_flag.to_string());
+        return Error::Io { action: Action::RunVela, source };
+    }
+    let quoted = lines[lines.len().saturating_sub(QUOTED_LINES)..].join(" / ");
+    code::VELA_FAILED.found(format!("vela failed ({status}): {quoted}")).into()
 }
 
 /// Where a blob would have its inputs, outputs and states.

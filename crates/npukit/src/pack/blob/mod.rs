@@ -32,13 +32,16 @@ pub fn pack(
             first.ok_or_else(|| Usage::BlobForNeuron { target: device.to_string() })?
         }
     };
-    let (name, vela) = (source.name(), Vela { target, options, source, output });
-    let (mut model, mut products) = (read(source, context)?, None);
+    let name = source.name();
+    let vela = Vela { target, options, source, output };
+    let mut model = read(source, context)?;
+    let mut products = None;
     if model.format == Format::Vela && model.graph.compiler.is_empty() {
         let compiled = vela.compile(&model, context);
         context.check()?;
-        let compiled = compiled.map_err(|error| error.about(name, Format::Vela))?;
-        (model, products) = (compiled.0, Some(compiled.1));
+        let (compiled, written) = compiled.map_err(|error| error.about(name, Format::Vela))?;
+        model = compiled;
+        products = Some(written);
     } else if !options.vela_arguments.is_empty() {
         return Err(Usage::AlreadyCompiled { path: name.into() }.into());
     }
@@ -63,10 +66,11 @@ pub fn pack(
     let mut file = options.open(output, source, context)?;
     file.write_all(text.as_ref().map_or(&blob.file, |text| text.as_bytes()))?;
     context.check()?;
-    products
-        .iter()
-        .filter(|_| !options.check)
-        .try_for_each(|products| vela.keep(products, context))?;
+    if let Some(products) = &products
+        && !options.check
+    {
+        vela.keep(products, context)?;
+    }
     let written = Written { findings: notes, ..file.commit(Format::Npu1)? };
     Ok(Packed { written, info: Some(info) })
 }
@@ -75,9 +79,12 @@ fn read(source: &Source, context: &Context) -> Result<EthosModel, Error> {
     if let Some(path) = source.as_path().filter(|path| path.is_dir()) {
         return EthosModel::parse(unpacked::blob::pack(path, context)?.into(), source.name());
     }
-    let read = |file: &mut Opened<'_>| match file.format().is_ethos() {
-        true => EthosModel::read(file),
-        false => Err(file.unwanted("an Ethos-U model or an unpacked blob")),
+    let read = |file: &mut Opened<'_>| {
+        if file.format().is_ethos() {
+            EthosModel::read(file)
+        } else {
+            Err(file.unwanted("an Ethos-U model or an unpacked blob"))
+        }
     };
     scan::only_model(source, context, read)
 }

@@ -8,9 +8,9 @@ use ethosu::timing::{self, Bound, Timed};
 use indexmap::IndexMap;
 
 use super::{OperationTime, StepTime};
-use crate::profile::{Lane, Span};
+use crate::profile::{HERTZ_PER_MEGAHERTZ, Lane, Span};
 
-pub struct Part<'a> {
+pub struct TimedPart<'a> {
     position: usize,
     npu: Accelerator,
     system: &'a System,
@@ -29,18 +29,21 @@ struct Bounds(IndexMap<String, f64>);
 
 impl Bounds {
     fn add(&mut self, bound: Option<String>, cycles: f64) {
-        bound.into_iter().for_each(|bound| *self.0.entry(bound).or_default() += cycles);
+        if let Some(bound) = bound {
+            *self.0.entry(bound).or_default() += cycles;
+        }
     }
 
     fn greatest(self) -> Option<String> {
-        self.0.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|it| it.0)
+        let (bound, _) = self.0.into_iter().max_by(|(_, a), (_, b)| a.total_cmp(b))?;
+        Some(bound)
     }
 }
 
 /// The operations that count towards one layer.
 #[derive(Default)]
-struct Totals {
-    /// The one that describes it.
+struct LayerTotals {
+    /// The number of the operation that describes the layer.
     first: Option<usize>,
     macs: u64,
     bytes: [f64; 2],
@@ -48,7 +51,7 @@ struct Totals {
     bounds: Bounds,
 }
 
-impl<'a> Part<'a> {
+impl<'a> TimedPart<'a> {
     pub fn new(
         position: usize,
         stream: &[u8],
@@ -63,11 +66,11 @@ impl<'a> Part<'a> {
     }
 
     pub fn has_branch(&self) -> bool {
-        self.operations.iter().any(|it| it.kind() == "branch")
+        self.operations.iter().any(|operation| operation.kind() == "branch")
     }
 
     fn cycles(&self) -> f64 {
-        self.times.iter().map(|it| it.end).fold(0.0, f64::max)
+        self.times.iter().map(|timed| timed.end).fold(0.0, f64::max)
     }
 
     fn bound(&self, number: usize) -> Option<String> {
@@ -79,9 +82,10 @@ impl<'a> Part<'a> {
     }
 
     fn operation(&self, number: usize) -> OperationTime {
-        let (operation, Timed { start, end, bytes, .. }) =
-            (&self.operations[number], self.times[number]);
-        let (cycles, macs) = ((end - start).round() as u64, operation.macs());
+        let operation = &self.operations[number];
+        let Timed { start, end, bytes, .. } = self.times[number];
+        let cycles = (end - start).round() as u64;
+        let macs = operation.macs();
         OperationTime {
             step: self.position,
             operation: number,
@@ -92,7 +96,7 @@ impl<'a> Part<'a> {
             cycles,
             macs,
             utilisation: utilisation(macs, cycles, self.npu),
-            bytes: bytes.map(|it| it as u64),
+            bytes: bytes.map(|bytes| bytes as u64),
             bound: self.bound(number),
         }
     }
@@ -101,58 +105,86 @@ impl<'a> Part<'a> {
         (0..self.operations.len()).map(|number| self.operation(number))
     }
 
-    /// A transfer, or a result that stays in the NPU, counts towards the next layer that is written.
+    /// Returns a row for each layer. Their cycles add up to the part's.
     pub fn layers(&self) -> Vec<OperationTime> {
+        let totals = self.layer_totals().into_iter();
+        totals.filter_map(|(layer, totals)| self.layer_row(layer, totals)).collect()
+    }
+
+    /// Returns the layer that each operation counts towards. A transfer, or a result that stays in
+    /// the NPU, counts towards the next layer that is written.
+    fn owners(&self) -> Vec<Option<usize>> {
         let mut owners = vec![None; self.operations.len()];
         for (index, layer) in self.layers.iter().enumerate() {
-            layer.stripes.iter().for_each(|stripe| owners[stripe.operation] = Some(index));
+            for stripe in &layer.stripes {
+                owners[stripe.operation] = Some(index);
+            }
         }
         let mut next = None;
         for owner in owners.iter_mut().rev() {
-            (*owner, next) = (owner.or(next), owner.or(next));
+            next = owner.or(next);
+            *owner = next;
         }
+        owners
+    }
 
-        let (mut rows, mut reached, mut last_transfer) = (IndexMap::new(), 0.0_f64, None);
-        for (number, (timed, owner)) in self.times.iter().zip(owners).enumerate() {
-            let is_transfer = self.operations[number].kind() == "dma";
-            last_transfer = if is_transfer { Some(number) } else { last_transfer };
-            let Totals { first, macs, bytes, cycles, bounds } = rows.entry(owner).or_default();
-            *macs = macs.saturating_add(self.operations[number].macs());
-            *bytes = [0, 1].map(|port| bytes[port] + timed.bytes[port]);
-            if is_transfer && owner.is_some() {
-                continue;
+    /// Sums the operations by layer. Those after the last layer are under `None`.
+    fn layer_totals(&self) -> IndexMap<Option<usize>, LayerTotals> {
+        let mut by_layer = IndexMap::<_, LayerTotals>::new();
+        // The cycle up to which time has been given to a layer.
+        let mut reached = 0.0_f64;
+        let mut last_transfer = None;
+        for (number, (timed, owner)) in self.times.iter().zip(self.owners()).enumerate() {
+            let operation = &self.operations[number];
+            let totals = by_layer.entry(owner).or_default();
+            totals.macs = totals.macs.saturating_add(operation.macs());
+            for (sum, bytes) in totals.bytes.iter_mut().zip(timed.bytes) {
+                *sum += bytes;
             }
-            first.get_or_insert(number);
-            let (start, end) = (timed.start.max(reached), timed.end.max(reached));
-            bounds.add(last_transfer.and_then(|it| self.bound(it)), start - reached);
-            bounds.add(self.bound(number), end - start);
-            (*cycles, reached) =
-                (cycles.saturating_add((end.round() - reached.round()) as u64), end);
+            if operation.kind() == "dma" {
+                last_transfer = Some(number);
+                // A layer's transfer costs time only where the layer has to wait for it.
+                if owner.is_some() {
+                    continue;
+                }
+            }
+
+            totals.first.get_or_insert(number);
+            let start = timed.start.max(reached);
+            let end = timed.end.max(reached);
+            let awaited_bound = last_transfer.and_then(|transfer| self.bound(transfer));
+            totals.bounds.add(awaited_bound, start - reached);
+            totals.bounds.add(self.bound(number), end - start);
+            totals.cycles = totals.cycles.saturating_add((end.round() - reached.round()) as u64);
+            reached = end;
         }
-        let row = |(owner, Totals { first, macs, bytes, cycles, bounds }): (Option<usize>, _)| {
-            let mut row = self.operation(first?);
-            if let Some(Layer { shape, stripes, .. }) =
-                owner.map(|it| &self.layers[it]).filter(|it| it.stripes.len() > 1)
-            {
-                row.summary += &format!("; {} stripes make {shape}", stripes.len());
-            }
-            let (utilisation, bytes) =
-                (utilisation(macs, cycles, self.npu), bytes.map(|it| it as u64));
-            Some(OperationTime {
-                cycles,
-                macs,
-                utilisation,
-                bytes,
-                bound: bounds.greatest(),
-                ..row
-            })
-        };
-        rows.into_iter().filter_map(row).collect()
+        by_layer
+    }
+
+    fn layer_row(&self, layer: Option<usize>, totals: LayerTotals) -> Option<OperationTime> {
+        let LayerTotals { first, macs, bytes, cycles, bounds } = totals;
+        let mut row = self.operation(first?);
+        if let Some(Layer { shape, stripes, .. }) = layer.map(|index| &self.layers[index])
+            && stripes.len() > 1
+        {
+            row.summary += &format!("; {} stripes make {shape}", stripes.len());
+        }
+        Some(OperationTime {
+            cycles,
+            macs,
+            utilisation: utilisation(macs, cycles, self.npu),
+            bytes: bytes.map(|bytes| bytes as u64),
+            bound: bounds.greatest(),
+            ..row
+        })
     }
 
     pub fn step(&self, layers: &[OperationTime]) -> StepTime {
-        let (cycles, mut bounds) = (self.cycles().round() as u64, Bounds::default());
-        layers.iter().for_each(|it| bounds.add(it.bound.clone(), it.cycles as f64));
+        let cycles = self.cycles().round() as u64;
+        let mut bounds = Bounds::default();
+        for layer in layers {
+            bounds.add(layer.bound.clone(), layer.cycles as f64);
+        }
         let macs = self.operations.iter().map(Operation::macs).fold(0, u64::saturating_add);
         StepTime {
             position: self.position,
@@ -161,26 +193,32 @@ impl<'a> Part<'a> {
             cycles: Some(cycles),
             macs,
             utilisation: Some(utilisation(macs, cycles, self.npu)),
-            bytes: self.times.iter().flat_map(|it| it.bytes).sum::<f64>() as u64,
+            bytes: self.times.iter().flat_map(|timed| timed.bytes).sum::<f64>() as u64,
             bound: bounds.greatest(),
         }
     }
 
-    /// Adds to the lanes of the compute engine and of DMA, after so many cycles.
-    pub fn draw(&self, after: u64, lanes: &mut [Lane; 2]) {
-        let time = |cycles: f64| (after as f64 + cycles) * 1e6 / self.system.config.clock_hz;
-        for (number, (operation, it)) in self.operations.iter().zip(&self.times).enumerate() {
-            let (name, place) = (operation.kind(), operation.to_string().into());
-            let spans = &mut lanes[usize::from(name == "dma")].spans;
-            let span = Span {
-                start: time(it.start),
-                end: time(it.end),
+    /// Adds its operations to the lanes of the compute engine and of DMA. The part starts at
+    /// `start_cycle` of the run.
+    pub fn draw(&self, start_cycle: u64, [compute, dma]: &mut [Lane; 2]) {
+        let clock_hz = self.system.config.clock_hz;
+        let microseconds =
+            |cycle: f64| (start_cycle as f64 + cycle) * HERTZ_PER_MEGAHERTZ / clock_hz;
+        for (number, (operation, timed)) in self.operations.iter().zip(&self.times).enumerate() {
+            // It takes no time of its own.
+            if timed.bound.is_none() {
+                continue;
+            }
+            let name = operation.kind();
+            let lane = if name == "dma" { &mut *dma } else { &mut *compute };
+            lane.spans.push(Span {
+                start: microseconds(timed.start),
+                end: microseconds(timed.end),
                 name: name.into(),
                 stream: self.position,
                 number,
-                place,
-            };
-            spans.extend(it.bound.and(Some(span)));
+                place: operation.to_string().into(),
+            });
         }
     }
 }

@@ -2,19 +2,24 @@
 
 mod advice;
 mod places;
+mod shares;
 
 use indexmap::IndexMap;
-use neff::timing::{Link, Timeline};
+use neff::timing::{Link, Timeline, Traffic};
 use neff::trace::Trace;
 use neff::{Engine, Executable};
 use serde::Serialize;
 
 use self::places::Places;
-use super::{Lane, Profile, ProfileDetails, Span, ranked};
+use super::{Lane, NANOSECONDS_PER_MICROSECOND, Profile, ProfileDetails, Span, Totals, ranked};
 use crate::{Context, Error, Finding, Format, Source, Verdict};
 
 const DMA: &str = "dma";
 const OCCUPANCY_STEPS: usize = 200;
+const PICOSECONDS_PER_MICROSECOND: f64 = 1e6;
+/// What a transfer is called in the lane of DMA, by the engine that starts it.
+const TRANSFER_NAMES: [&str; 5] =
+    ["pe transfer", "act transfer", "pool transfer", "dve transfer", "sp transfer"];
 
 /// What only a NEFF's profile has.
 #[derive(Clone, Debug, Serialize)]
@@ -40,7 +45,8 @@ pub struct CoreProfile {
     pub engines: Vec<TimeShare>,
     /// What the critical path is made of, such as `pe MATMUL`, the longest first.
     pub critical_path: Vec<TimeShare>,
-    /// By Python line; else by operation and tile, or by a transfer's tensors. The most critical first.
+    /// The time by Python line, the most critical first. Where the NEFF has no lines, instructions
+    /// count by operation and tile, and transfers by their tensors.
     pub places: Vec<TimeShare>,
     /// The tensor engine's multiplications and additions.
     pub flops: u64,
@@ -63,7 +69,7 @@ pub struct CoreProfile {
 /// The time of an engine, of a kind of instruction, or of a place in the source.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct TimeShare {
-    /// Which.
+    /// The engine, the kind of instruction or the place.
     pub name: String,
     /// Its instructions or transfers.
     pub count: u64,
@@ -80,55 +86,114 @@ pub struct Occupancy {
     pub capacity: u64,
     /// The most in use.
     pub peak: u64,
-    /// In each of 200 equal steps of the kernel's time.
+    /// The bytes in use in each of 200 equal steps of the kernel's time.
     pub over_time: Vec<u64>,
 }
 
 pub fn profile(
     executable: &Executable,
     path: &str,
-    trace: Option<&Source>,
+    trace_file: Option<&Source>,
     context: &Context,
 ) -> Result<Profile, Error> {
     executable.programs(false)?;
-    let file = trace.map(|source| source.read(context)).transpose()?;
-    let refuse = |faults: Vec<Finding>| {
-        let faults = Vec::from_iter(faults);
-        match trace.filter(|_| faults.iter().any(|it| it.code.starts_with("trace."))) {
-            Some(trace) => Error::from(Verdict::new(trace.name(), Format::Ntff, faults)),
-            None => Verdict::new(path, Format::Neff, faults).into(),
-        }
-    };
+    let refuse = |faults| refusal(faults, path, trace_file);
+    let bytes = trace_file.map(|source| source.read(context)).transpose()?;
     let trace =
-        file.as_deref().map(Trace::parse).transpose().map_err(|fault| refuse(vec![fault]))?;
-    let mut timelines = Timeline::of_all(executable, trace.as_ref()).map_err(refuse)?;
-    timelines.sort_by(|a, b| b.total.total_cmp(&a.total));
+        bytes.as_deref().map(Trace::parse).transpose().map_err(|fault| refuse(vec![fault]))?;
+    let timelines = slowest_first(executable, trace.as_ref()).map_err(refuse)?;
 
-    let (mut cores, mut lanes, mut advice) = (Vec::new(), Vec::new(), None);
-    for timeline in &timelines {
+    let mut cores = Vec::new();
+    let mut lanes = Vec::new();
+    let mut advice = Vec::new();
+    for (index, timeline) in timelines.iter().enumerate() {
         context.check()?;
-        let (mut places, path) = (Places::new(timeline), timeline.critical_path());
-        let own = lanes_of(timeline, &mut places);
-        cores.push(core(timeline, &path, &own, &mut places));
-        advice.get_or_insert_with(|| advice::all(timeline, &path, &mut places));
-        lanes.extend(own);
+        let mut places = Places::new(timeline);
+        let critical_path = timeline.critical_path();
+        let own_lanes = lanes_of(timeline, &mut places);
+        cores.push(core(timeline, &critical_path, &own_lanes, &mut places));
+        lanes.extend(own_lanes);
+        // Only a change to the slowest core shortens the run.
+        if index == 0 {
+            advice = advice::all(timeline, &critical_path, &mut places);
+        }
     }
-    let (slowest, kernel_microseconds) = (&timelines[0], cores[0].kernel_microseconds);
-    let microseconds =
-        trace.as_ref().map_or(slowest.total / 1e3, |it| it.picoseconds() as f64 / 1e6);
-    let losses = trace
-        .iter()
-        .filter_map(Trace::loss)
-        .chain(timelines.iter().flat_map(|it| it.findings.clone()));
+
+    let slowest = &timelines[0];
+    let kernel_microseconds = kernel_microseconds(slowest);
+    let microseconds = match &trace {
+        Some(trace) => trace.picoseconds() as f64 / PICOSECONDS_PER_MICROSECOND,
+        None => to_microseconds(slowest.total),
+    };
+    let mut findings = Vec::from_iter(trace.as_ref().and_then(Trace::loss));
+    findings.extend(timelines.iter().flat_map(|timeline| timeline.findings.clone()));
     let details = ProfileDetails::Neff(NeffProfile { kernel_microseconds, cores });
     Ok(Profile {
         measured: trace.is_some(),
         not_modelled: not_modelled(executable, &timelines, trace.is_some()),
-        advice: ranked(advice.unwrap_or_default(), kernel_microseconds),
-        findings: losses.collect(),
+        advice: ranked(advice, kernel_microseconds),
+        findings,
         lanes,
         ..Profile::new(path, Format::Neff, slowest.chip.target.to_string(), microseconds, details)
     })
+}
+
+/// Estimates as [`profile`] does, but builds no lanes, no occupancy and no table of places.
+pub fn totals(executable: &Executable, context: &Context) -> Result<Totals, Error> {
+    executable.programs(false)?;
+    let timelines = slowest_first(executable, None).map_err(|faults| refusal(faults, "", None))?;
+    context.check()?;
+
+    let slowest = &timelines[0];
+    let critical_path = slowest.critical_path();
+    let shares = shares::by_kind(slowest, &critical_path)
+        .into_iter()
+        .map(|share| (format!("{} on the critical path", share.name), share.critical_microseconds));
+    let advice = advice::all(slowest, &critical_path, &mut Places::new(slowest));
+    Ok(Totals {
+        microseconds: to_microseconds(slowest.total),
+        shares: shares.collect(),
+        transfers: Some(timelines.iter().map(|timeline| timeline.transfers.len() as u64).sum()),
+        pieces: Some(timelines.iter().map(pieces).fold(0, u64::saturating_add)),
+        advice: ranked(advice, kernel_microseconds(slowest)),
+        not_modelled: not_modelled(executable, &timelines, false),
+    })
+}
+
+/// Returns the timeline of each core. There is at least one.
+fn slowest_first<'a>(
+    executable: &'a Executable,
+    trace: Option<&Trace<'_>>,
+) -> Result<Vec<Timeline<'a>>, Vec<Finding>> {
+    let mut timelines = Timeline::of_all(executable, trace)?;
+    timelines.sort_by(|a, b| b.total.total_cmp(&a.total));
+    Ok(timelines)
+}
+
+/// Refuses the trace if any of the faults is about that, and otherwise the NEFF at `path`.
+fn refusal(faults: Vec<Finding>, path: &str, trace: Option<&Source>) -> Error {
+    let is_about_trace = faults.iter().any(|fault| fault.code.starts_with("trace."));
+    match trace {
+        Some(trace) if is_about_trace => Verdict::new(trace.name(), Format::Ntff, faults).into(),
+        _ => Verdict::new(path, Format::Neff, faults).into(),
+    }
+}
+
+fn to_microseconds(nanoseconds: f64) -> f64 {
+    nanoseconds / NANOSECONDS_PER_MICROSECOND
+}
+
+fn kernel_microseconds(timeline: &Timeline<'_>) -> f64 {
+    to_microseconds(timeline.kernel.end - timeline.kernel.start)
+}
+
+fn pieces(timeline: &Timeline<'_>) -> u64 {
+    sum_of_transfers(timeline, |traffic| traffic.pieces)
+}
+
+fn sum_of_transfers(timeline: &Timeline<'_>, figure: fn(&Traffic<'_>) -> u64) -> u64 {
+    let figures = timeline.transfers.iter().map(|transfer| figure(&transfer.traffic));
+    figures.fold(0, u64::saturating_add)
 }
 
 fn not_modelled(
@@ -137,24 +202,33 @@ fn not_modelled(
     is_measured: bool,
 ) -> Vec<String> {
     let mut counts = IndexMap::<_, u64>::new();
-    for (what, count) in timelines.iter().flat_map(|it| &it.unmodelled).filter(|_| !is_measured) {
-        *counts.entry(*what).or_default() += count;
+    if !is_measured {
+        for (what, count) in timelines.iter().flat_map(|timeline| &timeline.unmodelled) {
+            *counts.entry(*what).or_default() += count;
+        }
     }
-    let on_host =
-        executable.neff.model.graph.nodes().iter().filter(|it| it.is_host_operator()).count();
-    counts.extend((on_host > 0).then_some(("an operator on the host", on_host as u64)));
-    let movers = timelines.iter().filter(|it| !it.transfers.is_empty()).count();
-    let sharing = (movers > 1 && !is_measured).then(|| "the cores' sharing of HBM".into());
-    counts.iter().map(|(what, count)| format!("{what} ({count} in all)")).chain(sharing).collect()
+    let nodes = executable.neff.model.graph.nodes();
+    let on_host = nodes.iter().filter(|node| node.is_host_operator()).count();
+    if on_host > 0 {
+        counts.insert("an operator on the host", on_host as u64);
+    }
+
+    let mut left_out =
+        Vec::from_iter(counts.iter().map(|(what, count)| format!("{what} ({count} in all)")));
+    let cores_with_dma = timelines.iter().filter(|timeline| !timeline.transfers.is_empty()).count();
+    if cores_with_dma > 1 && !is_measured {
+        left_out.push("the cores' sharing of HBM".into());
+    }
+    left_out
 }
 
-/// The five engines, and then DMA.
+/// Returns a lane for each of the five engines, and then one for DMA.
 fn lanes_of(timeline: &Timeline<'_>, places: &mut Places<'_>) -> Vec<Lane> {
     let lane =
         |name: &str, spans| Lane { group: timeline.core.name().into(), name: name.into(), spans };
     let mut span = |at: neff::Position, name: &'static str, start: f64, end: f64| Span {
-        start: start / 1e3,
-        end: end / 1e3,
+        start: to_microseconds(start),
+        end: to_microseconds(end),
         name: name.into(),
         stream: at.engine as usize,
         number: at.slot,
@@ -163,43 +237,16 @@ fn lanes_of(timeline: &Timeline<'_>, places: &mut Places<'_>) -> Vec<Lane> {
     let mut lanes = Vec::from_iter(Engine::ALL.map(|engine| {
         let work = timeline
             .work(engine)
-            .map(|(at, it)| span(at, timeline.core.mnemonic(at), it.start, it.end));
+            .map(|(at, time)| span(at, timeline.core.mnemonic(at), time.start, time.end));
         lane(engine.key(), work.collect())
     }));
-    let starters = ["pe transfer", "act transfer", "pool transfer", "dve transfer", "sp transfer"];
-    // A trace tells only how much of a transfer's turn was work.
-    let transfers = timeline.transfers.iter();
-    let transfers =
-        transfers.map(|it| span(it.at, starters[it.at.engine as usize], it.end - it.busy, it.end));
+    let transfers = timeline.transfers.iter().map(|transfer| {
+        let name = TRANSFER_NAMES[transfer.at.engine as usize];
+        // A trace tells only how much of a transfer's turn was work.
+        span(transfer.at, name, transfer.end - transfer.busy, transfer.end)
+    });
     lanes.push(lane(DMA, transfers.collect()));
     lanes
-}
-
-#[derive(Default)]
-struct Shares<K>(IndexMap<K, TimeShare, foldhash::fast::FixedState>);
-
-impl<K: std::hash::Hash + Eq> Shares<K> {
-    fn works(&mut self, key: K, span: &Span) {
-        let share = self.0.entry(key).or_default();
-        share.count += 1;
-        share.busy_microseconds += span.end - span.start;
-    }
-
-    fn holds_up(&mut self, key: K, link: &Link) {
-        self.0.entry(key).or_default().critical_microseconds += link.time / 1e3;
-    }
-
-    fn named(self, name: impl Fn(K) -> String) -> Vec<TimeShare> {
-        self.0.into_iter().map(|(key, share)| TimeShare { name: name(key), ..share }).collect()
-    }
-
-    fn ranked(self, name: impl Fn(K) -> String) -> Vec<TimeShare> {
-        let (mut shares, weight) =
-            (self.named(name), |it: &TimeShare| [it.critical_microseconds, it.busy_microseconds]);
-        shares
-            .sort_by(|a, b| weight(b).partial_cmp(&weight(a)).unwrap_or(std::cmp::Ordering::Equal));
-        shares
-    }
 }
 
 fn core(
@@ -208,36 +255,8 @@ fn core(
     lanes: &[Lane],
     places: &mut Places<'_>,
 ) -> CoreProfile {
-    let names = Vec::from_iter(Engine::ALL.map(Engine::key).into_iter().chain([DMA]));
-    let mut engines = Shares(names.iter().map(|&name| (name, TimeShare::default())).collect());
-    let (mut kinds, mut by_place) = (Shares::default(), Shares::default());
-    for (&name, lane) in names.iter().zip(lanes) {
-        for span in &lane.spans {
-            engines.works(name, span);
-            kinds.works((name, if name == DMA { "transfers" } else { &*span.name }), span);
-            by_place.works(span.place.clone(), span);
-        }
-    }
-    for link @ &Link { at, is_transfer, .. } in path {
-        let kind = if is_transfer {
-            (DMA, "transfers")
-        } else {
-            (at.engine.key(), timeline.core.mnemonic(at))
-        };
-        engines.holds_up(kind.0, link);
-        kinds.holds_up(kind, link);
-        by_place.holds_up(places.of(at), link);
-    }
-    kinds.0.retain(|_, share| share.critical_microseconds > 0.0);
-    let bound = engines
-        .0
-        .iter()
-        .max_by(|a, b| a.1.critical_microseconds.total_cmp(&b.1.critical_microseconds));
-
-    let sum = |of: fn(&neff::timing::Traffic<'_>) -> u64| {
-        timeline.transfers.iter().map(|it| of(&it.traffic)).fold(0, u64::saturating_add)
-    };
-    let hbm_bytes = sum(|it| it.hbm_bytes());
+    let (engines, bound) = shares::by_engine(lanes, path);
+    let hbm_bytes = sum_of_transfers(timeline, |traffic| traffic.hbm_bytes());
     let [sbuf, psum] = timeline.occupancy(OCCUPANCY_STEPS).map(|(capacity, over_time)| Occupancy {
         capacity,
         peak: over_time.iter().copied().max().unwrap_or(0),
@@ -245,18 +264,18 @@ fn core(
     });
     CoreProfile {
         name: timeline.core.name().into(),
-        launch_microseconds: timeline.kernel.start / 1e3,
-        kernel_microseconds: (timeline.kernel.end - timeline.kernel.start) / 1e3,
-        bound: bound.map_or(DMA, |it| it.0),
-        engines: engines.named(String::from),
-        critical_path: kinds.ranked(|(lane, kind)| format!("{lane} {kind}")),
-        places: by_place.ranked(|place| place.to_string()),
+        launch_microseconds: to_microseconds(timeline.kernel.start),
+        kernel_microseconds: kernel_microseconds(timeline),
+        bound,
+        engines,
+        critical_path: shares::by_kind(timeline, path),
+        places: shares::by_place(lanes, path, places),
         flops: timeline.flops,
-        flops_microseconds: timeline.flops as f64 / timeline.chip.flops_per_ns() / 1e3,
+        flops_microseconds: to_microseconds(timeline.flops as f64 / timeline.chip.flops_per_ns()),
         hbm_bytes,
-        hbm_microseconds: hbm_bytes as f64 / timeline.chip.dma_bytes_per_ns() / 1e3,
+        hbm_microseconds: to_microseconds(hbm_bytes as f64 / timeline.chip.dma_bytes_per_ns()),
         transfers: timeline.transfers.len() as u64,
-        pieces: sum(|it| it.pieces),
+        pieces: pieces(timeline),
         sbuf,
         psum,
     }

@@ -1,4 +1,4 @@
-//! What a user calls the origin of a slot.
+//! Names where a slot comes from, in terms that the user knows.
 
 use std::sync::Arc;
 
@@ -10,17 +10,17 @@ use neff::timing::Timeline;
 use crate::disasm::statistics::short_source;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Place<'a> {
+enum SlotOrigin<'a> {
     Line((&'a str, u32)),
     Route(&'a str, &'a str),
     /// The framework's operation; or failing that, the mnemonic.
     Operation(&'a str),
 }
 
-/// Holds each text once.
+/// Makes the text of each place once, and shares it among that place's slots.
 pub struct Places<'a> {
     timeline: &'a Timeline<'a>,
-    texts: HashMap<Place<'a>, Arc<str>>,
+    texts: HashMap<SlotOrigin<'a>, Arc<str>>,
 }
 
 impl<'a> Places<'a> {
@@ -31,14 +31,16 @@ impl<'a> Places<'a> {
     pub fn of(&mut self, at: Position) -> Arc<str> {
         let Origin { source, operation, tile, .. } = self.timeline.core.origin(at);
         let place = match (source, self.timeline.transfer(at), operation) {
-            (Some(source), ..) => Place::Line(source),
-            (_, Some(it), _) => Place::Route(it.traffic.from.name, it.traffic.to.name),
-            _ => Place::Operation(operation.unwrap_or(self.timeline.core.mnemonic(at))),
+            (Some(source), ..) => SlotOrigin::Line(source),
+            (_, Some(transfer), _) => {
+                SlotOrigin::Route(transfer.traffic.from.name, transfer.traffic.to.name)
+            }
+            _ => SlotOrigin::Operation(operation.unwrap_or(self.timeline.core.mnemonic(at))),
         };
         let text = || match place {
-            Place::Line(source) => short_source(source),
-            Place::Route(from, to) => format!("{from} -> {to}"),
-            Place::Operation(name) => match tile.filter(|&tile| tile != name) {
+            SlotOrigin::Line(source) => short_source(source),
+            SlotOrigin::Route(from, to) => format!("{from} -> {to}"),
+            SlotOrigin::Operation(name) => match tile.filter(|&tile| tile != name) {
                 Some(tile) => format!("{name}, with tiles such as {tile}"),
                 None => name.into(),
             },

@@ -11,7 +11,8 @@ pub fn batch(cases: &[Case]) -> Result<[Vec<Array>; 2], Error> {
 }
 
 fn stack(cases: &[Case], side: fn(&Case) -> &[Sample]) -> Result<Vec<Array>, Error> {
-    let kinds = |case| Vec::from_iter(side(case).iter().map(|it| (it.dtype, &it.shape)));
+    let kinds =
+        |case| Vec::from_iter(side(case).iter().map(|sample| (sample.dtype, &sample.shape)));
     let first = cases.first().map(kinds).unwrap_or_default();
     if cases.iter().any(|case| kinds(case) != first) {
         return Err(code::RUN_INPUT.found("the test cases differ in their shapes or types").into());

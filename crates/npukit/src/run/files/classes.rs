@@ -30,7 +30,8 @@ pub struct Accuracy {
     pub total: usize,
 }
 
-/// A folder names a class by its label, in any case; with no such label, by its index.
+/// Compares each picture's class with that of its folder. A folder's name is matched with the
+/// labels, ignoring case. If no label matches, it is read as the class's index.
 pub fn classify(
     pictures: &[Picture],
     output: Option<&OutputSummary>,
@@ -41,12 +42,15 @@ pub fn classify(
     let labels: Vec<_> = labels.iter().map(|label| plain(label)).collect();
     let mut unknown = BTreeSet::new();
     let classified = pictures.iter().enumerate().map(|(item, Picture { source, folder })| {
-        let class = output.and_then(|output| Some(output.top.get(item)?.first()?.0));
+        let class =
+            output.and_then(|output| output.top.get(item)?.first()).map(|&(class, _)| class);
         let expected = folder.as_ref().and_then(|folder| {
             let name = plain(folder);
             let class = labels.iter().position(|label| *label == name).or(folder.parse().ok());
             let class = class.filter(|&class| class < classes);
-            unknown.extend(class.is_none().then_some(folder));
+            if class.is_none() {
+                unknown.insert(folder);
+            }
             class
         });
         Classified { path: source.name().into(), class, expected }
@@ -54,17 +58,22 @@ pub fn classify(
     let classified: Vec<_> = classified.collect();
 
     let judged = || classified.iter().filter(|picture| picture.expected.is_some());
-    let (correct, total) =
-        (judged().filter(|it| it.class == it.expected).count(), judged().count());
+    let correct = judged().filter(|picture| picture.class == picture.expected).count();
+    let total = judged().count();
     let mut warnings = Vec::new();
-    if let (Some(first), 1..) = (unknown.first(), classes) {
+    if let Some(first) = unknown.first()
+        && classes > 0
+    {
         let count = unknown.len();
         warnings.push(code::RUN_UNCOMPARED.found(format!(
-            "{count} of the folders, such as {first}, are named after no label or class number, so their pictures do not count towards accuracy"
+            "{count} of the folders, such as {first}, are named after no label or class number, \
+             so their pictures do not count towards accuracy"
         )));
     }
     let mut loose = pictures.iter().filter(|picture| picture.folder.is_none());
-    if let (Some(first), 1..) = (loose.next(), total) {
+    if let Some(first) = loose.next()
+        && total > 0
+    {
         warnings.push(code::RUN_UNCOMPARED.found(format!(
             "accuracy leaves out {} in no class's folder, such as {}",
             count(loose.count() as u64 + 1, "picture"),

@@ -2,15 +2,18 @@
 
 use std::collections::BTreeMap;
 
+use ethosu::stream::Operation;
+
 use super::pictures::{Gathered, Picture};
-use super::trace::{self, Trace};
+use super::trace::{self, LayerTrace};
 use super::{Folders, OutputSummary, Run, RunOptions, cases, classes};
-use crate::debug_database::Names;
+use crate::debug_database::{Names, PartToName};
 use crate::finding::code;
+use crate::output::OutputFolder;
 use crate::run::arrange::{Order, Side};
 use crate::run::arrays::{self, Input, Pixels};
 use crate::run::binding::{self, Port};
-use crate::run::ethos::Simulator;
+use crate::run::ethos::EthosSimulator;
 use crate::run::summary::{self, summarise};
 use crate::run::{InputForm, InputSummary, compare, picture, random};
 use crate::text::decode;
@@ -30,34 +33,19 @@ struct Feed {
 }
 
 pub fn run(
-    mut simulator: Simulator,
+    mut simulator: EthosSimulator,
     model: &Model,
     options: &RunOptions,
     context: &Context,
 ) -> Result<Run, Error> {
-    let path = simulator.path.clone();
-    let format = simulator.format;
-    let has_inputs = !options.inputs.is_empty() || !options.named_inputs.is_empty();
-    let has_nothing_given = !has_inputs && !options.has_expected() && options.random.is_none();
-    let is_self_test = has_nothing_given && !simulator.cases.is_empty();
-    options.check(is_self_test)?;
-    if options.find_nan {
-        return Err(Usage::NanSearchOnEthos.into());
-    }
-    if options.random.is_some() && has_inputs {
-        return Err(Usage::RandomAndFiles.into());
-    }
-
+    let is_self_test = options.gives_no_data() && !simulator.cases.is_empty();
+    check_options(options, is_self_test)?;
     let (mut feed, expected) = if is_self_test {
-        let [arrays, expected] =
-            cases::batch(&simulator.cases).map_err(|error| error.about(&path, format))?;
-        binding::check_count("expected", simulator.outputs().iter(), expected.len())?;
-        (Feed { arrays, ..Feed::default() }, expected)
+        own_cases(&simulator)?
     } else {
         (feed(&simulator, options, context)?, read_expected(&simulator, options, context)?)
     };
-    let labels = options.labels.as_ref().map(|labels| labels.read(context)).transpose()?;
-    let labels = labels.map_or_else(Vec::new, |text| summary::labels(&decode(&text)));
+    let labels = read_labels(options, context)?;
     let references = options.reference.as_ref();
     let references =
         references.map(|folder| trace::read_references(folder, context)).transpose()?;
@@ -65,24 +53,23 @@ pub fn run(
     let mut findings = simulator.warnings.clone();
     let folders = Folders::create(options, context)?;
     let runnable = simulator.model.clone();
-    let is_traced = folders.trace().is_some() || references.is_some();
-    let names = match is_traced {
-        true => layer_names(model, &simulator, options, context, &mut findings)?,
-        false => Names::new(),
-    };
-    let mut trace =
-        is_traced.then(|| Trace::new(&runnable, &names, folders.trace(), references.is_some()));
-    let stored = match feed.gathered.pictures.is_empty() {
-        true => run_items(&mut simulator, &feed.arrays, 0, trace.as_mut())?,
-        false => run_pictures(&mut simulator, &mut feed, options, context, trace.as_mut())?,
+    let names;
+    let mut trace = None;
+    if folders.trace().is_some() || references.is_some() {
+        names = layer_names(model, &simulator, options, context, &mut findings)?;
+        trace = Some(LayerTrace::new(&runnable, &names, folders.trace(), references.is_some()));
+    }
+    let stored = if feed.gathered.pictures.is_empty() {
+        run_items(&mut simulator, &feed.arrays, 0, trace.as_mut())?
+    } else {
+        run_pictures(&mut simulator, &mut feed, options, context, trace.as_mut())?
     };
 
     for ((tensor, found), expected) in simulator.outputs().iter().zip(&stored).zip(&expected) {
         findings.extend(compare::output(tensor, found, expected, options.bounds()));
     }
-    let (layers_compared, of_layers) =
-        trace.zip(references).map(|(trace, references)| trace.compare(&references)).unzip();
-    findings.extend(of_layers.into_iter().flatten());
+    let layers_compared =
+        trace.zip(references).map(|(trace, references)| trace.compare(&references, &mut findings));
 
     let arrays = if options.dequantize { simulator.dequantize(&stored)? } else { stored };
     let outputs: Vec<_> = simulator.outputs().iter().zip(&arrays).map(summarise).collect();
@@ -96,15 +83,12 @@ pub fn run(
     findings.extend(feed.findings);
 
     if let Some(folder) = &folders.output {
-        let made_up = if options.random.is_some() { &feed.arrays[..] } else { &[] };
-        let output_side = Side::of_ethos("output", simulator.outputs());
-        let input_side = Side::of_ethos("input", simulator.inputs());
-        let files = output_side.file_names.iter().zip(&arrays);
-        for (name, array) in files.chain(input_side.file_names.iter().zip(made_up)) {
-            folder.add_bytes(name, &array.to_npy())?;
+        save(folder, &Side::of_ethos("output", simulator.outputs()), &arrays)?;
+        if options.random.is_some() {
+            save(folder, &Side::of_ethos("input", simulator.inputs()), &feed.arrays)?;
         }
     }
-    folders.commit(format)?;
+    folders.commit(simulator.format)?;
     Ok(Run {
         inputs: feed.summaries,
         outputs,
@@ -114,11 +98,42 @@ pub fn run(
         accuracy,
         layers_compared,
         cases_checked: is_self_test.then_some(simulator.cases.len()),
-        ..Run::new(path, format, findings, &options.policy)
+        ..Run::new(simulator.path.clone(), simulator.format, findings, &options.policy)
     })
 }
 
-fn unused(options: &RunOptions, feed: &Feed, simulator: &Simulator) -> Vec<Finding> {
+fn check_options(options: &RunOptions, is_self_test: bool) -> Result<(), Error> {
+    options.check(is_self_test)?;
+    if options.find_nan {
+        return Err(Usage::NanSearchOnEthos.into());
+    }
+    if options.random.is_some() && options.has_inputs() {
+        return Err(Usage::RandomAndFiles.into());
+    }
+    Ok(())
+}
+
+/// Returns the inputs and the expected outputs of a `.bpte`'s own test cases.
+fn own_cases(simulator: &EthosSimulator) -> Result<(Feed, Vec<Array>), Error> {
+    let [arrays, expected] = cases::batch(&simulator.cases)
+        .map_err(|error| error.about(&simulator.path, simulator.format))?;
+    binding::check_count("expected", simulator.outputs().iter(), expected.len())?;
+    Ok((Feed { arrays, ..Feed::default() }, expected))
+}
+
+fn read_labels(options: &RunOptions, context: &Context) -> Result<Vec<String>, Error> {
+    let Some(file) = &options.labels else { return Ok(Vec::new()) };
+    Ok(summary::labels(&decode(&file.read(context)?)))
+}
+
+fn save(folder: &OutputFolder, side: &Side<'_>, arrays: &[Array]) -> Result<(), Error> {
+    for (name, array) in side.file_names.iter().zip(arrays) {
+        folder.add_bytes(name, &array.to_npy())?;
+    }
+    Ok(())
+}
+
+fn unused(options: &RunOptions, feed: &Feed, simulator: &EthosSimulator) -> Vec<Finding> {
     let has = |form| feed.summaries.iter().any(|input| input.form == form);
     let has_pixels = has(InputForm::Picture) || has(InputForm::Pixels);
     let mut notes = Vec::new();
@@ -129,7 +144,8 @@ fn unused(options: &RunOptions, feed: &Feed, simulator: &Simulator) -> Vec<Findi
         notes.push(Finding::unused("the metaneff", simulator.format));
     }
     if options.pixels && !has_pixels {
-        let message = "converting pixels had no effect: no input file is a uint8 array, or raw data with one byte for each element";
+        let message = "converting pixels had no effect: no input file is a uint8 array, or raw \
+            data with one byte for each element";
         notes.push(code::OPTION_UNUSED.found(message));
     } else if options.pixel_range.is_some() && !has_pixels {
         let message = "the range of pixels had no effect: no input is a picture";
@@ -138,7 +154,11 @@ fn unused(options: &RunOptions, feed: &Feed, simulator: &Simulator) -> Vec<Findi
     notes
 }
 
-fn feed(simulator: &Simulator, options: &RunOptions, context: &Context) -> Result<Feed, Error> {
+fn feed(
+    simulator: &EthosSimulator,
+    options: &RunOptions,
+    context: &Context,
+) -> Result<Feed, Error> {
     let side = Side::of_ethos("input", simulator.inputs());
     if let Some(seed) = options.random {
         let summaries = side.tensors.iter().map(|tensor| InputSummary::random(tensor, seed));
@@ -164,9 +184,9 @@ fn feed(simulator: &Simulator, options: &RunOptions, context: &Context) -> Resul
     Ok(feed)
 }
 
-/// The doubts about inputs, unless one is an error.
+/// Returns the doubts about the inputs, or fails if one of them is an error.
 fn judge(
-    simulator: &Simulator,
+    simulator: &EthosSimulator,
     inputs: &[Array],
     options: &RunOptions,
 ) -> Result<Vec<Finding>, Error> {
@@ -191,11 +211,11 @@ fn is_batch_of_pictures(side: &Side<'_>, options: &RunOptions) -> bool {
 
 /// The outputs as they are stored, for all pictures.
 fn run_pictures(
-    simulator: &mut Simulator,
+    simulator: &mut EthosSimulator,
     feed: &mut Feed,
     options: &RunOptions,
     context: &Context,
-    mut trace: Option<&mut Trace<'_>>,
+    mut trace: Option<&mut LayerTrace<'_>>,
 ) -> Result<Vec<Array>, Error> {
     let pictures = &feed.gathered.pictures;
     simulator.model.announce(pictures.len());
@@ -212,7 +232,9 @@ fn run_pictures(
         first_doubt = first_doubt.or(judge(simulator, &inputs, options)?.pop());
         let results =
             run_items(simulator, &inputs, number * PICTURES_AT_ONCE, trace.as_deref_mut())?;
-        outputs.iter_mut().zip(results).for_each(|(all, result)| all.push(result));
+        for (chunks, result) in outputs.iter_mut().zip(results) {
+            chunks.push(result);
+        }
     }
 
     let treatments = treatments.into_iter().map(|(how, count)| format!("{count} x {how}"));
@@ -228,7 +250,7 @@ fn run_pictures(
 }
 
 fn read_pictures(
-    simulator: &Simulator,
+    simulator: &EthosSimulator,
     pictures: &[Picture],
     options: &RunOptions,
     context: &Context,
@@ -246,10 +268,10 @@ fn read_pictures(
 }
 
 fn run_items(
-    simulator: &mut Simulator,
+    simulator: &mut EthosSimulator,
     inputs: &[Array],
     first_item: usize,
-    trace: Option<&mut Trace<'_>>,
+    trace: Option<&mut LayerTrace<'_>>,
 ) -> Result<Vec<Array>, Error> {
     let Some(trace) = trace else { return simulator.run(inputs) };
     simulator.run_traced(
@@ -266,7 +288,7 @@ fn stack(tensor: &Tensor, arrays: &[Array], items: usize) -> Result<Array, Error
 }
 
 fn read_expected(
-    simulator: &Simulator,
+    simulator: &EthosSimulator,
     options: &RunOptions,
     context: &Context,
 ) -> Result<Vec<Array>, Error> {
@@ -286,23 +308,25 @@ fn read_expected(
 
 fn layer_names(
     model: &Model,
-    simulator: &Simulator,
+    simulator: &EthosSimulator,
     options: &RunOptions,
     context: &Context,
     findings: &mut Vec<Finding>,
 ) -> Result<Names, Error> {
-    let beside = || debug_database::beside(model).filter(|_| !options.on_cpu);
+    let beside = || if options.on_cpu { None } else { debug_database::beside(model) };
     let Some(database) = options.debug_database.clone().or_else(beside) else {
         return Ok(Names::new());
     };
     let parts = simulator.model.programs.iter().enumerate().filter_map(|(position, program)| {
-        let results = program.as_ref()?.operations().filter(|it| it.result().is_some());
-        Some((position, results.map(|it| it.offset()).collect()))
+        let results =
+            program.as_ref()?.operations().filter(|operation| operation.result().is_some());
+        Some(PartToName { position, offsets: results.map(Operation::offset).collect() })
     });
     debug_database::read(&database, parts.collect(), context, findings)
 }
 
-/// With one too many or too few, every name could be its neighbour's.
+/// Fails unless there is a label for each class. With one too many or too few, every class could
+/// get its neighbour's name.
 fn check_labels(labels: &[String], outputs: &[OutputSummary]) -> Result<(), Error> {
     let lengths: Vec<_> = outputs.iter().filter_map(OutputSummary::classes).collect();
     match lengths.first() {

@@ -3,22 +3,23 @@
 mod cases;
 mod classes;
 mod ethos;
+mod folders;
 mod neuron;
 mod pictures;
 mod selector;
 mod trace;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub use classes::{Accuracy, Classified};
 use serde::Serialize;
 
+use self::folders::Folders;
 use crate::finding::code;
-use crate::output::OutputFolder;
 use crate::run::compare::Tolerance;
 use crate::run::{InputSummary, Loaded, OutputSummary, Simulator, SimulatorOptions};
 use crate::setters::setters;
-use crate::{Context, Error, Finding, Format, Model, Policy, Source, Usage};
+use crate::{Error, Finding, Format, Model, Policy, Source, Usage};
 
 /// What [`Model::run`] reads and writes.
 #[derive(Clone, Debug, Default)]
@@ -31,12 +32,12 @@ pub struct RunOptions {
     pub inputs: Vec<Source>,
     /// Inputs by name, or by a metaneff's key. The others then take `inputs` in order.
     pub named_inputs: Vec<(String, Source)>,
-    /// The seed for inputs that are made up: see [`Simulator::random_inputs`]. For a NEFF, those
-    /// that are not given.
+    /// The seed for inputs that are made up: see [`Simulator::random_inputs`]. For a NEFF, only the
+    /// inputs that are not given are made up.
     pub random: Option<u64>,
     /// Nothing, or one file for each output that it must equal. Floats are quantised first.
     pub expected: Vec<Source>,
-    /// The same by name. A NEFF's outputs may then be compared in part.
+    /// Expected outputs by name. A NEFF may then have only some of its outputs compared.
     pub named_expected: Vec<(String, Source)>,
     /// The folder for `output0.npy` and so on; for a NEFF, `NAME.npy`. It gets the inputs that are
     /// made up too.
@@ -49,10 +50,10 @@ pub struct RunOptions {
     pub dequantize: bool,
     /// How far an output may be from its expected file, as a share of the largest value there.
     pub tolerance: Option<f64>,
-    /// With either of these, each element is compared as `numpy.allclose` does, with its default for
-    /// the other.
+    /// The relative tolerance. With this or [`atol`](Self::atol), each element is compared as
+    /// `numpy.allclose` does it. The one that is not given has NumPy's default.
     pub rtol: Option<f64>,
-    /// See [`rtol`](Self::rtol).
+    /// The absolute tolerance: see [`rtol`](Self::rtol).
     pub atol: Option<f64>,
     /// Bytes and uint8 arrays are pixel values, and are converted as a picture's are.
     pub pixels: bool,
@@ -69,8 +70,8 @@ pub struct RunOptions {
     /// NEFF: the instructions to trace, such as `dve`, `sg01.pe:10..20` or `kernel.py:40`. By
     /// default, all.
     pub trace_at: Vec<String>,
-    /// NEFF: fail with the first instruction that makes a NaN or an infinity out of finite data, and
-    /// on any NaN in an output.
+    /// NEFF: fail with the first instruction that makes a NaN or an infinity out of finite data,
+    /// and on any NaN in an output.
     pub find_nan: bool,
     /// NEFF: a metaneff, for its names. By default, the one beside the model.
     pub metaneff: Option<Source>,
@@ -198,6 +199,15 @@ impl Run {
 }
 
 impl RunOptions {
+    fn has_inputs(&self) -> bool {
+        !self.inputs.is_empty() || !self.named_inputs.is_empty()
+    }
+
+    /// Whether there are no inputs, no seed to make them from, and no expected outputs.
+    fn gives_no_data(&self) -> bool {
+        !self.has_inputs() && self.random.is_none() && !self.has_expected()
+    }
+
     fn has_expected(&self) -> bool {
         !self.expected.is_empty() || !self.named_expected.is_empty()
     }
@@ -208,64 +218,17 @@ impl RunOptions {
 
     fn check(&self, is_self_test: bool) -> Result<(), Error> {
         let mut bounds = [self.tolerance, self.rtol, self.atol].into_iter().flatten();
-        let fault = match self {
-            _ if bounds.any(|bound| !(0.0..f64::INFINITY).contains(&bound)) => {
-                Usage::NegativeTolerance
-            }
-            _ if !self.bounds().is_exact() && !self.has_expected() && !is_self_test => {
-                Usage::ToleranceWithoutExpected
-            }
-            Self { pixel_range: Some((low, high)), .. } if !(high - low).is_normal() => {
-                Usage::EmptyPixelRange
-            }
-            Self { trace: None, trace_at, .. } if !trace_at.is_empty() => Usage::TraceWithoutFolder,
-            _ => return Ok(()),
+        let fault = if bounds.any(|bound| !(0.0..f64::INFINITY).contains(&bound)) {
+            Usage::NegativeTolerance
+        } else if !self.bounds().is_exact() && !self.has_expected() && !is_self_test {
+            Usage::ToleranceWithoutExpected
+        } else if self.pixel_range.is_some_and(|(black, white)| !(white - black).is_normal()) {
+            Usage::EmptyPixelRange
+        } else if self.trace.is_none() && !self.trace_at.is_empty() {
+            Usage::TraceWithoutFolder
+        } else {
+            return Ok(());
         };
         Err(fault.into())
-    }
-}
-
-/// Where a run writes. The outputs and the trace may share a folder.
-struct Folders {
-    output: Option<OutputFolder>,
-    own_trace: Option<OutputFolder>,
-    is_traced: bool,
-}
-
-impl Folders {
-    fn create(options: &RunOptions, context: &Context) -> Result<Self, Error> {
-        // References are found by looking into their folder, so even a new file would become one.
-        if let Some(Ok(reference)) = options.reference.as_deref().map(Path::canonicalize) {
-            let mut written = options.output.iter().chain(&options.trace);
-            if let Some(folder) =
-                written.find(|folder| folder.canonicalize().is_ok_and(|path| path == reference))
-            {
-                return Err(Usage::WritesAmongReferences { folder: folder.clone() }.into());
-            }
-        }
-        let create = |folder: &PathBuf| OutputFolder::create(folder, options.force, context);
-        let own_trace = options.trace.as_ref().filter(|_| options.trace != options.output);
-        Ok(Self {
-            output: options.output.as_ref().map(create).transpose()?,
-            own_trace: own_trace.map(create).transpose()?,
-            is_traced: options.trace.is_some(),
-        })
-    }
-
-    fn trace(&self) -> Option<&OutputFolder> {
-        self.own_trace.as_ref().or(self.output.as_ref()).filter(|_| self.is_traced)
-    }
-
-    /// Leaves the folder of the outputs as it was, unless it is the trace's too.
-    fn drop_outputs(&mut self) {
-        if !self.is_traced || self.own_trace.is_some() {
-            self.output = None;
-        }
-    }
-
-    fn commit(self, format: Format) -> Result<(), Error> {
-        self.output.iter().chain(&self.own_trace).try_for_each(OutputFolder::check)?;
-        let mut folders = [self.output, self.own_trace].into_iter().flatten();
-        folders.try_for_each(|folder| folder.commit(format).map(drop))
     }
 }

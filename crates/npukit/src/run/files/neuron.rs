@@ -12,14 +12,14 @@ use crate::info::metaneff::HostNames;
 use crate::output::OutputFolder;
 use crate::run::arrange::{Order, Side};
 use crate::run::binding::names;
-use crate::run::neuron::{Results, Simulator, Trace, binding};
+use crate::run::neuron::{InstructionTrace, NeuronSimulator, Results, binding};
 use crate::run::summary::summarise;
 use crate::run::{InputForm, InputSummary, random};
 use crate::text::listed;
 use crate::{Array, Context, Error, Finding, Format, Usage};
 
 pub fn run(
-    mut simulator: Simulator,
+    mut simulator: NeuronSimulator,
     options: &RunOptions,
     context: &Context,
 ) -> Result<Run, Error> {
@@ -30,7 +30,7 @@ pub fn run(
     if let Some(file) = &options.metaneff {
         let metaneff = MetaNeff::parse(&file.read(context)?);
         let metaneff =
-            metaneff.map_err(|it| Error::from(it).about(file.name(), Format::Metaneff))?;
+            metaneff.map_err(|fault| Error::from(fault).about(file.name(), Format::Metaneff))?;
         HostNames::of(&metaneff).give_to(&mut simulator.inputs);
     }
     let selectors = options.trace_at.iter().map(|text| selector(text, &simulator));
@@ -43,7 +43,7 @@ pub fn run(
 
     let mut folders = Folders::create(options, context)?;
     let mut trace = folders.trace().map(|folder| Files { folder, selectors });
-    let trace = trace.as_mut().map(|trace| trace as &mut dyn Trace);
+    let trace = trace.as_mut().map(|trace| trace as &mut dyn InstructionTrace);
     let Results { outputs, mut faults, not_finite } =
         simulator.run(&inputs, trace, options.find_nan)?;
     options.policy.apply(&mut faults);
@@ -159,23 +159,25 @@ fn compare(
     findings
 }
 
-fn selector<'a>(text: &'a str, simulator: &Simulator) -> Result<Selector<'a>, Error> {
+fn selector<'a>(text: &'a str, simulator: &NeuronSimulator) -> Result<Selector<'a>, Error> {
     let selector = Selector::parse(text)?;
-    match simulator.has_slot(|core, at| selector.selects(core, at)) {
-        true => Ok(selector),
-        false => Err(Usage::NoInstructionAt { text: text.into() }.into()),
+    if simulator.has_slot(|core, at| selector.selects(core, at)) {
+        Ok(selector)
+    } else {
+        Err(Usage::NoInstructionAt { text: text.into() }.into())
     }
 }
 
 struct Files<'a> {
     folder: &'a OutputFolder,
-    /// None means all.
+    /// An empty list selects every instruction.
     selectors: Vec<Selector<'a>>,
 }
 
-impl Trace for Files<'_> {
+impl InstructionTrace for Files<'_> {
     fn wants(&self, core: &Core<'_>, at: Position) -> bool {
-        self.selectors.is_empty() || self.selectors.iter().any(|it| it.selects(core, at))
+        self.selectors.is_empty()
+            || self.selectors.iter().any(|selector| selector.selects(core, at))
     }
 
     fn save(&mut self, core: &Core<'_>, at: Position, arrays: Vec<Array>) -> Result<(), Error> {

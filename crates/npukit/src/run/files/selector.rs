@@ -20,8 +20,10 @@ impl<'a> Selector<'a> {
 
     fn read(text: &'a str) -> Option<Self> {
         let (name, numbers) = text.rsplit_once(':').unwrap_or((text, ".."));
-        let (subgraph, engine) =
-            name.rsplit_once('.').map_or((None, name), |it| (Some(it.0), it.1));
+        let (subgraph, engine) = match name.rsplit_once('.') {
+            Some((subgraph, engine)) => (Some(subgraph), engine),
+            None => (None, name),
+        };
         let Some(engine) = Engine::from_name(engine) else {
             return Some(Self::Line(name.rsplit('/').next()?, numbers.parse().ok()?));
         };
@@ -38,7 +40,7 @@ impl<'a> Selector<'a> {
     pub fn selects(&self, core: &Core<'_>, at: Position) -> bool {
         match self {
             Self::Slots { subgraph, engine, slots } => {
-                subgraph.is_none_or(|it| it == core.name())
+                subgraph.is_none_or(|name| name == core.name())
                     && *engine == at.engine
                     && slots.contains(&at.slot)
             }

@@ -8,10 +8,11 @@ use crate::finding::code;
 use crate::run::InputSummary;
 use crate::run::compare::{Tolerance, difference};
 use crate::run::doubts::overflow;
-use crate::run::given::Given;
+use crate::run::given::GivenFile;
 use crate::{Array, Error, Finding, Format, Tensor};
 
-/// A tensor whose manifest gives no usable type or shape is its bytes.
+/// Returns the type and the shape that a tensor is run with. If its manifest gives none that can be
+/// used, it is taken as plain bytes.
 pub fn layout(tensor: &Tensor) -> (DType, Vec<u64>) {
     let dtype = tensor.dtype;
     let is_in_numpy = npy::descr(dtype.name()).is_some() && dtype != DType::Float64;
@@ -23,19 +24,22 @@ pub fn layout(tensor: &Tensor) -> (DType, Vec<u64>) {
     }
 }
 
-/// NumPy has no bfloat16, and float32 holds each of them.
+/// Makes an array of a tensor's data. NumPy has no bfloat16, so those values are widened to
+/// float32.
 pub fn array(dtype: DType, shape: Vec<u64>, data: Vec<u8>) -> Result<Array, Error> {
     match dtype {
         DType::Bfloat16 => {
-            let widened = data.as_chunks().0.iter().flat_map(|&[low, high]| [0, 0, low, high]);
+            let (halves, _) = data.as_chunks();
+            let widened = halves.iter().flat_map(|&[low, high]| [0, 0, low, high]);
             Array::new(DType::Float32, shape, widened.collect())
         }
         _ => Array::new(dtype, shape, data),
     }
 }
 
-/// A `.npy` file, or else exactly the tensor's bytes; and how the device will take it.
-pub fn read(tensor: &Tensor, file: Given) -> Result<(Array, InputSummary), Error> {
+/// Reads a `.npy` file, or else exactly the tensor's bytes. The summary says how the device will
+/// take them.
+pub fn read(tensor: &Tensor, file: GivenFile) -> Result<(Array, InputSummary), Error> {
     let form = file.form();
     let array = parse(tensor, file.bytes).map_err(|error| error.about(&file.path, Format::Neff))?;
     let summary = InputSummary::new(tensor, &file.path, form, describe(tensor, &array));
@@ -61,10 +65,10 @@ fn describe(tensor: &Tensor, array: &Array) -> String {
 
 fn parse(tensor: &Tensor, file: Vec<u8>) -> Result<Array, Error> {
     match file.len() as u64 {
-        _ if file.starts_with(npy::MAGIC) => Array::from_owned_npy(
-            file,
-            (layout(tensor).0 == DType::Bfloat16).then_some(DType::Uint16),
-        ),
+        _ if file.starts_with(npy::MAGIC) => {
+            let (dtype, _) = layout(tensor);
+            Array::from_owned_npy(file, (dtype == DType::Bfloat16).then_some(DType::Uint16))
+        }
         length if length == tensor.bytes => Array::new(DType::Uint8, vec![length], file),
         length => {
             let Tensor { name, bytes, .. } = tensor;
@@ -78,7 +82,8 @@ fn parse(tensor: &Tensor, file: Vec<u8>) -> Result<Array, Error> {
 /// The bytes that the device has for an array.
 pub fn stored<'a>(tensor: &Tensor, array: &'a Array) -> Result<Cow<'a, [u8]>, Error> {
     use DType::{Bfloat16, Int16, Int32, Int64, Uint8, Uint16, Uint32, Uint64};
-    let ((dtype, shape), given) = (layout(tensor), array.dtype());
+    let (dtype, shape) = layout(tensor);
+    let given = array.dtype();
     let refuse = |why: &str| {
         let message = format!("{} is {dtype}{shape:?}, and {array} is given{why}", tensor.name);
         Err(code::RUN_INPUT.found(message).into())
@@ -104,7 +109,8 @@ pub fn stored<'a>(tensor: &Tensor, array: &'a Array) -> Result<Cow<'a, [u8]>, Er
         _ => {
             let (low, high) =
                 dtype.range().unwrap_or((0, if dtype == Uint64 { i64::MAX } else { 1 }));
-            if let Some(value) = array.values().find(|it| !(low as f64..=high as f64).contains(it))
+            if let Some(value) =
+                array.values().find(|value| !(low as f64..=high as f64).contains(value))
             {
                 return refuse(&format!(", whose {value} does not fit"));
             }

@@ -22,7 +22,7 @@ self_cell::self_cell! {
     }
 }
 
-pub struct Simulator {
+pub struct NeuronSimulator {
     pub path: String,
     pub inputs: Vec<Tensor>,
     pub outputs: Vec<Tensor>,
@@ -42,12 +42,12 @@ pub struct Results {
 }
 
 /// Takes what chosen instructions write.
-pub trait Trace {
+pub trait InstructionTrace {
     fn wants(&self, core: &Core<'_>, at: Position) -> bool;
     fn save(&mut self, core: &Core<'_>, at: Position, arrays: Vec<Array>) -> Result<(), Error>;
 }
 
-impl Simulator {
+impl NeuronSimulator {
     pub fn new(
         path: String,
         executable: Arc<Executable>,
@@ -68,9 +68,10 @@ impl Simulator {
             tensors
         });
         names.give_to(&mut inputs);
-        let (memory_bytes, work) = (context.limits.simulator_bytes, context.limits.simulator_work);
-        let prepared = Prepared::try_new(executable, |it| {
-            Simulation::new(it, exec::Limits { memory_bytes, work })
+        let memory_bytes = context.limits.simulator_bytes;
+        let work = context.limits.simulator_work;
+        let prepared = Prepared::try_new(executable, |executable| {
+            Simulation::new(executable, exec::Limits { memory_bytes, work })
         });
         let prepared = prepared.map_err(|error| about(error.into()))?;
         Ok(Self { path, inputs, outputs, allowed, prepared, context: context.clone() })
@@ -80,9 +81,9 @@ impl Simulator {
         self.prepared.with_dependent(|_, simulation| simulation.slots())
     }
 
-    pub fn has_slot(&self, is_it: impl Fn(&Core<'_>, Position) -> bool) -> bool {
-        self.prepared.with_dependent(|_, it| {
-            it.cores().any(|core| core.positions().any(|at| is_it(core, at)))
+    pub fn has_slot(&self, is_wanted: impl Fn(&Core<'_>, Position) -> bool) -> bool {
+        self.prepared.with_dependent(|_, simulation| {
+            simulation.cores().any(|core| core.positions().any(|at| is_wanted(core, at)))
         })
     }
 
@@ -94,7 +95,7 @@ impl Simulator {
     pub fn run(
         &self,
         inputs: &[Array],
-        trace: Option<&mut dyn Trace>,
+        trace: Option<&mut dyn InstructionTrace>,
         finds_nan: bool,
     ) -> Result<Results, Error> {
         check_count("input", self.inputs.iter(), inputs.len())?;
@@ -157,7 +158,7 @@ fn first_with_nan(tensors: &[Tensor], arrays: &[Array]) -> Option<String> {
 
 struct Observer<'a, 't> {
     context: &'a Context,
-    trace: Option<&'t mut dyn Trace>,
+    trace: Option<&'t mut dyn InstructionTrace>,
     finds_nan: bool,
 }
 
@@ -174,7 +175,9 @@ impl exec::Observer for Observer<'_, '_> {
 
     fn done(&mut self, core: &Core<'_>, at: Position, written: Vec<Written>) -> Result<(), Error> {
         if let Some(trace) = &mut self.trace {
-            let arrays = written.into_iter().map(|it| binding::array(it.dtype, it.shape, it.data));
+            let arrays = written
+                .into_iter()
+                .map(|result| binding::array(result.dtype, result.shape, result.data));
             trace.save(core, at, arrays.collect::<Result<_, _>>()?)?;
         }
         self.context.step()
@@ -186,7 +189,7 @@ impl From<exec::Error> for Error {
         let findings = match error {
             exec::Error::Invalid(findings) => findings.into_iter().collect(),
             exec::Error::Unsupported(all) => {
-                all.into_iter().map(|it| code::RUN_INSTRUCTION.found(it)).collect()
+                all.into_iter().map(|what| code::RUN_INSTRUCTION.found(what)).collect()
             }
             exec::Error::Fault(what) => vec![code::RUN_FAULT.found(what)],
             exec::Error::Memory(what) => vec![code::LIMIT_SIMULATOR_MEMORY.found(what)],

@@ -9,13 +9,15 @@ use npu1::{DataType, Kind, Location, ManifestSpec, Quantization, Role, TensorSpe
 use serde::{Deserialize, Serialize};
 use steps::StepEntry;
 
-use crate::open::ethos::{EthosModel, Layout, role_code};
+use crate::open::ethos::{BlobLayout, EthosModel, role_code};
 use crate::output::{OutputFolder, is_inside};
 use crate::unpacked::description::{self, Hex};
 use crate::{Context, Error, Format, Tensor};
 
 const DESCRIPTION: &str = "npub.json";
 const STREAM: &str = "stream.bin";
+/// An Ethos-U has this many base pointers.
+const REGIONS: u8 = 8;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -81,14 +83,15 @@ struct TensorEntry {
 pub fn unpack(model: &EthosModel, folder: OutputFolder) -> Result<OutputFolder, Error> {
     let blob = model.require_blob()?;
     let graph = &*blob.graph;
-    let Layout { accel, has_steps, .. } = blob.layout;
+    let BlobLayout { accel, has_steps, .. } = blob.layout;
     if *has_steps && model.format != Format::Npu1 {
         return unpack(&EthosModel::parse(blob.write()?.into(), &model.path)?, folder);
     }
     let mut regions = Vec::new();
     for (index, region) in graph.regions.iter().enumerate() {
         let role = role_code(region.role);
-        let role = role.name().map_or(RoleEntry::Number(role.0), |it| RoleEntry::Name(it.into()));
+        let role =
+            role.name().map_or(RoleEntry::Number(role.0), |name| RoleEntry::Name(name.into()));
         regions.push(match &region.data {
             None => RegionEntry { role, file: None, bytes: region.bytes.try_into().ok() },
             Some(data) => {
@@ -118,54 +121,25 @@ pub fn pack(folder: &Path, context: &Context) -> Result<Vec<u8>, Error> {
     }
     let description: Description =
         description::read(folder, DESCRIPTION, description::STEPS_VERSION, context)?;
-    let read = |name: &str, key: &str| match folder.join(name) {
-        path if is_inside(name) && path.is_file() && is_below(&path, folder) => {
-            context.read_file(&path)
-        }
-        _ => Err(fault(key, format!("{name} is not a file inside the folder"))),
-    };
-    let stream = description.stream.as_ref().map(|name| read(name, "stream")).transpose()?;
-    let writer = match (&stream, &description.steps) {
+    let files = Files { folder, context };
+
+    let stream = description.stream.as_ref().map(|name| files.read(name, "stream")).transpose()?;
+    let mut writer = match (&stream, &description.steps) {
         (Some(stream), None) => Writer::new(stream),
-        (None, Some(steps)) => {
-            let key = |index| format!("steps[{index}]");
-            let data = steps.iter().enumerate().map(|(index, step)| read(&step.file, &key(index)));
-            let data = data.collect::<Result<Vec<_>, _>>()?;
-            let specs = steps.iter().zip(&data).enumerate();
-            let specs = specs.map(|(index, (step, data))| {
-                step.spec(data).map_err(|why| fault(&key(index), why))
-            });
-            let specs = specs.collect::<Result<Vec<_>, _>>()?;
-            Writer::with_steps(&specs).map_err(|error| fault("steps", error.to_string()))?
-        }
+        (None, Some(steps)) => writer_with_steps(steps, &files)?,
         _ => return Err(fault(".", "give either `stream` or `steps`")),
     };
-    let data = description.regions.iter().enumerate().map(|(index, region)| {
-        region.file.as_ref().map(|name| read(name, &format!("regions[{index}].file"))).transpose()
-    });
-    let data = data.collect::<Result<Vec<_>, _>>()?;
+    writer = writer.accel(description.accel);
 
-    let mut writer = writer.accel(description.accel);
-    for (index, (region, data)) in description.regions.iter().zip(&data).enumerate() {
-        let key = format!("regions[{index}]");
-        let role = match &region.role {
-            RoleEntry::Number(number) => Role(*number),
-            RoleEntry::Name(name) => {
-                Role::from_name(&name.to_ascii_lowercase()).ok_or_else(|| {
-                    fault(&key, format!("{name} is not weights, scratch, input, output or other"))
-                })?
-            }
-        };
-        writer = match (data, region.bytes) {
-            (Some(data), None) => writer.baked(role, data),
-            (None, Some(size)) => writer.runtime(role, size),
-            _ => {
-                return Err(fault(
-                    &key,
-                    "give `file` for a baked region or `bytes` for a runtime one",
-                ));
-            }
-        };
+    let mut baked = Vec::new();
+    for (index, region) in description.regions.iter().enumerate() {
+        let key = format!("regions[{index}].file");
+        baked.push(region.file.as_ref().map(|name| files.read(name, &key)).transpose()?);
+    }
+    for (index, (region, data)) in description.regions.iter().zip(&baked).enumerate() {
+        writer = region
+            .add_to(writer, data.as_deref())
+            .map_err(|why| fault(&format!("regions[{index}]"), why))?;
     }
     if let Some(manifest) = description.manifest {
         writer = writer.manifest(manifest.into_spec()?);
@@ -173,9 +147,56 @@ pub fn pack(folder: &Path, context: &Context) -> Result<Vec<u8>, Error> {
     writer.finish().map_err(|error| fault(".", error.to_string()))
 }
 
+fn writer_with_steps(steps: &[StepEntry], files: &Files<'_>) -> Result<Writer<'static>, Error> {
+    let key = |index| format!("steps[{index}]");
+    let mut data = Vec::new();
+    for (index, step) in steps.iter().enumerate() {
+        data.push(files.read(&step.file, &key(index))?);
+    }
+    let mut specs = Vec::new();
+    for (index, (step, data)) in steps.iter().zip(&data).enumerate() {
+        specs.push(step.spec(data).map_err(|why| fault(&key(index), why))?);
+    }
+    Writer::with_steps(&specs).map_err(|error| fault("steps", error.to_string()))
+}
+
+/// The files that a description may name.
+struct Files<'a> {
+    folder: &'a Path,
+    context: &'a Context,
+}
+
+impl Files<'_> {
+    /// `key` is where the description names the file.
+    fn read(&self, name: &str, key: &str) -> Result<Vec<u8>, Error> {
+        let path = self.folder.join(name);
+        if !(is_inside(name) && path.is_file() && is_below(&path, self.folder)) {
+            return Err(fault(key, format!("{name} is not a file inside the folder")));
+        }
+        self.context.read_file(&path)
+    }
+}
+
+impl RegionEntry {
+    /// `data` is the content of the region's file, if it names one.
+    fn add_to<'a>(&self, writer: Writer<'a>, data: Option<&'a [u8]>) -> Result<Writer<'a>, String> {
+        let role = match &self.role {
+            RoleEntry::Number(number) => Role(*number),
+            RoleEntry::Name(name) => Role::from_name(&name.to_ascii_lowercase())
+                .ok_or_else(|| format!("{name} is not weights, scratch, input, output or other"))?,
+        };
+        match (data, self.bytes) {
+            (Some(data), None) => Ok(writer.baked(role, data)),
+            (None, Some(size)) => Ok(writer.runtime(role, size)),
+            _ => Err("give `file` for a baked region or `bytes` for a runtime one".into()),
+        }
+    }
+}
+
 /// Whether `path` is still below `folder` once links are followed.
 fn is_below(path: &Path, folder: &Path) -> bool {
-    matches!((path.canonicalize(), folder.canonicalize()), (Ok(path), Ok(folder)) if path.starts_with(&folder))
+    let (Ok(path), Ok(folder)) = (path.canonicalize(), folder.canonicalize()) else { return false };
+    path.starts_with(folder)
 }
 
 fn fault(key: &str, message: impl Into<String>) -> Error {
@@ -233,7 +254,7 @@ impl TensorEntry {
         };
         spec.location = match (self.region, self.offset) {
             (None, None) if kind == Kind::Input => None,
-            (Some(region @ ..8), Some(offset)) => Some(Location { region, offset }),
+            (Some(region @ ..REGIONS), Some(offset)) => Some(Location { region, offset }),
             _ => {
                 return Err(
                     "give a region (0 to 7) and an offset; only an unread input has neither".into(),

@@ -46,10 +46,11 @@ impl StepEntry {
         };
         let file = format!("step{position}.bin");
         folder.add_bytes(&file, &data)?;
-        let weights =
-            part.map(|part| part.bases.first().map_or((0, 0), |it| (it.offset, it.bytes)));
-        let ((weights_offset, weight_bytes), entry) =
-            (weights.unzip(), |at| TensorEntry::of(graph, at));
+        let weights = part.map(|part| {
+            part.bases.first().map_or((0, 0), |weights| (weights.offset, weights.bytes))
+        });
+        let (weights_offset, weight_bytes) = weights.unzip();
+        let entry = |index| TensorEntry::of(graph, index);
         Ok(Self {
             kind: kind.into(),
             operator: part.is_none().then(|| step.name().into()),
@@ -63,8 +64,9 @@ impl StepEntry {
     }
 
     pub fn spec<'a>(&'a self, data: &'a [u8]) -> Result<StepSpec<'a>, String> {
-        let word =
-            |value: Option<u64>| value.map(u32::try_from).transpose().map_err(|it| it.to_string());
+        let word = |value: Option<u64>| {
+            value.map(u32::try_from).transpose().map_err(|error| error.to_string())
+        };
         let of_part = (self.bases, word(self.weights_offset)?, word(self.weight_bytes)?);
         let action = match (&*self.kind.to_ascii_lowercase(), &self.operator, of_part) {
             ("npu", None, (Some(bases), Some(weights_offset), Some(weight_bytes))) => {
@@ -92,12 +94,16 @@ impl StepEntry {
         };
         let mut spec = StepSpec::new(action);
         // Any of a step's tensors may lack a place, as an input may.
-        let inputs =
-            self.inputs.iter().map(|it| it.as_ref().map(|it| it.spec(Kind::Input)).transpose());
+        let inputs = self
+            .inputs
+            .iter()
+            .map(|input| input.as_ref().map(|tensor| tensor.spec(Kind::Input)).transpose());
         spec.inputs = inputs.collect::<Result<_, _>>()?;
         spec.outputs =
-            self.outputs.iter().map(|it| it.spec(Kind::Input)).collect::<Result<_, _>>()?;
-        spec.outputs.iter_mut().for_each(|output| output.kind = Kind::Output);
+            self.outputs.iter().map(|output| output.spec(Kind::Input)).collect::<Result<_, _>>()?;
+        for output in &mut spec.outputs {
+            output.kind = Kind::Output;
+        }
         Ok(spec)
     }
 }

@@ -1,0 +1,102 @@
+//! Where in its commands an Ethos-U stopped, and what it was touching.
+
+use ethosu::driver::{Fault, Status};
+use ethosu::graph::{Graph, Part, Role, Step};
+use ethosu::stream::{self, Access, Memory, Operation};
+use ethosu::{Accelerator, command};
+
+use super::channel::Channel;
+use super::{FaultAccess, FaultOperation, FaultPlace};
+use crate::{Error, Usage};
+
+/// Commands are made of 32-bit words.
+const WORD_BYTES: usize = 4;
+
+/// An NPU that has stopped, and the model that it ran.
+pub struct Stop<'a> {
+    pub graph: &'a Graph,
+    pub npu: Accelerator,
+    pub status: Status,
+    /// How far it had read its stream, in bytes.
+    pub read: usize,
+}
+
+impl Stop<'_> {
+    pub fn has(&self, fault: Fault) -> bool {
+        self.status.faults().any(|set| set == fault)
+    }
+
+    /// Returns the place in the `chosen` step, or else in each NPU part that is long enough.
+    pub fn places(&self, chosen: Option<usize>) -> Result<Vec<FaultPlace>, Error> {
+        let parts = self.graph.steps.iter().enumerate().filter_map(|(step, work)| match work {
+            Step::Npu(part) if chosen.is_none_or(|chosen| chosen == step) => Some((step, part)),
+            _ => None,
+        });
+        let Some(longest) = parts.clone().map(|(_, part)| part.stream.len()).max() else {
+            let step = chosen.unwrap_or_default();
+            return Err(Usage::NotAnNpuStep { step }.into());
+        };
+        let read = self.read;
+        if read > longest || !read.is_multiple_of(WORD_BYTES) {
+            return Err(Usage::ReadOffset { offset: read, longest }.into());
+        }
+        let reached = parts.filter(|(_, part)| read <= part.stream.len());
+        Ok(reached.map(|(step, part)| self.place(step, part)).collect())
+    }
+
+    fn place(&self, step: usize, part: &Part) -> FaultPlace {
+        let commands = || command::commands(&part.stream).flatten();
+        let text = |command: command::Command| command.on(self.npu).to_string();
+        let in_flight = match self.status.outcome() {
+            Ok(true) => Vec::new(),
+            _ => stream::queue::in_flight(&part.stream, self.npu, self.read),
+        };
+        let describe = |(number, operation): (usize, Operation)| FaultOperation {
+            number,
+            offset: operation.offset(),
+            text: operation.to_string(),
+            accesses: operation
+                .accesses()
+                .iter()
+                .filter_map(|access| self.access(part, access))
+                .collect(),
+        };
+        FaultPlace {
+            step,
+            stream_bytes: part.stream.len(),
+            last_command: commands()
+                .take_while(|command| command.offset < self.read)
+                .last()
+                .map(text),
+            next_command: commands().find(|command| command.offset >= self.read).map(text),
+            operations: in_flight.into_iter().map(describe).collect(),
+        }
+    }
+
+    fn access(&self, part: &Part, access: &Access) -> Option<FaultAccess> {
+        let &Access { operand, writes, span, .. } = access;
+        let Memory::Region(region) = span.memory else { return None };
+        let window = part.bases.get(usize::from(region));
+        let home = window.and_then(|window| self.graph.regions.get(usize::from(window.region)));
+        let memory = home.map(|home| match home.role {
+            _ if home.data.is_some() => "blob",
+            Role::Scratch if region == ethosu::graph::region::FAST_SCRATCH => "fast buffer",
+            _ => "arena",
+        });
+        let channel = Channel::of(self.status, self.npu);
+        let is_on_faulty_channel =
+            self.has(Fault::Bus) && channel.is_some_and(|channel| channel.carries(access));
+        let is_in_faulty_decoder = self.has(Fault::WeightDecoder) && operand == "weights";
+        Some(FaultAccess {
+            operand,
+            writes,
+            region,
+            memory,
+            start: span.start,
+            end: span.end,
+            out_of_bounds: span.start < 0
+                || window.is_none_or(|window| span.end as u64 > window.bytes),
+            suspect: is_on_faulty_channel || is_in_faulty_decoder,
+        })
+    }
+}
