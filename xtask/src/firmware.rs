@@ -132,13 +132,11 @@ impl Runtime<'_> {
         let kept =
             functions.iter().chain(&kernels).map(|name| format!("-Wl,--require-defined={name}"));
         let entry = functions[0];
-        cmd!(
-            shell,
-            "arm-none-eabi-gcc {CORTEX_M55...} {BARE...} -e {entry} {kept...} {object} -lgcc -o \
-             {image}"
-        )
-        .quiet()
-        .run()?;
+        cmd!(shell, "arm-none-eabi-gcc {CORTEX_M55...} {BARE...} -e {entry} {kept...} {object}")
+            .args(["-lgcc", "-o"])
+            .arg(&image)
+            .quiet()
+            .run()?;
         let sizes = cmd!(shell, "arm-none-eabi-size {image}").read()?;
         let flash = sizes.split_whitespace().find_map(|word| word.parse().ok());
         let listing = cmd!(shell, "arm-none-eabi-objdump --disassemble {image}").read()?;
@@ -207,10 +205,8 @@ fn build_with_cargo(shell: &Shell) -> Result<()> {
         flags = Some("-Zbuild-std=core");
     }
     let packages = ["--package=npukit-runtime", "--package=npukit-c"];
-    Ok(cmd!(
-        shell,
-        "cargo build --quiet --locked --profile firmware --target {RUST_TARGET} {packages...} \
-         {flags...}"
-    )
-    .run()?)
+    Ok(cmd!(shell, "cargo build --quiet --locked --profile firmware --target {RUST_TARGET}")
+        .args(packages)
+        .args(flags)
+        .run()?)
 }

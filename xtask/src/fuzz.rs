@@ -31,13 +31,11 @@ pub fn run(shell: &Shell, options: Options) -> Result<()> {
     let work = tools::target(shell, "fuzz")?;
     // Naming the target keeps the flags away from build scripts and macros.
     let host = cmd!(shell, "rustc --print host-tuple").read()?;
-    cmd!(
-        shell,
-        "cargo build --quiet --locked --manifest-path fuzz/Cargo.toml --target {host} \
-         --target-dir {work}"
-    )
-    .env("RUSTFLAGS", COVERAGE_FLAGS)
-    .run()?;
+    cmd!(shell, "cargo build --quiet --locked --manifest-path fuzz/Cargo.toml")
+        .args(["--target", &host, "--target-dir"])
+        .arg(&work)
+        .env("RUSTFLAGS", COVERAGE_FLAGS)
+        .run()?;
 
     let targets = if options.targets.is_empty() { all_targets(shell)? } else { options.targets };
     for target in targets {
