@@ -21,16 +21,19 @@ for (const part of [
   fs.cpSync(join(root, part), folder, { recursive: true });
 }
 
-/** The records that the command prints. */
-function npukit(line) {
-  const { stdout, stderr, status } = spawnSync(process.env.NPUKIT, ["--json", ...line.split(" ")], {
+/** What the command prints. */
+function printed(line) {
+  const { stdout, stderr, status } = spawnSync(process.env.NPUKIT, line.split(" "), {
     cwd: folder,
     encoding: "utf8",
     maxBuffer: Infinity,
   });
   assert.ok(status < 2, stderr);
-  return stdout.trim().split("\n").map(JSON.parse);
+  return stdout.trim();
 }
+
+/** The same, as records. */
+const npukit = (line) => printed(`--json ${line}`).split("\n").map(JSON.parse);
 
 const browser = await launch();
 after(async () => {
@@ -92,11 +95,11 @@ async function assertSameFindings(page, verdict) {
   assert.equal(shown.length, verdict.findings.length, shown.join());
   for (const { severity, code, message } of verdict.findings) {
     assert.ok(
-      shown.some((it) => it.startsWith(`${severity} ${code} ${message}`)),
+      shown.some((line) => line.startsWith(`${severity} ${code} `) && line.includes(message)),
       `${code} in ${shown}`,
     );
   }
-  assert.equal((await text(page, "#state")).startsWith("No errors"), verdict.ok);
+  assert.equal((await text(page, "#state")).startsWith("ok"), verdict.ok);
 }
 
 inPage("fingerprints and findings are the command's", async (page) => {
@@ -134,13 +137,13 @@ inPage("the verdict follows the target and the SRAM", async (page) => {
     page,
     npukit("verify two_parts_vela.tflite --allow-cpu --target ethos-u65-256 --sram 64")[0],
   );
-  assert.equal(await text(page, "#state"), "Has errors");
+  assert.match(await text(page, "#state"), /^failed/);
   await page.uncheck("#allow-cpu");
   await click(page, "Download .npub");
   assert.match(await text(page, "#packed"), /--allow-cpu/);
 
   await drop(page, "softmax.neff");
-  assert.equal(await text(page, "#state"), "No errors, and proved");
+  assert.match(await text(page, "#state"), /^ok, and proved/);
   await page.check("#prove");
   await page.selectOption("#target", "trn1.2xlarge");
   await assertSameFindings(page, npukit("verify softmax.neff --prove --target trn1.2xlarge")[0]);
@@ -157,17 +160,17 @@ function editedSoftmax(name, file, edit) {
 inPage("a race fails, and what is not proved says why", async (page) => {
   const racing = editedSoftmax("racing", "sg00/act.bin.asm", (asm) => asm.replace("$S[5]>=1", ""));
   await drop(page, racing, "softmax/logits.npy");
-  assert.equal(await text(page, "#state"), "Has errors");
+  assert.match(await text(page, "#state"), /^failed/);
   assert.match(await text(page, "#outputs"), /error neff\.race/);
 
   await drop(
     page,
     editedSoftmax("unknown", "sg00/act.bin.asm", (asm) => asm.replace("]>=1", "]==1")),
   );
-  assert.match(await text(page, "#state"), /^No errors\s+not proved: .* the wait mode/);
+  assert.match(await text(page, "#state"), /^ok\s+not proved: .* the wait mode/);
   await page.check("#prove");
   await idle(page);
-  assert.equal(await text(page, "#state"), "Has errors");
+  assert.match(await text(page, "#state"), /^failed/);
 });
 
 inPage("a tensor that is larger than the page's memory changes no answer", async (page) => {
@@ -190,7 +193,7 @@ inPage("a tensor that is larger than the page's memory changes no answer", async
   npukit(`pack large -o ${large}`);
 
   await drop(page, large, "softmax/logits.npy");
-  assert.equal(await text(page, "#state"), "No errors, and proved");
+  assert.match(await text(page, "#state"), /^ok, and proved/);
   const [{ microseconds }] = npukit(`profile ${large}`);
   assert.ok((await text(page, "#time")).includes(`${microseconds.toFixed(1)} µs`));
   npukit(`run ${large} -i softmax/logits.npy -o out --force`);
@@ -231,8 +234,8 @@ inPage("a run and a blob have the command's bytes", async (page) => {
     "run shapes/shapes_vela.tflite -i picture.png --labels labels.txt",
   );
   assert.deepEqual(
-    await page.locator("#outputs b").allInnerTexts(),
-    outputs[0].top[0].map(([index]) => labels[index]),
+    (await text(page, "#outputs tr:last-child")).match(/\[\d+\] \w+/g),
+    outputs[0].top[0].map(([index]) => `[${index}] ${labels[index]}`),
   );
   await drop(page, "softmax/logits.npy");
   assert.match(await text(page, "#outputs"), /error run\./);
@@ -249,7 +252,10 @@ inPage("two models have a diff, and a trace times its NEFF", async (page) => {
   await page.selectOption("#other", "1");
   await idle(page);
   const [diff] = npukit("diff before.neff after.neff");
-  assert.equal(await page.locator("#differences tbody tr").count(), diff.changes.length);
+  const shown = await page.locator("#differences tr").allInnerTexts();
+  const lines = printed("diff -v before.neff after.neff").split("\n\n")[0].split("\n").slice(1);
+  const words = (line) => line.trim().split(/\s+/);
+  assert.deepEqual(shown.map(words), lines.map(words));
   assert.deepEqual(
     await page.locator(".lines code").allTextContents(),
     diff.listings.flatMap((it) => it.lines),
@@ -259,9 +265,7 @@ inPage("two models have a diff, and a trace times its NEFF", async (page) => {
   npukit("pack allreduce -o allreduce.neff");
   await drop(page, "allreduce.ntff", "allreduce.neff");
   const [{ microseconds }] = npukit("profile allreduce.neff --measured allreduce.ntff");
-  assert.ok(
-    (await text(page, "#time")).startsWith(`The traced run took ${microseconds.toFixed(1)} µs`),
-  );
+  assert.ok((await text(page, "#time")).startsWith(`${microseconds.toFixed(1)} µs, measured`));
 });
 
 inPage(
@@ -345,7 +349,7 @@ inPage("names stay text, and a file that is too large is refused", async (page) 
   fs.truncateSync(path("huge.neff"), 3 * 2 ** 30);
   await page.setInputFiles("#pick", path("huge.neff"));
   await idle(page);
-  assert.match(await text(page, "#failure"), /limit\.page it has 3\.0 GiB/);
+  assert.match(await text(page, "#failure"), /limit\.page the file has 3\.0 GiB/);
   await click(page, "Random input");
   assert.equal(await page.locator("#outputs button").count(), 1);
 });

@@ -5,9 +5,9 @@ mod inputs;
 mod limits;
 mod policy;
 mod progress;
-mod render;
 mod session;
 mod signals;
+mod terminal;
 mod usage;
 mod values;
 

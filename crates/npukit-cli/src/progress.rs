@@ -11,12 +11,14 @@ use npukit::Context;
 const TICK: Duration = Duration::from_millis(200);
 
 /// Follows the bytes that a context reads, and then any steps that it simulates, until it is dropped.
-pub struct Progress(Option<ProgressBar>);
+pub struct Progress {
+    bar: Option<ProgressBar>,
+}
 
 impl Progress {
     pub fn start(context: &Context, total_bytes: impl FnOnce() -> Option<u64>) -> Self {
         if !std::io::stderr().is_terminal() {
-            return Self(None);
+            return Self { bar: None };
         }
         let (bar, template) = match total_bytes() {
             Some(total) => {
@@ -28,7 +30,8 @@ impl Progress {
             ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar())
         };
         bar.set_style(style(template));
-        let (watched, context) = (bar.downgrade(), context.clone());
+        let watched = bar.downgrade();
+        let context = context.clone();
         let start = context.bytes_read.load(Ordering::Relaxed);
         std::thread::spawn(move || {
             loop {
@@ -44,12 +47,12 @@ impl Progress {
                 }
             }
         });
-        Self(Some(bar))
+        Self { bar: Some(bar) }
     }
 
     /// Takes the bar off the screen while `print` runs.
     pub fn suspend<T>(&self, print: impl FnOnce() -> T) -> T {
-        match self.0.as_ref().filter(|bar| bar.position() > 0) {
+        match self.bar.as_ref().filter(|bar| bar.position() > 0) {
             Some(bar) => bar.suspend(print),
             None => print(),
         }
@@ -58,6 +61,8 @@ impl Progress {
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        self.0.iter().for_each(ProgressBar::finish_and_clear);
+        if let Some(bar) = &self.bar {
+            bar.finish_and_clear();
+        }
     }
 }

@@ -2,11 +2,13 @@
 
 use std::io::{self, ErrorKind, Write};
 
+use npukit::render::Block;
+use npukit::text::{clean, count, size};
 use npukit::{Action, Context, Error, Finding, Verdict, Written};
 use serde::Serialize;
 
 use crate::progress::Progress;
-use crate::render::{self, Screen};
+use crate::terminal::Screen;
 use crate::{signals, usage};
 
 /// The worst one wins.
@@ -30,7 +32,8 @@ pub struct Session {
 
 impl Session {
     pub fn new(json: bool) -> Self {
-        let (out, err) = (Screen::stdout(), Screen::stderr());
+        let out = Screen::stdout();
+        let err = Screen::stderr();
         Self { json, context: Context::default(), out, err, status: Status::Fine }
     }
 
@@ -62,22 +65,31 @@ impl Session {
         writeln!(self.out)
     }
 
+    /// Prints a report as one line of JSON, or else as the blocks that `render` makes of it.
+    pub fn show<T: Serialize>(
+        &mut self,
+        report: &T,
+        render: impl FnOnce(&T) -> Vec<Block>,
+    ) -> io::Result<()> {
+        self.emit(report, |screen| screen.print(&render(report)))
+    }
+
     /// Says that a file or folder is in place.
     pub fn wrote(&mut self, written: &Written, state: &str) -> io::Result<()> {
-        let mut line = format!("{state}, {}", render::size(written.bytes));
-        if let changed @ 1.. = written.changed.len() as u64 {
-            line += &format!(", with {} changed", npukit::text::count(changed, "NEFF"));
+        let mut line = format!("{state}, {}", size(written.bytes));
+        if !written.changed.is_empty() {
+            line += &format!(", with {} changed", count(written.changed.len() as u64, "NEFF"));
         }
         if !written.not_checked.is_empty() {
-            line += &format!("; not checked: {}", render::clean(&written.not_checked.join(", ")));
+            line += &format!("; not checked: {}", clean(&written.not_checked.join(", ")));
         }
-        self.emit(written, |screen| writeln!(screen, "{}: {line}", render::clean(&written.path)))
+        self.emit(written, |screen| writeln!(screen, "{}: {line}", clean(&written.path)))
     }
 
     /// Shows the findings that go with a result.
     pub fn note(&mut self, path: &str, findings: &[Finding]) -> io::Result<()> {
         self.out.flush()?;
-        render::diagnostics(&mut self.err, path, findings)?;
+        self.err.diagnostics(path, findings)?;
         self.err.flush()
     }
 
@@ -94,14 +106,14 @@ impl Session {
         _ = self.out.flush();
         _ = match &error {
             Error::Refused(verdict) => self.refusal(verdict),
-            Error::Usage(wrong) => render::error(&mut self.err, &usage::message(wrong)),
-            other => render::error(&mut self.err, &other.to_string()),
+            Error::Usage(wrong) => self.err.error(&usage::message(wrong)),
+            other => self.err.error(&other.to_string()),
         };
         _ = self.err.flush();
     }
 
     fn refusal(&mut self, verdict: &Verdict) -> io::Result<()> {
-        render::diagnostics(&mut self.err, &verdict.path, &verdict.findings)?;
+        self.err.diagnostics(&verdict.path, &verdict.findings)?;
         self.emit(verdict, |_| Ok(()))
     }
 

@@ -38,7 +38,7 @@ pub fn address(text: &str) -> Result<u32, String> {
 pub fn register(text: &str) -> Result<u32, String> {
     let text = text.trim().to_ascii_lowercase();
     let is_padded = text.len() > 1 && text.starts_with('0') && !text.starts_with("0x");
-    let value = number::parse(&text).filter(|_| !is_padded);
+    let value = if is_padded { None } else { number::parse(&text) };
     value.ok_or_else(|| "expected 32 bits, in decimal or in hexadecimal after 0x".into())
 }
 

@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 
-use npukit::{DiffOptions, Error, Keep};
+use npukit::{DiffOptions, Error, Keep, render};
 
+use super::length;
+use crate::inputs;
 use crate::session::Session;
-use crate::{inputs, render};
 
 /// Show what differs between two models; exit 1 if anything does
 #[derive(clap::Args)]
@@ -36,6 +37,6 @@ impl Arguments {
         let max_lines = if self.verbose { None } else { Some(render::SHORT_LISTING) };
         let diff = first.diff(&second, DiffOptions { all: self.all, max_lines })?;
         session.fail_if(!diff.equal);
-        Ok(session.emit(&diff, |screen| render::diff(screen, &diff, self.verbose))?)
+        Ok(session.show(&diff, |diff| render::diff(diff, length(self.verbose)))?)
     }
 }

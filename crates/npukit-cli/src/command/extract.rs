@@ -1,11 +1,12 @@
 use std::io::Write;
 use std::path::PathBuf;
 
+use npukit::text::{clean, size};
 use npukit::{Error, Extracted, Finding};
 
 use super::FolderOutput;
 use crate::inputs;
-use crate::render::{clean, size};
+
 use crate::session::Session;
 
 /// Write out the models inside a framework's file, firmware or source code
@@ -26,10 +27,11 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, session: &mut Session) -> Result<(), Error> {
-        let (source, FolderOutput { output, force }) = (inputs::source(&self.file), self.folder);
-        for model in session
-            .write(source.size(), |context| npukit::extract(&source, &output, force, context))?
-        {
+        let source = inputs::source(&self.file);
+        let FolderOutput { output, force } = self.folder;
+        let models = session
+            .write(source.size(), |context| npukit::extract(&source, &output, force, context))?;
+        for model in models {
             let Extracted { path, format, bytes, metaneff, source: origin, findings, .. } = &model;
             let pair = if metaneff.is_some() { " and its metaneff" } else { "" };
             let line = format!("{path}: {format} of {}{pair}, from {origin}", size(*bytes));

@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
-use npukit::{Error, FaultOptions, Keep};
+use npukit::{Error, FaultOptions, Keep, render};
 
 use crate::session::Session;
-use crate::{inputs, render, values};
+use crate::{inputs, values};
 
 /// Explain why and where an Ethos-U stopped, from the two registers in a board's log
 #[derive(clap::Args)]
@@ -36,6 +36,6 @@ impl Arguments {
             qread: self.qread,
             step: self.step,
         })?;
-        Ok(session.emit(&report, |screen| render::fault(screen, &report))?)
+        Ok(session.show(&report, render::fault)?)
     }
 }

@@ -1,10 +1,11 @@
 use std::path::PathBuf;
 
 use npukit::info::Details;
-use npukit::{Error, Finding, Info};
+use npukit::{Error, Finding, Info, render};
 
+use super::length;
+use crate::inputs;
 use crate::session::Session;
-use crate::{inputs, render};
 
 /// Show format, target, compiler, inputs, outputs and memory
 #[derive(clap::Args)]
@@ -30,7 +31,7 @@ impl Arguments {
             inputs::ask_each(&self.paths, 1, session, |fleet, take| fleet.info(take), show)?;
         let targets = total.targets();
         if targets.iter().map(|target| target.models).sum::<usize>() > 1 && !session.json {
-            render::total_memory(&mut session.out, &targets)?;
+            session.out.print(&render::total_memory(&targets))?;
         }
         Ok(())
     }
@@ -45,7 +46,7 @@ impl Arguments {
             }
         }
         session.fail_if(info.findings.iter().any(Finding::is_error));
-        session.emit(&info, |screen| render::info(screen, &info, self.verbose))?;
+        session.show(&info, |info| render::info(info, length(self.verbose)))?;
         Ok(session.note(&info.path, &info.findings)?)
     }
 }

@@ -25,7 +25,8 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, session: &mut Session) -> Result<(), Error> {
-        let (source, neff) = (inputs::source(&self.file), inputs::source(&self.neff));
+        let source = inputs::source(&self.file);
+        let neff = inputs::source(&self.neff);
         let written = session.write(source.size().map(|size| 2 * size), |context| {
             npukit::insert(&source, &neff, &self.output, context)
         })?;

@@ -1,6 +1,7 @@
 //! One file for each subcommand: its arguments, and a `run`.
 
 use npukit::Error;
+use npukit::render::Length;
 
 use crate::session::Session;
 
@@ -14,6 +15,11 @@ struct FolderOutput {
     /// Write into a folder that is not empty, replacing files of the same name
     #[arg(short, long)]
     force: bool,
+}
+
+/// How much of a report `-v` asks for.
+fn length(verbose: bool) -> Length {
+    if verbose { Length::Full } else { Length::Short }
 }
 
 macro_rules! commands {

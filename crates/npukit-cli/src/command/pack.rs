@@ -2,11 +2,12 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 
+use npukit::render::{self, Length};
 use npukit::{Error, PackOptions};
 
 use crate::policy::PolicyFlags;
 use crate::session::Session;
-use crate::{inputs, render, values};
+use crate::{inputs, values};
 
 /// Build a .npub, .bin, .h or .hex from a model, or a .neff from a folder or tarball
 #[derive(clap::Args)]
@@ -105,7 +106,7 @@ impl Arguments {
         let packed = packed?;
         match &packed.info {
             _ if self.check => session.wrote(&packed.written, "is up to date")?,
-            Some(info) => session.emit(info, |screen| render::info(screen, info, false))?,
+            Some(info) => session.show(info, |info| render::info(info, Length::Short))?,
             None => session.wrote(&packed.written, "written")?,
         }
         Ok(session.note(source.name(), &packed.written.findings)?)

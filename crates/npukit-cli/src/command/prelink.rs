@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 
+use npukit::render::{self, Length};
 use npukit::{Device, Error};
 
 use crate::session::Session;
-use crate::{inputs, render, values};
+use crate::{inputs, values};
 
 /// Relocate an Xtensa library into a UCPL image, or describe either
 #[derive(clap::Args)]
@@ -34,7 +35,7 @@ impl Arguments {
         let source = inputs::source(&self.file);
         let Some((output, target)) = self.output.zip(self.target) else {
             let info = npukit::info::library_info(&source, self.kernel_table, &session.context)?;
-            return Ok(session.emit(&info, |screen| render::info(screen, &info, true))?);
+            return Ok(session.show(&info, |info| render::info(info, Length::Full))?);
         };
         let written = session
             .write(source.size(), |context| npukit::prelink(&source, &output, target, context))?;

@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 
-use npukit::{Error, Keep, ProfileOptions};
+use npukit::{Error, Keep, ProfileOptions, render};
 
+use super::length;
+use crate::inputs;
 use crate::session::Session;
-use crate::{inputs, render};
 
 /// Show where a model's time goes
 #[derive(clap::Args)]
@@ -65,7 +66,7 @@ impl Arguments {
                 None => model.profile(options),
             }
         })?;
-        session.emit(&profile, |screen| render::profile(screen, &profile, self.verbose))?;
+        session.show(&profile, |profile| render::profile(profile, length(self.verbose)))?;
         Ok(session.note(&profile.path, &profile.findings)?)
     }
 }

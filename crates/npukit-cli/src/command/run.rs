@@ -1,11 +1,12 @@
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use npukit::render::{self, Block};
+use npukit::run::Run;
 use npukit::{Error, Keep, RunOptions, Source};
 
 use crate::policy::PolicyFlags;
 use crate::session::Session;
-use crate::{inputs, render, values};
+use crate::{inputs, values};
 
 /// Run a model on a simulator
 #[derive(clap::Args)]
@@ -139,39 +140,43 @@ impl Arguments {
                 .run(options.clone())
         })?;
         session.fail_if(!run.ok);
-        session.emit(&run, |screen| {
-            let is_compared = !self.expect.is_empty() || run.cases_checked.is_some();
-            render::run(screen, &run, !is_compared)?;
-            if run.ok && is_compared && !run.has_mismatch() {
-                let is_partial = run.outputs_compared.is_some_and(|it| it < run.outputs.len());
-                let which = if is_partial { " that was compared" } else { "" };
-                writeln!(screen, "  every output{which} is as expected{}", within(&options))?;
-            }
-            if run.ok && options.find_nan && !run.has_non_finite() {
-                writeln!(screen, "  no instruction made a NaN or an infinity out of finite data, and no output has a NaN")?;
-            }
-            Ok(())
-        })?;
+        session.show(&run, |run| blocks(run, &options, !self.expect.is_empty()))?;
         Ok(session.note(&run.path, &run.findings)?)
     }
+}
+
+/// The run, and then a line for each check that was asked for and passed.
+fn blocks(run: &Run, options: &RunOptions, has_expected: bool) -> Vec<Block> {
+    let is_compared = has_expected || run.cases_checked.is_some();
+    let mut blocks = render::run(run, !is_compared);
+    if run.ok && is_compared && !run.has_mismatch() {
+        let is_partial = run.outputs_compared.is_some_and(|compared| compared < run.outputs.len());
+        let which = if is_partial { " that was compared" } else { "" };
+        blocks.push(Block::Line(format!("every output{which} is as expected{}", within(options))));
+    }
+    if run.ok && options.find_nan && !run.has_non_finite() {
+        let text =
+            "no instruction made a NaN or an infinity out of finite data, and no output has a NaN";
+        blocks.push(Block::Line(text.into()));
+    }
+    blocks
 }
 
 /// The tolerances that were given, to end a sentence.
 fn within(options: &RunOptions) -> String {
     let bounds = [("", options.tolerance), ("rtol ", options.rtol), ("atol ", options.atol)];
     let given = bounds.into_iter().filter_map(|(name, bound)| Some(format!("{name}{}", bound?)));
-    match Vec::from_iter(given).join(" and ") {
-        none if none.is_empty() => none,
-        bounds => format!(", within {bounds}"),
-    }
+    let given = Vec::from_iter(given);
+    if given.is_empty() { String::new() } else { format!(", within {}", given.join(" and ")) }
 }
 
 /// Tells `NAME=FILE` from `FILE`. A file that exists may have `=` in its path.
 fn by_name(arguments: &[PathBuf]) -> (Vec<Source>, Vec<(String, Source)>) {
-    let (mut unnamed, mut named) = (Vec::new(), Vec::new());
+    let mut unnamed = Vec::new();
+    let mut named = Vec::new();
     for argument in arguments {
         let exists =
-            |text: &str| text.split('#').take(1).chain([text]).any(|it| Path::new(it).exists());
+            |text: &str| text.split('#').take(1).chain([text]).any(|path| Path::new(path).exists());
         match argument.to_str().filter(|text| !exists(text)).and_then(|text| text.split_once('=')) {
             Some((name, file)) => named.push((name.into(), inputs::source(file.as_ref()))),
             None => unnamed.push(inputs::source(argument)),

@@ -1,10 +1,11 @@
 use std::path::PathBuf;
 
 use npukit::size::Size;
-use npukit::{Error, Finding};
+use npukit::{Error, Finding, render};
 
+use super::length;
+use crate::inputs;
 use crate::session::Session;
-use crate::{inputs, render};
 
 /// Show where the bytes go, in the file or on the device
 #[derive(clap::Args)]
@@ -38,9 +39,12 @@ impl Arguments {
         let total =
             inputs::ask_each(&self.paths, 1, session, |fleet, take| fleet.size(take), show)?;
         if self.total || total.models > 1 && !session.json {
-            session.emit(&total, |screen| match self.memory {
-                true => render::total_memory(screen, &total.targets()),
-                false => render::total_size(screen, &total),
+            session.show(&total, |total| {
+                if self.memory {
+                    render::total_memory(&total.targets())
+                } else {
+                    render::total_size(total)
+                }
             })?;
         }
         Ok(())
@@ -55,7 +59,7 @@ impl Arguments {
         }
         if !self.total {
             let render = if self.memory { render::device_sizes } else { render::file_sizes };
-            session.emit(&size, |screen| render(screen, &size, self.verbose))?;
+            session.show(&size, |size| render(size, length(self.verbose)))?;
         }
         session.fail_if(size.findings.iter().any(Finding::is_error));
         Ok(session.note(&size.path, &size.findings)?)

@@ -22,7 +22,8 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, session: &mut Session) -> Result<(), Error> {
-        let (source, FolderOutput { output, force }) = (inputs::source(&self.file), self.folder);
+        let source = inputs::source(&self.file);
+        let FolderOutput { output, force } = self.folder;
         let written = session
             .write(source.size(), |context| npukit::unpack(&source, &output, force, context))?;
         Ok(session.wrote(&written, "written")?)

@@ -1,11 +1,12 @@
 use std::path::PathBuf;
 
 use npukit::verify::Depth;
-use npukit::{Error, Severity, Verdict, VerifyOptions};
+use npukit::{Error, Fleet, Severity, Verdict, VerifyOptions, render};
 
+use crate::inputs::{self, Take};
 use crate::policy::PolicyFlags;
 use crate::session::Session;
-use crate::{inputs, render, values};
+use crate::values;
 
 /// Check that models will load and cannot hang or race, and say why not
 #[derive(clap::Args)]
@@ -82,39 +83,28 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self, session: &mut Session) -> Result<(), Error> {
         let options = self.options()?;
-        let mut summary = render::Summary::default();
+        let mut tally = render::Tally::default();
         let show = |session: &mut Session, mut verdict: Verdict| {
             session.fail_if(!verdict.ok);
-            summary.add(&verdict);
+            tally.add(&verdict);
             if self.quiet {
                 verdict.findings.retain(|finding| finding.severity > Severity::Note);
                 if verdict.findings.is_empty() {
                     return Ok(());
                 }
             }
-            Ok(session.emit(&verdict, |screen| render::verdict(screen, &verdict))?)
+            Ok(session.emit(&verdict, |screen| screen.verdict(&verdict))?)
         };
-        let outcome = if self.ranks {
-            // One pass checks each file, and another reads its programs.
-            inputs::ask_each(
-                &self.paths,
-                2,
-                session,
-                |fleet, take| fleet.verify_ranks(options, take),
-                show,
-            )
-        } else {
-            inputs::ask_each(
-                &self.paths,
-                1,
-                session,
-                |fleet, take| fleet.verify(options, take),
-                show,
-            )
+        // With ranks, one pass checks each file and another reads its programs.
+        let passes = if self.ranks { 2 } else { 1 };
+        let ask = |fleet: Fleet, take: Take<'_, Verdict>| {
+            if self.ranks { fleet.verify_ranks(options, take) } else { fleet.verify(options, take) }
         };
+        let outcome = inputs::ask_each(&self.paths, passes, session, ask, show);
         // The verdicts stand even if a check applied to none of them.
         if !self.quiet {
-            summary.print(if session.json { &mut session.err } else { &mut session.out })?;
+            let screen = if session.json { &mut session.err } else { &mut session.out };
+            screen.print(tally.total().as_slice())?;
         }
         outcome
     }

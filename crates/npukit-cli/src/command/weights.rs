@@ -1,9 +1,9 @@
 use std::path::{Path, PathBuf};
 
-use npukit::{Error, Keep, Source};
+use npukit::{Error, Keep, Source, render};
 
+use crate::inputs;
 use crate::session::Session;
-use crate::{inputs, render};
 
 /// List, export or replace a NEFF's constants
 #[derive(clap::Args)]
@@ -55,14 +55,12 @@ enum Action {
 
 impl Arguments {
     pub fn run(self, session: &mut Session) -> Result<(), Error> {
-        let written = match self
-            .action
-            .unwrap_or(Action::List { file: self.file.unwrap_or_default() })
-        {
+        let action = self.action.unwrap_or(Action::List { file: self.file.unwrap_or_default() });
+        let written = match action {
             Action::List { file } => {
                 let weights =
                     inputs::rereadable_model(&file, Keep::Nothing, &session.context)?.weights()?;
-                return Ok(session.emit(&weights, |screen| render::weights(screen, &weights))?);
+                return Ok(session.show(&weights, render::weights)?);
             }
             Action::Export { file, output } => session.write(None, |context| {
                 npukit::export_weights(inputs::source(&file), &output, context)
@@ -82,8 +80,10 @@ impl Arguments {
 
 /// A path that exists is taken whole, even if it has an `=` in it.
 fn named(argument: &Path) -> (Option<String>, Source) {
-    match argument.to_str().and_then(|text| text.split_once('=')).filter(|_| !argument.exists()) {
-        Some((name, path)) => (Some(name.into()), inputs::source(path.as_ref())),
-        None => (None, inputs::source(argument)),
+    match argument.to_str().and_then(|text| text.split_once('=')) {
+        Some((name, path)) if !argument.exists() => {
+            (Some(name.into()), inputs::source(path.as_ref()))
+        }
+        _ => (None, inputs::source(argument)),
     }
 }

@@ -21,8 +21,9 @@ fn every_neff_verifies_and_is_described() {
         assert_eq!(sandbox.json(&format!("verify {file}"))["findings"], json!([]), "{file}");
         let mut info = sandbox.json(&format!("info {file}"));
         // That reader did not look at the metaneff beside a file.
-        let inputs = info["inputs"].as_array_mut().unwrap().iter_mut();
-        inputs.for_each(|input| _ = input.as_object_mut().unwrap().remove("key"));
+        for input in info["inputs"].as_array_mut().unwrap() {
+            input.as_object_mut().unwrap().remove("key");
+        }
         for key in ["target", "compiler", "inputs", "outputs"] {
             assert_eq!(info[key], expected[key], "{file}: {key}");
         }
@@ -37,7 +38,8 @@ fn unpack_then_pack_keeps_members_and_header() {
         sandbox.ok(&format!("pack {file}.1 -o again.neff"));
         sandbox.ok(&format!("unpack again.neff -o {file}.2"));
         assert!(sandbox.tree(&format!("{file}.1")) == sandbox.tree(&format!("{file}.2")), "{file}");
-        let (old, new) = (sandbox.read(&file), sandbox.read("again.neff"));
+        let old = sandbox.read(&file);
+        let new = sandbox.read("again.neff");
         // All but data_size and the MD5.
         for field in [0..16, 24..172, 188..1024] {
             assert_eq!(old[field.clone()], new[field], "{file}");

@@ -18,7 +18,8 @@ fn findings(changes: &[(&str, Value)], pack: &str, target: &str) -> String {
     assert_eq!(sandbox.json("verify m.neff")["findings"], json!([]));
     let outcome = sandbox.run(&format!("--json verify m.neff --load-only --target {target}"));
     let findings = outcome.lines()[0]["findings"].as_array().unwrap().clone();
-    let shown = findings.iter().map(|it| format!("{} {}", it["severity"], it["code"]));
+    let shown =
+        findings.iter().map(|finding| format!("{} {}", finding["severity"], finding["code"]));
     let shown = Vec::from_iter(shown).join(", ").replace('"', "");
     outcome.exits(shown.contains("error").into());
     shown
@@ -98,14 +99,15 @@ fn ranks_are_compared_within_their_sets() {
     set(&sandbox, "sg00/def.json", "/replica_groups", json!([[[0, 1, 2], Vec::from_iter(3..11)]]));
     let call = "PSEUDO_TRIGGER_COLLECTIVE ctype=ALL_GATHER dtype=fp32 input_tensor_id=3";
     let pack = |rank: usize, calls: &[&str]| {
-        let lines = String::from_iter(calls.iter().map(|it| format!("{call} {it}\n")));
+        let lines = String::from_iter(calls.iter().map(|operands| format!("{call} {operands}\n")));
         let done = "NOP $S[22]++@complete";
         sandbox.write("allreduce/sg00/pe.bin.asm", lines + done);
         sandbox.write("model/notes.txt", "no rank");
         sandbox.ok(&format!("pack allreduce -o model/tp_{rank}.neff"));
     };
-    (0..11)
-        .for_each(|rank| pack(rank, &[if rank < 3 { "num_elements=8" } else { "num_elements=4" }]));
+    for rank in 0..11 {
+        pack(rank, &[if rank < 3 { "num_elements=8" } else { "num_elements=4" }]);
+    }
     pack(1, &["num_elements=8 output_tensor_id=4"]);
     sandbox.ok("verify --ranks model").says("11 intact");
 
@@ -131,7 +133,9 @@ fn a_runtime_is_known_by_its_version_where_that_is_public() {
     sandbox.ok("pack allreduce -o new.neff --enable-feature bit-28");
     sandbox.ok("verify old.neff --runtime 2.31.24.0");
     sandbox.fails("verify new.neff --runtime-features 2.31", 1).says("neff.feature-unsupported");
-    sandbox.fails("verify old.neff --runtime 2.310", 2).says("not public");
+    sandbox
+        .fails("verify old.neff --runtime 2.310", 2)
+        .says("knows the features of runtime 2.31 only");
 }
 
 #[test]
@@ -172,10 +176,10 @@ fn totals_are_by_target_and_count_a_shared_weight_once() {
     set(&sandbox, "kelf-a.json", "/target", json!("sunda"));
     sandbox.ok("pack allreduce -o all/d.neff");
     let total = sandbox.json("size --total all");
-    let summary = total["targets"].as_array().unwrap().iter().map(|it| {
-        let mut parts = it["memory"]["parts"].as_array().unwrap().iter();
+    let summary = total["targets"].as_array().unwrap().iter().map(|target| {
+        let mut parts = target["memory"]["parts"].as_array().unwrap().iter();
         let constants = &parts.find(|part| part["name"] == "constants").unwrap()["bytes"];
-        json!([it["target"], it["models"], constants, it["shared_bytes"]])
+        json!([target["target"], target["models"], constants, target["shared_bytes"]])
     });
     assert_eq!(Value::from_iter(summary), json!([["cayman", 3, 19, 14], ["sunda", 1, 11, 0]]));
     for command in ["info all", "size --memory all"] {
@@ -220,7 +224,8 @@ fn a_listing_has_operands_waits_and_transfers_as_values() {
     let slots = |engine| {
         sandbox.json(&format!("disasm m.neff --engine {engine}"))["programs"][0]["slots"].take()
     };
-    let (collective, trigger) = (&slots("pe")[0], &slots("pool")[0]);
+    let collective = &slots("pe")[0];
+    let trigger = &slots("pool")[0];
     assert_eq!(collective["operands"]["ctype"], "ALL_REDUCE");
     assert_eq!(collective["operands"]["num_elements"], 32);
     assert_eq!(collective["operands"]["src_offset_elems"], 0);
@@ -253,7 +258,7 @@ fn a_listing_has_operands_waits_and_transfers_as_values() {
 
     let commands = sandbox.json("disasm m.npub")["streams"][0]["commands"].take();
     let mut commands = commands.as_array().unwrap().iter();
-    let zero_point = commands.find(|it| it["name"] == "SET_IFM_ZERO_POINT").unwrap();
+    let zero_point = commands.find(|command| command["name"] == "SET_IFM_ZERO_POINT").unwrap();
     assert_eq!(zero_point["operands"], json!({"value": -128}));
 }
 
@@ -265,7 +270,7 @@ fn tensors_sort_naturally_for_people_only() {
     let is_natural = |text: &str| {
         let place = |name: &str| {
             text.match_indices(name)
-                .map(|it| it.0)
+                .map(|(at, _)| at)
                 .find(|at| !text.as_bytes()[at + name.len()].is_ascii_digit())
         };
         place("input2").unwrap() < place("input10").unwrap()

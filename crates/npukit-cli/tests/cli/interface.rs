@@ -53,3 +53,19 @@ fn the_docs_list_every_finding_code() {
         None => assert!(page == expected, "docs/findings.md is stale; run this test with BLESS=1"),
     }
 }
+
+#[test]
+fn a_limit_goes_before_or_after_the_command_whose_help_leaves_it_out() {
+    let sandbox = Sandbox::packed();
+    let help = sandbox.ok("--help").stdout;
+    let flags = Vec::from_iter(help.split_whitespace().filter(|word| word.starts_with("--max-")));
+    assert_eq!(flags.len(), 8);
+    let all = Vec::from_iter(flags.iter().map(|flag| format!("{flag} 1"))).join(" ");
+    for command in ["info", "weights", "weights list"] {
+        assert!(!sandbox.ok(&format!("{command} --help")).stdout.contains("--max-"), "{command}");
+        for limits in ["--max-members 1", "--max-manifest-size 1", &all] {
+            sandbox.fails(&format!("{limits} {command} m.neff"), 1).says("limit.");
+            sandbox.fails(&format!("{command} m.neff {limits}"), 1).says("limit.");
+        }
+    }
+}

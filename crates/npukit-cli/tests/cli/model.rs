@@ -87,15 +87,15 @@ fn a_model_answers_as_the_command_does() {
         let path = sandbox.path(name);
         let model = npukit::open(&path).unwrap();
         let depths = [
-            ("", Depth::Full),
-            ("--hash-only", Depth::Hash),
-            ("--container-only", Depth::Container),
-            ("", Depth::Full),
+            ("verify", Depth::Full),
+            ("verify --hash-only", Depth::Hash),
+            ("verify --container-only", Depth::Container),
+            ("verify", Depth::Full),
         ];
-        for (flag, depth) in depths {
-            let printed = sandbox.run(&format!("verify --json {flag} {}", path.display())).lines();
+        for (command, depth) in depths {
+            let printed = sandbox.run(&format!("{command} --json {}", path.display())).lines();
             let verdict = model.verify(VerifyOptions::new().depth(depth)).unwrap();
-            assert_eq!([serde_json::to_value(verdict).unwrap()], printed[..], "{name} {flag}");
+            assert_eq!([serde_json::to_value(verdict).unwrap()], printed[..], "{command} {name}");
         }
     }
 }

@@ -94,7 +94,9 @@ fn the_file_that_the_faults_go_into_is_clean() {
 
 #[test]
 fn faults_in_manifests() {
-    let (def, pool, ucode) = ("sg00/def.json", "sg00/pool.json", "sg00/ucode_lib.json");
+    let def = "sg00/def.json";
+    let pool = "sg00/pool.json";
+    let ucode = "sg00/ucode_lib.json";
     let fma = json!([{"from": "input", "from_off": 1, "from_sizes": [128], "from_steps": [1]}]);
     for (name, pointer, value, code) in [
         ("neff.json", "/heads", json!(null), "graph"),
@@ -151,9 +153,14 @@ fn faults_in_manifests() {
 #[test]
 fn at_most_97_functions_in_all() {
     let sandbox = rich();
-    (0..8).for_each(|core| {
-        set(&sandbox, "sg00/ucode_lib.json", &format!("/ucode_lib/{core}/functions"), functions(12))
-    });
+    for core in 0..8 {
+        set(
+            &sandbox,
+            "sg00/ucode_lib.json",
+            &format!("/ucode_lib/{core}/functions"),
+            functions(12),
+        );
+    }
     for (count, expected) in [(13, 0), (14, 1)] {
         set(&sandbox, "sg00/ucode_lib.json", "/ucode_lib/0/functions", functions(count));
         assert_eq!(codes(&sandbox), vec!["neff.ucode-limit"; expected]);

@@ -30,7 +30,8 @@ fn library(code: &[u8], data: &[u8], relocations: &[[u32; 3]]) -> Vec<u8> {
     file.extend(words(&[94 << 16 | 2, 1, CODE + 2, 52, 0, 0, 32 << 16 | 52, 4, 0]));
     let mut body = Vec::<u8>::new();
     for (kind, address, flags, bytes, zeros) in segments {
-        let (offset, size) = (180 + body.len() as u32, bytes.len() as u32);
+        let offset = 180 + body.len() as u32;
+        let size = bytes.len() as u32;
         file.extend(words(&[kind, offset, address, address, size, size + zeros, flags, 0x80]));
         body.extend(bytes);
     }

@@ -8,7 +8,8 @@ fn pages_with_markup_in_names() -> Sandbox {
     for format in ["npub", "neff"] {
         let name = sandbox.json(&format!("info m.{format}"))["inputs"][0]["name"].to_string();
         sandbox.ok(&format!("unpack m.{format} -o {format}"));
-        for (file, bytes) in sandbox.tree(format).iter().filter(|file| file.0.ends_with(".json")) {
+        for (file, bytes) in sandbox.tree(format).iter().filter(|(name, _)| name.ends_with(".json"))
+        {
             let renamed = String::from_utf8_lossy(bytes).replace(&name, "\"<script>\"");
             // The NEFF's input is named after its type, which has to stay.
             let renamed = renamed.replace(r#""type": "<script>""#, r#""type": "input""#);
@@ -25,7 +26,7 @@ fn each_format_gets_its_sections_and_names_are_escaped() {
     let sandbox = pages_with_markup_in_names();
     for (page, section, scripts) in [("npub.html", "The peak is", 0), ("neff.html", "Engines", 1)] {
         let page = sandbox.text(page);
-        for text in [section, "<code>&lt;script&gt;</code>", "Nothing was measured on a device"] {
+        for text in [section, "<td>&lt;script&gt;</td>", "Nothing was measured on a device"] {
             assert!(page.contains(text), "no {text}");
         }
         assert_eq!(page.matches("<script>").count(), scripts);
@@ -39,17 +40,18 @@ fn a_damaged_model_gets_a_page_with_its_findings() {
         sandbox.write(model, flipped(sandbox.read(model), offset));
         sandbox.ok(&format!("report {model} -o page.html")).says(code);
         let page = sandbox.text("page.html");
-        assert!(page.contains("Has errors") && page.contains(code));
+        assert!(page.contains(">failed, ") && page.contains(code));
     }
 }
 
 /// `long.html`, of 20,000 instructions that differ.
 fn long_page(sandbox: &Sandbox) -> String {
-    let line = |it| format!("MEMSET dtype=int32 channels=128 dst=sb0+{:#x}[4*1]\n", it * 4);
+    let line = |index| format!("MEMSET dtype=int32 channels=128 dst=sb0+{:#x}[4*1]\n", index * 4);
     let text = String::from_iter((0..20_000).map(line));
     let mut core = ::neff::SubgraphBuilder::default();
     core.output("y", "uint8", &[1]);
-    core.program(::neff::Engine::Dve, ::neff::isa::Isa::NeuronCore.assemble(&text, &[]).unwrap().1);
+    let (_, program) = ::neff::isa::Isa::NeuronCore.assemble(&text, &[]).unwrap();
+    core.program(::neff::Engine::Dve, program);
     let builder = ::neff::Builder::new(::neff::Target::Cayman).subgraph(core);
     sandbox.write("long.neff", builder.build().unwrap());
     sandbox.ok("report long.neff -o long.html");
@@ -102,7 +104,42 @@ fn pages_load_in_a_browser_with_a_silent_console() {
     load("long.html").says("1–100 of 20000").says("dst=sb0+0x18c[");
 
     for (page, drawn) in [("npub.html", "<rect"), ("neff.html", "<tbody id=\"rows\"><tr>")] {
-        let outcome = load(page).says("<code>&lt;script&gt;</code>").says(drawn);
+        let outcome = load(page).says("<td>&lt;script&gt;</td>").says(drawn);
         assert!(!outcome.stderr.contains(":CONSOLE"), "{}", outcome.stderr);
     }
+}
+
+/// The cells of each row of the page's tables, with a space between them.
+fn page_rows(page: &str) -> Vec<String> {
+    let rows = page.split("<tr>").skip(1).map(|row| {
+        let row = row.split("</tr>").next().unwrap();
+        let texts = row.split('<').filter_map(|tag| tag.split('>').nth(1));
+        let text = Vec::from_iter(texts).join(" ").replace("&gt;", ">").replace("&#39;", "'");
+        words(&text)
+    });
+    rows.collect()
+}
+
+fn words(line: &str) -> String {
+    Vec::from_iter(line.split_whitespace()).join(" ")
+}
+
+#[test]
+fn the_page_has_the_rows_that_the_commands_print_and_names_no_flag() {
+    let sandbox = Sandbox::packed();
+    sandbox.ok("report m.npub -o page.html");
+    let page = sandbox.text("page.html");
+    let rows = page_rows(&page);
+    for (command, label) in [
+        ("info", "input"),
+        ("info", "output"),
+        ("size", "weights"),
+        ("profile", "multipliers are"),
+        ("profile", "Give Vela more SRAM"),
+    ] {
+        let printed = sandbox.ok(&format!("{command} m.npub")).stdout;
+        let line = printed.lines().find(|line| line.contains(label)).unwrap();
+        assert!(rows.contains(&words(line)), "{line} in {rows:#?}");
+    }
+    assert!(page.contains("default)") && !page.contains("--system-config"));
 }

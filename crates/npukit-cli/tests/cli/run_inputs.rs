@@ -19,15 +19,16 @@ fn save(sandbox: &Sandbox, name: &str, picture: &GrayImage) {
 
 /// The example's pictures, each with its class.
 pub fn pictures(sandbox: &Sandbox) -> Vec<(GrayImage, usize)> {
-    let (images, labels) =
-        (array(sandbox, "shapes/images.npy"), array(sandbox, "shapes/labels.npy"));
-    let picture =
-        |stored: &[u8]| GrayImage::from_raw(16, 16, stored.iter().map(|it| it ^ 0x80).collect());
+    let images = array(sandbox, "shapes/images.npy");
+    let labels = array(sandbox, "shapes/labels.npy");
+    let picture = |stored: &[u8]| {
+        GrayImage::from_raw(16, 16, stored.iter().map(|byte| byte ^ 0x80).collect())
+    };
     images
         .data()
         .chunks(256)
         .filter_map(picture)
-        .zip(labels.values().map(|it| it as usize))
+        .zip(labels.values().map(|label| label as usize))
         .collect()
 }
 
@@ -82,8 +83,8 @@ fn folders_named_by_class_give_accuracy() {
 #[test]
 fn the_leading_1_may_be_left_out_or_be_the_batch() {
     let sandbox = Sandbox::packed();
-    let (images, scores) =
-        (array(&sandbox, "shapes/images.npy"), array(&sandbox, "shapes/scores.npy"));
+    let images = array(&sandbox, "shapes/images.npy");
+    let scores = array(&sandbox, "shapes/scores.npy");
     for (shape, items) in [(&[16, 16, 1][..], 1), (&[3, 16, 16, 1], 3)] {
         sandbox.write("in.npy", npy("|i1", shape, &images.data()[..256 * items]));
         sandbox.ok("run m.npub -i in.npy -o out -f");
@@ -126,7 +127,8 @@ fn the_first_layer_to_differ_is_named() {
     for (name, file) in &layers[1..3] {
         sandbox.write(&format!("good/layers/{name}"), flipped(file.clone(), file.len() - 1));
     }
-    sandbox.run("run m.npub -i in --reference good").exits(1).says("layer 1 ").says(&layers[1].0);
+    let (first_changed, _) = &layers[1];
+    sandbox.run("run m.npub -i in --reference good").exits(1).says("layer 1 ").says(first_changed);
     sandbox.write("other/a.npy", npy("|i1", &[7], &[0; 7]));
     sandbox.run("run m.npub -i in --reference other").exits(1).says("nothing was compared");
     sandbox.fails("run m.npub --on-cpu -i in", 2).says("is compiled");
@@ -135,8 +137,8 @@ fn the_first_layer_to_differ_is_named() {
 #[test]
 fn stripes_are_stitched_into_the_models_own_layers() {
     let Some(sandbox) = with_corpus("ethos-u") else { return };
-    let (model, input) =
-        ("corpus/compiled/u55-256-size/vww_vela.tflite", "-i corpus/vectors/vww/0/input0.npy");
+    let model = "corpus/compiled/u55-256-size/vww_vela.tflite";
+    let input = "-i corpus/vectors/vww/0/input0.npy";
     sandbox.ok(&format!("run corpus/models/vww.tflite --on-cpu {input} --trace good"));
     let run = sandbox.json(&format!("run {model} {input} --reference good --trace own"));
     assert_eq!((&run["layers_compared"], &run["findings"]), (&json!(31), &json!([])));

@@ -13,7 +13,8 @@ const CHECK: &str = "--expect softmax/probabilities.npy --tolerance 1e-6";
 
 /// With the example as `s.neff`, once `from` has become `to` in an engine's program.
 pub fn edited(engine: &str, from: &str, to: &str) -> Sandbox {
-    let (sandbox, program) = (Sandbox::new(), format!("softmax/sg00/{engine}.bin.asm"));
+    let sandbox = Sandbox::new();
+    let program = format!("softmax/sg00/{engine}.bin.asm");
     sandbox.copy(&Path::new(ROOT).join("examples/softmax"), "softmax");
     assert!(sandbox.text(&program).contains(from));
     sandbox.write(&program, sandbox.text(&program).replacen(from, to, 1));
@@ -134,7 +135,8 @@ fn a_neff_runs_inside_a_wrapper_by_its_metaneffs_names() {
 #[test]
 fn real_graphs_give_their_right_answers() {
     let Some(sandbox) = with_corpus("neff/xla") else { return };
-    let (table, mut compared) = (sandbox.text("corpus/cases.tsv"), 0);
+    let table = sandbox.text("corpus/cases.tsv");
+    let mut compared = 0;
     for row in table.lines().skip(1) {
         let [case, _, tolerance, ..] = Vec::from_iter(row.split('\t'))[..] else { panic!("{row}") };
         let case = format!("corpus/{case}");

@@ -82,7 +82,8 @@ fn the_trace_is_numbered_like_the_disassembly() {
         .says("; 0: conv int8 16x16x1 -> int8 14x14x8, kernel 3x3")
         .says("ffff0000           OP_STOP");
     assert_eq!(array(&sandbox, "trace/0000_conv.npy").shape(), [14, 14, 8]);
-    assert!(sandbox.tree("trace").pop_last().unwrap().1.ends_with(&scores));
+    let (_, last_traced) = sandbox.tree("trace").pop_last().unwrap();
+    assert!(last_traced.ends_with(&scores));
     assert_eq!(sandbox.json("disasm m.npub")["streams"][0]["operations"][0]["kind"], "conv");
 }
 
@@ -127,7 +128,10 @@ fn every_compiled_model_gives_its_reference_vectors() {
         let is_excluded = ["separate-io/mnist_lstm", "python-core-raw/mnist_lstm"]
             .iter()
             .any(|part| file.contains(part));
-        for case in (0..3).filter(|_| !is_excluded) {
+        if is_excluded {
+            continue;
+        }
+        for case in 0..3 {
             let list = |kind| {
                 let prefix = format!("vectors/{model}/{case}/{kind}");
                 files
@@ -163,8 +167,8 @@ fn state_carries_across_a_batch() {
         ),
     );
     sandbox.ok("run corpus/compiled/u55-256/mnist_lstm_logits_vela.tflite -i twice.npy -o out");
-    let (both, fresh) =
-        (array(&sandbox, "out/output0.npy"), array(&sandbox, &format!("{case}/output0.npy")));
+    let both = array(&sandbox, "out/output0.npy");
+    let fresh = array(&sandbox, &format!("{case}/output0.npy"));
     assert!(both.data().starts_with(fresh.data()) && !both.data().ends_with(fresh.data()));
 }
 

@@ -63,8 +63,8 @@ fn a_compressed_neff_has_two_exact_views() {
 #[test]
 fn a_blob_and_its_vela_file_agree() {
     let sandbox = Sandbox::packed();
-    let (blob, vela) =
-        (sandbox.json("size m.npub"), sandbox.json("size shapes/shapes_vela.tflite"));
+    let blob = sandbox.json("size m.npub");
+    let vela = sandbox.json("size shapes/shapes_vela.tflite");
     assert_eq!(sum(&blob["stored"]), sandbox.read("m.npub").len() as u64);
     assert_eq!(part(&blob["stored"], "region 0 (weights)"), part(&vela["stored"], "weights"));
     assert_eq!(part(&blob["stored"], "command stream"), part(&vela["stored"], "command stream"));

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use crate::support::{ROOT, Sandbox};
 
 fn sandbox() -> Sandbox {
-    let (sandbox, tests) = (Sandbox::new(), Path::new(ROOT).join("crates/npukit-cli/tests"));
+    let sandbox = Sandbox::new();
+    let tests = Path::new(ROOT).join("crates/npukit-cli/tests");
     sandbox.copy(&tests.join("frozen/v1"), "v1");
     sandbox.copy(&tests.join("models"), "models");
     sandbox
@@ -35,9 +36,13 @@ fn the_channel_picks_the_access() {
         let report =
             sandbox.json(&format!("fault v1/shapes.npub --status {status} --qread {qread}"));
         let accesses = each(&report["places"][0]["operations"], "accesses");
-        let suspects =
-            accesses.flat_map(|it| it.as_array().unwrap()).filter(|it| it["suspect"] == true);
-        assert_eq!(json!(Vec::from_iter(suspects.map(|it| &it["operand"]))), json!(operands));
+        let suspects = accesses
+            .flat_map(|list| list.as_array().unwrap())
+            .filter(|access| access["suspect"] == true);
+        assert_eq!(
+            json!(Vec::from_iter(suspects.map(|access| &access["operand"]))),
+            json!(operands)
+        );
         assert_eq!(report["port"], "AXI1");
     }
 }

@@ -9,7 +9,9 @@ use serde_json::Value;
 pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 /// A scratch folder that commands run in. It starts with `shapes/` and `allreduce/` from the examples.
-pub struct Sandbox(tempfile::TempDir);
+pub struct Sandbox {
+    folder: tempfile::TempDir,
+}
 
 pub struct Outcome {
     pub status: i32,
@@ -19,7 +21,7 @@ pub struct Outcome {
 
 impl Sandbox {
     pub fn new() -> Self {
-        let sandbox = Self(tempfile::tempdir().unwrap());
+        let sandbox = Self { folder: tempfile::tempdir().unwrap() };
         for example in ["shapes", "allreduce"] {
             sandbox.copy(&Path::new(ROOT).join("examples").join(example), example);
         }
@@ -35,14 +37,16 @@ impl Sandbox {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub fn copy(&self, from: &Path, to: &str) {
         if from.is_file() {
             return self.write(to, fs::read(from).unwrap());
         }
-        tree(from).into_iter().for_each(|(name, bytes)| self.write(&format!("{to}/{name}"), bytes));
+        for (name, bytes) in tree(from) {
+            self.write(&format!("{to}/{name}"), bytes);
+        }
     }
 
     pub fn read(&self, name: &str) -> Vec<u8> {
@@ -71,7 +75,7 @@ impl Sandbox {
     /// Arguments are split at spaces.
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_npukit"));
-        command.args(line.split(' ')).current_dir(self.0.path()).stdin(Stdio::null());
+        command.args(line.split(' ')).current_dir(self.folder.path()).stdin(Stdio::null());
         command.env_remove("NEURON_RT_ALLOW_LEGACY_NEFF").env_remove("CLICOLOR_FORCE");
         command.env_remove("COLUMNS");
         command

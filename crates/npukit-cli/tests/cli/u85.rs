@@ -19,7 +19,8 @@ fn sandbox() -> Sandbox {
 fn each_kind_of_operation_equals_the_reference_kernels() {
     let sandbox = sandbox();
     let files = sandbox.tree("u85");
-    let kinds = Vec::from_iter(files.keys().filter_map(|it| it.strip_suffix("/model_vela.tflite")));
+    let kinds =
+        Vec::from_iter(files.keys().filter_map(|name| name.strip_suffix("/model_vela.tflite")));
     assert_eq!(kinds.len(), 13);
     for kind in kinds {
         let inputs = files.keys().filter(|name| name.starts_with(&format!("{kind}/input")));

@@ -27,7 +27,8 @@ fn step_names(info: &Value) -> Vec<&str> {
 /// Moves the output of the file's last NPU operation 100 MB away.
 fn with_last_address_changed(file: Vec<u8>) -> Vec<u8> {
     const SET_OFM_BASE0: [u8; 4] = [0x10, 0x40, 0, 0];
-    let at = file.as_chunks().0.iter().rposition(|word| *word == SET_OFM_BASE0).unwrap();
+    let (words, _) = file.as_chunks();
+    let at = words.iter().rposition(|word| *word == SET_OFM_BASE0).unwrap();
     patched(file, 4 * at + 4, &100_000_000_u32.to_le_bytes())
 }
 
@@ -88,7 +89,8 @@ fn every_primitive_equals_the_reference_kernels() {
 fn the_proof_covers_the_last_part_with_or_without_the_flag() {
     let sandbox = sandbox();
     sandbox.ok("unpack m.npub -o folder");
-    let (file, stream) = (sandbox.read("two_parts_vela.tflite"), sandbox.read("folder/step2.bin"));
+    let file = sandbox.read("two_parts_vela.tflite");
+    let stream = sandbox.read("folder/step2.bin");
     let at = file.windows(stream.len()).position(|window| window == stream).unwrap();
     sandbox.write("bad.tflite", patched(file, at, &with_last_address_changed(stream)));
     assert_eq!(sandbox.codes("verify bad.tflite --allow-cpu"), ["stream.bounds"]);
@@ -165,7 +167,7 @@ fn diff_tells_a_resized_region_from_a_new_one() {
 fn real_models_verify_pack_and_run_alike_both_ways() {
     let Some(sandbox) = with_corpus("ethos-u/mixed") else { return };
     let files =
-        Vec::from_iter(sandbox.tree("corpus").into_keys().filter(|it| it.contains("_vela")));
+        Vec::from_iter(sandbox.tree("corpus").into_keys().filter(|name| name.contains("_vela")));
     assert!(files.len() >= 8);
     for (number, name) in files.iter().enumerate() {
         let file = format!("corpus/{name}");

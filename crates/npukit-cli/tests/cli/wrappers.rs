@@ -41,7 +41,8 @@ pub fn with_torchscript() -> (Sandbox, Vec<u8>) {
 fn nested_archives_are_searched_and_copies_of_themselves_passed_over() {
     let (sandbox, torchscript) = with_torchscript();
     let copy = tar_gz(&[("model.pt", &torchscript), ("m.npub", &sandbox.read("m.npub"))]);
-    let (cut_tar, cut_zip) = (&copy[..copy.len() - 999], &torchscript[..999]);
+    let cut_tar = &copy[..copy.len() - 999];
+    let cut_zip = &torchscript[..999];
     let entries = [
         ("a.tar.gz", cut_tar),
         ("b.zip", cut_zip),

@@ -32,7 +32,8 @@ pub fn pickle(neffs: &[&[u8]]) -> Vec<u8> {
 
 fn saved_model(neffs: &[&[u8]]) -> Vec<u8> {
     let field = |tag: u8, parts: &[&[u8]]| {
-        let (mut bytes, mut length) = (vec![tag << 3 | 2], parts.concat().len());
+        let mut bytes = vec![tag << 3 | 2];
+        let mut length = parts.concat().len();
         while length > 0x7F {
             bytes.push(length as u8 | 0x80);
             length >>= 7;
@@ -56,14 +57,22 @@ fn parameters(neffs: &[&[u8]]) -> Vec<u8> {
     [start, neffs.iter().flat_map(array).collect(), vec![0; 8]].concat()
 }
 
-/// Each entry's name, content and the offset of its data, read by the `zip` crate.
-pub fn entries(archive: &[u8]) -> Vec<(String, Vec<u8>, u64)> {
+pub struct Entry {
+    pub name: String,
+    pub data: Vec<u8>,
+    pub data_start: u64,
+}
+
+/// As the `zip` crate reads them.
+pub fn entries(archive: &[u8]) -> Vec<Entry> {
     let mut archive = zip::ZipArchive::new(Cursor::new(archive)).unwrap();
     let indices = 0..archive.len();
     let entry = |index| {
-        let (mut entry, mut data) = (archive.by_index(index).unwrap(), Vec::new());
+        let mut entry = archive.by_index(index).unwrap();
+        let mut data = Vec::new();
         entry.read_to_end(&mut data).unwrap();
-        (String::from_utf8_lossy(entry.name_raw()).into(), data, entry.data_start().unwrap())
+        let name = String::from_utf8_lossy(entry.name_raw()).into();
+        Entry { name, data, data_start: entry.data_start().unwrap() }
     };
     indices.map(entry).collect()
 }
@@ -76,14 +85,16 @@ pub fn gunzip(bytes: &[u8]) -> Vec<u8> {
 
 fn programs(sandbox: &Sandbox, file: &str) -> Vec<[Value; 2]> {
     let reports = sandbox.ok(&format!("--json info {file}")).lines();
-    Vec::from_iter(reports.iter().map(|it| [it["path"].clone(), it["fingerprint"].clone()]))
+    Vec::from_iter(
+        reports.iter().map(|report| [report["path"].clone(), report["fingerprint"].clone()]),
+    )
 }
 
 #[test]
 fn each_framing_becomes_what_its_framework_would_have_written() {
     let sandbox = with_neffs();
     let [a, b, a_stripped, b_stripped] =
-        ["a.neff", "b.neff", "a.s", "b.s"].map(|it| sandbox.read(it));
+        ["a.neff", "b.neff", "a.s", "b.s"].map(|name| sandbox.read(name));
     for frame in [pickle, saved_model, parameters] {
         sandbox.write("model", frame(&[&a, &b]));
         assert_eq!(sandbox.json("strip model#1 -o one")["changed"], json!(["model#1"]));
@@ -100,11 +111,15 @@ fn a_tar_keeps_every_header_and_what_holds_no_model() {
     let sandbox = with_neffs();
     let whole = tar_gz(&[("notes.txt", b"no model")]);
     let archive = |neff: &[u8]| {
-        let (mut tar, long) = (tar::Builder::new(Vec::new()), "long/".repeat(30) + "m.pkl");
+        let mut tar = tar::Builder::new(Vec::new());
+        let long = "long/".repeat(30) + "m.pkl";
         let mut add = |name: &str, data: &[u8], has_pax_size: bool| {
-            let (mut header, size) = (tar::Header::new_gnu(), data.len().to_string());
+            let mut header = tar::Header::new_gnu();
+            let size = data.len().to_string();
             let records = [("mtime", &b"1.5"[..]), ("size", size.as_bytes())];
-            tar.append_pax_extensions(records.into_iter().filter(|_| has_pax_size)).unwrap();
+            if has_pax_size {
+                tar.append_pax_extensions(records).unwrap();
+            }
             header.set_size(data.len() as u64);
             header.set_mtime(77);
             tar.append_data(&mut header, name, data).unwrap();
@@ -153,10 +168,16 @@ fn a_zip_keeps_its_order_and_alignment_at_any_depth() {
     Outcome::of(sandbox.command("strip - -o outer.zip").stdin(input)).exits(0);
     assert_eq!(programs(&sandbox, "outer.zip"), before);
 
-    let found = entries(&gunzip(&entries(&sandbox.read("outer.zip"))[0].1)[512..]);
+    let found = entries(&gunzip(&entries(&sandbox.read("outer.zip"))[0].data)[512..]);
     let expected = entries(&archive(&sandbox.read("a.s")));
-    assert!(found.iter().map(|it| (&it.0, &it.1)).eq(expected.iter().map(|it| (&it.0, &it.1))));
-    assert_eq!([found[0].2 % 64, found[2].2 % 4096, found[4].2 % 64], [0; 3]);
+    assert_eq!(found.len(), expected.len());
+    for (found, expected) in found.iter().zip(&expected) {
+        assert!(found.name == expected.name && found.data == expected.data);
+    }
+    assert_eq!(
+        [found[0].data_start % 64, found[2].data_start % 4096, found[4].data_start % 64],
+        [0; 3]
+    );
 }
 
 #[test]
@@ -177,7 +198,7 @@ fn an_entry_with_a_repeated_name_or_an_unknown_method_stays_in_a_zip() {
     assert!(sandbox.read("m.zip").starts_with(&archive[..find(&archive, b"PK\x03\x04")[1]]));
     let sizes = sandbox.run("--json info m.zip").lines();
     let length = json!(sandbox.read("a.s").len());
-    assert_eq!(sizes.iter().filter(|it| it["file_bytes"] == length).count(), 2);
+    assert_eq!(sizes.iter().filter(|size| size["file_bytes"] == length).count(), 2);
 }
 
 #[test]
@@ -202,7 +223,7 @@ fn what_cannot_be_written_back_is_refused_and_loses_nothing() {
         sandbox.fails("strip model -o model", 1).says(code);
     }
     sandbox.write("m.tgz", good);
-    sandbox.fails("strip m.tgz -o m.pt", 2).says("not named like");
+    sandbox.fails("strip m.tgz -o m.pt", 2).says("has another extension");
     sandbox.fails("strip m.tgz -o m.neff", 2).says("holds 2 models");
     sandbox.ok("strip m.tgz!b.neff -o m.NEFF");
     assert!(sandbox.read("m.NEFF") == sandbox.read("a.s"));
@@ -218,7 +239,7 @@ fn a_weight_is_replaced_in_each_neff_that_shares_it() {
     sandbox.fails("weights replace m.pt nobody=w.npy -o m.pt", 1).says("weights.name");
     sandbox.fails("weights replace m.pt w.npy -o w.npy", 2).says("would replace");
     sandbox.ok("weights replace m.pt w.npy -o m.pt").says("2 NEFFs changed");
-    assert!(entries(&sandbox.read("m.pt"))[0].1 == pickle(&[&b, &other, &b]));
+    assert!(entries(&sandbox.read("m.pt"))[0].data == pickle(&[&b, &other, &b]));
 
     sandbox.write("m.pkl", pickle(&[&b, &a]));
     sandbox.fails("weights replace m.pkl w.npy -o m.pkl", 2).says("with different data");
@@ -258,12 +279,13 @@ fn real_wrappers_strip_over_themselves() {
         }
         if name.ends_with(".pt") {
             let mut kept = entries(&bytes);
-            kept.retain(|(entry, ..)| !entry.ends_with(".debug_pkl"));
+            kept.retain(|entry| !entry.name.ends_with(".debug_pkl"));
             let stripped = entries(&sandbox.read(&name));
             assert_eq!(stripped.len(), kept.len());
             for (old, new) in kept.into_iter().zip(stripped) {
-                assert!(old.0 == new.0 && (old.1 == new.1) != old.0.ends_with("/data.pkl"));
-                assert_eq!(new.2 % 64, 0, "{}", new.0);
+                assert_eq!(old.name, new.name);
+                assert_eq!(old.data != new.data, old.name.ends_with("/data.pkl"), "{}", old.name);
+                assert_eq!(new.data_start % 64, 0, "{}", new.name);
             }
         }
     }

@@ -53,7 +53,8 @@ fn listings(programs: &[Program<'_>], mut budget: usize) -> (Value, usize) {
     // Short programs go first and leave what they do not use to the long ones.
     let mut by_length: Vec<_> = programs.iter().enumerate().collect();
     by_length.sort_by_key(|(_, program)| program.slot_count());
-    let (mut listings, mut omitted) = (vec![Value::Null; programs.len()], 0);
+    let mut listings = vec![Value::Null; programs.len()];
+    let mut omitted = 0;
     for (done, (index, program)) in by_length.into_iter().enumerate() {
         let (rows, bytes) = rows(program, budget / (programs.len() - done));
         budget -= bytes;
@@ -65,7 +66,9 @@ fn listings(programs: &[Program<'_>], mut budget: usize) -> (Value, usize) {
 
 /// The text and comment of as many leading slots as fit in `budget`, and the bytes that they take.
 fn rows(program: &Program<'_>, budget: usize) -> (Vec<[String; 2]>, usize) {
-    let (annotated, mut rows, mut bytes) = (Annotated::new(*program), Vec::new(), 0);
+    let annotated = Annotated::new(*program);
+    let mut rows = Vec::new();
+    let mut bytes = 0;
     for index in 0..program.slot_count() {
         let row = [program.instruction(index).to_string(), annotated.comment(index)];
         let row = row.map(|text| clean(&text).into_owned());

@@ -27,7 +27,8 @@ impl Model {
     /// One HTML page about it, which works offline. If it is damaged, the page has what can still
     /// be read.
     pub fn report(&self) -> Result<String, Error> {
-        Ok(self.page()?.0)
+        let (page, _) = self.page()?;
+        Ok(page)
     }
 
     /// Writes that page to a file, whole or not at all.
@@ -79,7 +80,7 @@ impl Model {
         }
         put!(html, "</main><footer>Made by npukit {}.</footer>", env!("CARGO_PKG_VERSION"));
         put!(html, "</body></html>\n");
-        Ok((page.0, verdict))
+        Ok((page.text, verdict))
     }
 }
 
@@ -119,7 +120,7 @@ pub fn program(html: &mut Html, parsed: &Parsed, details: &Details) {
     match (parsed, details) {
         (Parsed::Ethos(model), Details::Ethos(details)) => {
             if !details.steps.is_empty() {
-                html.section("Steps", |html| steps::chain(html, model, details));
+                html.section("Steps", |html| steps::chain(html, model, &details.steps));
             }
             html.section("Arena over time", |html| match Timeline::of(model) {
                 Ok(timeline) => arena::chart(html, &timeline),

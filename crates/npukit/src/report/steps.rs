@@ -3,18 +3,21 @@
 use ethosu::graph::Step;
 
 use crate::disasm::ethos::Steps;
-use crate::info::{EthosInfo, StepInfo};
+use crate::info::StepInfo;
 use crate::open::ethos::EthosModel;
 use crate::render::page::html::{Html, put};
-use crate::text::{count, size};
-use crate::{Format, Tensor};
+use crate::render::page::paint;
+use crate::render::{Length, steps};
+use crate::text::count;
 
 const MAX_STEPS: usize = 2000;
+/// The table of more steps than this starts closed.
+const MAX_OPEN_STEPS: usize = 24;
 /// Of all steps together.
 const MAX_OPERATIONS: usize = 4096;
 
-pub fn chain(html: &mut Html, model: &EthosModel, details: &EthosInfo) {
-    let shown = &details.steps[..details.steps.len().min(MAX_STEPS)];
+pub fn chain(html: &mut Html, model: &EthosModel, all: &[StepInfo]) {
+    let shown = &all[..all.len().min(MAX_STEPS)];
     put!(html, "<ol class='chain' start='0' aria-label='The steps in order'>");
     for step in shown {
         let class = match step {
@@ -22,59 +25,33 @@ pub fn chain(html: &mut Html, model: &EthosModel, details: &EthosInfo) {
             StepInfo { unsupported: None, .. } => "cpu",
             _ => "application",
         };
-        put!(html, "<li class='{}' title='step {}'>{}</li>", class, step.position, name(step));
+        let name = steps::name(step);
+        put!(html, "<li class='{}' title='step {}'>{}</li>", class, step.position, name);
     }
-    put!(html, "</ol>");
-    if model.format == Format::Vela {
-        let operators = details.resolver_operators.join(", ");
-        put!(
-            html,
-            "<p class='hint'>A TensorFlow Lite Micro resolver must register: <code>{}</code></p>",
-            operators
-        );
-    }
-    put!(
-        html,
-        "<details{}><summary>Steps as a table</summary><div class='scroll' tabindex='0'><table><thead><tr>\
-         <th>#</th><th>Step</th><th>Inputs</th><th>Outputs</th><th class='number'>MACs</th></tr></thead>",
-        if shown.len() <= 24 { " open" } else { "" }
-    );
-    let (steps, mut room) = (Steps::of(model).ok(), MAX_OPERATIONS);
-    for step in shown {
-        put!(html, "<tr><td>{}</td><td>{}", step.position, name(step));
-        let commands = step.stream_bytes.map(|bytes| format!("{} of commands", size(bytes)));
-        let reason = step.unsupported.as_ref().map(|why| format!("left to the application: {why}"));
-        commands.or(reason).into_iter().for_each(|it| put!(html, "<div class='hint'>{}</div>", it));
-        steps.iter().for_each(|steps| operations(html, steps, step.position, &mut room));
-        for tensors in [&step.inputs, &step.outputs] {
-            put!(html, "</td><td>");
-            for Tensor { dtype, shape, .. } in tensors {
-                put!(html, "<div><code>{}</code></div>", format!("{dtype}{shape:?}"));
-            }
+    let open = if shown.len() <= MAX_OPEN_STEPS { " open" } else { "" };
+    put!(html, "</ol><details{}><summary>Steps as a table</summary>", open);
+    let decoded = Steps::of(model).ok();
+    let mut room = MAX_OPERATIONS;
+    paint::table_with(html, &steps::table(all, Length::AtMost(MAX_STEPS)), |html, row| {
+        if let (Some(decoded), Some(step)) = (&decoded, shown.get(row)) {
+            operations(html, decoded, step.position, &mut room);
         }
-        put!(
-            html,
-            "</td><td class='number'>{}</td></tr>",
-            step.macs.map_or("?".into(), |it| it.to_string())
-        );
-    }
-    put!(html, "</table></div></details>");
-    html.omitted(details.steps.len() - shown.len(), "steps");
+    });
+    put!(html, "</details>");
 }
 
 fn operations(html: &mut Html, steps: &Steps<'_>, position: usize, room: &mut usize) {
     let Some(Step::Npu(part)) = steps.graph.steps.get(position) else { return };
     let mut all = steps.operations(part);
-    let (shown, omitted) = (Vec::from_iter(all.by_ref().take(*room)), all.count());
+    let shown = Vec::from_iter(all.by_ref().take(*room));
+    let omitted = all.count();
     *room -= shown.len();
     let total = count((shown.len() + omitted) as u64, "operation");
     put!(html, "<details><summary>{}</summary><ol start='0'>", total);
-    shown.iter().for_each(|operation| put!(html, "<li><code>{}</code></li>", operation));
+    for operation in shown {
+        put!(html, "<li><code>{}</code></li>", operation);
+    }
     put!(html, "</ol>");
     html.omitted(omitted, "operations");
     put!(html, "</details>");
-}
-
-fn name(step: &StepInfo) -> &str {
-    step.operator.as_deref().unwrap_or("NPU")
 }

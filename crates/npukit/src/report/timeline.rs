@@ -35,15 +35,18 @@ pub struct Block {
     pub place: Range<u64>,
 }
 
-struct Places(Vec<Option<Range<u64>>>);
+/// Where each region lies in the arena, if it does.
+struct Places {
+    of_regions: Vec<Option<Range<u64>>>,
+}
 
 impl Timeline {
     /// The error says why a model has none.
     pub fn of(model: &EthosModel) -> Result<Self, &'static str> {
         let graph = &*model.blob().ok_or("the model cannot become a blob")?.graph;
         let npu = model.likely_npu();
-        let places = &Places(graph.arena_places());
-        let regions = graph.regions.iter().zip(&places.0).enumerate();
+        let places = &Places { of_regions: graph.arena_places() };
+        let regions = graph.regions.iter().zip(&places.of_regions).enumerate();
         let regions = regions.filter_map(|(index, (region, place))| {
             Some((region_name(index, region), place.clone()?))
         });
@@ -53,7 +56,8 @@ impl Timeline {
                 Step::Npu(part) => {
                     let operations =
                         npu.into_iter().flat_map(|npu| stream::operations(&part.stream, npu));
-                    Box::new(operations.flatten().map(|it| places.of_operation(&it, &part.bases)))
+                    let column = |operation| places.of_operation(&operation, &part.bases);
+                    Box::new(operations.flatten().map(column))
                 }
             };
             columns.map(move |column| match graph.steps.len() {
@@ -77,10 +81,10 @@ impl Timeline {
 impl Places {
     /// An access that leaves its region is a finding; the picture shows the part inside.
     fn block(&self, text: String, writes: bool, region: u8, span: Range<u64>) -> Option<Block> {
-        let home = self.0.get(usize::from(region))?.as_ref()?;
+        let home = self.of_regions.get(usize::from(region))?.as_ref()?;
         let at = |offset: u64| home.start.saturating_add(offset).min(home.end);
-        Some(Block { text, writes, place: at(span.start)..at(span.end) })
-            .filter(|it| !it.place.is_empty())
+        let place = at(span.start)..at(span.end);
+        if place.is_empty() { None } else { Some(Block { text, writes, place }) }
     }
 
     fn of_operation(&self, operation: &Operation, bases: &[Window]) -> Column {
@@ -104,7 +108,8 @@ impl Places {
         let operands = inputs.chain(operator.outputs.iter().map(|output| (output, true)));
         let blocks = operands.filter_map(|(&index, writes)| {
             let tensor = &graph.tensors[index];
-            let (region, span) = (tensor.location?.region, tensor.span()?);
+            let region = tensor.location?.region;
+            let span = tensor.span()?;
             let verb = if writes { "writes" } else { "reads" };
             self.block(
                 format!("{verb} region {region} {:#x}..{:#x}", span.start, span.end),
@@ -122,7 +127,8 @@ impl Column {
     pub fn bytes(&self) -> u64 {
         let mut ranges: Vec<_> = self.blocks.iter().map(|block| &block.place).collect();
         ranges.sort_by_key(|range| range.start);
-        let (mut bytes, mut reached) = (0, 0);
+        let mut bytes = 0;
+        let mut reached = 0;
         for range in ranges {
             bytes += range.end.saturating_sub(range.start.max(reached));
             reached = reached.max(range.end);

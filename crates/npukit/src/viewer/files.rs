@@ -38,8 +38,8 @@ pub struct Item {
 
 impl Files {
     pub fn admit(&self, name: &str, bytes: u64) -> Result<(), Error> {
-        let others = self.bytes.iter().filter(|file| file.0 != name);
-        let held: u64 = others.map(|file| file.1.len() as u64).sum();
+        let others = self.bytes.iter().filter(|(other, _)| *other != name);
+        let held: u64 = others.map(|(_, bytes)| bytes.len() as u64).sum();
         if held.saturating_add(bytes) <= MAX_BYTES {
             return Ok(());
         }
@@ -52,7 +52,7 @@ impl Files {
 
     /// Returns the first model of the new files, if they have one.
     pub fn add(&mut self, files: Vec<File>, context: &Context) -> Result<Option<usize>, Error> {
-        let new = Vec::from_iter(files.iter().map(|file| file.0.clone()));
+        let new = Vec::from_iter(files.iter().map(|(name, _)| name.clone()));
         for (name, bytes) in files {
             self.admit(&name, bytes.len() as u64)?;
             self.bytes.insert(name, bytes.into());
@@ -85,7 +85,8 @@ impl Files {
     /// Whether another file reads it as its neighbour, so that it is no fault if it is no model.
     fn is_companion(&self, item: &Item) -> bool {
         let name = &item.file;
-        let has = |ending: &str| self.bytes.keys().any(|it| it.to_lowercase().ends_with(ending));
+        let has =
+            |ending: &str| self.bytes.keys().any(|other| other.to_lowercase().ends_with(ending));
         let is_stranger = item
             .info
             .as_ref()
@@ -114,7 +115,7 @@ impl Files {
             let is_its_neff = |item: &&mut Item| {
                 let details = item.info.as_ref().map(|info| &info.details);
                 item.trace.is_none()
-                    && matches!(details, Ok(Details::Neff(it)) if it.uuid.starts_with(&uuid))
+                    && matches!(details, Ok(Details::Neff(neff)) if neff.uuid.starts_with(&uuid))
             };
             if let Some(neff) = self.items.iter_mut().find(is_its_neff) {
                 neff.trace = Some(source);
@@ -129,31 +130,39 @@ impl Files {
 
     pub fn options(&self, html: &mut Html) {
         for (index, item) in self.items.iter().enumerate() {
-            let about = match &item.info {
-                Ok(info) => {
-                    let symbol = info.place.symbol.iter().map(|symbol| format!("{symbol}, "));
-                    let target = info.target.iter().map(|target| format!(" for {target}"));
-                    let trace = if item.trace.is_some() { ", with its trace" } else { "" };
-                    let damage = if info.findings.iter().any(Finding::is_error) {
-                        ", with errors"
-                    } else {
-                        ""
-                    };
-                    let [symbol, target] = [String::from_iter(symbol), target.collect()];
-                    format!(
-                        "{symbol}{}{target}, {}{trace}{damage}",
-                        info.format,
-                        size(info.file_bytes)
-                    )
-                }
-                Err(_) => "cannot be opened".into(),
-            };
-            put!(html, "<option value='{}'>{} ({})</option>", index, item.model.path(), about);
+            put!(
+                html,
+                "<option value='{}'>{} ({})</option>",
+                index,
+                item.model.path(),
+                item.about()
+            );
         }
     }
 }
 
 impl Item {
+    /// What the list says after its path.
+    fn about(&self) -> String {
+        let Ok(info) = &self.info else { return "cannot be opened".into() };
+        let mut text = String::new();
+        if let Some(symbol) = &info.place.symbol {
+            text += &format!("{symbol}, ");
+        }
+        text += &info.format.to_string();
+        if let Some(target) = &info.target {
+            text += &format!(" for {target}");
+        }
+        text += &format!(", {}", size(info.file_bytes));
+        if self.trace.is_some() {
+            text += ", with its trace";
+        }
+        if info.findings.iter().any(Finding::is_error) {
+            text += ", with errors";
+        }
+        text
+    }
+
     /// To name a download after.
     pub fn stem(&self) -> String {
         Path::new(&self.file).file_stem().unwrap_or_default().to_string_lossy().into()

@@ -77,10 +77,12 @@ impl Listing {
 
     fn add_neff(&mut self, executable: &Executable, context: &Context) -> Result<(), Error> {
         let programs = executable.programs(false)?;
-        let steps = programs.iter().map(|it| it.slot_count().div_ceil(SLOTS_PER_STEP) as u64);
+        let steps =
+            programs.iter().map(|program| program.slot_count().div_ceil(SLOTS_PER_STEP) as u64);
         context.expect_steps(steps.sum());
         for program in programs {
-            let (annotated, start) = (Annotated::new(program), self.ends.len());
+            let annotated = Annotated::new(program);
+            let start = self.ends.len();
             for slot in 0..program.slot_count() {
                 if slot % SLOTS_PER_STEP == 0 {
                     context.step()?;
@@ -104,7 +106,8 @@ impl Listing {
 
     fn add_ethos(&mut self, steps: &Steps<'_>) {
         for (position, step) in steps.graph.steps.iter().enumerate() {
-            let (start, mut operations) = (self.ends.len(), Vec::new());
+            let start = self.ends.len();
+            let mut operations = Vec::new();
             match step {
                 Step::Cpu(operator) => {
                     self.add_row("CPU", &cpu_step::summary(&steps.graph, operator), "")
@@ -114,22 +117,24 @@ impl Listing {
                     for command in command::commands(&part.stream).flatten() {
                         let offset = format!("{:06x}", command.offset);
                         self.add_row(offset, &steps.text(command), "");
-                        while let Some((number, it)) =
-                            coming.next_if(|it| it.1.offset() <= command.offset)
+                        while let Some((number, operation)) =
+                            coming.next_if(|(_, next)| next.offset() <= command.offset)
                         {
-                            let accesses =
-                                Vec::from_iter(it.accesses().iter().map(ToString::to_string));
+                            let accesses = Vec::from_iter(
+                                operation.accesses().iter().map(ToString::to_string),
+                            );
                             operations.push(self.ends.len());
                             self.add_row(
                                 format!("operation {number}"),
-                                &it.to_string(),
+                                &operation.to_string(),
                                 &accesses.join("; "),
                             );
                         }
                     }
                 }
             }
-            let (title, rows) = (format!("step {position}"), start..self.ends.len());
+            let title = format!("step {position}");
+            let rows = start..self.ends.len();
             self.programs.push(Program { title, core: None, stream: position, rows, operations });
         }
     }
@@ -146,15 +151,17 @@ impl Listing {
 
     /// Its program, number, text and comment.
     fn cells(&self, row: usize) -> [&str; 4] {
-        let program = &self.programs[self.programs.partition_point(|it| it.rows.end <= row)];
+        let index = self.programs.partition_point(|program| program.rows.end <= row);
+        let program = &self.programs[index];
         let mut cells = [&*program.title].into_iter().chain(self.line(row).split(SEPARATOR));
         std::array::from_fn(|_| cells.next().unwrap_or_default())
     }
 
     /// The row of some work in a lane of `group`.
     pub fn find(&self, group: &str, span: &Span) -> Option<(usize, [&str; 4])> {
-        let is_there = |it: &&Program| {
-            it.stream == span.stream && it.core.as_deref().is_none_or(|core| core == group)
+        let is_there = |program: &&Program| {
+            program.stream == span.stream
+                && program.core.as_deref().is_none_or(|core| core == group)
         };
         let program = self.programs.iter().find(is_there)?;
         let row = match program.core {
@@ -165,14 +172,18 @@ impl Listing {
     }
 
     pub fn rows(&mut self, View { filter, first, count, chosen }: View) -> Reply {
-        let known = self.found.take().filter(|known| known.0 == filter);
-        let found = known.map_or_else(|| self.search(&filter), |known| known.1);
+        let found = match self.found.take() {
+            Some((last, found)) if last == filter => found,
+            _ => self.search(&filter),
+        };
         let rows = found.get(first..).unwrap_or_default().iter().take(count);
         let reply = Reply { number: Some(found.len()), ..Reply::default() }
             .with("rows", |html| {
                 for &row in rows {
                     put!(html, "<tr aria-current='{}'>", chosen == Some(row));
-                    self.cells(row).iter().for_each(|cell| put!(html, "<td>{}</td>", cell));
+                    for cell in self.cells(row) {
+                        put!(html, "<td>{}</td>", cell);
+                    }
                     put!(html, "</tr>");
                 }
             })
@@ -186,15 +197,17 @@ impl Listing {
     }
 
     fn search(&self, Filter { program, words }: &Filter) -> Vec<usize> {
-        let rows = program.and_then(|it| self.programs.get(it)).map(|it| it.rows.clone());
-        let (words, mut line) = (words.to_ascii_lowercase(), Vec::new());
+        let program = program.and_then(|index| self.programs.get(index));
+        let rows = program.map_or(0..self.ends.len(), |program| program.rows.clone());
+        let words = words.to_ascii_lowercase();
+        let mut line = Vec::new();
         let words = Vec::from_iter(words.split_whitespace().map(Finder::new));
         let has_all = |&row: &usize| {
             line.clear();
             line.extend(self.line(row).bytes().map(|byte| byte.to_ascii_lowercase()));
             words.iter().all(|word| word.find(&line).is_some())
         };
-        let rows = rows.unwrap_or(0..self.ends.len());
+
         if words.is_empty() { rows.collect() } else { rows.filter(has_all).collect() }
     }
 }

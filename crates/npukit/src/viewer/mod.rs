@@ -6,7 +6,6 @@
 
 mod files;
 mod listing;
-
 mod shown;
 
 use std::collections::BTreeMap;
@@ -19,13 +18,15 @@ use crate::blob::{self, c_header};
 use crate::diff::DiffOptions;
 use crate::open::parsed::Parsed;
 use crate::render::page::html::{Html, put};
-use crate::render::page::{diff, outputs, summary};
+use crate::render::page::{outputs, paint, summary};
+use crate::render::{self, Length};
 use crate::run::Outcome;
 use crate::verify::{self, VerifyOptions};
 use crate::{Context, Error, Format, Model, Policy, Usage};
 
 /// Of each program's diff.
 const MAX_DIFF_LINES: usize = 2000;
+const MAX_CHANGES: usize = 1000;
 
 /// A name, and its bytes.
 pub type File = (String, Vec<u8>);
@@ -112,7 +113,7 @@ impl Reply {
     fn with(mut self, id: &'static str, fill: impl FnOnce(&mut Html)) -> Self {
         let mut html = Html::default();
         fill(&mut html);
-        self.html.insert(id, html.0);
+        self.html.insert(id, html.text);
         self
     }
 
@@ -125,7 +126,7 @@ impl Reply {
             }
             other => put!(html, "<p class='error'>{}</p>", other),
         }
-        Self { failure: Some(html.0), ..Self::default() }
+        Self { failure: Some(html.text), ..Self::default() }
     }
 }
 
@@ -133,8 +134,8 @@ impl Reply {
 pub struct Viewer {
     context: Context,
     files: Files,
-    /// The model that was last asked about, with its position.
-    shown: Option<(usize, Shown)>,
+    /// The model that was last asked about.
+    shown: Option<Shown>,
 }
 
 impl Viewer {
@@ -147,11 +148,13 @@ impl Viewer {
     pub fn answer(&mut self, request: &str, files: Vec<File>) -> Reply {
         self.context = self.context.afresh();
         let request = serde_json::from_str(request).map_err(wrong);
-        request.and_then(|it| self.handle(it, files)).unwrap_or_else(|error| Reply::failure(&error))
+        let reply = request.and_then(|request| self.handle(request, files));
+        reply.unwrap_or_else(|error| Reply::failure(&error))
     }
 
     fn handle(&mut self, request: Request, files: Vec<File>) -> Result<Reply, Error> {
-        let (reply, context) = (Reply::default(), &self.context.clone());
+        let reply = Reply::default();
+        let context = &self.context.clone();
         match request {
             Request::Admit { name, bytes } => self.files.admit(&name, bytes).map(|()| reply),
             Request::Add => {
@@ -171,12 +174,11 @@ impl Viewer {
             Request::Locate { model, lane, at } => self.shown(model)?.locate(lane, at, context),
             Request::Rows { model, view } => Ok(self.shown(model)?.listing(context)?.rows(view)),
             Request::Run { model, pixels } => {
-                let run = Outcome::of(&self.model(model)?, files, pixels)?;
-                Ok(Reply { files: run.files, ..reply }.with("outputs", |html| {
-                    outputs::inputs(html, &run.inputs);
-                    summary::notes(html, &run.doubts);
-                    outputs::section(html, &run.outputs, &run.labels);
-                }))
+                let model = self.model(model)?;
+                let run = Outcome::of(&model, files, pixels)?;
+                let reply =
+                    reply.with("outputs", |html| outputs::section(html, model.format(), &run));
+                Ok(Reply { files: run.files, ..reply })
             }
             Request::Diff { model, other } => {
                 let second = self.files.item(other)?.model.clone();
@@ -185,7 +187,8 @@ impl Viewer {
                 if other != model {
                     second.unload();
                 }
-                Ok(reply.with("differences", |html| diff::section(html, &found)))
+                let blocks = render::diff(&found, Length::AtMost(MAX_CHANGES));
+                Ok(reply.with("differences", |html| paint::blocks(html, &blocks)))
             }
             Request::Pack { model, extension, demands } => {
                 let stem = self.files.item(model)?.stem();
@@ -211,12 +214,13 @@ impl Viewer {
         Ok(self.files.item(position)?.model.with_context(self.context.clone()))
     }
 
-    fn shown(&mut self, model: usize) -> Result<&mut Shown, Error> {
-        let shown = match self.shown.take().filter(|known| known.0 == model) {
+    fn shown(&mut self, position: usize) -> Result<&mut Shown, Error> {
+        // The last model lets go of its parse before the next one is read.
+        let shown = match self.shown.take().filter(|known| known.position == position) {
             Some(known) => known,
-            None => (model, Shown::of(self.files.item(model)?, &self.context)?),
+            None => Shown::of(position, self.files.item(position)?, &self.context)?,
         };
-        Ok(&mut self.shown.insert(shown).1)
+        Ok(self.shown.insert(shown))
     }
 }
 

@@ -14,6 +14,8 @@ use crate::{Board, Context, Error, Model, profile, report};
 pub const PROGRAMS: Pass = Pass::Full(Keep::Programs);
 
 pub struct Shown {
+    /// In the list of models.
+    pub position: usize,
     model: Model,
     /// Absent if the file is too damaged.
     info: Option<Info>,
@@ -23,7 +25,7 @@ pub struct Shown {
 }
 
 impl Shown {
-    pub fn of(item: &Item, context: &Context) -> Result<Self, Error> {
+    pub fn of(position: usize, item: &Item, context: &Context) -> Result<Self, Error> {
         let model = item.model.with_context(context.clone());
         let info = item.info.as_ref().ok().cloned();
         let mut profile = None;
@@ -32,12 +34,12 @@ impl Shown {
             let options = ProfileOptions { measured: item.trace.clone(), ..ProfileOptions::new() };
             profile = Some(model.timed(&options));
         }
-        Ok(Self { model, info, profile, listing: None })
+        Ok(Self { position, model, info, profile, listing: None })
     }
 
     /// Every part that depends on the model alone.
     pub fn page(&self) -> Reply {
-        let parsed = self.info.as_ref().and_then(|_| self.model.parsed(PROGRAMS).ok());
+        let parsed = if self.info.is_some() { self.model.parsed(PROGRAMS).ok() } else { None };
         let (family, targets) = match parsed.as_deref() {
             Some(Parsed::Ethos(_)) => {
                 let npus = ethosu::Target::ALL.iter().map(ToString::to_string);
@@ -52,21 +54,37 @@ impl Shown {
             .with("title", |html| put!(html, "{}", self.model.path()))
             .with("target", |html| {
                 put!(html, "<option value=''>Any target</option>");
-                targets.iter().for_each(|name| put!(html, "<option>{}</option>", name));
+                for name in &targets {
+                    put!(html, "<option>{}</option>", name);
+                }
             })
-            .with("cards", |html| self.info.iter().for_each(|info| summary::cards(html, info)))
-            .with("tensors", |html| self.info.iter().for_each(|info| summary::tensors(html, info)))
+            .with("cards", |html| {
+                if let Some(info) = &self.info {
+                    summary::cards(html, info);
+                }
+            })
+            .with("tensors", |html| {
+                if let Some(info) = &self.info {
+                    summary::tensors(html, info);
+                }
+            })
             .with("program", |html| {
                 if let (Some(parsed), Some(info)) = (&parsed, &self.info) {
                     report::program(html, parsed, &info.details);
                 }
             })
             .with("sizes", |html| {
-                if let (Some(_), Ok(size)) = (&self.info, self.model.size()) {
+                if self.info.is_some()
+                    && let Ok(size) = self.model.size()
+                {
                     bytes::sections(html, &size);
                 }
             })
-            .with("time", |html| self.profile.iter().for_each(|it| time::section(html, it)))
+            .with("time", |html| {
+                if let Some(profile) = &self.profile {
+                    time::section(html, profile);
+                }
+            })
     }
 
     pub fn lanes(&self, window: [f64; 2]) -> Result<Reply, Error> {
@@ -76,17 +94,19 @@ impl Shown {
 
     /// The work of a lane at a share of the run, or else nearest to it.
     pub fn locate(&mut self, lane: usize, at: f64, context: &Context) -> Result<Reply, Error> {
-        let (profile, nothing) = (self.profile()?, || super::wrong("nothing runs there"));
-        let (lane, time) =
-            (profile.lanes.get(lane).ok_or_else(nothing)?, at * profile.microseconds);
-        let distance = |it: &profile::Span| (it.start - time).max(time - it.end);
+        let nothing = || super::wrong("nothing runs there");
+        let profile = self.profile()?;
+        let lane = profile.lanes.get(lane).ok_or_else(nothing)?;
+        let time = at * profile.microseconds;
+        let distance = |span: &profile::Span| (span.start - time).max(time - span.end);
         let nearest = lane.spans.iter().min_by(|a, b| distance(a).total_cmp(&distance(b)));
-        let (span, group) = (nearest.ok_or_else(nothing)?.clone(), lane.group.clone());
+        let span = nearest.ok_or_else(nothing)?.clone();
+        let group = lane.group.clone();
         let listing = self.listing(context)?;
         let (row, [program, number, text, _]) = listing.find(&group, &span).ok_or_else(nothing)?;
         Ok(Reply { number: Some(row), ..Reply::default() }.with("chosen", |html| {
-            let [start, length] =
-                [span.start, span.end - span.start].map(|it| format!("{it:.3} µs"));
+            let start = format!("{:.3} µs", span.start);
+            let length = format!("{:.3} µs", span.end - span.start);
             put!(html, "<p><b>{} {}</b>, at {} for {}", program, number, start, length);
             if *span.place != *text {
                 put!(html, ", from <code>{}</code>", span.place);

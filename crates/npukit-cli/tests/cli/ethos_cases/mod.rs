@@ -44,7 +44,9 @@ fn commands(file: &[u8], opcode: Opcode) -> Vec<Command> {
     let all = command::commands(&file[start..]).flatten();
     let stream = all.take_while(|command| command.code != Opcode::Stop.code());
     let mut chosen = Vec::from_iter(stream.filter(|command| command.code == opcode.code()));
-    chosen.iter_mut().for_each(|command| command.offset += start);
+    for command in &mut chosen {
+        command.offset += start;
+    }
     chosen
 }
 

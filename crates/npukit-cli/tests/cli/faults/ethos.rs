@@ -145,7 +145,8 @@ fn a_flag_for_another_format_gets_a_note() {
 #[test]
 fn a_damaged_blob_is_described_but_not_used() {
     let sandbox = Sandbox::packed();
-    let (blob, sound) = (sandbox.read("m.npub"), sandbox.json("info m.npub"));
+    let blob = sandbox.read("m.npub");
+    let sound = sandbox.json("info m.npub");
     let damages = [
         (flipped(blob.clone(), blob.len() - 1), "npu1.checksum"),
         (flipped(blob.clone(), 8), "npu1.length"),

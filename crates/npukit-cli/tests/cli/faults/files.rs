@@ -107,7 +107,8 @@ fn a_zip_entry_is_not_hidden_by_a_later_one_of_its_name() {
 fn a_sparse_entry_is_checked_within_the_limit() {
     let (sandbox, _, bad) = with_good_and_bad();
     for (hole, code) in [(0, "neff.hash"), (1 << 60, "limit.expansion")] {
-        let (mut header, size) = (tar::Header::new_gnu(), bad.len() as u64);
+        let mut header = tar::Header::new_gnu();
+        let size = bad.len() as u64;
         header.set_entry_type(EntryType::GNUSparse);
         header.set_size(size);
         let gnu = header.as_gnu_mut().unwrap();
@@ -166,7 +167,9 @@ fn a_link_to_nothing_fails_its_folder_if_it_is_named_like_a_model() {
 #[test]
 fn a_closed_pipe_does_not_end_the_checks() {
     let (sandbox, good, bad) = with_good_and_bad();
-    (10..30).for_each(|index| sandbox.write(&format!("cache/{index}.neff"), &good));
+    for index in 10..30 {
+        sandbox.write(&format!("cache/{index}.neff"), &good);
+    }
     sandbox.write("cache/99.neff", bad);
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
@@ -193,7 +196,9 @@ fn the_attribute_files_of_macos_are_passed_over() {
     let (sandbox, good, bad) = with_good_and_bad();
     let attributes = b"\x00\x05\x16\x07\x00\x02\x00\x00Mac OS X        ";
     let entries = [("._m.neff", &attributes[..]), ("m.neff", &good)];
-    entries.iter().for_each(|(name, data)| sandbox.write(&format!("cache/{name}"), data));
+    for (name, data) in &entries {
+        sandbox.write(&format!("cache/{name}"), data);
+    }
     sandbox.write("m.tar.gz", tar_gz(&entries));
     sandbox.write("m.zip", zip(&entries));
     sandbox.ok("verify cache m.tar.gz m.zip").says("3 intact, 0 damaged");

@@ -45,7 +45,9 @@ fn the_last_of_many_labels_is_checked() {
 fn the_last_of_many_queues_is_checked() {
     let sandbox = Sandbox::new();
     sandbox.edit("allreduce/sg00/def.json", |def| {
-        (0..300).for_each(|id| def["dma_queue"][format!("q{id}")] = json!({"type": "data"}));
+        for id in 0..300 {
+            def["dma_queue"][format!("q{id}")] = json!({"type": "data"});
+        }
     });
     let blocks = (0..299).map(|id| json!({"id": 0, "queue": format!("q{id}")}));
     set(&sandbox, "sg00/sp.json", "/dma", blocks.collect());
@@ -217,7 +219,8 @@ fn field(tag: u8, bytes: &[u8]) -> Vec<u8> {
 fn with_debug_data(padded: &str, padding: &[u8]) -> Sandbox {
     let sandbox = assembled();
     let attribute = |key, value| field(7, &[field(1, key), field(2, value)].concat());
-    let (file, line) = (attribute(b"source_file", b"0"), attribute(b"source_line", b"58"));
+    let file = attribute(b"source_file", b"0");
+    let line = attribute(b"source_line", b"58");
     let record = [vec![1 << 3, 7], field(2, b"matmul"), file, line].concat();
     for (name, mut bytes) in [
         ("asm.dbg", [field(2, b"backend.dbg"), field(3, &field(3, &[7]))].concat()),

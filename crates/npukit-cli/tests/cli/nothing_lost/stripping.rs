@@ -27,7 +27,7 @@ fn tar_entries(archive: &[u8]) -> Vec<(String, Vec<u8>)> {
 }
 
 fn contents(archive: &[u8]) -> Vec<(String, Vec<u8>)> {
-    entries(archive).into_iter().map(|(name, data, _)| (name, data)).collect()
+    entries(archive).into_iter().map(|entry| (entry.name, entry.data)).collect()
 }
 
 #[test]
@@ -37,8 +37,9 @@ fn source_maps_go_from_every_torchscript_file() {
     sandbox.write("m.tgz", tar_gz(&[("cpu.pt", &torchscript(&[], true)), ("m.pt", &traced)]));
     sandbox.ok("strip m.tgz -o m.tgz").says("note[strip.removed]");
     let stripped = tar_entries(&sandbox.read("m.tgz"));
-    assert!(contents(&stripped[0].1) == contents(&torchscript(&[], false)));
-    assert!(contents(&stripped[1].1) == contents(&torchscript(&[&sandbox.read("a.s")], false)));
+    let [(_, on_cpu), (_, on_npu)] = &stripped[..] else { panic!() };
+    assert!(contents(on_cpu) == contents(&torchscript(&[], false)));
+    assert!(contents(on_npu) == contents(&torchscript(&[&sandbox.read("a.s")], false)));
 
     sandbox.write("m.pt", traced);
     sandbox.ok("insert m.pt b.neff -o m.pt");

@@ -124,9 +124,10 @@ fn verify_finds_a_missing_wait_that_a_run_cannot_show() {
     let sandbox = Sandbox::new();
     let mut model = sandbox.read("shapes/shapes_vela.tflite");
     let [start, wait] = [0x10_u32, 0x11].map(u32::to_le_bytes);
-    let stream = model.windows(4).position(|it| it == b"COP1").unwrap();
-    let first =
-        |word, from: usize| from + 4 * model[from..].chunks(4).position(|it| it == word).unwrap();
+    let stream = model.windows(4).position(|bytes| bytes == b"COP1").unwrap();
+    let first = |word, from: usize| {
+        from + 4 * model[from..].chunks(4).position(|bytes| bytes == word).unwrap()
+    };
     let at = first(wait, first(start, stream));
     model[at + 2] = 15;
     sandbox.write("m.tflite", model);

@@ -30,7 +30,8 @@ fn kernel(piece: u64, programs: &[(Engine, &str)]) -> Vec<u8> {
         core.block(Engine::Sp, "q", vec![Descriptor(serde_json::from_value(descriptor).unwrap())]);
     }
     for (engine, text) in programs {
-        core.program(*engine, Isa::NeuronCore.assemble(text, &[]).unwrap().1);
+        let (_, program) = Isa::NeuronCore.assemble(text, &[]).unwrap();
+        core.program(*engine, program);
     }
     Builder::new(Target::Cayman).subgraph(core).build().unwrap()
 }
@@ -47,7 +48,7 @@ fn profile(file: Vec<u8>) -> Value {
 }
 
 fn advice<'a>(profile: &'a Value, kind: &str) -> Option<&'a Value> {
-    profile["advice"].as_array().unwrap().iter().find(|it| it["kind"] == kind)
+    profile["advice"].as_array().unwrap().iter().find(|advice| advice["kind"] == kind)
 }
 
 const LOAD: (Engine, &str) = (Engine::Sp, "PSEUDO_DMA_TRIGGER q");
@@ -76,7 +77,7 @@ fn of_two_that_differ_only_in_piece_size_the_slow_ones_transfer_is_named() {
     let sandbox = Sandbox::new();
     sandbox.write("slow.neff", kernel(2, &[LOAD]));
     sandbox.write("fast.neff", kernel(ROW_BYTES, &[LOAD]));
-    let cause = "x -> SB (sp slot 0) moves in 262144 pieces of 2 bytes";
+    let cause = "x -> SB (sp slot 0): the transfer is split into 262144 pieces of 2 bytes";
     sandbox.ok("profile slow.neff").says(cause);
     let stake = 262_144.0 * 2.0 / 16.0 / 1e3 - SERVICE;
     assert_near(
@@ -108,7 +109,7 @@ fn reloads_and_spills_are_named() {
         reloaded["message"]
             .as_str()
             .unwrap()
-            .contains("x -> SB (sp slot 0 and 3 more) loads its tensor 4.0 times")
+            .contains("x -> SB (sp slot 0 and 3 more): the same tensor is loaded 4.0 times")
     );
     assert_near(&reloaded["microseconds"], 0.75 * (0.5 + 4.0 * SERVICE), 1e-6);
     assert_near(&advice(&profile, "spills").unwrap()["microseconds"], SERVICE, 1e-6);
@@ -149,17 +150,28 @@ fn a_timeline_has_named_lanes_whose_slices_do_not_overlap() {
         sandbox.ok(&format!("profile {model} --timeline t.json"));
         let timeline: Value = serde_json::from_slice(&sandbox.read("t.json")).unwrap();
         let events = timeline["traceEvents"].as_array().unwrap();
-        assert_eq!(events.iter().filter(|it| it["name"] == "thread_name").count(), lanes);
-        let work = Vec::from_iter(events.iter().filter(|it| it["ph"] == "X"));
+        assert_eq!(events.iter().filter(|event| event["name"] == "thread_name").count(), lanes);
+        let work = Vec::from_iter(events.iter().filter(|event| event["ph"] == "X"));
         assert!(slices.contains(&work.len()), "{}", work.len());
-        let number = |it: &Value, key| it[key].as_f64().unwrap();
+        let number = |event: &Value, key| event[key].as_f64().unwrap();
         for pair in work.windows(2).filter(|pair| pair[0]["tid"] == pair[1]["tid"]) {
             assert!(number(pair[0], "ts") + number(pair[0], "dur") <= number(pair[1], "ts") + 1e-9);
         }
         sandbox.fails(&format!("profile {model} --timeline {model}"), 2).says("would replace");
     }
     sandbox.ok("report k.neff -o page.html");
-    for part in ["When dve works", "When dma works", "Up to "] {
+    for part in ["When dve works", "When dma works", "What to change"] {
         assert!(sandbox.text("page.html").contains(part), "{part}");
     }
+}
+
+#[test]
+fn after_a_long_name_the_numbers_go_on_under_their_headings() {
+    let Some(sandbox) = crate::support::with_corpus("neff") else { return };
+    let printed = sandbox.ok("profile corpus/sunda_cc2.14_cnn_400_inputs.neff").stdout;
+    let (_, table) = printed.split_once("Time by transfer or instruction\n").unwrap();
+    let [headings, name, numbers] = Vec::from_iter(table.lines().take(3))[..] else { panic!() };
+    assert!(headings.starts_with("  transfer or instruction  critical path"), "{headings}");
+    assert!(name.contains("with tiles such as"), "{name}");
+    assert_eq!(numbers.chars().count(), headings.len(), "{numbers}");
 }

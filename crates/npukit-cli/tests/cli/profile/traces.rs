@@ -15,7 +15,7 @@ fn varint(value: u64) -> Vec<u8> {
 }
 
 fn numbers(fields: &[(u64, u64)]) -> Vec<u8> {
-    let present = fields.iter().filter(|field| field.1 != 0);
+    let present = fields.iter().filter(|&&(_, value)| value != 0);
     present.flat_map(|&(tag, value)| [varint(tag << 3), varint(value)].concat()).collect()
 }
 
@@ -36,7 +36,8 @@ fn trace(version: u8, uuid: &[u8], is_lossy: bool) -> Vec<u8> {
         .concat()
     };
     let mut records = [Vec::new(), Vec::new(), Vec::new()];
-    let (pe, pool) = ((0, 1), (2, 4));
+    let pe = (0, 1);
+    let pool = (2, 4);
     let spans = [
         (pool, 0, 0, 10),
         (pool, 1, 1000, 1100),
@@ -64,9 +65,11 @@ fn trace(version: u8, uuid: &[u8], is_lossy: bool) -> Vec<u8> {
         );
     }
 
-    let (mut tail, mut core, mut buffers) = (Vec::new(), field(1, &[b"sg00"]), Vec::new());
+    let mut tail = Vec::new();
+    let mut core = field(1, &[b"sg00"]);
+    let mut buffers = Vec::new();
     let notify = |notice| {
-        let mut slot = ::neff::isa::Isa::NeuronCore.assemble("NOTIFY", &[]).unwrap().1;
+        let (_, mut slot) = ::neff::isa::Isa::NeuronCore.assemble("NOTIFY", &[]).unwrap();
         slot[36] = notice;
         slot
     };
@@ -75,7 +78,8 @@ fn trace(version: u8, uuid: &[u8], is_lossy: bool) -> Vec<u8> {
         (2, [notify(2), vec![0; 4 * 64], notify(3)].concat(), &[0, 128, 320]),
     ];
     for (engine, image, inserts) in images {
-        let (place, length) = (tail.len() as u64, image.len() as u64);
+        let place = tail.len() as u64;
+        let length = image.len() as u64;
         let stored =
             if version < 6 { field(3, &[&image]) } else { numbers(&[(7, place), (8, length)]) };
         tail.extend(image);
@@ -177,12 +181,11 @@ fn the_stored_trace_is_this_ones() {
 #[test]
 fn real_traces_give_their_totals_and_the_estimates_are_near() {
     let Some(sandbox) = with_corpus("neff") else { return };
-    let (slow, fast) = ("profiles/moe_slow", "cayman_cc2.23_nki_moe_extension_slots");
+    let slow = "profiles/moe_slow";
+    let fast = "cayman_cc2.23_nki_moe_extension_slots";
     for (stem, total) in [("cayman_cc2.23_nki_attention", 359.9), (fast, 275.8), (slow, 1003.2)] {
-        let (neff, trace) = (
-            format!("corpus/{stem}.neff"),
-            format!("corpus/profiles/{}.ntff", stem.trim_start_matches("profiles/")),
-        );
+        let neff = format!("corpus/{stem}.neff");
+        let trace = format!("corpus/profiles/{}.ntff", stem.trim_start_matches("profiles/"));
         let measured = sandbox.json(&format!("profile {neff} --measured {trace}"));
         assert_near(&measured["microseconds"], total, 0.05);
         assert_near(
@@ -197,10 +200,8 @@ fn real_traces_give_their_totals_and_the_estimates_are_near() {
             |flags: &str| sandbox.json(&format!("disasm {neff} {flags}"))["programs"].take();
         assert_eq!(image("--image runtime=2.30"), image(&format!("--measured {trace}")), "{stem}");
     }
-    let (diff, cause) = (
-        format!("diff corpus/{slow}.neff corpus/{fast}.neff"),
-        "keeps pool starting transfers of 32.0 KiB",
-    );
+    let diff = format!("diff corpus/{slow}.neff corpus/{fast}.neff");
+    let cause = "the pool engine spends its time starting 512 transfers of 32.0 KiB";
     sandbox.run(&diff).exits(1).says("estimated: the second is").says(cause);
     sandbox
         .fails(&format!("profile corpus/{fast}.neff --measured corpus/{slow}.ntff"), 1)

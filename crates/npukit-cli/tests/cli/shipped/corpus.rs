@@ -26,7 +26,8 @@ fn check_exports(target: &str, count: usize) {
     let programs = Vec::from_iter(files.filter(|name| name.ends_with("pte")));
     assert_eq!(programs.len(), count);
     for file in programs {
-        let (name, file) = (file.split('.').next().unwrap(), format!("corpus/{target}/{file}"));
+        let name = file.split('.').next().unwrap();
+        let file = format!("corpus/{target}/{file}");
         let parts: &[_] = if name == "cpu_between" { &["delegate0", "delegate1"] } else { &[""] };
         for part in parts {
             let model = format!("{file}#{part}");
@@ -83,7 +84,8 @@ fn every_real_model_is_cut_out_of_an_image_at_its_length() {
     let Some(sandbox) = with_corpus("ethos-u") else { return };
     let is_model = |name: &str| name.ends_with("_vela.tflite") || name.ends_with("pte");
     let files = sandbox.tree("corpus").into_iter();
-    let files = Vec::from_iter(files.filter(|it| is_model(&it.0) && !it.0.contains("external")));
+    let files =
+        Vec::from_iter(files.filter(|(name, _)| is_model(name) && !name.contains("external")));
     let mut image = vec![0; 16];
     for (_, bytes) in &files {
         image.extend(bytes);

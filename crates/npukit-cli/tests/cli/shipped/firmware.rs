@@ -29,7 +29,7 @@ pub fn s_records(image: &[u8], address: u32) -> Vec<String> {
 
 /// Each path that `info` prints opens, and is the model that went in.
 fn assert_holds(sandbox: &Sandbox, image: &str, models: &[&str]) {
-    let expected = Value::from_iter(models.iter().map(|it| fingerprint(sandbox, it)));
+    let expected = Value::from_iter(models.iter().map(|model| fingerprint(sandbox, model)));
     assert_eq!(column(sandbox, &format!("info {image}"), "fingerprint"), expected, "{image}");
     let paths = column(sandbox, &format!("info {image}"), "path");
     for (path, model) in paths.as_array().unwrap().iter().zip(models) {
@@ -42,7 +42,7 @@ fn assert_holds(sandbox: &Sandbox, image: &str, models: &[&str]) {
 #[test]
 fn every_model_in_an_image_is_found_and_extracted() {
     let sandbox = sandbox();
-    let files = MODELS.map(|it| sandbox.read(it));
+    let files = MODELS.map(|name| sandbox.read(name));
     sandbox.write("flash.bin", flash(&files));
     // Records may come in any order.
     let records = s_records(&flash(&files), 0x0200_0000).into_iter().rev();
@@ -95,7 +95,7 @@ fn models_linked_into_a_program_are_found_in_each_form_of_it() {
 #[test]
 fn damage_belongs_to_one_model_and_the_scan_goes_on() {
     let sandbox = sandbox();
-    let [tflite, pte, blob] = MODELS.map(|it| sandbox.read(it));
+    let [tflite, pte, blob] = MODELS.map(|name| sandbox.read(name));
     let overlapping = [&tflite[..2048], &pte].concat();
     let image = flash(&[flipped(blob.clone(), 1000), overlapping, blob[..1000].into()]);
     sandbox.write("flash.bin", image);

@@ -11,8 +11,8 @@ fn a_model_in_an_array_has_the_fingerprint_of_its_bytes() {
     for file in [SHAPES, "m.npub", "subtract.pte", "two_parts_vela.tflite"] {
         let bytes = sandbox.read(file);
         let text = format!("const int labels[] = {{1, 2}};\n{}", c_array("model", &bytes));
-        let word = |it: &[u8]| it.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte));
-        let words = String::from_iter(bytes.chunks(4).map(|it| format!("{}u,", word(it))));
+        let word = |bytes: &[u8]| bytes.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte));
+        let words = String::from_iter(bytes.chunks(4).map(|chunk| format!("{}u,", word(chunk))));
         let escapes = String::from_iter(bytes.iter().map(|byte| format!("\"\\{byte:o}\"\n")));
         let utf16 = format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
         for source in [
@@ -84,7 +84,8 @@ fn a_real_file_wins_over_a_path_into_another() {
 /// The example, in the files of Renesas's compiler.
 fn generate_c(sandbox: &Sandbox) {
     sandbox.ok("unpack m.npub -o parts");
-    let (model, stream) = (sandbox.read(SHAPES), sandbox.read("parts/stream.bin"));
+    let model = sandbox.read(SHAPES);
+    let stream = sandbox.read("parts/stream.bin");
     let start = model.windows(4).position(|window| window == b"COP1").unwrap();
     let payload = &model[start..][..32 + stream.len()];
     assert!(payload.ends_with(&stream));
@@ -132,7 +133,8 @@ fn generated_c_is_a_whole_model() {
 fn a_payload_alone_gives_its_target_listing_and_regions() {
     let sandbox = sandbox();
     generate_c(&sandbox);
-    let (alone, whole) = (sandbox.json("info payload.bin"), sandbox.json("info m.npub"));
+    let alone = sandbox.json("info payload.bin");
+    let whole = sandbox.json("info m.npub");
     assert_eq!(alone["target"], "ethos-u55-256");
     assert_eq!(alone["regions"][1]["bytes"], whole["regions"][1]["bytes"]);
     sandbox.ok("disasm payload.bin").says("conv int8 16x16x1");

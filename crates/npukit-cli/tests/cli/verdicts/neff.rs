@@ -23,7 +23,7 @@ fn plain_verify_fails_a_deadlock_a_race_and_an_operand_out_of_bounds() {
         sandbox.ok("verify s.neff --load-only").says("s.neff: ok; not checked: deadlock, races");
         sandbox.fails("run s.neff --random 1 -o out", 1).says(code);
         sandbox.run("report s.neff -o page.html");
-        assert!(sandbox.text("page.html").contains("Has errors"), "{code}");
+        assert!(sandbox.text("page.html").contains(">failed, "), "{code}");
     }
     assert_eq!(softmax().json("verify s.neff")["proved"], true);
 }

@@ -88,7 +88,9 @@ fn a_check_that_applies_to_no_file_is_wrong_usage() {
     ] {
         sandbox.fails(line, 2);
     }
-    softmax().fails("run s.neff -i softmax --reference softmax -o out", 2).says("cannot be made");
+    softmax()
+        .fails("run s.neff -i softmax --reference softmax -o out", 2)
+        .says("works only on an Ethos-U model");
     sandbox.ok("verify m.neff m.npub --sram 1M --prove");
     sandbox.ok("verify m.neff --allow-cpu");
     sandbox.write("empty.npub", "");

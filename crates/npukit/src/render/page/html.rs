@@ -9,20 +9,22 @@ macro_rules! put {
     ($html:expr, $template:literal $(, $argument:expr)* $(,)?) => {
         // Going through `concat!` forbids captures such as `{name}`, which would skip the escaping.
         $html.markup(format_args!(
-            concat!($template) $(, $crate::render::page::html::Escaped(&$argument))*
+            concat!($template) $(, $crate::render::page::html::Escaped { value: &$argument })*
         ))
     };
 }
 pub(crate) use put;
 
 #[derive(Default)]
-pub struct Html(pub String);
+pub struct Html {
+    pub text: String,
+}
 
 impl Html {
     /// Appends without escaping.
     pub fn markup(&mut self, markup: impl Display) {
         // Writing to a string cannot fail.
-        _ = write!(self.0, "{markup}");
+        _ = write!(self.text, "{markup}");
     }
 
     /// A titled part of the page.
@@ -48,18 +50,23 @@ impl Html {
 }
 
 /// Safe as text and in a quoted attribute, in HTML and in SVG.
-pub struct Escaped<'a>(pub &'a dyn Display);
+pub struct Escaped<'a> {
+    pub value: &'a dyn Display,
+}
 
 impl Display for Escaped<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        clean(&self.0.to_string()).chars().try_for_each(|c| match c {
-            '&' => f.write_str("&amp;"),
-            '<' => f.write_str("&lt;"),
-            '>' => f.write_str("&gt;"),
-            '"' => f.write_str("&quot;"),
-            '\'' => f.write_str("&#39;"),
-            _ => f.write_char(c),
-        })
+        for character in clean(&self.value.to_string()).chars() {
+            match character {
+                '&' => f.write_str("&amp;")?,
+                '<' => f.write_str("&lt;")?,
+                '>' => f.write_str("&gt;")?,
+                '"' => f.write_str("&quot;")?,
+                '\'' => f.write_str("&#39;")?,
+                _ => f.write_char(character)?,
+            }
+        }
+        Ok(())
     }
 }
 
@@ -73,6 +80,6 @@ fn names_stay_text() {
     let mut html = Html::default();
     put!(html, "<b>{}</b>", "<i a='&\">");
     html.json("x", &"</script>".into());
-    assert!(html.0.starts_with("<b>&lt;i a=&#39;&amp;&quot;&gt;</b>"));
-    assert!(html.0.ends_with(r#">"\u003c/script>"</script>"#));
+    assert!(html.text.starts_with("<b>&lt;i a=&#39;&amp;&quot;&gt;</b>"));
+    assert!(html.text.ends_with(r#">"\u003c/script>"</script>"#));
 }

@@ -1,13 +1,19 @@
-//! The timeline: a lane for each engine, with the advice beside it.
+//! The timeline: a lane for each engine, with the advice below it.
 
 use super::html::{Html, percent, put};
+use super::paint;
 use crate::Error;
 use crate::profile::{Lane, Occupancy, Profile, ProfileDetails, Span};
+use crate::render::profile;
 use crate::text::{duration, size};
 
 /// A lane is drawn in this many steps, however many instructions it has.
 const STEPS: usize = 600;
+/// A bar's full height, in the picture's own units.
+const HEIGHT: u8 = 10;
 const MAX_LANES: usize = 24;
+/// The style sheet has this many colours.
+const COLOURS: usize = 8;
 /// The most characters of a name in a tooltip.
 const MAX_NAME: usize = 80;
 
@@ -19,40 +25,12 @@ pub fn section(html: &mut Html, profile: &Result<Profile, Error>) {
         }
         Err(error) => return put!(html, "<p>Not available: {}.</p>", error),
     };
-    put!(
-        html,
-        "<p>{} <b>{}</b> on {}",
-        if profile.measured { "The traced run took" } else { "One run takes about" },
-        duration(profile.microseconds),
-        profile.target
-    );
-    match &profile.details {
-        ProfileDetails::Neff(it) => {
-            put!(html, ", and the kernel {} of that.</p>", duration(it.kernel_microseconds))
-        }
-        ProfileDetails::Ethos(it) => put!(
-            html,
-            ": {} cycles in {} with {}.</p>",
-            it.cycles,
-            it.system.system_config,
-            it.system.memory_mode
-        ),
-    }
-    if !profile.not_modelled.is_empty() {
-        put!(html, "<p class='warning'>Not modelled: {}.</p>", profile.not_modelled.join("; "));
-    }
-
-    put!(html, "<div class='time'><div class='lanes' id='lanes'>");
+    put!(html, "<p><b>{}</b></p>", profile::summary(profile));
+    paint::table(html, &profile::facts(profile));
+    put!(html, "<div class='lanes' id='lanes'>");
     lanes(html, profile, [0.0, 1.0]);
     put!(html, "</div>");
-    if !profile.advice.is_empty() {
-        put!(html, "<ul class='findings'>");
-        for it in &profile.advice {
-            put!(html, "<li><b>Up to {}:</b> {}.</li>", duration(it.microseconds), it.message);
-        }
-        put!(html, "</ul>");
-    }
-    put!(html, "</div>");
+    paint::blocks(html, &profile::advice(profile));
 }
 
 /// Between two shares of the run.
@@ -60,62 +38,70 @@ pub fn lanes(html: &mut Html, profile: &Profile, window: [f64; 2]) {
     let [from, to] = window.map(|share| share * profile.microseconds);
     let busy = profile.lanes.iter().enumerate().filter(|(_, lane)| !lane.spans.is_empty());
     let busy = Vec::from_iter(busy);
-    let has_groups = busy.iter().any(|(_, lane)| lane.group != busy[0].1.group);
-    for (colour, &(index, it)) in busy.iter().take(MAX_LANES).enumerate() {
-        put!(html, "<code>{} {}</code>", if has_groups { &it.group } else { "" }, it.name);
+    let first_group = busy.first().map(|(_, lane)| &lane.group);
+    let has_groups = busy.iter().any(|(_, lane)| Some(&lane.group) != first_group);
+    for (rank, &(index, lane)) in busy.iter().take(MAX_LANES).enumerate() {
+        put!(html, "<code>{} {}</code>", if has_groups { &lane.group } else { "" }, lane.name);
         put!(
             html,
-            "<svg class='c{}' data-lane='{}' tabindex='0' viewBox='0 0 {} 10' preserveAspectRatio='none' \
+            "<svg class='c{}' data-lane='{}' tabindex='0' viewBox='0 0 {} {}' preserveAspectRatio='none' \
              role='img' aria-label='When {} works'>",
-            colour % 8,
+            rank % COLOURS,
             index,
             STEPS,
-            it.name
+            HEIGHT,
+            lane.name
         );
-        bars(html, it, [from, to]);
+        bars(html, lane, [from, to]);
         put!(html, "</svg>");
     }
     if let ProfileDetails::Neff(neff) = &profile.details {
         let core = &neff.cores[0];
-        let place = [core.launch_microseconds - from, core.kernel_microseconds];
-        let place = place.map(|it| it / (to - from));
-        occupancy(html, "SBUF", &core.sbuf, place);
-        occupancy(html, "PSUM", &core.psum, place);
+        let start = (core.launch_microseconds - from) / (to - from);
+        let length = core.kernel_microseconds / (to - from);
+        occupancy(html, "SBUF", &core.sbuf, [start, length]);
+        occupancy(html, "PSUM", &core.psum, [start, length]);
     }
     put!(html, "<div class='axis along'>");
-    // Where a tenth of a microsecond would give the three one label.
-    let label = |time: f64| {
-        if to - from < time / 50.0 || to - from < 1.0 {
-            format!("{time:.3} µs")
-        } else {
-            duration(time)
-        }
-    };
-    [from, from.midpoint(to), to]
-        .into_iter()
-        .for_each(|it| put!(html, "<span>{}</span>", label(it)));
+    for time in [from, from.midpoint(to), to] {
+        // Close up, a tenth of a microsecond would give all three the same label.
+        let is_close_up = to - from < time / 50.0 || to - from < 1.0;
+        let label = if is_close_up { format!("{time:.3} µs") } else { duration(time) };
+        put!(html, "<span>{}</span>", label);
+    }
     put!(html, "</div>");
     html.omitted(busy.len().saturating_sub(MAX_LANES), "lanes");
 }
 
+/// One of a lane's equal steps of time. Times are shares of the step.
+#[derive(Clone, Default)]
+struct Step<'a> {
+    busy: f64,
+    /// The span that takes most of it, and for how long.
+    owner: Option<&'a Span>,
+    owned: f64,
+}
+
 /// A bar's height is the share of its step in which the lane works.
 fn bars(html: &mut Html, lane: &Lane, [from, to]: [f64; 2]) {
-    let mut steps: Vec<(f64, f64, Option<&Span>)> = vec![(0.0, 0.0, None); STEPS];
+    let in_steps = |time: f64| (time - from) / (to - from) * STEPS as f64;
+    let mut steps = vec![Step::default(); STEPS];
     for span in &lane.spans {
-        let [start, end] =
-            [span.start, span.end].map(|time| (time - from) / (to - from) * STEPS as f64);
-        for (index, (busy, longest, owner)) in
-            steps.iter_mut().enumerate().take(end as usize + 1).skip(start as usize)
-        {
-            let own = end.min(index as f64 + 1.0) - start.max(index as f64);
-            *busy += own;
-            if own > *longest {
-                (*longest, *owner) = (own, Some(span));
+        let start = in_steps(span.start);
+        let end = in_steps(span.end);
+        let touched = steps.iter_mut().enumerate().take(end as usize + 1).skip(start as usize);
+        for (index, step) in touched {
+            let overlap = end.min(index as f64 + 1.0) - start.max(index as f64);
+            step.busy += overlap;
+            if overlap > step.owned {
+                step.owner = Some(span);
+                step.owned = overlap;
             }
         }
     }
-    let bars = Vec::from_iter(steps.iter().map(|(busy, _, owner)| {
-        owner.map(|it| ((busy * 10.0).ceil().min(10.0) as u8, &it.name, &it.place))
+    let bars = Vec::from_iter(steps.iter().map(|step| {
+        let height = (step.busy.min(1.0) * f64::from(HEIGHT)).ceil() as u8;
+        step.owner.map(|span| (height, &span.name, &span.place))
     }));
     let mut left = 0;
     for run in bars.chunk_by(PartialEq::eq) {
@@ -125,7 +111,7 @@ fn bars(html: &mut Html, lane: &Lane, [from, to]: [f64; 2]) {
                 html,
                 "<rect x='{}' y='{}' width='{}' height='{}'><title>{}&#10;{}</title></rect>",
                 left,
-                10 - height,
+                HEIGHT - height,
                 run.len(),
                 height,
                 name,
@@ -136,14 +122,10 @@ fn bars(html: &mut Html, lane: &Lane, [from, to]: [f64; 2]) {
     }
 }
 
-/// `place` is the kernel's start and length, as shares of what is drawn.
-fn occupancy(
-    html: &mut Html,
-    name: &str,
-    Occupancy { capacity, peak, over_time }: &Occupancy,
-    place: [f64; 2],
-) {
-    let x = |step: usize| 100.0 * (place[0] + place[1] * step as f64 / over_time.len() as f64);
+/// `start` and `length` are the kernel's, as shares of what is drawn.
+fn occupancy(html: &mut Html, name: &str, occupancy: &Occupancy, [start, length]: [f64; 2]) {
+    let Occupancy { capacity, peak, over_time } = occupancy;
+    let x = |step: usize| 100.0 * (start + length * step as f64 / over_time.len() as f64);
     let edges = over_time.iter().enumerate().map(|(step, &bytes)| {
         format!("V{:.1}H{:.2}", 100.0 - 100.0 * bytes as f64 / *capacity as f64, x(step + 1))
     });

@@ -2,8 +2,7 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
-
-use super::clean;
+use npukit::text::clean;
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -51,13 +50,13 @@ impl Screen {
     }
 
     /// Text that is safe to print, in a style.
-    pub fn paint(&self, style: Style, text: &str) -> String {
+    pub(super) fn paint(&self, style: Style, text: &str) -> String {
         let style = if self.colour { style } else { Style::new() };
         format!("{style}{}{style:#}", clean(text))
     }
 
     /// Starts the report on one file, with a blank line after the last one.
-    pub fn title(&mut self, path: &str, rest: &str) -> io::Result<()> {
+    pub(super) fn title(&mut self, path: &str, rest: &str) -> io::Result<()> {
         let gap = if self.sections == 0 { "" } else { "\n" };
         self.sections += 1;
         let path = self.paint(BOLD, path);

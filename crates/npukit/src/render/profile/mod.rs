@@ -1,0 +1,73 @@
+//! Where the time goes.
+
+mod ethos;
+mod neuron;
+
+use super::{Block, Length, Table};
+use crate::profile::{Profile, ProfileDetails};
+use crate::text::duration;
+
+const SHORT_TABLE: usize = 8;
+
+/// The time of a run, tables of where it goes, and advice.
+pub fn profile(profile: &Profile, length: Length) -> Vec<Block> {
+    let mut blocks =
+        vec![Block::title(&profile.path, summary(profile)), Block::Table(facts(profile))];
+    match &profile.details {
+        ProfileDetails::Ethos(details) => {
+            blocks.extend(ethos::tables(details, length));
+            blocks.extend(advice(profile));
+        }
+        ProfileDetails::Neff(details) => {
+            // The slowest core comes first, and the advice is about that one.
+            for (rank, core) in details.cores.iter().enumerate() {
+                blocks.extend(neuron::engines(core));
+                blocks.extend(neuron::places(core, length));
+                if rank == 0 {
+                    blocks.extend(advice(profile));
+                }
+                blocks.extend(neuron::memory(core));
+                if length != Length::Full {
+                    break;
+                }
+            }
+        }
+    }
+    blocks
+}
+
+pub(super) fn summary(profile: &Profile) -> String {
+    let how = if profile.measured { "measured" } else { "estimated" };
+    format!("{}, {how} for {}", duration(profile.microseconds), profile.target)
+}
+
+pub(super) fn facts(profile: &Profile) -> Table {
+    let mut table = Table::default();
+    if !profile.not_modelled.is_empty() {
+        table.row(&["not modelled", &profile.not_modelled.join("; ")]);
+    }
+    match &profile.details {
+        ProfileDetails::Ethos(details) => ethos::facts(&mut table, details),
+        ProfileDetails::Neff(details) => neuron::facts(&mut table, details, profile.microseconds),
+    }
+    table
+}
+
+pub(super) fn advice(profile: &Profile) -> Vec<Block> {
+    if profile.advice.is_empty() {
+        return Vec::new();
+    }
+    let mut table = Table::headed(&["up to", "change"], &[0]);
+    for advice in &profile.advice {
+        table.row(&[&duration(advice.microseconds), &advice.message]);
+    }
+    section("What to change, with the most time that each change could save", table)
+}
+
+fn section(heading: &str, table: Table) -> Vec<Block> {
+    vec![Block::Heading(heading.into()), Block::Table(table)]
+}
+
+fn percent(part: f64, whole: f64) -> String {
+    format!("{:.0}%", if whole > 0.0 { 100.0 * part / whole } else { 0.0 })
+}
