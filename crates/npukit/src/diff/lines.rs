@@ -1,10 +1,11 @@
 //! A unified diff of two listings. Only the lines that are kept are ever formatted.
 
-use std::hash::Hash;
 use std::ops::Range;
+use std::time::Instant;
 
 use serde::Serialize;
-use similar::{Algorithm, DiffOp, DiffTag};
+use similar::algorithms::{Capture, Compact, Replace, myers};
+use similar::{DiffOp, DiffTag};
 
 use super::Differences;
 
@@ -27,7 +28,7 @@ pub struct CodeDiff {
 
 impl Differences<'_> {
     /// Compares two listings. `text` takes a side and an index, and formats that line.
-    pub(super) fn listing<T: Hash + Ord>(
+    pub(super) fn listing<T: AsRef<[u8]> + PartialEq>(
         &mut self,
         title: String,
         sides: [&[T]; 2],
@@ -36,12 +37,8 @@ impl Differences<'_> {
         if sides[0] == sides[1] {
             return;
         }
-        let edits = similar::capture_diff_slices_deadline(
-            Algorithm::Myers,
-            sides[0],
-            sides[1],
-            self.deadline(),
-        );
+        let [old, new] = sides.map(|side| Vec::from_iter(side.iter().map(T::as_ref)));
+        let edits = edits(&old, &new, self.deadline());
         let changed = || edits.iter().filter(|edit| edit.tag() != DiffTag::Equal);
         let removed = changed().map(|edit| edit.old_range().len()).sum();
         let added = changed().map(|edit| edit.new_range().len()).sum();
@@ -57,6 +54,13 @@ impl Differences<'_> {
             cut: lines.next().is_some(),
         });
     }
+}
+
+/// `similar`'s one call for this would compile all six of its algorithms, once for each type of line.
+fn edits(old: &[&[u8]], new: &[&[u8]], deadline: Option<Instant>) -> Vec<DiffOp> {
+    let mut hook = Compact::new(Replace::new(Capture::new()), old, new);
+    let Ok(()) = myers::diff_deadline(&mut hook, old, 0..old.len(), new, 0..new.len(), deadline);
+    hook.into_inner().into_inner().into_ops()
 }
 
 /// Returns the `@@` line of a hunk, and then its lines, each formatted only when it is taken.

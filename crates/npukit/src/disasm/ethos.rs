@@ -44,7 +44,7 @@ impl<'a> Steps<'a> {
 
     /// Returns a command's name and operands, which depend on the product.
     pub fn text(&self, command: Command) -> String {
-        self.npu.map_or_else(String::new, |npu| command.on(npu).to_string())
+        command.on(self.npu).to_string()
     }
 
     pub fn write_text(&self, grouping: Grouping, out: &mut dyn Write) -> io::Result<()> {
