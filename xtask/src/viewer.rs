@@ -113,7 +113,7 @@ fn examples(shell: &Shell) -> Result<String> {
     let shapes = "examples/shapes/shapes_vela.tflite".into();
     Ok(json!([
         example("A classifier for the Ethos-U55", shapes, "examples/shapes/images.npy")?,
-        example("A softmax for Trainium2", neff, "examples/softmax/logits.npy")?,
+        example("A softmax for Trainium", neff, "examples/softmax/logits.npy")?,
     ])
     .to_string())
 }
