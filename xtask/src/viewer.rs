@@ -92,11 +92,11 @@ fn library(shell: &Shell) -> Result<Vec<u8>> {
     let remap = format!("--remap-path-prefix={}=~", home.display());
     cmd!(
         shell,
-        "cargo build --quiet --locked --profile dist --package npukit-web --target {RUST_TARGET} --target-dir {build}"
+        "cargo build --quiet --locked --release --package npukit-web --target {RUST_TARGET} --target-dir {build}"
     )
     .env("CARGO_ENCODED_RUSTFLAGS", ["-Ctarget-feature=+simd128", "-Cstrip=symbols", &remap].join("\x1F"))
     .run()?;
-    Ok(shell.read_binary_file(build.join(RUST_TARGET).join("dist/npukit_web.wasm"))?)
+    Ok(shell.read_binary_file(build.join(RUST_TARGET).join("release/npukit_web.wasm"))?)
 }
 
 fn examples(shell: &Shell) -> Result<String> {

@@ -313,7 +313,9 @@ def _unpickle(
     return Model(native, report, summary, limits)
 
 
-def native_model(source: Source, opener: Callable[[_native.Source], _native.Model]) -> _native.Model:
+def native_model(
+    source: Source, opener: Callable[[_native.Source], _native.Model]
+) -> _native.Model:
     """A `Model`'s own parse, or what `opener` makes of any other source."""
     return source._sound() if isinstance(source, Model) else opener(native_source(source))
 

@@ -182,7 +182,7 @@ class Size(Result):
     unpacked: dict[str, Any] | None = field(repr=False)
     memory: dict[str, Any] | None = field(repr=False)
     findings: list[Finding]
-    duplicate_of: str | None
+    duplicate_of: str | None = None
     """The first model before it that is the same program."""
 
 

@@ -44,11 +44,14 @@ def test_a_model_follows_its_file(neff):
 
 
 def test_the_runtimes_legacy_setting_is_heeded(examples, tmp_path, monkeypatch):
-    path = npukit.pack(examples / "softmax", tmp_path / "softmax.neff")
-    assert not npukit.verify(path, target="trn1")[0]
+    folder = shutil.copytree(examples / "softmax", tmp_path / "softmax")
+    kelf = next(folder.glob("kelf*.json"))
+    kelf.write_text(kelf.read_text().replace('"*"', '"cayman"'))
+    neff = npukit.pack(folder, tmp_path / "cayman.neff")
+    assert not npukit.verify(neff, target="trn1")[0]
     monkeypatch.setenv("NEURON_RT_ALLOW_LEGACY_NEFF", "1")
-    assert npukit.verify(path, target="trn1")[0]
-    assert npukit.open(path).verify(target="trn1")
+    assert npukit.verify(neff, target="trn1")[0]
+    assert npukit.open(neff).verify(target="trn1")
 
 
 def test_size_names_the_first_of_its_duplicates(neff, tmp_path):

@@ -35,7 +35,9 @@ def test_a_race_fails_verify_and_both_ways_to_run(tmp_path):
         npukit.Simulator(model).run(np.load(LOGITS))
     assert refusal.value.code == "neff.race"
 
-    assert model.verify(load_only=True).not_checked == ["deadlock, races and out-of-bounds operands"]
+    assert model.verify(load_only=True).not_checked == [
+        "deadlock, races and out-of-bounds operands"
+    ]
     verdict = model.verify(allow="neff.race")
     assert verdict.ok and verdict.findings[0].allowed and not verdict.proved
     assert npukit.run(model, LOGITS, allow=["neff.race"])

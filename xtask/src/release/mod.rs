@@ -12,7 +12,6 @@ use xshell::{Shell, cmd};
 use crate::{book, tools, viewer};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const PROFILE: &str = "dist";
 
 /// A library crate's name, and its `.crate` file.
 struct Library {
@@ -39,11 +38,6 @@ pub fn run(shell: &Shell) -> Result<()> {
         println!("{}", file.display());
     }
     Ok(())
-}
-
-/// Cargo names a build's folder after its profile, so by default it would build in `target/dist`.
-fn build_folder(shell: &Shell) -> Result<PathBuf> {
-    tools::target(shell, "dist-build")
 }
 
 fn package_libraries(shell: &Shell, dist: &Path) -> Result<Vec<Library>> {
@@ -112,13 +106,7 @@ fn add_c_library(shell: &Shell, folder: &Path) -> Result<()> {
 }
 
 fn add_command(shell: &Shell, folder: &Path) -> Result<()> {
-    let build = build_folder(shell)?;
-    cmd!(
-        shell,
-        "cargo build --quiet --locked --profile {PROFILE} --package npukit-cli --target-dir {build}"
-    )
-    .run()?;
-    let npukit = build.join(PROFILE).join("npukit");
+    let npukit = tools::npukit(shell)?;
     shell.copy_file(&npukit, shell.create_dir(folder.join("bin"))?)?;
     cmd!(shell, "{npukit} man -o {folder}/share/man/man1").run()?;
     for (kind, path) in [
@@ -136,8 +124,8 @@ fn build_wheel(shell: &Shell, dist: &Path) -> Result<PathBuf> {
     // The development environment is for this build alone, and must not reach the trial.
     let shell = &shell.clone();
     tools::enter_python(shell)?;
-    let build = build_folder(shell)?;
-    cmd!(shell, "maturin build --profile {PROFILE} --target-dir {build} --out {dist}").run()?;
+
+    cmd!(shell, "maturin build --release --out {dist}").run()?;
     let files = shell.read_dir(dist)?;
     let wheel = files.into_iter().find(|file| file.extension() == Some("whl".as_ref()));
     wheel.context("maturin wrote no wheel")
