@@ -41,7 +41,11 @@ pub fn select(
     let mut unread = Vec::new();
     // The manifests can be large, and a folder that is as `unpack` left it needs none of them.
     if candidates.iter().any(|candidate| !wanted.contains(&candidate.name)) {
-        let model = read_manifests(candidates, context)?;
+        let is_enough = |model: &Model| !knows_members && accounts_for_all(model, candidates);
+        let Some(model) = read_manifests(candidates, is_enough, context)? else {
+            let entries = candidates.iter().map(ListedFile::to_entry).collect::<Result<_, _>>()?;
+            return Ok(MemberSelection { entries, findings: Vec::new() });
+        };
         unread.extend(model.findings.iter().filter(|finding| is_unread(finding)).cloned());
         wanted.extend(model.named_members());
         let engines = model.subgraphs.iter().flat_map(|subgraph| &subgraph.engines);
@@ -92,8 +96,31 @@ fn is_wanted(candidate: &ListedFile, wanted: &HashSet<String>) -> bool {
     wanted.contains(&candidate.name) || (candidate.may_hide_files() && wanted.iter().any(is_inside))
 }
 
-/// Follows the names from `neff.json`, and opens no other file.
-fn read_manifests(candidates: &[ListedFile], context: &Context) -> Result<Model, Error> {
+/// Whether every file is known to belong before the engines' manifests are read. Those hold the DMA
+/// lists, which can be half of a NEFF, and compilers name the program of `X.json` `X.bin`.
+fn accounts_for_all(model: &Model, candidates: &[ListedFile]) -> bool {
+    if model.subgraphs.is_empty() {
+        return false;
+    }
+    let mut known = HashSet::new();
+    known.extend(model.named_members());
+    for manifest in model.named_manifests() {
+        if model.member_size(&manifest).is_none()
+            && let Some(stem) = manifest.strip_suffix(".json")
+        {
+            known.insert(format!("{stem}.bin"));
+        }
+    }
+    candidates.iter().all(|file| known.contains(&file.name) || model.is_customary(&file.name))
+}
+
+/// Follows the names from `neff.json`, and opens no other file. It stops with `None` once the
+/// manifests that it has read are enough.
+fn read_manifests(
+    candidates: &[ListedFile],
+    is_enough: impl Fn(&Model) -> bool,
+    context: &Context,
+) -> Result<Option<Model>, Error> {
     let mut names = HashSet::new();
     let mut model = model_of(&[], context)?;
     let mut count = 0;
@@ -102,7 +129,10 @@ fn read_manifests(candidates: &[ListedFile], context: &Context) -> Result<Model,
         let manifests = candidates.iter().filter(|candidate| is_wanted(candidate, &names));
         let manifests = manifests.map(ListedFile::to_entry).collect::<Result<Vec<_>, _>>()?;
         if manifests.len() == count {
-            return Ok(model);
+            return Ok(Some(model));
+        }
+        if is_enough(&model) {
+            return Ok(None);
         }
         count = manifests.len();
         model = model_of(&manifests, &context.quiet())?;

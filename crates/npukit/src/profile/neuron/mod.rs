@@ -48,6 +48,9 @@ pub struct CoreProfile {
     /// The time by Python line, the most critical first. Where the NEFF has no lines, instructions
     /// count by operation and tile, and transfers by their tensors.
     pub places: Vec<TimeShare>,
+    /// Whether the file has the Python line of any instruction.
+    #[serde(skip)]
+    pub has_source_lines: bool,
     /// The tensor engine's multiplications and additions.
     pub flops: u64,
     /// What those would take at its peak rate on 16-bit operands.
@@ -270,6 +273,7 @@ fn core(
         engines,
         critical_path: shares::by_kind(timeline, path),
         places: shares::by_place(lanes, path, places),
+        has_source_lines: places.has_source_lines(),
         flops: timeline.flops,
         flops_microseconds: to_microseconds(timeline.flops as f64 / timeline.chip.flops_per_ns()),
         hbm_bytes,

@@ -28,6 +28,11 @@ impl<'a> Places<'a> {
         Self { timeline, texts: HashMap::default() }
     }
 
+    /// Whether any place so far is a line of source code.
+    pub fn has_source_lines(&self) -> bool {
+        self.texts.keys().any(|origin| matches!(origin, SlotOrigin::Line(_)))
+    }
+
     pub fn of(&mut self, at: Position) -> Arc<str> {
         let Origin { source, operation, tile, .. } = self.timeline.core.origin(at);
         let place = match (source, self.timeline.transfer(at), operation) {

@@ -54,18 +54,11 @@ pub fn engines(core: &CoreProfile) -> Vec<Block> {
 }
 
 pub fn places(core: &CoreProfile, length: Length) -> Vec<Block> {
-    let has_lines = core.places.iter().any(|place| is_source_line(&place.name));
-    let noun = if has_lines { "source line" } else { "transfer or instruction" };
+    let noun = if core.has_source_lines { "source line" } else { "transfer or instruction" };
     let (shown, rest) = core.places.split_at(length.shown(core.places.len(), SHORT_TABLE));
     let mut table = shares(core, noun, shown);
     table.more(&[], rest.len(), Hint::LeftOut);
     section(&format!("Time by {noun}"), table)
-}
-
-/// Such as `kernel.py:40`, unlike `input:0 -> SB`.
-fn is_source_line(place: &str) -> bool {
-    let Some((file, line)) = place.rsplit_once(':') else { return false };
-    file.contains('.') && !file.contains(" -> ") && line.parse::<u32>().is_ok()
 }
 
 fn shares(core: &CoreProfile, noun: &str, shares: &[TimeShare]) -> Table {
