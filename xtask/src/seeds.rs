@@ -99,7 +99,8 @@ fn xtensa_library() -> Vec<u8> {
     headers.extend(words(&[94 << 16 | 2, 1, CODE, 52, 0, 0, 32 << 16 | 52, 4, 0]));
     let mut body = Vec::new();
     for (kind, address, flags, bytes) in segments {
-        let (offset, size) = ((HEADERS_BYTES + body.len()) as u32, bytes.len() as u32);
+        let offset = (HEADERS_BYTES + body.len()) as u32;
+        let size = bytes.len() as u32;
         headers.extend(words(&[kind, offset, address, address, size, size, flags, 0x80]));
         body.extend(bytes);
     }

@@ -330,7 +330,8 @@ impl Operator {
     pub fn macs(&self, tensors: &[Tensor]) -> u64 {
         let input = |number: usize| Some(&tensors[(*self.inputs.get(number)?)?]);
         let count = || {
-            let (output, weights) = (&tensors[*self.outputs.first()?], input(1)?);
+            let output = &tensors[*self.outputs.first()?];
+            let weights = input(1)?;
             let per =
                 |whole: &Tensor, length: Option<&u32>| whole.count().checked_div((*length?).into());
             let (places, each) = match &*self.name {

@@ -43,7 +43,8 @@ impl Bench<'_> {
         make(self.shell, &folder.join(&name), megabytes * 1_000_000)?;
         // Compressed as the compiler does it, by zlib at level 1, and not by npukit.
         self.time(folder, &format!("tar c --sort=name -C {name} . | pigz -1 > body"))?;
-        let (body, mut header) = (folder.join("body"), [0; 1024]);
+        let body = folder.join("body");
+        let mut header = [0; 1024];
         let lengths = [2, 1024, body.metadata()?.len(), 1];
         header[..32].copy_from_slice(lengths.map(u64::to_le_bytes).as_flattened());
         let digest = cmd!(self.shell, "md5sum {body}").read()?;

@@ -77,7 +77,8 @@ impl Bench<'_> {
             return Ok(());
         }
         let has_peer = !peer.is_empty();
-        let (mut rounds, mut peak) = (Vec::new(), 0.0_f64);
+        let mut rounds = Vec::new();
+        let mut peak = 0.0_f64;
         for _ in 0..if has_peer { self.options.rounds } else { 1 } {
             let own = self.time(folder, &format!("env time -f %M -o peak npukit {ours}"))?;
             peak = peak

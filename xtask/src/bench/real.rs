@@ -14,7 +14,8 @@ impl Bench<'_> {
         let evaluator = corpus.join("../tools/hlo_reference.py").display().to_string();
         for (case, flag) in [("36", ""), ("37", "--bf16-convolutions")] {
             let stem = corpus.join("neff/xla").join(case).display().to_string();
-            let (name, neff) = (format!("run xla/{case}"), format!("'{stem}.neff'"));
+            let name = format!("run xla/{case}");
+            let neff = format!("'{stem}.neff'");
             let peer = format!("python '{evaluator}' {neff} '{stem}.hlo.pb' arrays{case} {flag}");
             if self.wants(&name) {
                 self.time(folder, &peer)?;
@@ -35,13 +36,14 @@ impl Bench<'_> {
         if !self.wants(NAME) {
             return Ok(());
         }
-        let (shell, page) = (self.shell, viewer::build(self.shell)?);
+        let shell = self.shell;
+        let page = viewer::build(self.shell)?;
         viewer::install_packages(shell)?;
         let neffs = shell.read_dir(corpus.join("neff"))?.into_iter();
         let neffs = neffs.filter(|path| path.extension() == Some("neff".as_ref()));
         let neff = neffs.max_by_key(|path| path.metadata().map_or(0, |file| file.len()));
-        let (neff, script) =
-            (&neff.context("no NEFF")?, format!("{}/tests/open.js", viewer::FOLDER));
+        let neff = &neff.context("no NEFF")?;
+        let script = format!("{}/tests/open.js", viewer::FOLDER);
         let round = |_| {
             let own = cmd!(shell, "node {script} {neff}").env("PAGE", &page).read()?.parse()?;
             Ok((
@@ -84,10 +86,8 @@ impl Bench<'_> {
 
         self.images(folder, "images.npy", [200, 1, 96, 96, 3])?;
         let models = corpus.join("ethos-u").display().to_string();
-        let (ours, peer) = (
-            format!("run '{models}/compiled/u55-256/vww_vela.tflite' -i images.npy"),
-            format!("{peers} run '{models}/models/vww.tflite' images.npy scores.npy"),
-        );
+        let ours = format!("run '{models}/compiled/u55-256/vww_vela.tflite' -i images.npy");
+        let peer = format!("{peers} run '{models}/models/vww.tflite' images.npy scores.npy");
         self.row(folder, "run 200 images", &format!("{ours} -o out"), &peer)?;
         if self.wants("run 200 images") {
             self.time(folder, &format!("npukit {ours} --expect scores.npy"))?;

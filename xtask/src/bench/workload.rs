@@ -65,19 +65,19 @@ pub fn instructions(shell: &Shell, folder: &Path, bytes: u64) -> Result<()> {
         Ok(())
     })?;
     let mut random = Rng::with_seed(2);
-    let (mut manifest, mut program) = (
-        BufWriter::new(File::create(folder.join("sg00/act.json"))?),
-        BufWriter::new(File::create(folder.join("sg00/act.bin"))?),
-    );
+    let mut manifest = BufWriter::new(File::create(folder.join("sg00/act.json"))?);
+    let mut program = BufWriter::new(File::create(folder.join("sg00/act.bin"))?);
     write!(manifest, r#"{{"instr":"act.bin","dma":["#)?;
     // Each block has about 320 bytes of JSON, and five slots.
     for id in 0..(bytes / 640) as u32 {
-        let (run, rows, variable) =
-            (16 << random.u32(..8), 1 << random.u32(..8), random.u64(..VARIABLES));
-        let (from, to, comma) =
-            (64 * random.u32(..1 << 16), 32 * random.u32(..4096), if id == 0 { "" } else { "," });
-        let (dtype, name) =
-            (["bfloat16", "float32", "uint8"][random.usize(..3)], random.u32(..99_999));
+        let run = 16 << random.u32(..8);
+        let rows = 1 << random.u32(..8);
+        let variable = random.u64(..VARIABLES);
+        let from = 64 * random.u32(..1 << 16);
+        let to = 32 * random.u32(..4096);
+        let comma = if id == 0 { "" } else { "," };
+        let dtype = ["bfloat16", "float32", "uint8"][random.usize(..3)];
+        let name = random.u32(..99_999);
         write!(
             manifest,
             r##"{comma}{{"#comment":"I-{name}-0-block-{id}","desc":[{{"from":"spill_{variable}","from_dtype":"{dtype}","from_off":{from},"##
@@ -139,7 +139,9 @@ pub fn softmaxes(shell: &Shell, folder: &Path, rounds: u32) -> Result<()> {
     let mut manifest: Value = serde_json::from_slice(&fs::read(&path)?)?;
     let blocks: Vec<Value> = serde_json::from_value(manifest["dma"].take())?;
     let numbered = |id| {
-        blocks.iter().map(move |it| json!({"id": id, "queue": it["queue"], "desc": it["desc"]}))
+        blocks
+            .iter()
+            .map(move |block| json!({"id": id, "queue": block["queue"], "desc": block["desc"]}))
     };
     manifest["dma"] = (0..rounds).flat_map(numbered).collect();
     Ok(fs::write(path, manifest.to_string())?)

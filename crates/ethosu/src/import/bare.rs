@@ -58,7 +58,8 @@ pub fn completed(
         return Err(inconsistent(format!("more than {MAX_ENDS} inputs or outputs")));
     }
     let payload = Payload::parse(bytes)?;
-    let (npu, mut needs) = (payload.accelerator, Needs::default());
+    let npu = payload.accelerator;
+    let mut needs = Needs::default();
     let fast_bytes = aligned(usage::reach_in(&payload.stream, npu, region::FAST_SCRATCH));
     let scratch = Scratch { bytes: scratch_bytes, fast_bytes, fast_is_separate: fast_bytes > 0 };
     let part = needs.add_part(&payload, weights, &scratch);
@@ -71,36 +72,36 @@ pub fn completed(
         .map(|(number, end)| (i64::from(end.offset), inputs.len() + number));
     let starts = std::collections::HashMap::<_, _>::from_iter(starts);
     for operation in stream::operations(&part.stream, npu).map_while(Result::ok) {
-        let written = operation
-            .accesses()
-            .into_iter()
-            .filter(|it| it.writes && it.span.memory == Memory::Region(region::SCRATCH));
+        let written = operation.accesses().into_iter().filter(|access| {
+            access.writes && access.span.memory == Memory::Region(region::SCRATCH)
+        });
         for (&end, (element, _)) in
-            written.filter_map(|it| starts.get(&it.span.start).zip(operation.result()))
+            written.filter_map(|access| starts.get(&access.span.start).zip(operation.result()))
         {
             widths[end] = element.bytes as u32;
         }
     }
     let tensor = |(&End { ref name, offset, bytes }, width): (&End, u32)| {
-        let dtype = DType::of(Class::Bits, width as usize)
-            .filter(|_| bytes % width == 0)
-            .unwrap_or(DType::Bits8);
-        let (shape, location) = (
-            vec![bytes / dtype.width() as u32],
-            Some(Location { region: region::SCRATCH, offset }),
-        );
+        let dtype = match DType::of(Class::Bits, width as usize) {
+            Some(dtype) if bytes.is_multiple_of(width) => dtype,
+            _ => DType::Bits8,
+        };
+        let shape = vec![bytes / dtype.width() as u32];
+        let location = Some(Location { region: region::SCRATCH, offset });
         Tensor { name: name.clone(), dtype, shape, quantization: None, location }
     };
     let tensors = Vec::from_iter(inputs.iter().chain(&outputs).zip(widths).map(tensor));
     if let Some(Tensor { name, .. }) =
-        tensors.iter().find(|it| it.span().is_some_and(|span| span.end > scratch_bytes))
+        tensors.iter().find(|tensor| tensor.span().is_some_and(|span| span.end > scratch_bytes))
     {
         return Err(inconsistent(format!(
             "{name} lies outside the arena of {scratch_bytes} bytes"
         )));
     }
-    let (inputs, outputs) = ((0..inputs.len()).collect(), (inputs.len()..tensors.len()).collect());
-    let (regions, steps) = (needs.into_regions(), vec![Step::Npu(part)]);
+    let outputs = (inputs.len()..tensors.len()).collect();
+    let inputs = (0..inputs.len()).collect();
+    let regions = needs.into_regions();
+    let steps = vec![Step::Npu(part)];
     Ok(Graph {
         compiler,
         npu: Some(npu),

@@ -90,7 +90,7 @@ pub fn resembles(start: &[u8]) -> bool {
                 (-(1 << 28)..0).contains(&distance)
                     && distance % 2 == 0
                     && root <= 20
-                    && start[8..root].iter().all(|&it| it == 0)
+                    && start[8..root].iter().all(|&byte| byte == 0)
             }
         })
     };
@@ -123,7 +123,8 @@ pub fn length(read: ReadAt<'_>, available: u64) -> Option<u64> {
     let [loose, strict] = walk.aligned;
     let unit = if strict > 0 && loose == 0 { 16 } else { 4 };
     let is_padding = |walk: &mut Walk<'_>, at: u64| walk.bytes(at) == Some([0]);
-    let (used, padded) = (walk.tables_end, walk.tables_end.next_multiple_of(unit));
+    let used = walk.tables_end;
+    let padded = walk.tables_end.next_multiple_of(unit);
     let end = if (used..padded).all(|at| is_padding(&mut walk, at)) {
         padded
     } else {
@@ -164,11 +165,12 @@ impl Walk<'_> {
 
     fn table(&mut self, at: u64, layout: Layout) -> Option<()> {
         let slots = at.checked_add_signed(-i64::from(i32::from_le_bytes(self.bytes(at)?)))?;
-        let (slots_bytes, table_bytes) = (self.half(slots)?, self.half(slots + 2)?);
+        let slots_bytes = self.half(slots)?;
+        let table_bytes = self.half(slots + 2)?;
         self.tables_end = self.tables_end.max(slots + slots_bytes).max(at + table_bytes);
         let field_at = |walk: &mut Self, slot: u64| match 4 + 2 * slot {
             entry if entry < slots_bytes => {
-                walk.half(slots + entry).map(|it| (it > 0).then_some(at + it))
+                walk.half(slots + entry).map(|offset| (offset > 0).then_some(at + offset))
             }
             _ => Some(None),
         };
@@ -178,7 +180,8 @@ impl Walk<'_> {
                     field_at(self, slot)?
                         .map_or(Some(0), |at| self.bytes(at).map(u64::from_le_bytes))
                 };
-                let (offset, bytes) = (long(slot)?, long(slot + 1)?);
+                let offset = long(slot)?;
+                let bytes = long(slot + 1)?;
                 let end = self.segment_base.checked_add(offset)?.checked_add(bytes)?;
                 self.segments_end = self.segments_end.max(if bytes > 0 { end } else { 0 });
             } else if let Some(pointer) = field_at(self, slot)? {
@@ -193,7 +196,8 @@ impl Walk<'_> {
         if let Table(layout) = field {
             return self.table(at, layout);
         }
-        let (count, items) = (self.word(at)?, at + 4);
+        let count = self.word(at)?;
+        let items = at + 4;
         let bytes = match field {
             Bytes(0) => count + 1,
             Bytes(width) => count * width,
@@ -201,7 +205,9 @@ impl Walk<'_> {
         };
         self.tables_end = self.tables_end.max(items + bytes);
         match field {
-            Bytes(1) if is_first && count > 0 => self.aligned[usize::from(items % 16 == 0)] += 1,
+            Bytes(1) if is_first && count > 0 => {
+                self.aligned[usize::from(items.is_multiple_of(16))] += 1
+            }
             Tables(layout) => {
                 for pointer in (items..items + bytes).step_by(4) {
                     let target = self.follow(pointer)?;

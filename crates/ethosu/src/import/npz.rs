@@ -47,16 +47,20 @@ pub fn read(bytes: &[u8]) -> Result<Import, Error> {
         }
         Ok::<Vec<_>, Error>((first..tensors.len()).collect())
     };
-    let (inputs, outputs, states) = (add("input")?, add("output")?, add("variable")?);
+    let inputs = add("input")?;
+    let outputs = add("output")?;
+    let states = add("variable")?;
     let states = distinct_states(&tensors, states)?;
     for (number, &state) in states.iter().enumerate() {
         tensors[state].name = format!("state{number}");
     }
     tensors.iter().for_each(|tensor| needs.add_tensor(tensor));
 
-    let (compiler, npu) = ("Vela".into(), Some(payload.accelerator));
+    let compiler = "Vela".into();
+    let npu = Some(payload.accelerator);
     let constants = needs.weights().into();
-    let (regions, steps) = (needs.into_regions(), vec![Step::Npu(part)]);
+    let regions = needs.into_regions();
+    let steps = vec![Step::Npu(part)];
     let graph = Graph {
         compiler,
         npu,
@@ -89,7 +93,8 @@ fn leaves_weights_unread(graph: &Graph, part: &Part) -> bool {
     else {
         return false;
     };
-    let spans = operations.iter().flat_map(|it| it.accesses()).map(|access| access.span);
+    let spans =
+        operations.iter().flat_map(|operation| operation.accesses()).map(|access| access.span);
     let reach = spans.filter(|span| span.memory == Memory::Region(region::WEIGHTS));
     let reach = reach.map(|span| span.end.unsigned_abs()).max().unwrap_or(0);
     graph.regions[0].bytes.saturating_sub(reach) >= ALIGNMENT
@@ -136,8 +141,10 @@ impl Arrays<'_> {
 
     fn tensors(&mut self, kind: &str) -> Result<Vec<Tensor>, Error> {
         let mut column = |name| self.integers(&format!("{kind}_{name}"));
-        let (shapes, widths) = (column("shape")?, column("elem_size")?);
-        let (regions, offsets) = (column("region")?, column("offset")?);
+        let shapes = column("shape")?;
+        let widths = column("elem_size")?;
+        let regions = column("region")?;
+        let offsets = column("offset")?;
         let count = offsets.len();
         let rank = shapes.len().checked_div(count).unwrap_or(0);
         if [widths.len(), regions.len()] != [count; 2] || shapes.len() != rank * count {

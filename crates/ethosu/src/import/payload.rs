@@ -54,7 +54,8 @@ impl Payload {
     fn cop2(bytes: &Bytes) -> Result<Self, Error> {
         const SEPARATE_IO: u32 = 2;
 
-        let (version, entry_type) = (word(bytes, 4)? as u16, word(bytes, 16)?);
+        let version = word(bytes, 4)? as u16;
+        let entry_type = word(bytes, 16)?;
         if (version, entry_type) != (1, 1) || slice(bytes, 28, 4)? != b"VEUM" {
             let fault = format!(
                 "is COP2 version {version}, entry type {entry_type}; npukit reads only version 1, entry type 1"

@@ -38,12 +38,13 @@ pub fn misfit() -> String {
 
 impl View {
     pub fn dense(region: u8, offset: u32, element: Element, shape: &[i64]) -> Lowered<Self> {
-        let (start, width) = (i64::from(offset), element.width() as i64);
+        let start = i64::from(offset);
+        let width = element.width() as i64;
         let bytes = shape.iter().try_fold(width, |bytes, &length| bytes.checked_mul(length.max(1)));
         ensure(bytes.is_some_and(|bytes| bytes < MAX_BYTES), "a tensor has 2 GiB or more")?;
         let count = shape.iter().product::<i64>();
-        let (home, axes) =
-            (start..start + count * width, vec![Axis { length: count, stride: width }]);
+        let home = start..start + count * width;
+        let axes = vec![Axis { length: count, stride: width }];
         Self { region, element, zero_point: 0, home, start, axes }.reshape(shape)
     }
 
@@ -94,7 +95,8 @@ impl View {
 
     /// `length` elements of an axis, `step` apart.
     pub fn slice(&self, axis: usize, first: i64, length: i64, step: i64) -> Lowered<Self> {
-        let (mut view, whole) = (self.clone(), *self.axes.get(axis).ok_or_else(misfit)?);
+        let mut view = self.clone();
+        let whole = *self.axes.get(axis).ok_or_else(misfit)?;
         let last = first.saturating_add(step.saturating_mul(length.saturating_sub(1)));
         let is_inside = length > 0 && [first, last].iter().all(|at| (0..whole.length).contains(at));
         ensure(is_inside || length == 0, "it reaches outside a tensor")?;
@@ -143,7 +145,9 @@ pub fn nest(
     ensure(views.iter().all(|view| view.shape() == shape), &misfit())?;
     let level = |index: usize| Loop {
         count: shape[index],
-        strides: std::array::from_fn(|slot| views.get(slot).map_or(0, |it| it.axes[index].stride)),
+        strides: std::array::from_fn(|slot| {
+            views.get(slot).map_or(0, |view| view.axes[index].stride)
+        }),
     };
     let first_inner = shape.len() - usize::from(template.inner);
     let [mut outer, mut inner] =
@@ -157,7 +161,7 @@ pub fn nest(
         inner.push(Loop { count: 1, strides: [0; 4] });
     }
     ensure(inner.len() <= LOOPS, "it reduces over too many axes")?;
-    ensure(inner.iter().all(|it| it.count > 0), "it reduces over nothing")?;
+    ensure(inner.iter().all(|axis| axis.count > 0), "it reduces over nothing")?;
     template.inner = inner.len() as u8;
 
     let is_empty = shape.contains(&0);
@@ -195,7 +199,7 @@ pub fn nest(
 /// Drops loops that run once, and joins neighbours that every operand walks as one.
 fn merge(loops: impl Iterator<Item = Loop>) -> Vec<Loop> {
     let mut merged: Vec<Loop> = Vec::new();
-    for next in loops.filter(|it| it.count != 1) {
+    for next in loops.filter(|axis| axis.count != 1) {
         let continues = |last: &mut Loop| {
             last.strides == next.strides.map(|stride| stride.saturating_mul(next.count))
         };

@@ -117,7 +117,7 @@ pub fn options<'a, T: Follow<'a> + Verifiable>(
 ) -> Result<T::Inner, InvalidFlatbuffer> {
     // A list of no fields, and then a table that points back at it.
     const DEFAULTS: (&[u8], usize) = (&[4, 0, 4, 0, 4, 0, 0, 0], 4);
-    let table = operator.options().filter(|_| operator.options_type() == type_number);
+    let table = if operator.options_type() == type_number { operator.options() } else { None };
     let (buffer, at) = table.map_or(DEFAULTS, |table| (table._tab.buf(), table._tab.loc()));
     T::run_verifier(&mut Verifier::new(&VerifierOptions::default(), buffer), at)?;
     #[allow(unsafe_code)]
@@ -135,7 +135,8 @@ pub fn dtype_of_code(code: u8) -> DType {
 
 /// `None` if a dimension is negative, or there are too many.
 pub fn shape(tensor: schema::Tensor<'_>) -> Option<Vec<u32>> {
-    let shape = Some(tensor.shape().unwrap_or_default()).filter(|it| it.len() <= u8::MAX.into())?;
+    let shape =
+        Some(tensor.shape().unwrap_or_default()).filter(|shape| shape.len() <= u8::MAX.into())?;
     shape.iter().map(|size| size.try_into().ok()).collect()
 }
 

@@ -51,13 +51,14 @@ pub fn read_uncompiled(bytes: &Bytes) -> Result<Graph, Error> {
 impl<'a> Reader<'a> {
     fn new(file: File<'a>) -> Result<Self, Error> {
         let plan = Plan::read(&file)?;
-        let (inputs, outputs) =
-            (file.tensor_list(file.main.inputs())?, file.tensor_list(file.main.outputs())?);
+        let inputs = file.tensor_list(file.main.inputs())?;
+        let outputs = file.tensor_list(file.main.outputs())?;
         if inputs.len().max(outputs.len()) > MAX_ENDS {
             return Err(inconsistent(format!("more than {MAX_ENDS} inputs or outputs")));
         }
         let tensor = |(index, table): (usize, schema::Tensor<'_>)| {
-            let (name, offset) = (file::text(table.name()), plan.offset(index));
+            let name = file::text(table.name());
+            let offset = plan.offset(index);
             let matters =
                 || offset.is_some() || inputs.contains(&index) || outputs.contains(&index);
             let shape = file::shape(table).or_else(|| (!matters()).then(|| vec![0]));
@@ -84,7 +85,8 @@ impl<'a> Reader<'a> {
     }
 
     fn read_steps(&mut self) -> Result<(), Error> {
-        let (mut states, mut operands) = (Vec::new(), 0);
+        let mut states = Vec::new();
+        let mut operands = 0;
         for (_, name, table) in self.file.operators()? {
             let inputs = table.inputs().into_iter().flatten();
             let inputs = inputs.map(|at| (at >= 0).then(|| self.file.tensor_index(at)).transpose());

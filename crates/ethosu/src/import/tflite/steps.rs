@@ -17,7 +17,8 @@ pub fn lower_all(file: &File<'_>, graph: &mut Graph) -> Result<(), Error> {
     }
     for (step, (code, _, table)) in steps.iter_mut().zip(file.operators()?) {
         let Step::Cpu(operator) = step else { continue };
-        let (storage, primitives) = (&mut storage, Vec::new());
+        let storage = &mut storage;
+        let primitives = Vec::new();
         let mut context = Context { file, table, operator, tensors, storage, primitives };
         let work = match lower(code, &mut context) {
             Ok(()) => Work::Primitives(context.primitives),
@@ -36,7 +37,8 @@ pub fn lower_all(file: &File<'_>, graph: &mut Graph) -> Result<(), Error> {
         placed.map_err(|fault| inconsistent(format!("tensor {}: {fault}", tensor.name)))?;
     }
     graph.states = distinct_states(&graph.tensors, graph.states.iter().copied())?;
-    let is_baked = |tensor: &Tensor| tensor.location.is_some_and(|it| it.region == storage.region);
+    let is_baked =
+        |tensor: &Tensor| tensor.location.is_some_and(|location| location.region == storage.region);
     let baked = graph.tensors.iter().enumerate().filter(|(_, tensor)| is_baked(tensor));
     graph.constants.extend(baked.filter_map(|(index, _)| file.data(index).ok()));
     storage.add_to(&mut graph.regions);

@@ -30,8 +30,10 @@ impl Maker {
     }
 
     fn map(&mut self, shape: Shape, place: i64) -> FeatureMap {
-        let (signed, bricks) = (self.0.bool(), self.0.bool());
-        let (depth, width) = (shape.depth as i64, shape.width as i64);
+        let signed = self.0.bool();
+        let bricks = self.0.bool();
+        let depth = shape.depth as i64;
+        let width = shape.width as i64;
         let stride_x = if bricks { 16 } else { depth + self.pick(&[0, 0, 5]) };
         let stride_c = 16 * width;
         let stride_y =
@@ -70,7 +72,9 @@ impl Maker {
 
     fn window(&mut self, is_dilated: bool) -> Window {
         let mut pair = |most: usize| [(); 2].map(|()| self.0.usize(1..=most));
-        let (taps, stride, dilation) = (pair(3), pair(2), pair(1 + usize::from(is_dilated)));
+        let taps = pair(3);
+        let stride = pair(2);
+        let dilation = pair(1 + usize::from(is_dilated));
         let extent = [0, 1].map(|axis| (taps[axis] - 1) * dilation[axis] + 1);
         let [pad_before, pad_after] =
             [(); 2].map(|()| extent.map(|it| self.0.usize(..=(it - 1) / 2)));
@@ -83,7 +87,9 @@ impl Maker {
         use Operator::*;
         let depth = self.pick(&[1, 3, 8, 16, 21, 32, 50]);
         let shape = Shape { height: self.0.usize(1..6), width: self.0.usize(2..7), depth };
-        let (mut window, mut ifm2, mut inputs) = (Window::POINT, None, depth);
+        let mut window = Window::POINT;
+        let mut ifm2 = None;
+        let mut inputs = depth;
         let kind = match self.0.u8(..4) {
             0 => {
                 window = self.window(false);
@@ -97,8 +103,8 @@ impl Maker {
                 }
                 let operator = self.pick(&[Add, Sub, Mul, Min, Max, LeakyRelu, Abs]);
                 ifm2 = (!operator.is_unary()).then_some(second);
-                let (swapped, scales) =
-                    (ifm2.is_some() && self.0.bool(), [(); 2].map(|()| self.scale(27..32)));
+                let swapped = ifm2.is_some() && self.0.bool();
+                let scales = [(); 2].map(|()| self.scale(27..32));
                 Kind::Elementwise(Elementwise { operator, swapped, scales })
             }
             _ => {
@@ -114,7 +120,8 @@ impl Maker {
             let inner = field[axis] - window.pad_before[axis] - window.pad_after[axis];
             inner.div_ceil(if window.upscale == Upscale::None { 1 } else { 2 })
         });
-        let (ifm, ofm) = (self.map(Shape { height, width, depth: inputs }, 0), self.map(shape, 2));
+        let ifm = self.map(Shape { height, width, depth: inputs }, 0);
+        let ofm = self.map(shape, 2);
         let (scale, rounding) = self.scale(if kind.weights().is_some() { 37..41 } else { 30..36 });
         let function =
             self.pick(&[Function::None, Function::Table(Span::new(Memory::Region(1), 7, 256))]);
@@ -131,10 +138,8 @@ impl Maker {
     }
 
     fn weights(&mut self, compute: &Compute) -> Vec<i16> {
-        let (count, most) = (
-            compute.terms() as usize / (compute.shape.height * compute.shape.width),
-            self.pick(&[127, 255]),
-        );
+        let count = compute.terms() as usize / (compute.shape.height * compute.shape.width);
+        let most = self.pick(&[127, 255]);
         Vec::from_iter((0..count).map(|_| self.0.i16(-most..=most)))
     }
 }
@@ -157,7 +162,8 @@ fn random_operations_give_the_portable_bytes() {
     let convolution =
         program.operations().filter_map(|it| it.compute()).find(|it| it.kind.weights().is_some());
     for (name, path) in Path::all().filter(|it| it.0 != "portable") {
-        let (mut maker, mut planned) = (Maker(fastrand::Rng::with_seed(2)), 0);
+        let mut maker = Maker(fastrand::Rng::with_seed(2));
+        let mut planned = 0;
         let mut scratch = super::Scratch::default();
         for _ in 0..CASES {
             let compute = maker.operation(convolution.unwrap());

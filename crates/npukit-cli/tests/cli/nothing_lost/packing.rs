@@ -74,6 +74,19 @@ fn a_file_is_packed_once_a_manifest_names_it() {
 }
 
 #[test]
+fn with_no_header_file_a_program_that_its_engine_no_longer_names_is_left_out() {
+    let sandbox = Sandbox::packed();
+    sandbox.ok("unpack m.neff -o members");
+    std::fs::remove_file(sandbox.path("members/neff-header.json")).unwrap();
+    sandbox.ok("pack members -o same.neff");
+    sandbox.ok("diff m.neff same.neff");
+
+    sandbox.write("members/sg00/new.bin", sandbox.read("members/sg00/act.bin"));
+    sandbox.edit("members/sg00/act.json", |engine| engine["instr"] = json!("new.bin"));
+    sandbox.ok("pack members -o other.neff").says("left out sg00/act.bin\n");
+}
+
+#[test]
 fn a_manifest_that_cannot_be_read_is_named_as_the_reason() {
     let sandbox = assembled();
     sandbox.write("allreduce/sg00/def.json", "{");
