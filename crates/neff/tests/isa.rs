@@ -50,7 +50,7 @@ fn errors_give_line_and_column() {
         ("COPY  colour=1", 7, "unknown operand"),
         ("COPY channels=256", 15, "8-bit"),
         ("COPY src=sb0+0x0[1*1,1*1,1*1,1*1,1*1]", 10, "up to 4"),
-        ("COPY $S[1]>=2 $S[1]+=3@read", 15, "share one value"),
+        ("COPY $S[1]>=2 $S[1]+=3@read", 15, "has one value field"),
         ("COPY raw=63:0000", 10, "inside the slot"),
         ("ACTIVATE scale=2", 16, "2.0"),
         (".slot 00", 1, "64 bytes"),
