@@ -36,15 +36,10 @@ macro_rules! as_integer {
     };
 }
 
-fn decode<T: Copy + Default, const N: usize>(
-    bytes: &[u8],
-    values: &mut Vec<T>,
-    element: impl Fn([u8; N]) -> T,
-) {
+/// This is bound by memory, so wider vectors would not repay clearing the places first.
+fn decode<T, const N: usize>(bytes: &[u8], values: &mut Vec<T>, element: impl Fn([u8; N]) -> T) {
     let (elements, _) = bytes.as_chunks();
-    let start = values.len();
-    values.resize(start + elements.len(), T::default());
-    bulk::fill(&mut values[start..], elements.iter().map(|&bytes| element(bytes)));
+    values.extend(elements.iter().map(|&bytes| element(bytes)));
 }
 
 fn encode<T: Copy, const N: usize>(values: &[T], element: impl Fn(T) -> [u8; N]) -> Vec<u8> {
