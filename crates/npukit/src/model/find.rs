@@ -102,7 +102,7 @@ impl OpenOptions {
         let mut has_stranger = false;
         let Scanned { answers, warnings, .. } =
             scan::each_model(source, Purpose::Read, &finder.context, |file, encounter| {
-                if file.format() == Format::Neff && !encounter.is_first && !has_stranger {
+                if file.format() == Format::Neff && !encounter.is_first() && !has_stranger {
                     return Ok(Some(Candidate::Unread));
                 }
                 let model = finder.model(file, encounter)?;
@@ -221,6 +221,10 @@ impl Finder<'_> {
         &self,
         file: &mut Opened<'_>,
     ) -> Result<Option<Result<MetaNeff, Finding>>, Error> {
+        // These passes keep no manifests to compare it with.
+        if matches!(self.pass, Pass::Hash | Pass::Container) {
+            return Ok(None);
+        }
         let Some(metaneff) = file.metaneff()? else { return Ok(None) };
         let limit = self.context.limits.manifest_bytes;
         let mut bytes = Vec::new();

@@ -150,7 +150,7 @@ impl Model {
         wanted: &str,
         pass: Pass,
     ) -> Result<Arc<Parsed>, Error> {
-        if !is_wanted && !matches!(self.found.bytes, Bytes::Unreachable(_)) {
+        if !is_wanted {
             return Err(self.unwanted(wanted));
         }
         self.parsed(pass)

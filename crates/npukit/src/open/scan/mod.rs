@@ -54,10 +54,19 @@ pub struct Encounter<'a> {
     pub route: &'a [u64],
     /// Whether the user named this very file.
     pub is_sought: bool,
-    /// Whether no model has been answered for so far. Those in a cut-off archive do not count.
-    pub is_first: bool,
+
     /// Whether the source is this model and nothing else.
     pub is_whole_source: bool,
+    /// What the search has come upon before it.
+    earlier: &'a [Result<Item, Verdict>],
+}
+
+impl Encounter<'_> {
+    /// Whether no model has been answered for so far. Those in a cut-off archive do not count.
+    pub fn is_first(self) -> bool {
+        // From the end, so that a long run of refusals is not gone through for each later model.
+        !self.earlier.iter().rev().any(Result::is_ok)
+    }
 }
 
 /// An archive's entry that [`Purpose::Strip`] leaves out.

@@ -36,7 +36,7 @@ pub fn only_model<T>(
 ) -> Result<T, Error> {
     let Scanned { answers, .. } = each_model(source, Purpose::Read, context, |file, encounter| {
         // The others are only counted.
-        Ok(Some(if encounter.is_first { Some(read(file)?) } else { None }))
+        Ok(Some(if encounter.is_first() { Some(read(file)?) } else { None }))
     })?;
     let mut answers = answers.into_iter().collect::<Result<Vec<_>, _>>()?;
     let count = answers.len();

@@ -156,7 +156,7 @@ impl Walk<'_> {
         let encounter = Encounter {
             route: &self.route,
             is_sought,
-            is_first: !self.answers.iter().any(Result::is_ok),
+            earlier: &self.answers,
             is_whole_source: nesting.archives == 0 && file.path == self.source.name(),
         };
         match (self.question)(file, encounter) {
