@@ -4,7 +4,7 @@
 //! mispredicted every few bytes. So the first pass writes every step down both as literals and as
 //! half a match, and counts only what it was. The second joins the two lists.
 
-use super::bits::{Bits, PEEK_BITS};
+use super::bits::{Bits, PEEK_BITS, with_quick_shifts};
 use super::output::{self, COPY_BYTES, Output};
 use super::steps::{Step, Steps};
 
@@ -56,7 +56,10 @@ impl Batch {
             (batch.room() / STEPS_TO_A_PEEK).min(stop.saturating_sub(batch.position()) / PEEK_BITS)
         };
         while let Some(peeks @ 1..) = batches.iter().zip(stops).map(peeks).min() {
-            let Some(stuck) = Self::read_from_tables(batches, peeks, steps, bytes) else {
+            let Some(stuck) = with_quick_shifts(
+                #[inline(always)]
+                || Self::read_from_tables(batches, peeks, steps, bytes),
+            ) else {
                 continue;
             };
             if !batches[stuck].read_symbol(stops[stuck], steps, bytes) {
@@ -66,32 +69,37 @@ impl Batch {
     }
 
     /// Returns the first batch that comes to something that the tables do not have.
-    #[inline(never)]
+    #[inline(always)]
     fn read_from_tables<const N: usize>(
         batches: &mut [Self; N],
         peeks: usize,
         steps: &Steps,
         bytes: &[u8],
     ) -> Option<usize> {
+        // Plain loops, since an iterator's own would not be compiled for the quicker shifts.
         let mut all = batches.each_ref().map(|batch| batch.totals);
-        let stuck = (0..peeks).find_map(|_| {
-            let mut aheads = all.map(|totals| {
+        let mut found = [Step::NONE; N];
+        for _ in 0..peeks {
+            let mut aheads = [0; N];
+            for (ahead, totals) in aheads.iter_mut().zip(all) {
                 let byte = totals.bits() / 8;
-                let bit = totals.bits() % 8;
-                bytes[byte..byte + 8].try_into().map_or(0, u64::from_le_bytes) >> bit
-            });
-            let mut found = [Step::NONE; N];
+                let word = bytes[byte..byte + 8].try_into().map_or(0, u64::from_le_bytes);
+                *ahead = word >> (totals.bits() % 8);
+            }
             for _ in 0..STEPS_TO_A_PEEK {
-                found = std::array::from_fn(|index| steps.look_up(all[index], aheads[index]));
-                for (index, step) in found.into_iter().enumerate() {
+                for index in 0..N {
+                    let step = steps.look_up(all[index], aheads[index]);
                     all[index] = batches[index].note(step, all[index], aheads[index]);
                     aheads[index] = aheads[index].wrapping_shr(step.bits() as u32);
+                    found[index] = step;
                 }
             }
-            found.iter().position(|&step| step == Step::NONE)
-        });
+            if found.contains(&Step::NONE) {
+                break;
+            }
+        }
         batches.iter_mut().zip(all).for_each(|(batch, totals)| batch.totals = totals);
-        stuck
+        found.iter().position(|&step| step == Step::NONE)
     }
 
     /// Takes one literal, length or distance of any code, if there is one before `stop` and it fits.
@@ -119,6 +127,14 @@ impl Batch {
 
     /// Returns the length of a match whose distance has not been read, if it ends with one.
     pub fn write(&self, output: &mut Output) -> Result<Option<usize>, &'static str> {
+        with_quick_shifts(
+            #[inline(always)]
+            || self.join_lists(output),
+        )
+    }
+
+    #[inline(always)]
+    fn join_lists(&self, output: &mut Output) -> Result<Option<usize>, &'static str> {
         let (matches, unfinished) = self.halves[..self.totals.half_count()].as_chunks();
         let bytes = &mut output.bytes[..];
         let floor = output.floor;

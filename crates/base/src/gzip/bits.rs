@@ -34,3 +34,11 @@ impl Bits<'_> {
         self.position > 8 * self.bytes.len()
     }
 }
+
+/// Compiles `work` a second time, for processors that shift by any register in one step and copy 32
+/// bytes in one. That reaches only what is inlined into it.
+#[multiversion::multiversion(targets("x86_64+avx2+bmi1+bmi2"))]
+#[inline(never)]
+pub fn with_quick_shifts<T, F: FnOnce() -> T>(work: F) -> T {
+    work()
+}

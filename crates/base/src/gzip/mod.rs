@@ -22,6 +22,7 @@ mod tests;
 use std::io::{self, Read};
 
 use bits::Bits;
+pub use bits::with_quick_shifts;
 use deflate::{Decoder, Fault, Next};
 use flate2::Crc;
 use guess::Guess;

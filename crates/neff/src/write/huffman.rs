@@ -6,6 +6,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use base::gzip::with_quick_shifts;
+
 /// A block's table takes 140 bytes.
 const BLOCK_BYTES: usize = 128 << 10;
 /// More than that table, and the bytes that the last store writes past the end.
@@ -18,7 +20,10 @@ const MAX_CODE_BITS: u8 = 15;
 pub fn deflate(data: &[u8], output: &mut Vec<u8>) {
     let mut bits = Bits { bytes: output, length: 0, pending: 0, count: 0 };
     for block in data.chunks(BLOCK_BYTES) {
-        bits = write_block(block, bits);
+        bits = with_quick_shifts(
+            #[inline(always)]
+            || write_block(block, bits),
+        );
     }
     // An empty stored block, whose lengths start at the next byte.
     bits.make_room(0);
@@ -29,6 +34,7 @@ pub fn deflate(data: &[u8], output: &mut Vec<u8>) {
 }
 
 /// `bits` comes by value, so that its fields can stay in registers.
+#[inline(always)]
 fn write_block<'a>(block: &[u8], mut bits: Bits<'a>) -> Bits<'a> {
     let counts = histogram(block);
     let lengths = code_lengths(counts);
