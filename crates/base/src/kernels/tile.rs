@@ -66,16 +66,9 @@ fn anywhere(left: &[[f32; STRIP]], right: Panels<'_>, sums: &mut [Sums<'_>], fir
 }
 
 #[inline(always)]
-fn add<const COLUMNS: usize>(sums: Sums<'_>, products: &[f32; COLUMNS]) {
-    let each = |sums: Sums<'_>| {
-        for (sum, product) in sums.iter_mut().zip(products) {
-            *sum = (f32::from_le_bytes(*sum) + product).to_le_bytes();
-        }
-    };
-    // The usual length is a constant, so that its loop is unrolled.
-    match sums.first_chunk_mut::<COLUMNS>() {
-        Some(whole) => each(whole),
-        None => each(sums),
+fn add(sums: Sums<'_>, products: &[f32]) {
+    for (sum, product) in sums.iter_mut().zip(products) {
+        *sum = (f32::from_le_bytes(*sum) + product).to_le_bytes();
     }
 }
 
@@ -91,7 +84,7 @@ mod x86 {
 
     /// The registers hold the sums of so many rows of two vectors.
     macro_rules! kernel {
-        ($name:ident: $($feature:tt),*; $rows:literal rows of $vector:ty, $splat:ident, $fused:ident) => {
+        ($name:ident: $($feature:tt),*; $rows:literal rows of $vector:ty, $splat:ident, $fused:ident, $add:ident) => {
             pub fn $name() -> Option<Kernel> {
                 const COLUMNS: usize = 2 * size_of::<$vector>() / size_of::<f32>();
 
@@ -110,8 +103,17 @@ mod x86 {
                                     products[1] = $fused($splat(factor), values[1], products[1]);
                                 }
                             }
-                            for (row, products) in sums.iter_mut().zip(products) {
-                                add::<COLUMNS>(&mut row[first + across * COLUMNS..], &cast(products));
+                            // With a constant bound, the products go straight from their registers.
+                            for row in 0..$rows {
+                                let Some(sums) = sums.get_mut(row) else { break };
+                                let sums = &mut sums[first + across * COLUMNS..];
+                                let [low, high] = products[row];
+                                if let Some(whole) = sums.first_chunk_mut::<COLUMNS>() {
+                                    let old: [$vector; 2] = cast(*whole);
+                                    *whole = cast([$add(old[0], low), $add(old[1], high)]);
+                                } else {
+                                    add(sums, &cast::<_, [f32; COLUMNS]>([low, high]));
+                                }
                             }
                         }
                     }
@@ -124,8 +126,8 @@ mod x86 {
         };
     }
 
-    kernel!(avx512: "avx512f"; 8 rows of __m512, _mm512_set1_ps, _mm512_fmadd_ps);
-    kernel!(avx2: "avx2", "fma"; 4 rows of __m256, _mm256_set1_ps, _mm256_fmadd_ps);
+    kernel!(avx512: "avx512f"; 8 rows of __m512, _mm512_set1_ps, _mm512_fmadd_ps, _mm512_add_ps);
+    kernel!(avx2: "avx2", "fma"; 4 rows of __m256, _mm256_set1_ps, _mm256_fmadd_ps, _mm256_add_ps);
 }
 
 #[test]

@@ -14,6 +14,7 @@ use super::Workers;
 
 /// How long a helper looks for more work before it sleeps.
 const PATIENCE: Duration = Duration::from_micros(300);
+const LOOKS: usize = 100;
 
 const IDLE: u8 = 0;
 const OFFERED: u8 = 1;
@@ -93,7 +94,7 @@ impl Crew {
         jobs.into_iter().for_each(|job| job());
         helpers.iter().for_each(|helper| _ = helper.desk.work());
         for helper in helpers {
-            while helper.desk.state.load(Acquire) != IDLE {
+            while !helper.desk.soon_is(IDLE) {
                 thread::yield_now();
             }
         }
@@ -113,10 +114,18 @@ impl Desk {
         is_mine
     }
 
+    /// Looks for a few microseconds, which costs less than asking the system for a turn.
+    fn soon_is(&self, state: u8) -> bool {
+        (0..LOOKS).any(|_| {
+            std::hint::spin_loop();
+            self.state.load(Acquire) == state
+        })
+    }
+
     fn serve(&self) {
         let mut last_work = Instant::now();
         while self.state.load(Relaxed) != DISMISSED {
-            if self.work() {
+            if self.soon_is(OFFERED) && self.work() {
                 last_work = Instant::now();
             } else if last_work.elapsed() < PATIENCE {
                 thread::yield_now();

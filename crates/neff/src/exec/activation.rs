@@ -120,11 +120,12 @@ fn strays(
         return Vec::new();
     }
 
-    let mut true_results = inputs.to_vec();
+    let [mut results, mut true_results] = [(); 2].map(|()| inputs.to_vec());
+    table.apply(&mut results);
     formula(&mut true_results);
     let mut strays = Vec::new();
-    for (index, (&input, true_result)) in inputs.iter().zip(true_results).enumerate() {
-        let result = table.at(input);
+    let both = results.into_iter().zip(true_results);
+    for (index, (&input, (result, true_result))) in inputs.iter().zip(both).enumerate() {
         let is_right = result == true_result || (result.is_nan() && true_result.is_nan());
         if is_outside(input) && !is_right {
             let range = range.clone();

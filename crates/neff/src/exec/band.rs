@@ -1,38 +1,117 @@
 //! Cuts an instruction into a few partitions at a time, so that its values stay in the first cache.
 
+use std::cmp::Ordering;
+
 use base::Crew;
 use base::kernels::bulk;
 use smallvec::SmallVec;
 
-use crate::executable::operand::{Operand, PARTITIONS};
+use super::machine::{Machine, starts_products};
+use super::memory::{Memory, View};
+use super::operands::Operands;
+use super::strays::Stray;
+use super::{Error, number};
+use crate::executable::operand::Operand;
 use crate::executable::step::{Kernel, Source};
 
 /// About how many elements of one operand a band has.
 const ELEMENTS: u64 = 4096;
 /// A few microseconds.
-const STEPS_WORTH_A_MEMBER: u64 = 8192;
+const STEPS_WORTH_A_MEMBER: u64 = 2048;
 
-/// How many channels a band has. Unless each channel depends only on itself, one band has them all.
-pub fn channels(kernel: &Kernel, sources: &[Source], destination: &Operand) -> usize {
-    let operands = || sources.iter().filter_map(Source::operand);
-    // One band must not replace what a later one reads.
+/// Whether each channel depends only on itself, and the instruction changes nothing else.
+pub fn keeps_channels_apart(kernel: &Kernel, sources: &[Source], destination: &Operand) -> bool {
+    // One band must not replace what another reads.
     let is_aligned = |source: &Operand| {
         let distance = source.partition.abs_diff(destination.partition);
         source.channels == destination.channels
             && (source.memory != destination.memory || !(1..source.channels).contains(&distance))
     };
-    let keeps_channels_apart = matches!(
-        kernel,
-        Kernel::Floats { zeroes: false, accumulates: false, .. }
-            | Kernel::ReduceFloats { .. }
-            | Kernel::Copy
-    );
-    if !keeps_channels_apart || !operands().all(is_aligned) {
-        return PARTITIONS;
+    let suits = match kernel {
+        Kernel::Floats { zeroes, accumulates, .. } => !zeroes && !accumulates,
+        Kernel::ReduceFloats { .. } => true,
+        Kernel::Copy => !starts_products(kernel, sources, destination),
+        _ => false,
+    };
+    suits
+        && destination.live.count_ones() as usize == destination.channels
+        && sources.iter().filter_map(Source::operand).all(is_aligned)
+}
+
+impl Machine<'_> {
+    /// For an instruction that [keeps its channels apart](keeps_channels_apart).
+    pub fn compute_in_bands(
+        &mut self,
+        kernel: &Kernel,
+        sources: &[Source],
+        destination: &Operand,
+    ) -> Result<(), Error> {
+        let buffer = destination.memory.buffer();
+        let mut memory = std::mem::take(&mut self.memories[buffer]);
+        let first_stray = self.share_out(kernel, sources, destination, &mut memory);
+        self.memories[buffer] = memory;
+        first_stray.map(|stray| self.note(stray))
     }
-    let longest = operands().map(Operand::count).fold(destination.count(), u64::max);
-    let fewest = if matches!(kernel, Kernel::ReduceFloats { .. }) { bulk::CHAINS } else { 1 };
-    (ELEMENTS.div_ceil(longest) as usize).next_multiple_of(fewest)
+
+    /// Each member takes some channels, and with them their pages of the destination's memory.
+    fn share_out(
+        &self,
+        kernel: &Kernel,
+        sources: &[Source],
+        whole: &Operand,
+        memory: &mut Memory<'_>,
+    ) -> Result<Option<Stray>, Error> {
+        let operands = sources.iter().filter_map(Source::operand);
+        let longest = operands.map(Operand::count).fold(whole.count(), u64::max);
+        let fewest = if matches!(kernel, Kernel::ReduceFloats { .. }) { bulk::CHAINS } else { 1 };
+        let band_channels = (ELEMENTS.div_ceil(longest) as usize).next_multiple_of(fewest);
+        let members = members(self.crew, whole.channels as u64 * longest);
+
+        let address = |partition: usize| partition as i64 * whole.memory.stride();
+        let mut above = memory.pages_to(whole.memory.address_space(), self.budget)?;
+        let below = above.split_off_to(address(whole.partition));
+        let shares = each(sources, whole, whole.channels.div_ceil(members));
+        let shares = Vec::from_iter(shares.map(|(sources, share)| {
+            (above.split_off_to(address(share.partition + share.channels)), sources, share)
+        }));
+        let strays = self.crew.map(shares, |(mut own, sources, share)| {
+            let mut first_stray = None;
+            for (sources, band) in each(&sources, &share, band_channels) {
+                let views = [below.view(), own.view(), above.view()];
+                let operands = Share { machine: self, band: &band, views };
+                if let Kernel::Copy = kernel {
+                    let data = operands.stored(&sources[0], (band.channels, band.count() as usize));
+                    own.scatter(&band.bytes(), &data, self.budget)?;
+                } else {
+                    let (values, stray) = self.by_channel(&operands, kernel, &sources, &band)?;
+                    own.scatter(&band.bytes(), &number::stored(band.dtype, &values), self.budget)?;
+                    first_stray = first_stray.or(stray);
+                }
+            }
+            Ok(first_stray)
+        });
+        strays.into_iter().try_fold(None, |first, stray: Result<_, Error>| Ok(first.or(stray?)))
+    }
+}
+
+/// What a member may read while it works on a band.
+struct Share<'a> {
+    machine: &'a Machine<'a>,
+    band: &'a Operand,
+    /// Of the band's memory: below the instruction's partitions, the member's own, and above.
+    views: [View<'a>; 3],
+}
+
+impl Operands for Share<'_> {
+    fn view(&self, operand: &Operand) -> View<'_> {
+        let [below, own, above] = self.views;
+        match operand.partition.cmp(&self.band.partition) {
+            _ if operand.memory != self.band.memory => self.machine.view(operand),
+            Ordering::Less => below,
+            Ordering::Equal => own,
+            Ordering::Greater => above,
+        }
+    }
 }
 
 /// How many of a crew are worth asking to share so many steps. A step is the time of one element.
@@ -41,7 +120,7 @@ pub fn members(crew: &Crew, steps: u64) -> usize {
 }
 
 /// The sources and the destination of each band of `count` channels.
-pub fn each(
+fn each(
     sources: &[Source],
     destination: &Operand,
     count: usize,

@@ -1,6 +1,8 @@
 //! Transfers.
 
+use super::copier::Copier;
 use super::machine::{Machine, VARIABLE_BIT};
+use super::operands::Operands;
 use super::{Error, number};
 use crate::Engine;
 use crate::executable::movement::{Base, Movement, Operation, Side, Term};
@@ -14,6 +16,30 @@ struct Located {
 }
 
 impl Machine<'_> {
+    /// Makes a plain copy between two buffers with no stream between, and says whether it was one.
+    pub fn copy_directly(&mut self, engine: Engine, movement: &Movement) -> Result<bool, Error> {
+        let Movement { sources, destination, operation: Operation::Copy } = movement else {
+            return Ok(false);
+        };
+        let sides = [&sources[0], destination];
+        let suits = |side: &&Side| {
+            matches!(side.base, Base::Variable(_) | Base::Register { .. })
+                && side.bytes.bytes() > 0
+                && Copier::has_long_runs(&side.bytes)
+        };
+        if !sides.iter().all(suits) {
+            return Ok(false);
+        }
+        let [from, to] = sides.map(|side| self.locate(engine, side));
+        let (from, to) = (&from?[0], &to?[0]);
+        let copier = self.copier();
+        let Ok([source, memory]) = self.memories.get_disjoint_mut([from.buffer, to.buffer]) else {
+            return Ok(false);
+        };
+        copier.copy((source.view(), &from.bytes), (memory, &to.bytes))?;
+        Ok(true)
+    }
+
     /// Gives the stream that was written.
     pub fn transfer(&mut self, engine: Engine, movement: &Movement) -> Result<Vec<u8>, Error> {
         let Movement { sources, destination, operation } = movement;
@@ -70,7 +96,7 @@ impl Machine<'_> {
     pub fn gather(&self, engine: Engine, side: &Side) -> Result<Vec<u8>, Error> {
         let mut stream = Vec::new();
         for Located { buffer, bytes } in self.locate(engine, side)? {
-            self.memories[buffer].gather_with(self.crew, &bytes, &mut stream);
+            self.copier().gather(self.memories[buffer].view(), &bytes, &mut stream);
         }
         Ok(stream)
     }
@@ -79,7 +105,7 @@ impl Machine<'_> {
         let placed = self.core.variables.placed(variable);
         let mut word = Vec::new();
         let Located { buffer, bytes } = within(placed, Strided::new(offset.into(), 4, []), "")?;
-        self.memories[buffer].gather(&bytes, &mut word);
+        self.memories[buffer].view().gather(&bytes, &mut word);
         Ok(word)
     }
 

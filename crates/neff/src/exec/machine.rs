@@ -1,11 +1,13 @@
-//! One core's state, and how operands come out of it and go back.
+//! One core's state, and one step of it.
 
 use std::collections::HashMap;
 
 use base::{Crew, DType};
 
 use super::activation::Activation;
-use super::memory::{Blank, Budget, Memory};
+use super::copier::Copier;
+use super::memory::{Blank, Budget, Memory, View};
+use super::operands::Operands;
 use super::tensor::{self, TensorEngine};
 use super::watch::Watch;
 use super::{Error, Pass, Random, Written, alu, band, number};
@@ -115,6 +117,7 @@ impl<'a> Machine<'a> {
                 trace.push(Written { dtype, shape, data });
             }
         };
+        let is_unseen = !is_traced && self.watch.is_none();
         self.follow_tables(at)?;
         match self.core.in_own_float8(action) {
             // The scheduler carries a collective out, once all its members have started it.
@@ -122,13 +125,16 @@ impl<'a> Machine<'a> {
             Action::Registers(assignments) => self.assign(at.engine, &assignments)?,
             Action::Move(movements) => {
                 for movement in movements.iter() {
-                    record(movement.destination.dtype, None, self.transfer(at.engine, movement)?);
+                    if !(is_unseen && self.copy_directly(at.engine, movement)?) {
+                        let stream = self.transfer(at.engine, movement)?;
+                        record(movement.destination.dtype, None, stream);
+                    }
                 }
             }
             Action::Compute(Compute { sources, destination, kernel }) => {
                 match (kernel?, destination) {
                     (kernel, None) => self.load(at.engine, &kernel, &sources),
-                    (kernel, Some(destination)) if !is_traced && self.watch.is_none() => {
+                    (kernel, Some(destination)) if is_unseen => {
                         self.compute_unseen(at.engine, &kernel, &sources, &destination)?;
                     }
                     (kernel, Some(destination)) => {
@@ -157,65 +163,11 @@ impl<'a> Machine<'a> {
         {
             return self.matmul_in_place(tile, starts, moving, destination);
         }
-        let count = band::channels(kernel, sources, destination);
-        let members = band::members(self.crew, destination.channels as u64 * destination.count());
-        if members > 1
-            && count < destination.channels
-            && !starts_products(kernel, sources, destination)
-            && destination.live.count_ones() as usize == destination.channels
-        {
-            return self.compute_together(kernel, (sources, destination), members, count);
+        if band::keeps_channels_apart(kernel, sources, destination) {
+            return self.compute_in_bands(kernel, sources, destination);
         }
-        for (sources, destination) in band::each(sources, destination, count) {
-            let data = self.compute(engine, kernel, &sources, &destination)?;
-            self.write(&destination, &data)?;
-        }
-        Ok(())
-    }
-
-    /// Each member takes a share of the channels, in bands of `count`. All read before any writes.
-    fn compute_together(
-        &mut self,
-        kernel: &Kernel,
-        (sources, destination): (&[Source], &Operand),
-        members: usize,
-        count: usize,
-    ) -> Result<(), Error> {
-        let shares = band::each(sources, destination, destination.channels.div_ceil(members));
-        let results = self.crew.map(shares, |(sources, destination)| {
-            let bytes = destination.bytes();
-            let mut data = Vec::with_capacity(bytes.bytes() as usize);
-            let mut first_stray = None;
-            for (sources, destination) in band::each(&sources, &destination, count) {
-                let (band, stray) = self.by_channel(kernel, &sources, &destination)?;
-                data.extend_from_slice(&band);
-                first_stray = first_stray.or(stray);
-            }
-            Ok((bytes, data, first_stray))
-        });
-        let results = results.into_iter().collect::<Result<Vec<_>, Error>>()?;
-        self.note(results.iter().find_map(|(.., stray)| stray.clone()));
-        let shares =
-            Vec::from_iter(results.iter().map(|(bytes, data, _)| (bytes.clone(), &data[..])));
-        self.memories[destination.memory.buffer()].scatter_shares(self.crew, &shares, self.budget)
-    }
-
-    pub fn read(&self, operand: &Operand) -> Vec<u8> {
-        let mut data = Vec::new();
-        self.memories[operand.memory.buffer()].gather_with(self.crew, &operand.bytes(), &mut data);
-        data
-    }
-
-    /// In one pass, since most of a run's data comes this way.
-    pub fn read_floats(&self, operand: &Operand) -> Vec<f32> {
-        let count = operand.count() as usize;
-        let mut values = vec![0.0; operand.channels * count];
-        read_rows(
-            &self.memories[operand.memory.buffer()],
-            operand,
-            values.chunks_mut(count.max(1)),
-        );
-        values
+        let data = self.compute(engine, kernel, sources, destination)?;
+        self.write(destination, &data)
     }
 
     fn write(&mut self, operand: &Operand, data: &[u8]) -> Result<(), Error> {
@@ -238,46 +190,11 @@ impl<'a> Machine<'a> {
         if let Some(watch) = &mut self.watch {
             watch.mark_written(buffer, bytes)?;
         }
-        self.memories[buffer].scatter_with(self.crew, bytes, data, self.budget)
+        self.copier().scatter(data, &mut self.memories[buffer], bytes)
     }
 
-    /// A source's values for each of `channels` x `count` elements.
-    pub fn values<T: Copy>(
-        &self,
-        source: &Source,
-        (channels, count): (usize, usize),
-        decode: impl Fn(Dt, &[u8]) -> Vec<T>,
-    ) -> Vec<T> {
-        match source {
-            Source::Tensor(operand) => decode(operand.dtype, &self.read(operand)),
-            Source::Scalars(operand) => {
-                let mut values = Vec::with_capacity(channels * count);
-                for scalar in decode(operand.dtype, &self.read(operand)) {
-                    values.resize(values.len() + count, scalar);
-                }
-                values
-            }
-            Source::Constant { dtype, bits } => {
-                vec![decode(*dtype, &bits.to_le_bytes())[0]; channels * count]
-            }
-        }
-    }
-
-    pub fn floats(&self, source: &Source, shape: (usize, usize)) -> Vec<f32> {
-        match source {
-            Source::Tensor(operand) => self.read_floats(operand),
-            _ => self.values(source, shape, number::floats),
-        }
-    }
-
-    /// Likewise, as they are stored.
-    pub fn stored(&self, source: &Source, shape: (usize, usize)) -> Vec<u8> {
-        match source {
-            Source::Tensor(operand) => self.read(operand),
-            _ => {
-                number::from_integers(source.dtype(), &self.values(source, shape, number::integers))
-            }
-        }
+    pub fn copier(&self) -> Copier<'a> {
+        Copier { crew: self.crew, budget: self.budget }
     }
 
     pub fn register(&self, engine: Engine, register: u8) -> Result<u32, Error> {
@@ -311,25 +228,10 @@ impl<'a> Machine<'a> {
     }
 }
 
-/// Puts an operand's channels at the starts of `rows`, one to a row.
-pub fn read_rows<'r>(
-    memory: &Memory<'_>,
-    operand: &Operand,
-    mut rows: impl Iterator<Item = &'r mut [f32]>,
-) {
-    let count = operand.count() as usize;
-    let mut row: &mut [f32] = &mut [];
-    memory.rows(&operand.bytes(), |mut piece| {
-        while !piece.is_empty() {
-            if row.is_empty() {
-                row = &mut rows.next().expect("there is a row for each channel")[..count];
-            }
-            let now;
-            (now, piece) = piece.split_at(piece.len().min(row.len() * operand.width));
-            let places = row.split_off_mut(..now.len() / operand.width).unwrap_or_default();
-            number::put_floats(operand.dtype, now, places);
-        }
-    });
+impl Operands for Machine<'_> {
+    fn view(&self, operand: &Operand) -> View<'_> {
+        self.memories[operand.memory.buffer()].view()
+    }
 }
 
 /// A group of matrix products may start from a MEMSET.

@@ -2,17 +2,13 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use base::Crew;
-
+use super::Error;
 use super::row::Row;
-use super::{Error, band};
 use crate::executable::strided::{Strided, walk};
 
 pub const PAGE_BYTES: usize = 32 << 10;
 /// Such runs are not worth joining.
-const LONG_RUN_BYTES: usize = 128;
-/// Copying so many takes about as long as computing one element.
-const BYTES_IN_A_STEP: u64 = 4;
+pub const LONG_RUN_BYTES: usize = 128;
 
 /// What memory holds until it is written.
 #[derive(Clone, Copy, Default)]
@@ -47,7 +43,22 @@ impl Blank {
     }
 }
 
-type Page = Option<Box<[u8; PAGE_BYTES]>>;
+/// Aligned as the banks of PSUM are, so that no vector of sums lies in two cache lines.
+#[derive(Clone)]
+#[repr(align(64))]
+struct PageBytes([u8; PAGE_BYTES]);
+
+impl PageBytes {
+    /// Kept out of line, so that finding a page stays small.
+    #[inline(never)]
+    fn new(initial: &[u8], blank: Blank) -> Box<Self> {
+        let mut page = Box::new(Self([blank.byte(); _]));
+        page.0[..initial.len()].copy_from_slice(initial);
+        page
+    }
+}
+
+type Page = Option<Box<PageBytes>>;
 /// What the list of pages takes for each, on the widest host.
 const ENTRY_BYTES: u64 = 8;
 
@@ -98,18 +109,12 @@ impl<'a> Memory<'a> {
         Self { initial, blank, pages: Vec::new() }
     }
 
-    /// From `address` to the end of its page, or of the initial data.
-    fn rest(&self, address: u64) -> &[u8] {
-        let (index, offset) = split(address);
-        match (self.pages.get(index), self.initial.get(narrow(address)..)) {
-            (Some(Some(page)), _) => &page[offset..],
-            (_, Some(rest @ [_, ..])) => &rest[..rest.len().min(PAGE_BYTES - offset)],
-            _ => &self.blank.page()[offset..],
-        }
+    pub fn view(&self) -> View<'_> {
+        View { first: 0, pages: &self.pages, initial: self.initial, blank: self.blank }
     }
 
     /// All its pages, of which there are enough to reach `end`.
-    fn pages_to(&mut self, end: i64, budget: &Budget) -> Result<Pages<'_>, Error> {
+    pub fn pages_to(&mut self, end: i64, budget: &Budget) -> Result<Pages<'_>, Error> {
         let count = (end as u64).div_ceil(PAGE_BYTES as u64);
         if let Some(more @ 1..) = count.checked_sub(self.pages.len() as u64) {
             budget.take(more * ENTRY_BYTES)?;
@@ -126,11 +131,58 @@ impl<'a> Memory<'a> {
         count: usize,
         budget: &Budget,
     ) -> Result<Vec<&mut [u8]>, Error> {
-        let mut addresses = (0..count).map(|page| (address + page * PAGE_BYTES) as u64);
         let mut pages = self.pages_to((address + (count - 1) * PAGE_BYTES + 1) as i64, budget)?;
-        addresses.try_for_each(|address| pages.rest_mut(address, budget).map(drop))?;
+        for index in (address / PAGE_BYTES..).take(count) {
+            if pages.pages[index].is_none() {
+                pages.rest_mut((index * PAGE_BYTES) as u64, budget)?;
+            }
+        }
         let pages = self.pages[address / PAGE_BYTES..][..count].iter_mut().flatten();
-        Ok(pages.map(|page| &mut page[address % PAGE_BYTES..][..length]).collect())
+        let mut windows = Vec::with_capacity(count);
+        windows.extend(pages.map(|page| &mut page.0[address % PAGE_BYTES..][..length]));
+        Ok(windows)
+    }
+
+    /// `stream` has exactly as many bytes.
+    pub fn scatter(
+        &mut self,
+        bytes: &Strided,
+        stream: &[u8],
+        budget: &Budget,
+    ) -> Result<(), Error> {
+        if stream.is_empty() {
+            return Ok(());
+        }
+        self.pages_to(bytes.hull().end, budget)?.scatter(bytes, stream, budget)
+    }
+
+    pub fn into_bytes(self, length: usize) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(length);
+        self.view().read_run(0, length, &mut bytes);
+        bytes
+    }
+}
+
+/// A run of a memory's pages, to read from.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    /// The index of the first.
+    first: usize,
+    pages: &'a [Page],
+    /// Those of the whole memory.
+    initial: &'a [u8],
+    blank: Blank,
+}
+
+impl<'a> View<'a> {
+    /// From `address` to the end of its page, or of the initial data.
+    pub fn rest(&self, address: u64) -> &'a [u8] {
+        let (index, offset) = split(address);
+        match (self.pages.get(index - self.first), self.initial.get(narrow(address)..)) {
+            (Some(Some(page)), _) => &page.0[offset..],
+            (_, Some(rest @ [_, ..])) => &rest[..rest.len().min(PAGE_BYTES - offset)],
+            _ => &self.blank.page()[offset..],
+        }
     }
 
     fn read_run(&self, mut address: u64, mut length: usize, stream: &mut Vec<u8>) {
@@ -173,88 +225,10 @@ impl<'a> Memory<'a> {
         stream.reserve(bytes.bytes() as usize);
         self.rows(bytes, |row| stream.extend_from_slice(row));
     }
-
-    /// Likewise, with a crew if there are many.
-    pub fn gather_with(&self, crew: &Crew, bytes: &Strided, stream: &mut Vec<u8>) {
-        let members = band::members(crew, bytes.bytes() / BYTES_IN_A_STEP);
-        if members == 1 {
-            return self.gather(bytes, stream);
-        }
-        let start = stream.len();
-        stream.resize(start + bytes.bytes() as usize, 0);
-        let mut rest = &mut stream[start..];
-        let shares = bytes
-            .shares(members)
-            .into_iter()
-            .map(|share| (rest.split_off_mut(..share.bytes() as usize).unwrap_or_default(), share));
-        crew.map(shares, |(mut room, share)| {
-            self.rows(&share, |row| {
-                room.split_off_mut(..row.len()).unwrap_or_default().copy_from_slice(row);
-            });
-        });
-    }
-
-    /// `stream` has exactly as many bytes.
-    pub fn scatter(
-        &mut self,
-        bytes: &Strided,
-        stream: &[u8],
-        budget: &Budget,
-    ) -> Result<(), Error> {
-        if stream.is_empty() {
-            return Ok(());
-        }
-        self.pages_to(bytes.hull().end, budget)?.scatter(bytes, stream, budget)
-    }
-
-    /// Likewise, with a crew if there are many.
-    pub fn scatter_with(
-        &mut self,
-        crew: &Crew,
-        bytes: &Strided,
-        mut stream: &[u8],
-        budget: &Budget,
-    ) -> Result<(), Error> {
-        let members = band::members(crew, bytes.bytes() / BYTES_IN_A_STEP);
-        if members == 1 {
-            return self.scatter(bytes, stream, budget);
-        }
-        let shares = bytes.shares(members).into_iter().map(|share| {
-            let own = stream.split_off(..share.bytes() as usize).unwrap_or_default();
-            (share, own)
-        });
-        self.scatter_shares(crew, &Vec::from_iter(shares), budget)
-    }
-
-    /// Scatters each stream in turn, or all at once if each lies in later pages than the last.
-    pub fn scatter_shares(
-        &mut self,
-        crew: &Crew,
-        shares: &[(Strided, &[u8])],
-        budget: &Budget,
-    ) -> Result<(), Error> {
-        let hulls = Vec::from_iter(shares.iter().map(|(bytes, _)| bytes.hull()));
-        let page_of = |address: i64| split(address as u64).0;
-        if !hulls.is_sorted_by(|one, next| page_of(one.end - 1) < page_of(next.start)) {
-            return shares.iter().try_for_each(|(bytes, data)| self.scatter(bytes, data, budget));
-        }
-        let mut rest = self.pages_to(hulls.last().map_or(0, |hull| hull.end), budget)?;
-        let owned = hulls.iter().map(|hull| rest.split_off_through(page_of(hull.end - 1)));
-        let outcomes = crew.map(owned.zip(shares), |(mut pages, (bytes, data))| {
-            pages.scatter(bytes, data, budget)
-        });
-        outcomes.into_iter().collect()
-    }
-
-    pub fn into_bytes(self, length: usize) -> Vec<u8> {
-        let mut bytes = Vec::with_capacity(length);
-        self.read_run(0, length, &mut bytes);
-        bytes
-    }
 }
 
 /// A run of a memory's pages, to write to.
-struct Pages<'a> {
+pub struct Pages<'a> {
     /// The index of the first.
     first: usize,
     pages: &'a mut [Page],
@@ -264,10 +238,15 @@ struct Pages<'a> {
 }
 
 impl Pages<'_> {
-    /// Takes those up to the index `last`.
-    fn split_off_through(&mut self, last: usize) -> Self {
-        let first = std::mem::replace(&mut self.first, last + 1);
-        let pages = self.pages.split_off_mut(..last + 1 - first).unwrap_or_default();
+    pub fn view(&self) -> View<'_> {
+        View { first: self.first, pages: self.pages, initial: self.initial, blank: self.blank }
+    }
+
+    /// Takes those that have a byte before the address `end`.
+    pub fn split_off_to(&mut self, end: i64) -> Self {
+        let next = narrow((end as u64).div_ceil(PAGE_BYTES as u64));
+        let first = std::mem::replace(&mut self.first, next);
+        let pages = self.pages.split_off_mut(..next - first).unwrap_or_default();
         Self { first, pages, ..*self }
     }
 
@@ -279,15 +258,13 @@ impl Pages<'_> {
             absent => {
                 budget.take(PAGE_BYTES as u64)?;
                 let initial = self.initial.chunks(PAGE_BYTES).nth(index).unwrap_or_default();
-                let page = absent.insert(Box::new([self.blank.byte(); _]));
-                page[..initial.len()].copy_from_slice(initial);
-                page
+                absent.insert(PageBytes::new(initial, self.blank))
             }
         };
-        Ok(&mut page[offset..])
+        Ok(&mut page.0[offset..])
     }
 
-    fn write_run(
+    pub fn write_run(
         &mut self,
         mut address: u64,
         mut data: &[u8],
@@ -303,7 +280,12 @@ impl Pages<'_> {
         Ok(())
     }
 
-    fn scatter(&mut self, bytes: &Strided, stream: &[u8], budget: &Budget) -> Result<(), Error> {
+    pub fn scatter(
+        &mut self,
+        bytes: &Strided,
+        stream: &[u8],
+        budget: &Budget,
+    ) -> Result<(), Error> {
         let bytes = bytes.merged();
         let (row, outer) = Row::split(&bytes);
         let mut rows = stream.chunks((row.run * row.count).max(1));
@@ -348,7 +330,7 @@ fn paging_agrees_with_a_flat_array() {
         walk(start, &bytes.dimensions, &mut |at| {
             addresses.extend(at as usize..at as usize + run as usize)
         });
-        memory.gather(&bytes, &mut stream);
+        memory.view().gather(&bytes, &mut stream);
         assert_eq!(stream, Vec::from_iter(addresses.iter().map(|&at| flat[at])));
         if round % 500 == 499 || round > 2000 {
             random.fill(&mut stream);

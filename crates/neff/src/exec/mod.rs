@@ -5,6 +5,7 @@ mod admit;
 mod alu;
 mod band;
 mod blame;
+mod copier;
 mod dma;
 mod exchange;
 mod execution;
@@ -14,6 +15,7 @@ mod function;
 mod machine;
 mod memory;
 mod number;
+mod operands;
 mod random;
 mod rank;
 mod row;
@@ -292,13 +294,8 @@ impl<'a> Simulation<'a> {
         let sought = observer.seeks_non_finite().then_some(Sought::NanOrInfinity);
         let strays = StrayLog::default();
         let pass = Pass { sought, is_traced: true, strays: Some(&strays), ..Pass::default() };
-        let is_long = self.examined.get().is_none() && self.slots() >= SLOTS_WORTH_A_THREAD;
-        let workers = if is_long { Workers::available() } else { Workers::INLINE };
-        let (examined, result) = workers.beside(
-            || self.examined.get_or_init(|| self.examine()),
-            || self.pass(feed, pass, observer),
-        );
-        let (outputs, first_non_finite) = result?;
+        let (outputs, first_non_finite) = self.while_proving(|| self.pass(feed, pass, observer))?;
+        let examined = self.examined();
         let unwritten = if examined.may_give_out_unwritten {
             self.trace_unwritten(feed, &outputs, observer)?
         } else {
@@ -323,6 +320,20 @@ impl<'a> Simulation<'a> {
         let pass = Pass { sought: Some(Sought::Nan), ..Pass::default() };
         let (_, maker) = self.pass(feed, pass, observer)?;
         Ok(maker)
+    }
+
+    /// Does `work`, while another thread starts on the proof that every run needs, if that pays.
+    pub fn while_proving<T>(&self, work: impl FnOnce() -> T) -> T {
+        let workers = Workers::available();
+        let is_long = self.examined.get().is_none() && self.slots() >= SLOTS_WORTH_A_THREAD;
+        if !is_long || workers == Workers::INLINE {
+            return work();
+        }
+        workers.beside(|| self.examined(), work).1
+    }
+
+    fn examined(&self) -> &Examined {
+        self.examined.get_or_init(|| self.examine())
     }
 
     fn examine(&self) -> Examined {

@@ -1,5 +1,7 @@
 //! Stored elements as floats or as integers, and back. Every type has passed [`admit`].
 
+use std::borrow::Cow;
+
 use base::DType;
 use base::kernels::{bulk, float16};
 use half::bf16;
@@ -49,9 +51,19 @@ fn encode<T: Copy, const N: usize>(values: &[T], element: impl Fn(T) -> [u8; N])
 }
 
 pub fn floats(dtype: Dt, bytes: &[u8]) -> Vec<f32> {
-    let mut values = vec![0.0; bytes.len() / dtype.known().map_or(1, DType::width)];
-    put_floats(dtype, bytes, &mut values);
+    let mut values = Vec::new();
+    append_floats(dtype, bytes, &mut values);
     values
+}
+
+pub fn append_floats(dtype: Dt, bytes: &[u8], values: &mut Vec<f32>) {
+    if dtype == Dt::fp32 {
+        return values
+            .extend(bytes.as_chunks().0.iter().map(|&element| f32::from_le_bytes(element)));
+    }
+    let start = values.len();
+    values.resize(start + bytes.len() / dtype.known().map_or(1, DType::width), 0.0);
+    put_floats(dtype, bytes, &mut values[start..]);
 }
 
 /// `values` has a place for each element.
@@ -89,6 +101,14 @@ pub fn from_floats(dtype: Dt, values: &[f32]) -> Vec<u8> {
         _ => as_integer!(dtype, Integer => {
             encode(values, |value| (value.round_ties_even() as Integer).to_le_bytes())
         }),
+    }
+}
+
+/// Like [`from_floats`], with no copy where the host has them in that form.
+pub fn stored(dtype: Dt, values: &[f32]) -> Cow<'_, [u8]> {
+    match dtype {
+        Dt::fp32 if cfg!(target_endian = "little") => bytemuck::cast_slice(values).into(),
+        _ => from_floats(dtype, values).into(),
     }
 }
 

@@ -1,12 +1,15 @@
 //! The tensor engine: an array of weights, and sums that grow in PSUM.
 
+use std::ops::Range;
+
 use base::Crew;
 use base::kernels::bulk;
 use base::kernels::tile::{self, PANEL, Panel, Panels, STRIP, Sums};
 
-use super::fresh::{self, Fresh};
-use super::machine::{self, Machine};
-use super::memory::{Blank, Memory, PAGE_BYTES};
+use super::fresh::Fresh;
+use super::machine::Machine;
+use super::memory::{Blank, PAGE_BYTES, View};
+use super::operands::{Operands, read_rows};
 use super::{Error, band, number};
 use crate::executable::operand::{OnChip, Operand, PARTITIONS};
 use crate::executable::step::Tile;
@@ -18,6 +21,8 @@ const SIDE: usize = PARTITIONS;
 const ROOM: usize = SIDE + 2;
 /// About as many take as long as one element of another engine does.
 const PRODUCTS_IN_A_STEP: u64 = 48;
+/// And as many as it takes to read a sum and write it back.
+const PRODUCTS_IN_A_SUM: u64 = 16;
 
 type Strip = [[f32; STRIP]; ROOM];
 
@@ -28,9 +33,16 @@ pub struct TensorEngine {
     stored: Vec<i64>,
     /// Weights on their way into the strips.
     rows: Vec<[f32; SIDE]>,
-    /// Room for the moving operand, for each member of the crew.
-    moving: Vec<Vec<Panel>>,
+    /// For each member of the crew.
+    rooms: Vec<Room>,
     pub fresh: Fresh,
+}
+
+#[derive(Default)]
+struct Room {
+    moving: Vec<Panel>,
+    /// For sums that have gaps between them in PSUM.
+    sums: Vec<[u8; 4]>,
 }
 
 impl TensorEngine {
@@ -38,7 +50,7 @@ impl TensorEngine {
         Self {
             weights: vec![[[blank.float(); STRIP]; ROOM]; SIDE / STRIP],
             stored: vec![i64::from_le_bytes([blank.byte(); 8]); SIDE * SIDE],
-            moving: Vec::new(),
+            rooms: Vec::new(),
             rows: vec![[0.0; SIDE]; SIDE],
             fresh: Fresh::default(),
         }
@@ -56,9 +68,9 @@ impl TensorEngine {
         rows.iter().map(move |row| row[column % STRIP])
     }
 
-    fn load_weights(&mut self, tile: Tile, memory: &Memory<'_>, source: &Operand) {
+    fn load_weights(&mut self, tile: Tile, memory: View<'_>, source: &Operand) {
         let rows = &mut self.rows[..source.channels];
-        machine::read_rows(memory, source, rows.iter_mut().map(|row| &mut row[..]));
+        read_rows(memory, source, rows.iter_mut().map(|row| &mut row[..]));
         let strips = &mut self.weights[tile.first_column / STRIP..];
         for (row, number) in rows.iter_mut().zip(source.partition..) {
             let row = &mut row[..source.count() as usize];
@@ -71,27 +83,25 @@ impl TensorEngine {
         }
     }
 
-    /// Adds `weights' * moving` to `sums`, which has a row for each channel. Those with a bit in
-    /// `fresh` start from zero.
-    fn add_product(
+    /// Calls `work` with the first of some channels, their rows, their weights and a room.
+    fn share_out<Row: Send>(
         &mut self,
-        product: Product<'_>,
+        Product { tile, moving, .. }: Product<'_>,
         crew: &Crew,
-        sums: &mut [Sums<'_>],
-        fresh: u128,
+        rows: &mut [Row],
+        work: impl Fn(usize, &mut [Row], &[Strip], &mut Room) + Sync,
     ) {
-        let Product { tile, moving, .. } = product;
         // Lowering and admission see to this.
-        assert!(sums.len() == tile.columns && sums[0].len() as u64 == moving.count());
-        let steps = (moving.channels * tile.columns) as u64 * moving.count() / PRODUCTS_IN_A_STEP;
+        assert_eq!(rows.len(), tile.columns);
+        let products = (moving.channels as u64 + PRODUCTS_IN_A_SUM) * tile.columns as u64;
+        let steps = products * moving.count() / PRODUCTS_IN_A_STEP;
         let members = band::members(crew, steps);
         let share = tile.columns.div_ceil(STRIP).div_ceil(members);
-        self.moving.resize_with(self.moving.len().max(members), Vec::new);
+        self.rooms.resize_with(self.rooms.len().max(members), Room::default);
         let strips = self.weights[tile.first_column / STRIP..].chunks(share);
-        let shares = strips.zip(sums.chunks_mut(share * STRIP)).zip(&mut self.moving);
-        crew.map(shares.enumerate(), |(member, ((strips, sums), room))| {
-            fresh::clear(sums, fresh >> (member * share * STRIP));
-            product.add(strips, sums, room);
+        let shares = strips.zip(rows.chunks_mut(share * STRIP)).zip(&mut self.rooms);
+        crew.map(shares.enumerate(), |(member, ((strips, rows), room))| {
+            work(member * share * STRIP, rows, strips, room);
         });
     }
 }
@@ -101,19 +111,20 @@ struct Product<'a> {
     tile: Tile,
     moving: &'a Operand,
     /// The one that has that operand.
-    memory: &'a Memory<'a>,
+    memory: View<'a>,
 }
 
 impl Product<'_> {
-    /// Does the part of some strips of the weights. The operand is converted into `room`, which is
-    /// quicker than fetching it from another processor's cache.
+    /// Adds `strips' * moving` to `sums`, which has a row for each channel. The operand is converted
+    /// into `room`, which is quicker than fetching it from another processor's cache.
     fn add(self, strips: &[Strip], sums: &mut [Sums<'_>], room: &mut Vec<Panel>) {
         let Self { tile, moving, memory } = self;
         let (rows, count) = (moving.channels, moving.count() as usize);
+        assert_eq!(sums[0].len(), count);
         let step = count.div_ceil(PANEL) | 1;
         room.resize(room.len().max(rows * step), Panel([0.0; PANEL]));
         let floats: &mut [f32] = bytemuck::cast_slice_mut(&mut room[..rows * step]);
-        machine::read_rows(memory, moving, floats.chunks_mut(step * PANEL));
+        read_rows(memory, moving, floats.chunks_mut(step * PANEL));
         for row in floats.chunks_mut(step * PANEL) {
             keep_part(&mut row[..count], moving.dtype, tile.part);
             // What was there may be subnormal, which would slow the product down.
@@ -133,7 +144,8 @@ impl Machine<'_> {
         // Columns stream in backwards, and so compilers read them backwards.
         let source = &source.reversed();
         if !tile.transposes {
-            return self.tensor.load_weights(tile, &self.memories[source.memory.buffer()], source);
+            let memory = self.memories[source.memory.buffer()].view();
+            return self.tensor.load_weights(tile, memory, source);
         }
         let stored = number::integers(source.dtype, &self.read(source));
         let rows = self.tensor.stored.chunks_mut(SIDE).skip(source.partition);
@@ -160,13 +172,12 @@ impl Machine<'_> {
         let count = destination.count() as usize;
         // Adding this zero changes nothing, not even the sign of another.
         let mut products = vec![(-0.0_f32).to_le_bytes(); destination.channels * count];
-        let product = Product { tile, moving, memory: &self.memories[moving.memory.buffer()] };
-        self.tensor.add_product(
-            product,
-            self.crew,
-            &mut Vec::from_iter(products.chunks_mut(count)),
-            0,
-        );
+        let product =
+            Product { tile, moving, memory: self.memories[moving.memory.buffer()].view() };
+        let rows = &mut Vec::from_iter(products.chunks_mut(count));
+        self.tensor.share_out(product, self.crew, rows, |_, sums, strips, room| {
+            product.add(strips, sums, &mut room.moving);
+        });
         match destination.dtype {
             Dt::int32 => self.integer_sums(&products, destination),
             _ => self.float_sums(&products, destination),
@@ -187,16 +198,25 @@ impl Machine<'_> {
 
         // So each channel lies in a page of its own.
         const { assert!(OnChip::Psum.stride() == PAGE_BYTES as i64) };
-        let start = destination.bytes().start as usize;
-        let count = destination.count() as usize;
+        let hull = destination.row().hull();
+        let start = (destination.partition as i64 * OnChip::Psum.stride() + hull.start) as usize;
         let buffers = [moving.memory, OnChip::Psum].map(OnChip::buffer);
         let [memory, psum] =
             self.memories.get_disjoint_mut(buffers).expect("the operand is in SBUF");
-        let rows =
-            psum.across_pages(start, count * destination.width, destination.channels, self.budget)?;
-        let mut sums = Vec::from_iter(rows.into_iter().map(|row| row.as_chunks_mut().0));
-        let fresh = self.tensor.fresh.take(destination, &mut sums);
-        self.tensor.add_product(Product { tile, moving, memory }, self.crew, &mut sums, fresh);
+        let length = (hull.end - hull.start) as usize;
+        let windows = &mut psum.across_pages(start, length, destination.channels, self.budget)?;
+        let mut runs = Vec::new();
+        let in_window = |offset: i64| (offset - hull.start) as usize;
+        destination.row().each_run(|run| runs.push(in_window(run.start)..in_window(run.end)));
+
+        let fresh = self.tensor.fresh.take(destination);
+        let product = Product { tile, moving, memory: memory.view() };
+        self.tensor.share_out(product, self.crew, windows, |first, windows, strips, room| {
+            with_adjacent_sums(windows, &runs, &mut room.sums, |sums| {
+                fresh.clear(first, sums.iter_mut().map(|row| &mut **row));
+                product.add(strips, sums, &mut room.moving);
+            });
+        });
         Ok(())
     }
 
@@ -214,7 +234,10 @@ impl Machine<'_> {
     /// A float holds the sum of 128 products of bytes exactly, but not a running total.
     fn integer_sums(&mut self, products: &[[u8; 4]], destination: &Operand) -> Vec<u8> {
         let mut totals = number::integers(Dt::int32, &self.read(destination));
-        self.tensor.fresh.settle(destination, &mut totals);
+        self.tensor
+            .fresh
+            .take(destination)
+            .clear(0, totals.chunks_mut(destination.count() as usize));
         let add = |total, product| total + i64::from(f32::from_le_bytes(product) as i32);
         bulk::join(&mut totals, products, add);
         number::from_integers(Dt::int32, &totals)
@@ -222,7 +245,7 @@ impl Machine<'_> {
 
     fn float_sums(&mut self, products: &[[u8; 4]], destination: &Operand) -> Vec<u8> {
         let mut sums = self.read_floats(destination);
-        self.tensor.fresh.settle(destination, &mut sums);
+        self.tensor.fresh.take(destination).clear(0, sums.chunks_mut(destination.count() as usize));
         if let Some(watch) = &mut self.watch {
             watch.carried.clone_from(&sums);
         }
@@ -231,13 +254,37 @@ impl Machine<'_> {
     }
 }
 
-/// Whether a product is of the usual kind: it goes from SBUF to adjacent floats in PSUM.
+/// Lets `change` work on the `runs` of each window as one row. Where there are several, that row is
+/// in `room`.
+fn with_adjacent_sums(
+    windows: &mut [&mut [u8]],
+    runs: &[Range<usize>],
+    room: &mut Vec<[u8; 4]>,
+    change: impl FnOnce(&mut [Sums<'_>]),
+) {
+    if let [_] = runs {
+        return change(&mut Vec::from_iter(windows.iter_mut().map(|row| row.as_chunks_mut().0)));
+    }
+    room.clear();
+    for window in &*windows {
+        runs.iter().for_each(|run| room.extend_from_slice(window[run.clone()].as_chunks().0));
+    }
+    let count = room.len() / windows.len();
+    change(&mut Vec::from_iter(room.chunks_mut(count)));
+    let mut rest = room.as_flattened();
+    for window in windows {
+        for run in runs {
+            window[run.clone()].copy_from_slice(rest.split_off(..run.len()).unwrap_or_default());
+        }
+    }
+}
+
+/// Whether a product is of the usual kind: it goes from SBUF to floats in PSUM.
 pub fn can_add_in_place(tile: Tile, moving: &Operand, destination: &Operand) -> bool {
     !tile.transposes
         && moving.memory != OnChip::Psum
         && destination.memory == OnChip::Psum
         && destination.dtype == Dt::fp32
-        && destination.row().merged().dimensions.is_empty()
 }
 
 /// The array multiplies an fp32 in two passes: its top 16 bits, and the rest.

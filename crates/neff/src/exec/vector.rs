@@ -5,13 +5,14 @@ use base::kernels::bulk;
 use super::machine::{Machine, Table, starts_products};
 use super::memory::Blank;
 use super::number::{self, converted, from_floats, from_integers};
+use super::operands::Operands;
 use super::strays::Stray;
 use super::{Error, alu, running, search, statistics};
 use crate::Engine;
 use crate::executable::operand::{GROUP, OnChip, Operand};
 use crate::executable::step::{Kept, Kernel, Lowered, Ramp, Source, Stage, Start, unsupported};
 use crate::executable::strided::walk;
-use crate::isa::enums::{Affine, Alu, Func};
+use crate::isa::enums::{Affine, Alu};
 
 impl Machine<'_> {
     /// For the instructions that only fill an engine's own state.
@@ -71,8 +72,8 @@ impl Machine<'_> {
                 }
                 _ => unsupported!("a matrix product that does not go to PSUM")?,
             },
-            Kernel::Floats { stages, function, zeroes, accumulates } => {
-                let (values, stray) = self.elementwise(stages, *function, sources, destination)?;
+            Kernel::Floats { zeroes, accumulates, .. } => {
+                let (values, stray) = self.by_channel(self, kernel, sources, destination)?;
                 self.note(stray);
                 self.accumulate(engine, &values, count, *zeroes, *accumulates);
                 rounded(values)
@@ -118,11 +119,14 @@ impl Machine<'_> {
                 rounded(first)
             }
 
-            Kernel::Copy | Kernel::ReduceFloats { .. } => {
+            Kernel::ReduceFloats { .. } => {
+                rounded(self.by_channel(self, kernel, sources, destination)?.0)
+            }
+            Kernel::Copy => {
                 if starts_products(kernel, sources, destination) {
                     self.tensor.fresh.unmark(destination);
                 }
-                self.by_channel(kernel, sources, destination)?.0
+                self.stored(&sources[0], shape)
             }
             Kernel::Select { where_zero } => {
                 let chosen =
@@ -188,43 +192,30 @@ impl Machine<'_> {
         })
     }
 
-    /// Like [`Machine::compute`], for the kernels that [keep channels apart](super::band::channels).
-    /// They change nothing, so several threads can work on one instruction.
+    /// The values of a float kernel that takes each channel by itself, and the first input that its
+    /// table cannot answer. It changes nothing, so several threads can work on one instruction.
     pub fn by_channel(
         &self,
+        operands: &impl Operands,
         kernel: &Kernel,
         sources: &[Source],
         destination: &Operand,
-    ) -> Result<(Vec<u8>, Option<Stray>), Error> {
-        let shape = (destination.channels, destination.count() as usize);
-        let (values, stray) = match kernel {
+    ) -> Result<(Vec<f32>, Option<Stray>), Error> {
+        let channels = destination.channels;
+        let first = operands.floats(&sources[0], (channels, destination.count() as usize));
+        match kernel {
             Kernel::Floats { stages, function, .. } => {
-                self.elementwise(stages, *function, sources, destination)?
+                let scalars = |index: usize| operands.floats(&sources[index], (channels, 1));
+                let mut values = staged(stages, alu::on_floats, first, scalars)?;
+                let stray = function.map(|name| self.activate(name, &mut values)).transpose()?;
+                Ok((values, stray.flatten()))
             }
             &Kernel::ReduceFloats { op, group, scale } => {
-                let fold = alu::on_floats(op)?.folding()?;
-                let results = fold(&self.floats(&sources[0], shape), group as usize);
-                (results.into_iter().map(|result| scale * result).collect(), None)
+                let results = alu::on_floats(op)?.folding()?(&first, group as usize);
+                Ok((results.into_iter().map(|result| scale * result).collect(), None))
             }
-            Kernel::Copy => return Ok((self.stored(&sources[0], shape), None)),
             _ => unreachable!("its channels depend on each other, or on its engine"),
-        };
-        Ok((from_floats(destination.dtype, &values), stray))
-    }
-
-    /// The stages, and then the function. Also gives the first input that its table cannot answer.
-    fn elementwise(
-        &self,
-        stages: &[Stage],
-        function: Option<Func>,
-        sources: &[Source],
-        destination: &Operand,
-    ) -> Result<(Vec<f32>, Option<Stray>), Error> {
-        let first = self.floats(&sources[0], (destination.channels, destination.count() as usize));
-        let scalars = |index: usize| self.floats(&sources[index], (destination.channels, 1));
-        let mut values = staged(stages, alu::on_floats, first, scalars)?;
-        let stray = function.map(|name| self.activate(name, &mut values)).transpose()?;
-        Ok((values, stray.flatten()))
+        }
     }
 
     fn accumulate(

@@ -5,6 +5,7 @@
 
 use super::machine::Machine;
 use super::memory::{Blank, Budget, Memory};
+use super::operands::Operands;
 use super::{Error, number};
 use crate::executable::operand::{OnChip, Operand};
 use crate::executable::step::{Kernel, Source};
@@ -182,7 +183,7 @@ impl Machine<'_> {
         let mut values = self.floats(source, shape);
         if let Source::Tensor(operand) = source {
             let mut marks = Vec::new();
-            watch.written[operand.memory.buffer()].gather(&operand.bytes(), &mut marks);
+            watch.written[operand.memory.buffer()].view().gather(&operand.bytes(), &mut marks);
             let pairs = values.iter_mut().zip(marks.chunks(operand.width));
             pairs
                 .filter(|(_, marks)| marks.contains(&Blank::default().byte()))

@@ -10,6 +10,7 @@ mod held;
 mod lower;
 pub(crate) mod movement;
 pub(crate) mod operand;
+pub(crate) mod partition_map;
 mod program;
 pub(crate) mod step;
 pub(crate) mod strided;

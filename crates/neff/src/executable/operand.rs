@@ -130,6 +130,8 @@ impl Operand {
     /// Its bytes in the whole memory, channel after channel.
     pub fn bytes(&self) -> Strided {
         let mut bytes = self.row();
+        // So that the list seldom needs the heap.
+        bytes.dimensions.retain(|dimension| dimension.count != 1);
         let stride = self.memory.stride();
         bytes.start += self.partition as i64 * stride;
         bytes.dimensions.push((self.channels as u64, stride).into());

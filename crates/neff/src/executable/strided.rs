@@ -57,6 +57,13 @@ impl Strided {
         })
     }
 
+    /// Calls `visit` with each longest run of bytes, in the order of the stream.
+    pub fn each_run(&self, mut visit: impl FnMut(Range<i64>)) {
+        let merged = self.merged();
+        let length = merged.run.cast_signed();
+        walk(merged.start, &merged.dimensions, &mut |start| visit(start..start + length));
+    }
+
     /// The same stream in at most `count` parts, cut along its outermost loop.
     pub fn shares(&self, count: usize) -> Vec<Self> {
         let moves = |dimension: &Dimension| dimension.count > 1;

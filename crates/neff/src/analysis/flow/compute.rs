@@ -2,8 +2,7 @@
 
 use super::super::span::Span;
 use super::Flow;
-use super::bytes::each_run;
-use super::wanted::Wanted;
+use super::wanted::{Wanted, each_alike};
 use crate::executable::operand::{OnChip, Operand, PARTITIONS};
 use crate::executable::step::{
     Compute, Kernel, Lowered, Position, Running, Source, Start, Tile, unsupported,
@@ -106,9 +105,9 @@ impl Flow<'_> {
         self.spend_on(destination)?;
         let span = Span::of_operand(destination);
         let is_psum = destination.memory == OnChip::Psum;
-        let mut wanted = Wanted::read(&mut self.needed, destination);
+        let mut wanted = Wanted::read(&self.needed, destination);
         if is_psum {
-            wanted.add(&Wanted::read(&mut self.summed, destination));
+            wanted.add(&Wanted::read(&self.summed, destination));
         }
 
         let may_keep_elements =
@@ -160,7 +159,7 @@ impl Flow<'_> {
     fn seek_in_sums(&mut self, destination: &Operand, wanted: &Wanted) {
         let Some(sought) = &self.sought else { return };
         let partitions = wanted.channels() << destination.partition;
-        each_run(&destination.row(), |run| {
+        destination.row().each_run(|run| {
             self.found =
                 self.found.or_else(|| sought.first_in(OnChip::Psum.buffer(), partitions, run));
         });
@@ -233,23 +232,8 @@ impl Flow<'_> {
             return Ok(());
         }
         self.spend_on(operand)?;
-        let width = operand.width as i64;
-        let mut element = 0;
-        each_run(&operand.row(), |run| {
-            // Neighbours are nearly always wanted alike, and are then marked together.
-            let mut start = run.start;
-            while start < run.end {
-                let channels = wanted(element);
-                let mut end = start;
-                while end < run.end && wanted(element) == channels {
-                    end += width;
-                    element += 1;
-                }
-                let partitions = (channels & operand.live) << operand.partition;
-                self.need(operand.memory.buffer(), partitions, start..end);
-                start = end;
-            }
-        });
+        let buffer = operand.memory.buffer();
+        each_alike(operand, wanted, |run, partitions| self.need(buffer, partitions, run));
         Ok(())
     }
 

@@ -97,10 +97,10 @@ impl<'a> Flow<'a> {
 
     /// At the start of the run: the bytes that are needed, and so were never written.
     pub fn into_needed(mut self) -> ByteSet {
-        let psum = OnChip::Psum.buffer();
-        let summed = self.summed.partitions(psum, 0..OnChip::Psum.stride());
-        let needed = self.needed.partitions_mut(psum, 0..summed.len() as i64);
-        needed.iter_mut().zip(summed).for_each(|(needed, summed)| *needed |= summed);
+        let psum = OnChip::Psum;
+        self.summed.on_chip(psum).each_stretch(0..psum.stride(), |run, partitions| {
+            self.needed.insert(psum.buffer(), partitions, run);
+        });
         self.needed
     }
 

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::super::span::Span;
 use super::Flow;
-use super::bytes::{Coverage, each_run};
+use super::bytes::Coverage;
 use super::wanted::Wanted;
 use crate::executable::control::Collective;
 use crate::executable::movement::{Base, Movement, Operation, Side};
@@ -132,7 +132,7 @@ impl Flow<'_> {
         }
         if written.spans.is_empty() {
             let parts = self.needed_parts(written, Coverage { present: 1, absent: 1 })?;
-            each_run(&written.bytes, |run| self.needed.remove(written.buffer, 1, run));
+            written.bytes.each_run(|run| self.needed.remove(written.buffer, 1, run));
             return Ok(parts);
         }
         let parts = match self.needed.coverage(&written.spans) {
@@ -180,7 +180,7 @@ impl Flow<'_> {
         }
         if !side.spans.is_empty() && parts == [0..side.bytes.bytes(); 1] {
             for span in &side.spans {
-                each_run(span.bytes(), |run| self.need(span.buffer, span.partitions, run));
+                span.bytes().each_run(|run| self.need(span.buffer, span.partitions, run));
             }
             return Ok(());
         }
@@ -215,7 +215,7 @@ impl Fixed {
     /// Calls `visit` with each run's position in the stream, its partition and its offsets there.
     fn each_run(&self, mut visit: impl FnMut(u64, u32, Range<i64>)) {
         let mut position = 0;
-        each_run(&self.bytes, |run| {
+        self.bytes.each_run(|run| {
             if self.spans.is_empty() {
                 visit(position, 0, run);
             } else {

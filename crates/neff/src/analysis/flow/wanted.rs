@@ -1,6 +1,8 @@
 //! Which elements of an operand are needed.
 
-use super::bytes::{ByteSet, each_run};
+use std::ops::Range;
+
+use super::bytes::ByteSet;
 use crate::executable::operand::{GROUP, Operand};
 
 /// The first channel of each group that a shuffle or a transpose works among.
@@ -16,29 +18,26 @@ impl Wanted {
     pub const EVERY_CHANNEL: u128 = u128::MAX;
 
     /// The elements of an operand that have a byte in a set.
-    pub fn read(set: &mut ByteSet, operand: &Operand) -> Self {
-        let mut elements = Vec::with_capacity(operand.count() as usize);
-        each_run(&operand.row(), |run| {
-            let offsets = set.partitions_mut(operand.memory.buffer(), run);
-            elements.extend(offsets.chunks_exact(operand.width).map(|bytes| {
-                let partitions = bytes.iter().fold(0, |all, partitions| all | partitions);
-                partitions >> operand.partition & operand.live
-            }));
+    pub fn read(set: &ByteSet, operand: &Operand) -> Self {
+        let mut elements = vec![0; operand.count() as usize];
+        let mut first = 0;
+        operand.row().each_run(|run| {
+            set.on_chip(operand.memory).each_stretch(run.clone(), |part, partitions| {
+                let [start, end] = [part.start, part.end].map(|at| (at - run.start) as usize);
+                let own =
+                    &mut elements[first..][start / operand.width..end.div_ceil(operand.width)];
+                let channels = partitions >> operand.partition & operand.live;
+                own.iter_mut().for_each(|element| *element |= channels);
+            });
+            first += (run.end - run.start) as usize / operand.width;
         });
         Self { elements }
     }
 
     /// Adds the bytes of these elements of an operand to a set.
     pub fn write(&self, set: &mut ByteSet, operand: &Operand) {
-        let mut elements = self.elements.iter();
-        each_run(&operand.row(), |run| {
-            let offsets = set.partitions_mut(operand.memory.buffer(), run);
-            for (bytes, channels) in offsets.chunks_exact_mut(operand.width).zip(&mut elements) {
-                for partitions in bytes {
-                    *partitions |= channels << operand.partition;
-                }
-            }
-        });
+        let insert = |run, partitions| set.insert(operand.memory.buffer(), partitions, run);
+        each_alike(operand, |element| self.at(element), insert);
     }
 
     /// Adds what else is needed of the same operand.
@@ -103,4 +102,27 @@ impl Wanted {
         }
         Self { elements }
     }
+}
+
+/// Calls `visit` with an operand's bytes, and the partitions in which they are wanted. `wanted` gives
+/// the channels of each element. Neighbours are nearly always wanted alike, and then come together.
+pub fn each_alike(
+    operand: &Operand,
+    wanted: impl Fn(usize) -> u128,
+    mut visit: impl FnMut(Range<i64>, u128),
+) {
+    let mut element = 0;
+    operand.row().each_run(|run| {
+        let mut start = run.start;
+        while start < run.end {
+            let channels = wanted(element);
+            let mut end = start;
+            while end < run.end && wanted(element) == channels {
+                end += operand.width as i64;
+                element += 1;
+            }
+            visit(start..end, (channels & operand.live) << operand.partition);
+            start = end;
+        }
+    });
 }

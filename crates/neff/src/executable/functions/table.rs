@@ -15,6 +15,9 @@ pub const ROW_BYTES: usize = 32;
 /// A control row has 11 bits for a bucket's number.
 const MAX_BUCKETS: usize = 1 << 11;
 
+/// The inputs that are taken through each step together.
+const BATCH: usize = 256;
+
 const SIGN_BIT: u32 = 1 << 31;
 const FRACTION_BITS: u32 = 23;
 const FRACTION: u32 = (1 << FRACTION_BITS) - 1;
@@ -24,19 +27,28 @@ const EXPONENT_BIAS: i32 = 127;
 /// The cubics of a set, which its functions share.
 #[derive(Clone)]
 pub struct Buckets {
-    /// Four coefficients from the constant up, and the input at which the cubic's variable is 0.
     /// The array is as long as any index, so that the inner loop has no branch.
-    cubics: Arc<[[f32; 5]; MAX_BUCKETS]>,
+    cubics: Arc<[Cubic; MAX_BUCKETS]>,
     count: usize,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Cubic {
+    /// From the constant up.
+    coefficients: [f32; 4],
+    /// The input at which its variable is 0.
+    centre: f32,
 }
 
 impl Buckets {
     pub fn new(member: &[u8]) -> Self {
         let (rows, _) = member.as_chunks::<ROW_BYTES>();
-        let mut cubics = [[0.0; 5]; MAX_BUCKETS];
+        let mut cubics = [Cubic::default(); MAX_BUCKETS];
         for (cubic, row) in cubics.iter_mut().zip(rows) {
             let (words, _) = row.as_chunks();
-            *cubic = std::array::from_fn(|index| f32::from_le_bytes(words[index]));
+            let [coefficients @ .., centre]: [f32; 5] =
+                std::array::from_fn(|index| f32::from_le_bytes(words[index]));
+            *cubic = Cubic { coefficients, centre };
         }
         Self { cubics: Arc::new(cubics), count: rows.len().min(MAX_BUCKETS) }
     }
@@ -69,6 +81,39 @@ impl Control {
     #[inline(always)]
     fn mask(self) -> u32 {
         1_u32.wrapping_shl(self.bit_count()) - 1
+    }
+
+    /// That of a mirrored input whose sign and exponent have chosen this control.
+    #[inline(always)]
+    fn bucket(self, bits: u32, [positive, negative]: [Side; 2]) -> u32 {
+        let side = if bits & SIGN_BIT == 0 { positive } else { negative };
+        if bits & !SIGN_BIT >= side.large_from {
+            side.large_bucket
+        } else {
+            self.first_bucket() + ((bits & FRACTION) >> self.shift() & self.mask())
+        }
+    }
+}
+
+/// Gives every input the sign that a symmetric table has cubics for.
+#[derive(Clone, Copy)]
+struct Mirror {
+    kept: u32,
+    sign: u32,
+}
+
+impl Mirror {
+    fn of(entry: &Entry) -> Self {
+        match (entry.symmetry_opt_en, entry.symmetry_opt_use_neg_region) {
+            (0, _) => Self { kept: u32::MAX, sign: 0 },
+            (_, 0) => Self { kept: !SIGN_BIT, sign: 0 },
+            _ => Self { kept: !SIGN_BIT, sign: SIGN_BIT },
+        }
+    }
+
+    #[inline(always)]
+    fn bits(self, input: f32) -> u32 {
+        input.to_bits() & self.kept | self.sign
     }
 }
 
@@ -178,51 +223,61 @@ impl Table {
         Ok(Self { entry, buckets: buckets.clone(), sides, controls, is_exact: OnceLock::new() })
     }
 
-    /// Replaces each value by the table's result.
+    /// Replaces each value by the table's result. How the chip rounds inside a cubic is not known.
+    /// Here each step is rounded to fp32.
+    ///
+    /// The look-ups have scalar loops of their own. In one loop with the arithmetic they become
+    /// gathers, which take five times as long on a Xeon that has the microcode against Downfall.
     pub fn apply(&self, values: &mut [f32]) {
-        bulk::update(
-            values,
-            #[inline(always)]
-            |input| self.at(input),
-        );
+        let mirror = Mirror::of(&self.entry);
+        let mut choices = [0; BATCH];
+        let mut coefficients = [[0.0; 4]; BATCH];
+        let mut results = [0.0; BATCH];
+        for inputs in values.chunks_mut(BATCH) {
+            let (choices, results) = (&mut choices[..inputs.len()], &mut results[..inputs.len()]);
+            for (choice, &input) in choices.iter_mut().zip(&*inputs) {
+                *choice = self.controls[(mirror.bits(input) >> FRACTION_BITS) as usize].0;
+            }
+            let sides = self.sides;
+            bulk::join(choices, inputs, move |control, input| {
+                Control(control).bucket(mirror.bits(input), sides)
+            });
+            for ((own, centre), &bucket) in
+                coefficients.iter_mut().zip(&mut *results).zip(&*choices)
+            {
+                let cubic = self.buckets.cubics[bucket as usize % MAX_BUCKETS];
+                (*own, *centre) = (cubic.coefficients, cubic.centre);
+            }
+            bulk::join(results, inputs, move |centre, input| {
+                f32::from_bits(mirror.bits(input)) - centre
+            });
+            bulk::join(results, &coefficients, |step, [d0, d1, d2, d3]| {
+                d0 + step * (d1 + step * (d2 + step * d3))
+            });
+            bulk::join(inputs, results, self.finisher(mirror));
+        }
     }
 
-    /// How the chip rounds inside the cubic is not known. Here each step is rounded to fp32.
-    #[inline(always)]
-    pub fn at(&self, input: f32) -> f32 {
+    /// From an input and its cubic's value to its result.
+    fn finisher(&self, mirror: Mirror) -> impl Fn(f32, f32) -> f32 {
         let entry = &self.entry;
-        let mirrored = self.mirrored(input);
-        let bits = mirrored.to_bits();
-        let side = &self.sides[(bits >> 31) as usize];
-        let control = self.controls[(bits >> FRACTION_BITS) as usize];
-        let bucket = if bits & !SIGN_BIT >= side.large_from {
-            side.large_bucket
-        } else {
-            control.first_bucket() + ((bits & FRACTION) >> control.shift() & control.mask())
-        };
-
-        let [d0, d1, d2, d3, centre] = self.buckets.cubics[bucket as usize % MAX_BUCKETS];
-        let step = mirrored - centre;
-        let mut result = d0 + step * (d1 + step * (d2 + step * d3));
-        if bits != input.to_bits() {
-            let signed = if entry.sym_invert_sign_point != 0 { -result } else { result };
-            result = signed + f32::from_bits(entry.symmetry_point);
-        }
-        match input {
-            0.0 => f32::from_bits(entry.fzero_result),
-            f32::INFINITY => f32::from_bits(entry.fpinf_result),
-            f32::NEG_INFINITY => f32::from_bits(entry.fninf_result),
-            _ if input.is_nan() => f32::from_bits(entry.fnan_result),
-            _ => result,
-        }
-    }
-
-    #[inline(always)]
-    fn mirrored(&self, input: f32) -> f32 {
-        match (self.entry.symmetry_opt_en, self.entry.symmetry_opt_use_neg_region) {
-            (0, _) => input,
-            (_, 0) => input.abs(),
-            _ => -input.abs(),
+        let sign = if entry.sym_invert_sign_point != 0 { SIGN_BIT } else { 0 };
+        let [point, of_zero, of_highest, of_lowest, of_nan] = [
+            entry.symmetry_point,
+            entry.fzero_result,
+            entry.fpinf_result,
+            entry.fninf_result,
+            entry.fnan_result,
+        ]
+        .map(f32::from_bits);
+        #[inline(always)]
+        move |input, value| match input {
+            0.0 => of_zero,
+            f32::INFINITY => of_highest,
+            f32::NEG_INFINITY => of_lowest,
+            _ if input.is_nan() => of_nan,
+            _ if mirror.bits(input) == input.to_bits() => value,
+            _ => f32::from_bits(value.to_bits() ^ sign) + point,
         }
     }
 
@@ -245,12 +300,12 @@ impl Table {
         *self.is_exact.get_or_init(|| {
             let sizes = (0..2 * EXPONENTS).map(|top| top << FRACTION_BITS);
             let inputs = sizes.flat_map(|size| FRACTIONS.map(|low| f32::from_bits(size | low)));
-            let mut results = Vec::from_iter(inputs.clone());
+            let mut results = Vec::from_iter(inputs);
+            let mut own = results.clone();
             formula(&mut results);
-            inputs.zip(results).all(|(input, result)| {
-                let own = self.at(input);
-                own == result || (own.is_nan() && result.is_nan())
-            })
+            self.apply(&mut own);
+            let mut pairs = own.into_iter().zip(results);
+            pairs.all(|(own, result)| own == result || (own.is_nan() && result.is_nan()))
         })
     }
 }

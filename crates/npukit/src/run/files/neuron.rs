@@ -40,11 +40,20 @@ pub fn run(
     if options.reference.is_some() {
         return Err(Usage::ReferenceForNeff.into());
     }
-    let selectors = options.trace_at.iter().map(|text| selector(text, &simulator));
+    let load_and_run = || load_and_run(&simulator, options, context);
+    simulator.with_simulation(|simulation| simulation.while_proving(load_and_run))
+}
+
+fn load_and_run(
+    simulator: &NeuronSimulator,
+    options: &RunOptions,
+    context: &Context,
+) -> Result<Run, Error> {
+    let selectors = options.trace_at.iter().map(|text| selector(text, simulator));
     let selectors = selectors.collect::<Result<Vec<_>, _>>()?;
-    let ranks = ranks::of(&simulator, options)?;
+    let ranks = ranks::of(simulator, options)?;
     let about = |error: Error| error.about(&simulator.path, Format::Neff);
-    let mut batch = Batch::new(&simulator, &ranks, options, context).map_err(about)?;
+    let mut batch = Batch::new(simulator, &ranks, options, context).map_err(about)?;
 
     let mut folders = Folders::create(options, context)?;
     let mut trace = folders.trace().map(|folder| SlotTrace::new(folder, selectors, &ranks));
