@@ -139,7 +139,11 @@ impl DType {
             Self::Float64 => f64::from_bits,
             _ => return None,
         };
-        let bits = |bytes: &[u8]| bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        let bits = |bytes: &[u8]| match *bytes {
+            [a, b] => u16::from_le_bytes([a, b]).into(),
+            [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+            _ => bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)),
+        };
         Some(data.chunks_exact(self.width()).map(bits).map(read))
     }
 }

@@ -123,8 +123,11 @@ impl<'a> Machine<'a> {
 
     /// Writes as many of the low bytes as `out` has.
     pub fn put_bits(&mut self, address: usize, bits: i64) {
-        let width = self.primitive.operands[OUT].element.width();
-        self.arena[address..][..width].copy_from_slice(&bits.to_le_bytes()[..width]);
+        match self.primitive.operands[OUT].element.width() {
+            // The usual one takes no call.
+            1 => self.arena[address] = bits as u8,
+            width => self.arena[address..][..width].copy_from_slice(&bits.to_le_bytes()[..width]),
+        }
     }
 
     /// Adds the zero point, and clamps unless the result has 64 bits.
@@ -161,6 +164,7 @@ impl<'a> Machine<'a> {
     pub fn put_run(&mut self, to: usize, from: usize) {
         let run = from..from + self.primitive.parameters.extra() as usize;
         match self.baked[A] {
+            None if run.len() == 1 => self.arena[to] = self.arena[from],
             Some(data) => self.arena[to..][..run.len()].copy_from_slice(&data[run]),
             None => self.arena.copy_within(run, to),
         }

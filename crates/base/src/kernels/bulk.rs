@@ -29,6 +29,11 @@ pub fn join<T: Copy, U: Copy, F: Fn(T, U) -> T>(left: &mut [T], right: &[U], fun
     }
 }
 
+/// Does some loops of the caller's own. Only what is inlined into `work` gets the vectors.
+pub fn run<T, F: FnOnce() -> T>(work: F) -> T {
+    work()
+}
+
 /// Puts an item in each place.
 pub fn fill<T, I: Iterator<Item = T>>(places: &mut [T], items: I) {
     for (place, item) in places.iter_mut().zip(items) {

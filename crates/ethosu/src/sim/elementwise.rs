@@ -1,5 +1,7 @@
+use base::kernels::bulk;
+
 use super::bus::Bus;
-use super::scaling::{Scaler, rescale};
+use super::scaling::{Scaler, are_narrow, rescale};
 use crate::stream::operation::{Compute, Elementwise, Operator, Rounding, Scale};
 use crate::stream::{Cause, Element, FeatureMap, Shape};
 
@@ -67,6 +69,12 @@ impl Operands {
         self.try_map(|a, b| Ok(function(a, b)))
     }
 
+    /// For the common operators, which are worth compiling for each width of vector.
+    fn in_vectors(mut self, function: impl Fn(i64, i64) -> i64) -> Result<Vec<i64>, Cause> {
+        bulk::join(&mut self.0, &self.1, function);
+        Ok(self.0)
+    }
+
     /// True has every bit set, so that it can serve as a mask.
     fn test(self, holds: impl Fn(&i64, &i64) -> bool) -> Result<Vec<i64>, Cause> {
         self.map(|a, b| -i64::from(holds(&a, &b)))
@@ -84,11 +92,14 @@ fn combine(
         _ => unsupported("shifting right", a, b),
     };
     match elementwise.operator {
+        Operator::Mul if are_narrow(&operands.0) && are_narrow(&operands.1) => {
+            operands.in_vectors(i64::wrapping_mul)
+        }
         Operator::Mul => operands.map(i64::saturating_mul),
-        Operator::Add => operands.map(i64::saturating_add),
-        Operator::Sub => operands.map(i64::saturating_sub),
-        Operator::Min => operands.map(i64::min),
-        Operator::Max => operands.map(i64::max),
+        Operator::Add => operands.in_vectors(i64::saturating_add),
+        Operator::Sub => operands.in_vectors(i64::saturating_sub),
+        Operator::Min => operands.in_vectors(i64::min),
+        Operator::Max => operands.in_vectors(i64::max),
         Operator::Div => operands
             .try_map(|a, b| a.checked_div(b).map_or_else(|| unsupported("dividing", a, b), Ok)),
         Operator::LeakyRelu => {

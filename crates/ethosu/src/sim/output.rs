@@ -1,7 +1,9 @@
 //! From an accumulator to the stored element: scale, zero point, clamp and activation function.
 
+use base::kernels::bulk;
+
 use super::bus::Bus;
-use super::scaling::{Scaler, rescale};
+use super::scaling::{Scaler, rescale, rescale_channels};
 use super::sigmoid;
 use crate::stream::operation::{Arrangement, Compute, Function, Output, Scale, Scaling};
 use crate::stream::{Cause, Element, Shape, Span};
@@ -13,14 +15,7 @@ pub fn finish(compute: &Compute, mut values: Vec<i64>, bus: &Bus<'_>) -> Result<
     let Compute { shape, output, .. } = compute;
     match &output.scaling {
         Scaling::Global(scale) => rescale(&mut values, *scale, output.rounding)?,
-        Scaling::PerChannel { .. } => {
-            let channels = channels(compute, bus)?;
-            for pixel in values.chunks_exact_mut(shape.depth) {
-                for (value, (bias, scaler)) in pixel.iter_mut().zip(&channels) {
-                    *value = scaler.apply(value.wrapping_add(*bias))?;
-                }
-            }
-        }
+        Scaling::PerChannel { .. } => rescale_channels(&mut values, &channels(compute, bus)?)?,
     }
     activate(compute, &mut values, bus)?;
     Ok(arrange(values, *shape, compute.arrangement))
@@ -86,8 +81,10 @@ fn activate(compute: &Compute, values: &mut [i64], bus: &Bus<'_>) -> Result<(), 
     let zero_point = i64::from(compute.ofm.zero_point);
     let (low, high) = index.range();
     match limits.map(|(least, most)| (least.clamp(low, high), most.clamp(low, high))) {
-        Some((least, most)) => map(values, |x| x.saturating_add(zero_point).max(least).min(most)),
-        None => map(values, |x| index.wrap(x.wrapping_add(zero_point))),
+        Some((least, most)) => {
+            bulk::update(values, move |x| x.saturating_add(zero_point).max(least).min(most))
+        }
+        None => bulk::update(values, move |x| index.wrap(x.wrapping_add(zero_point))),
     }
 
     let element = compute.ofm.element;

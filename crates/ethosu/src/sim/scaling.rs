@@ -1,7 +1,12 @@
 //! Fixed-point multiplication and rounding.
 
+use base::kernels::bulk;
+
 use crate::stream::Cause;
 use crate::stream::operation::{Rounding, Scale};
+
+/// Below this magnitude, a value times any multiplier leaves room for any nudge in 64 bits.
+const NARROW: u64 = 1 << 29;
 
 /// A scale with its rounding worked out.
 #[derive(Clone, Copy)]
@@ -41,11 +46,16 @@ impl Scaler {
     /// `value * multiplier / 2^shift`, rounded, and saturated to 64 bits.
     #[inline(always)]
     pub fn apply(self, value: i64) -> Result<i64, Cause> {
-        if value.unsigned_abs() >= 1 << 29 || self.is_ambiguous {
+        if value.unsigned_abs() >= NARROW || self.is_ambiguous {
             return self.apply_wide(value);
         }
+        Ok(self.apply_narrow(value))
+    }
+
+    #[inline(always)]
+    fn apply_narrow(self, value: i64) -> i64 {
         let [above, below] = self.nudges;
-        Ok((value * self.multiplier + if value < 0 { below } else { above }) >> self.shift)
+        (value * self.multiplier + if value < 0 { below } else { above }) >> self.shift
     }
 
     /// The same for any operands.
@@ -60,13 +70,64 @@ impl Scaler {
 }
 
 pub fn rescale(values: &mut [i64], scale: Scale, rounding: Rounding) -> Result<(), Cause> {
-    if !scale.is_unit() {
-        let scaler = Scaler::new(scale, rounding);
-        for value in values {
-            *value = scaler.apply(*value)?;
-        }
+    if scale.is_unit() {
+        return Ok(());
+    }
+    let scaler = Scaler::new(scale, rounding);
+    if !scaler.is_ambiguous && are_narrow(values) {
+        bulk::update(values, move |value| scaler.apply_narrow(value));
+        return Ok(());
+    }
+    values.iter_mut().try_for_each(|value| scaler.apply(*value).map(|scaled| *value = scaled))
+}
+
+/// `values` has whole pixels, and `channels` a bias and a scale for each channel.
+pub fn rescale_channels(values: &mut [i64], channels: &[(i64, Scaler)]) -> Result<(), Cause> {
+    // A list for each field, as vectors want them.
+    let list = |field: fn(&(i64, Scaler)) -> i64| Vec::from_iter(channels.iter().map(field));
+    let biases = list(|(bias, _)| *bias);
+    for pixel in values.chunks_exact_mut(channels.len()) {
+        bulk::join(pixel, &biases, i64::wrapping_add);
+    }
+    if channels.iter().any(|(_, scaler)| scaler.is_ambiguous) || !are_narrow(values) {
+        let mut pairs = values.iter_mut().zip(channels.iter().cycle());
+        return pairs.try_for_each(|(value, (_, own))| own.apply(*value).map(|new| *value = new));
+    }
+
+    let multipliers = list(|(_, scaler)| scaler.multiplier);
+    let shifts = list(|(_, scaler)| scaler.shift.into());
+    let [above, below] = [list(|(_, own)| own.nudges[0]), list(|(_, own)| own.nudges[1])];
+    let nudges = || above.iter().zip(&below);
+    for pixel in values.chunks_exact_mut(channels.len()) {
+        let fields = multipliers.iter().zip(&shifts).zip(nudges());
+        bulk::run(
+            #[inline(always)]
+            || {
+                for (value, ((&multiplier, &shift), (&above, &below))) in
+                    pixel.iter_mut().zip(fields)
+                {
+                    let (shift, nudges) = (shift as u32, [above, below]);
+                    *value = Scaler { multiplier, shift, nudges, is_ambiguous: false }
+                        .apply_narrow(*value);
+                }
+            },
+        );
     }
     Ok(())
+}
+
+/// Whether each is below [`NARROW`]. It has no early exit, so that it vectorises.
+pub fn are_narrow(values: &[i64]) -> bool {
+    bulk::run(
+        #[inline(always)]
+        || {
+            let mut bits = 0;
+            for value in values {
+                bits |= value.unsigned_abs();
+            }
+            bits < NARROW
+        },
+    )
 }
 
 #[test]
@@ -104,5 +165,28 @@ fn the_narrow_path_agrees_with_the_wide_one() {
             let scaler = Scaler::new(Scale { multiplier, shift }, rounding);
             assert_eq!(scaler.apply(value), scaler.apply_wide(value));
         }
+    }
+}
+
+#[test]
+fn whole_tensors_are_scaled_as_single_values_are() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for bits in [8, 28, 29, 40, 63] {
+        let channels = Vec::from_iter((0..19).map(|_| {
+            let scale = Scale { multiplier: random.u32(..), shift: random.u32(..64) };
+            (random.i64(-99..99), Scaler::new(scale, Rounding::Double(0)))
+        }));
+        let values = Vec::from_iter((0..3 * 19).map(|_| random.i64(..) >> (63 - bits)));
+        let pairs = values.iter().zip(channels.iter().cycle());
+        let expected = pairs.map(|(value, (bias, own))| own.apply_wide(value + bias).unwrap());
+        let mut found = values.clone();
+        rescale_channels(&mut found, &channels).unwrap();
+        assert!(expected.eq(found));
+
+        let scale = Scale { multiplier: random.u32(..), shift: random.u32(..64) };
+        let scaler = Scaler::new(scale, Rounding::Symmetric);
+        let mut found = values.clone();
+        rescale(&mut found, scale, Rounding::Symmetric).unwrap();
+        assert!(values.iter().map(|&value| scaler.apply_wide(value).unwrap()).eq(found));
     }
 }

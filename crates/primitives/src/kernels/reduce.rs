@@ -1,5 +1,5 @@
 use crate::machine::{A, B, C, Machine, OUT, Point};
-use crate::{Element, LOOPS, Operation, Primitive, Scale};
+use crate::{Element, LOOPS, Operand, Operation, Primitive, Scale};
 
 /// Of two bytes, each less its zero point.
 const PRODUCTS_IN_32_BITS: usize = (i32::MAX / (255 * 255)) as usize;
@@ -57,6 +57,7 @@ pub fn extreme(machine: &mut Machine<'_>) {
 pub fn dot(machine: &mut Machine<'_>) {
     let operation = machine.primitive.operation;
     let inner = usize::from(machine.primitive.inner);
+    let rows = ByteRows::of(machine.primitive);
     for at in machine.outer(inner) {
         let word = |index: usize| i32::from_le_bytes(machine.bytes(C, at[C] + 4 * index));
         if machine.is_float(A) {
@@ -66,7 +67,7 @@ pub fn dot(machine: &mut Machine<'_>) {
             machine.put_float(at[OUT], sum + f32::from_bits(word(0).cast_unsigned()));
         } else {
             let bias = i64::from_le_bytes(machine.bytes(C, at[C]));
-            let sum = bias.wrapping_add(sum_of_products(machine, at, inner));
+            let sum = bias.wrapping_add(sum_of_products(machine, at, inner, rows.as_ref()));
             let scale = Scale { multiplier: word(2), shift: word(3) };
             let is_wide = operation == Operation::WideDot;
             let result = if is_wide { scale.apply_wide(sum) } else { scale.apply(sum as i32) };
@@ -75,34 +76,66 @@ pub fn dot(machine: &mut Machine<'_>) {
     }
 }
 
-fn sum_of_products(machine: &Machine<'_>, from: Point, inner: usize) -> i64 {
-    let Primitive { counts, operands: [_, a, b, _], .. } = machine.primitive;
-    let is_row = |operand: &crate::Operand| {
-        operand.element == Element::Int8
-            && operand.strides[LOOPS - 1] == 1
-            && i8::try_from(operand.zero_point).is_ok()
-    };
-    if inner == 0 || !is_row(a) || !is_row(b) {
+fn sum_of_products(
+    machine: &Machine<'_>,
+    from: Point,
+    inner: usize,
+    rows: Option<&ByteRows>,
+) -> i64 {
+    let Some(rows) = rows else {
         let product = |at: Point| machine.integer(A, at[A]).wrapping_mul(machine.integer(B, at[B]));
         return machine.points(from, LOOPS - inner..LOOPS).map(product).fold(0, i64::wrapping_add);
-    }
-    // Most of a network's work has this form, in which the compiler can use vector instructions.
-    let row = |slot: usize, at: Point| {
-        machine.memory(slot)[at[slot]..][..counts[LOOPS - 1] as usize].chunks(PRODUCTS_IN_32_BITS)
     };
-    let zero_points = [a.zero_point as i16, b.zero_point as i16];
-    let mut sum = 0_i64;
-    for at in machine.points(from, LOOPS - inner..LOOPS - 1) {
-        for (a, b) in row(A, at).zip(row(B, at)) {
-            sum = sum.wrapping_add(dot_of_bytes(a, b, zero_points).into());
-        }
+    let memories = [machine.memory(A), machine.memory(B)];
+    let of_row = |at: Point| i64::from(rows.dot(memories, [at[A], at[B]]));
+    match inner {
+        1 => of_row(from),
+        _ => machine.points(from, LOOPS - inner..LOOPS - 1).map(of_row).fold(0, i64::wrapping_add),
     }
-    sum
 }
 
-/// Each factor fits 16 bits, which vectors multiply fastest.
-fn dot_of_bytes(a: &[u8], b: &[u8], zero_points: [i16; 2]) -> i32 {
-    let value =
-        |byte: &u8, side: usize| i32::from(i16::from(byte.cast_signed()) - zero_points[side]);
-    a.iter().zip(b).map(|(a, b)| value(a, 0) * value(b, 1)).sum()
+/// The innermost loop of a product of two int8 tensors, which is most of a network's work.
+struct ByteRows {
+    length: usize,
+    strides: [isize; 2],
+    zero_points: [i16; 2],
+}
+
+impl ByteRows {
+    fn of(Primitive { inner, counts, operands: [_, a, b, _], .. }: &Primitive) -> Option<Self> {
+        let length = counts[LOOPS - 1] as usize;
+        let is_of_bytes = |operand: &Operand| {
+            operand.element == Element::Int8 && i8::try_from(operand.zero_point).is_ok()
+        };
+        let suits = *inner > 0 && length <= PRODUCTS_IN_32_BITS && is_of_bytes(a) && is_of_bytes(b);
+        suits.then(|| Self {
+            length,
+            strides: [a, b].map(|operand| operand.strides[LOOPS - 1] as isize),
+            zero_points: [a, b].map(|operand| operand.zero_point as i16),
+        })
+    }
+
+    fn dot(&self, [a, b]: [&[u8]; 2], [mut in_a, mut in_b]: [usize; 2]) -> i32 {
+        let Self { mut length, strides, zero_points } = *self;
+        let factor = |value: i16, side: usize| i32::from(value.wrapping_sub(zero_points[side]));
+        let product = |a: i16, b: i16| factor(a, 0) * factor(b, 1);
+        let mut sum = 0;
+        if strides == [1, 1] {
+            // Read as words, the factors stay in 16 bits. That doubles the speed of SSE2's code.
+            let [a, b] = [&a[in_a..], &b[in_b..]].map(|row| row[..length].as_chunks().0);
+            for (&a, &b) in a.iter().zip(b) {
+                let [a, b] = [a, b].map(i16::from_le_bytes);
+                sum += product(a << 8 >> 8, b << 8 >> 8) + product(a >> 8, b >> 8);
+            }
+            in_a += 2 * a.len();
+            in_b += 2 * b.len();
+            length %= 2;
+        }
+        for _ in 0..length {
+            sum += product(a[in_a].cast_signed().into(), b[in_b].cast_signed().into());
+            in_a = in_a.wrapping_add_signed(strides[0]);
+            in_b = in_b.wrapping_add_signed(strides[1]);
+        }
+        sum
+    }
 }

@@ -13,6 +13,9 @@ const END_OF_STREAM: u32 = 7;
 const UNCOMPRESSED: u32 = 7;
 /// Weights may get this far ahead of zero runs before they wait.
 const MAX_LEAD: isize = 8;
+/// In a chunk, for each of the two series.
+const MAX_SLOTS: u32 = 12;
+const MAX_INDICES: usize = 512;
 
 const CORRUPT: Cause = Cause::Weights("are not a valid compressed stream");
 pub const TOO_FEW: Cause = Cause::Weights("end before the kernel is full");
@@ -41,11 +44,12 @@ impl Bits<'_> {
 }
 
 struct Palette {
-    entries: Vec<u32>,
+    /// By index. Those past the entries count up from an offset.
+    weights: Vec<i16>,
+    /// How many entries it has.
+    size: usize,
     /// The width of an entry; with no entries, of an uncompressed index.
     bits: u32,
-    /// Indices past the entries count up from this value.
-    direct_offset: u32,
 }
 
 impl Palette {
@@ -53,18 +57,15 @@ impl Palette {
         let direct_offset = bits.take(5)?;
         let size = bits.take(5)?;
         let width = bits.take(3)? + 2;
-        let entries =
-            (0..size + u32::from(size > 0)).map(|_| bits.take(width)).collect::<Result<_, _>>()?;
-        Ok(Self { entries, bits: width, direct_offset })
+        let entries = (0..size + u32::from(size > 0)).map(|_| bits.take(width));
+        let entries = entries.collect::<Result<Vec<_>, _>>()?;
+        let size = entries.len();
+        let values = entries.into_iter().chain(direct_offset..).take(MAX_INDICES);
+        Ok(Self { weights: values.map(signed).collect(), size, bits: width })
     }
 
     fn weight(&self, index: u32) -> Result<i16, Cause> {
-        let value = match self.entries.get(index as usize) {
-            Some(&entry) => entry,
-            None if index < 512 => index - self.entries.len() as u32 + self.direct_offset,
-            None => return Err(CORRUPT),
-        };
-        Ok(signed(value))
+        self.weights.get(index as usize).copied().ok_or(CORRUPT)
     }
 }
 
@@ -86,11 +87,19 @@ struct Series {
 }
 
 impl Series {
-    fn add(&mut self, amount: u32, ends_symbol: bool) {
-        self.open = self.open.saturating_add(amount);
-        if ends_symbol {
-            self.symbols.push(std::mem::take(&mut self.open));
+    /// Each slot adds an amount to a quotient, and may end it. Which it does is as good as random,
+    /// so nothing branches on that.
+    fn add(&mut self, slots: impl Iterator<Item = (u32, bool)>) {
+        let mut quotients = [0; MAX_SLOTS as usize];
+        let mut count = 0;
+        for (amount, ends_symbol) in slots {
+            quotients[count] = self.open.saturating_add(amount);
+            self.open = quotients[count] * u32::from(!ends_symbol);
+            count += usize::from(ends_symbol);
         }
+        let length = self.symbols.len() + count;
+        self.symbols.extend_from_slice(&quotients);
+        self.symbols.truncate(length);
     }
 
     fn finish_up_to(&mut self, count: usize, bits: &mut Bits<'_>) -> Result<(), Cause> {
@@ -128,7 +137,7 @@ pub fn decode(bytes: &[u8], count: usize) -> Result<Vec<i16>, Cause> {
             palette = Some(Palette::read(&mut bits)?);
         }
         let palette = palette.as_ref().ok_or(CORRUPT)?;
-        let remainder_bits = match (divisor, palette.entries.len()) {
+        let remainder_bits = match (divisor, palette.size) {
             (UNCOMPRESSED, 0) => palette.bits,
             (UNCOMPRESSED, size) => size.next_power_of_two().ilog2(),
             (0..=5, _) => divisor,
@@ -152,9 +161,12 @@ pub fn decode(bytes: &[u8], count: usize) -> Result<Vec<i16>, Cause> {
         }
         for &index in &indices.symbols[..length] {
             weights.push(palette.weight(index)?);
-            add_zeros(&mut weights);
+            if zero_bits.is_some() {
+                add_zeros(&mut weights);
+            }
         }
     }
+    weights.truncate(count);
     Ok(weights)
 }
 
@@ -165,8 +177,8 @@ fn read_chunks(
     uncompressed: bool,
     truncated: bool,
 ) -> Result<(), Cause> {
-    let index_slots = if uncompressed && indices.remainder_bits > 5 { 8 } else { 12 };
-    let run_slots = if runs.remainder_bits < 3 { 12 } else { 8 };
+    let index_slots = if uncompressed && indices.remainder_bits > 5 { 8 } else { MAX_SLOTS };
+    let run_slots = if runs.remainder_bits < 3 { MAX_SLOTS } else { 8 };
     loop {
         let known_indices = indices.symbols.len();
         let known_runs = runs.symbols.len();
@@ -175,19 +187,19 @@ fn read_chunks(
         let more_runs = lead >= 0 && known_runs < runs.wanted;
 
         // An index's quotient grows by 0, 1 or 2 in each slot: one bit here, and if set one later.
-        let first_bits = if more_indices && !uncompressed { bits.take(12)? } else { 0 };
+        let first_bits = if more_indices && !uncompressed { bits.take(MAX_SLOTS)? } else { 0 };
         if more_runs {
             let unary = bits.take(run_slots)?;
-            (0..run_slots).for_each(|slot| runs.add(unary >> slot & 1, unary >> slot & 1 == 0));
+            runs.add((0..run_slots).map(|slot| (unary >> slot & 1, unary >> slot & 1 == 0)));
         }
         if more_indices {
             let mut second_bits = bits.take(first_bits.count_ones())?;
-            for slot in 0..index_slots {
+            indices.add((0..index_slots).map(|slot| {
                 let first = first_bits >> slot & 1;
                 let amount = first + (first & second_bits);
                 second_bits >>= first;
-                indices.add(amount, amount < 2 || truncated);
-            }
+                (amount, (amount < 2) | truncated)
+            }));
         }
         indices.finish_up_to(known_indices, bits)?;
         runs.finish_up_to(known_runs, bits)?;

@@ -10,14 +10,21 @@ use crate::stream::operation::{Compute, Function};
 #[repr(C, align(64))]
 pub struct Scales {
     pub bias: [i32; LANES],
-    /// It fits 31 bits.
-    pub multiplier: [i64; LANES],
-    /// As in [`Scaler`].
-    pub nudges: [[i64; LANES]; 2],
-    pub shift: [i64; LANES],
+    /// Of the even lanes, and of the odd ones. A processor multiplies every other lane into 64 bits.
+    pub halves: [Half; 2],
     /// They come before the zero point.
     pub limits: [i32; 2],
     pub zero_point: i32,
+}
+
+#[derive(Clone, Copy, Default)]
+#[repr(C, align(64))]
+pub struct Half {
+    /// It fits 31 bits.
+    pub multiplier: [i64; LANES / 2],
+    /// As in [`Scaler`].
+    pub nudges: [[i64; LANES / 2]; 2],
+    pub shift: [i64; LANES / 2],
 }
 
 /// One lane's part of [`Scales`].
@@ -35,30 +42,32 @@ impl Scales {
         let mut scales = Self { limits: [i32::MIN, i32::MAX], ..Self::default() };
         for (lane, &Channel { bias, scaler, reach }) in channels.iter().enumerate() {
             let Scaler { multiplier, shift, nudges, is_ambiguous } = scaler;
-            if is_ambiguous || (bias.abs() + reach).max(multiplier) > i32::MAX.into() {
+            let reach = bias.abs() + reach;
+            // Rounding adds less than two.
+            let scaled_reach = (reach.saturating_mul(multiplier) >> shift).saturating_add(2);
+            if is_ambiguous || reach.max(multiplier).max(scaled_reach) > i32::MAX.into() {
                 return None;
             }
             scales.bias[lane] = bias as i32;
-            scales.multiplier[lane] = multiplier;
-            scales.nudges[0][lane] = nudges[0];
-            scales.nudges[1][lane] = nudges[1];
-            scales.shift[lane] = shift.into();
+            let (half, at) = (&mut scales.halves[lane % 2], lane / 2);
+            half.multiplier[at] = multiplier;
+            [half.nudges[0][at], half.nudges[1][at]] = nudges;
+            half.shift[at] = shift.into();
         }
         Some(scales)
     }
 
     #[inline(always)]
     pub fn apply(&self, values: [i32; LANES]) -> [i32; LANES] {
-        let [low, high] = self.limits.map(i64::from);
-        let mut results = [0; LANES];
-        for (lane, result) in results.iter_mut().enumerate() {
+        let [low, high] = self.limits;
+        std::array::from_fn(|lane| {
+            let (Half { multiplier, nudges, shift }, at) = (&self.halves[lane % 2], lane / 2);
             let value = values[lane].wrapping_add(self.bias[lane]);
-            let nudge = if value < 0 { self.nudges[1][lane] } else { self.nudges[0][lane] };
-            let product = i64::from(value) * i64::from(self.multiplier[lane] as i32);
-            let scaled = (product + nudge) >> (self.shift[lane] & 63);
-            *result = (scaled.max(low).min(high) as i32).wrapping_add(self.zero_point);
-        }
-        results
+            let nudge = if value < 0 { nudges[1][at] } else { nudges[0][at] };
+            let product = i64::from(value) * i64::from(multiplier[at] as i32);
+            let scaled = ((product + nudge) >> (shift[at] & 63)) as i32;
+            scaled.max(low).min(high).wrapping_add(self.zero_point)
+        })
     }
 }
 

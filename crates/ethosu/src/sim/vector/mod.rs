@@ -34,7 +34,7 @@ use pointwise::{Binary, Mapping};
 
 use super::bus::Bus;
 use super::kernel::{Kernel, KernelCache};
-use crate::stream::operation::{Arrangement, Compute, Function, Kind, Pool, Start, Window};
+use crate::stream::operation::{Arrangement, Compute, Function, Kind, Pool, Start};
 
 /// A pool that sums is a depthwise convolution, with up to this many weights of 1.
 const MAX_POOL_WEIGHTS: usize = 1 << 16;
@@ -59,7 +59,7 @@ pub fn plan_bytes(compute: &Compute) -> u64 {
         }
         _ => 0,
     };
-    (filter + size_of::<Plan>() + size_of::<Binary>()) as u64
+    (filter + size_of::<Plan>() + size_of::<Compute>() + size_of::<Binary>()) as u64
 }
 
 /// The plan of one operation, which is made when it first runs.
@@ -67,6 +67,8 @@ pub fn plan_bytes(compute: &Compute) -> u64 {
 pub struct Planned(OnceLock<Option<Plan>>);
 
 struct Plan {
+    /// What runs in the operation's place, if its pixels can stay in [bricks](plane::by_brick).
+    by_brick: Option<Box<Compute>>,
     work: Work,
     output: Plane,
 }
@@ -123,12 +125,16 @@ impl Plan {
         if !is_plain {
             return None;
         }
-        let output = Plane::of(ofm)?;
+        let by_brick = plane::by_brick(compute).map(Box::new);
+        let compute = by_brick.as_deref().unwrap_or(compute);
+        let output = Plane::of(&compute.ofm)?;
         let work = match &compute.kind {
             Kind::Convolution(_) => {
                 Work::Convolution(Convolution::new(compute, weights?.get(bus).ok()?, path, bus)?)
             }
-            Kind::Pool(Pool::Sum) if compute.window != Window::POINT => {
+            Kind::Pool(Pool::Sum)
+                if [compute.window.extent, compute.window.stride] != [[1; 2]; 2] =>
+            {
                 let [rows, columns] = compute.window.taps();
                 let count = rows * columns * shape.depth;
                 if count > MAX_POOL_WEIGHTS {
@@ -142,7 +148,7 @@ impl Plan {
                 .or_else(|| Some(Work::Binary(Binary::new(compute)?.into())))?,
             Kind::Product | Kind::Resize(_) => return None,
         };
-        Some(Self { work, output })
+        Some(Self { by_brick, work, output })
     }
 
     fn run(
@@ -152,6 +158,7 @@ impl Plan {
         scratch: &mut Scratch,
         bus: &mut Bus<'_>,
     ) -> Option<()> {
+        let compute = self.by_brick.as_deref().unwrap_or(compute);
         let table = finish::table(compute, bus)?;
         let pitch = path.run(Computing { work: &self.work, table, compute, scratch, bus })??;
         self.output.store(&scratch.output, pitch, bus)

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::lanes::LANES;
 use super::room;
 use crate::sim::bus::Bus;
-use crate::stream::operation::{Compute, Upscale};
+use crate::stream::operation::{Compute, Kind, Pool, Scaling, Upscale, Window};
 use crate::stream::{FeatureMap, Memory, Shape, Storage, Tiles};
 
 /// Bytes from pixel to pixel and from row to row, in a dense plane.
@@ -161,6 +161,40 @@ impl Plane {
         }
         Some(())
     }
+}
+
+/// The same work with each brick as a pixel, so that a row is one run in the region and in a plane.
+/// `None` unless it treats all elements alike, and each tensor has whole bricks with no gap in a row.
+pub fn by_brick(compute: &Compute) -> Option<Compute> {
+    let Shape { height, width, depth } = compute.shape;
+    let is_alike = matches!(
+        compute.kind,
+        Kind::Pool(Pool::Max | Pool::Sum | Pool::Average) | Kind::Elementwise(_)
+    ) && compute.window == Window::POINT
+        && matches!(compute.output.scaling, Scaling::Global(_));
+    if !is_alike || !depth.is_multiple_of(LANES) {
+        return None;
+    }
+    let shape = Shape { height, width: width * depth / LANES, depth: LANES };
+    let mut reshaped = Compute { shape, ..compute.clone() };
+    for map in [&mut reshaped.ifm, &mut reshaped.ofm].into_iter().chain(&mut reshaped.ifm2) {
+        match &mut map.storage {
+            Storage::Scalar(_) => continue,
+            Storage::Tiles(tiles)
+                if tiles.bricks
+                    && map.shape == compute.shape
+                    && tiles.split_x >= width
+                    && [tiles.stride_x, tiles.stride_c]
+                        == [LANES, width * LANES].map(|bytes| bytes as i64)
+                    && tiles.stride_y >= (width * depth) as i64 =>
+            {
+                tiles.split_x = shape.width;
+                map.shape = shape;
+            }
+            _ => return None,
+        }
+    }
+    Some(reshaped)
 }
 
 /// It copies at most 16 bytes at a time or calls `memcpy`, so wider vectors would gain it nothing.

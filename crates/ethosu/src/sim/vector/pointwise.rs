@@ -208,21 +208,33 @@ impl Binary {
         }
 
         let [first, second] = inputs.each_ref().map(|dense| dense[..length].as_chunks().0);
-        for ((result, a), b) in
-            room(output, length).as_chunks_mut().0.iter_mut().zip(first).zip(second)
-        {
-            let mut a = self.operands[0].values(lanes, a);
-            let b = self.operands[1].values(lanes, b);
-            match self.operator {
-                Operator::Mul => combine(&mut a, b, i32::wrapping_mul),
-                Operator::Add => combine(&mut a, b, i32::wrapping_add),
-                Operator::Sub => combine(&mut a, b, i32::wrapping_sub),
-                Operator::Min => combine(&mut a, b, i32::min),
-                _ => combine(&mut a, b, i32::max),
-            }
-            *result = narrow(lanes.scale(&self.finish, a));
+        let results = room(output, length).as_chunks_mut().0;
+        match self.operator {
+            Operator::Mul => self.each(lanes, [first, second], results, i32::wrapping_mul),
+            Operator::Add => self.each(lanes, [first, second], results, i32::wrapping_add),
+            Operator::Sub => self.each(lanes, [first, second], results, i32::wrapping_sub),
+            Operator::Min => self.each(lanes, [first, second], results, i32::min),
+            _ => self.each(lanes, [first, second], results, i32::max),
         }
         Some(Pitch::new(compute.shape.depth, compute.shape.width))
+    }
+
+    #[inline(always)]
+    fn each(
+        &self,
+        lanes: impl Lanes,
+        [first, second]: [&[[u8; LANES]]; 2],
+        results: &mut [[u8; LANES]],
+        operator: impl Fn(i32, i32) -> i32 + Copy,
+    ) {
+        // Copies stay in registers, since no store can change them.
+        let finish = self.finish.clone();
+        let flips = self.operands.each_ref().map(|operand| operand.plane.flip());
+        for ((result, a), b) in results.iter_mut().zip(first).zip(second) {
+            let mut a = self.operands[0].values(lanes, a, flips[0]);
+            combine(&mut a, self.operands[1].values(lanes, b, flips[1]), operator);
+            *result = narrow(lanes.scale(&finish, a));
+        }
     }
 }
 
@@ -244,8 +256,7 @@ impl Operand {
     }
 
     #[inline(always)]
-    fn values(&self, lanes: impl Lanes, bytes: &[u8; LANES]) -> [i32; LANES] {
-        let flip = self.plane.flip();
+    fn values(&self, lanes: impl Lanes, bytes: &[u8; LANES], flip: u8) -> [i32; LANES] {
         let mut values = std::array::from_fn(|lane| i32::from(bytes[lane] ^ flip));
         if self.is_scaled {
             return lanes.scale(&self.scales, values);

@@ -9,7 +9,7 @@ use std::arch::x86_64::*;
 use bytemuck::cast;
 
 use super::Task;
-use super::finish::Scales;
+use super::finish::{Half, Scales};
 use super::lanes::{LANES, Lanes, Quads, look_up_each};
 
 macro_rules! proof {
@@ -69,6 +69,62 @@ impl Lanes for Avx2 {
             ]
         }
     }
+
+    /// Like AVX-512's. With no signed shift of 64 bits, a negative number is inverted around it.
+    #[inline(always)]
+    fn scale(self, scales: &Scales, values: [i32; LANES]) -> [i32; LANES] {
+        const SWAP: i32 = 0b10_11_00_01;
+        const ODD_LANES: i32 = 0xAA;
+        let Scales { bias, halves, limits: [low, high], zero_point } = scales;
+        let mut results: Halves = cast(values);
+        for (side, result) in results.iter_mut().enumerate() {
+            let own = |lanes: [i64; LANES / 2]| cast::<_, Halves>(lanes)[side];
+            // SAFETY: `self` proves it.
+            unsafe {
+                let biased = _mm256_add_epi32(*result, cast::<_, Halves>(*bias)[side]);
+                let swapped = _mm256_shuffle_epi32::<SWAP>(biased);
+                let mut scaled = [biased, swapped];
+                for (half, signs) in [swapped, biased].into_iter().enumerate() {
+                    let Half { multiplier, nudges: [above, below], shift } = halves[half];
+                    let nudge = _mm256_blendv_pd(cast(own(above)), cast(own(below)), cast(signs));
+                    let product = _mm256_mul_epi32(scaled[half], own(multiplier));
+                    let sum = _mm256_add_epi64(product, cast(nudge));
+                    let sign = _mm256_cmpgt_epi64(_mm256_setzero_si256(), sum);
+                    let shifted = _mm256_srlv_epi64(_mm256_xor_si256(sum, sign), own(shift));
+                    scaled[half] = _mm256_xor_si256(shifted, sign);
+                }
+                let odd = _mm256_shuffle_epi32::<SWAP>(scaled[1]);
+                let scaled = _mm256_blend_epi32::<ODD_LANES>(scaled[0], odd);
+                let clamped = _mm256_min_epi32(
+                    _mm256_max_epi32(scaled, _mm256_set1_epi32(*low)),
+                    _mm256_set1_epi32(*high),
+                );
+                *result = _mm256_add_epi32(clamped, _mm256_set1_epi32(*zero_point));
+            }
+        }
+        cast(results)
+    }
+
+    /// Like AVX-512's. Adding to a byte of another row sets its top bit, for which a shuffle gives 0.
+    #[inline(always)]
+    fn look_up(self, table: &[u8; 256], bytes: &mut [u8]) {
+        let (vectors, rest) = bytes.as_chunks_mut::<32>();
+        // SAFETY: `self` proves it.
+        unsafe {
+            for vector in vectors {
+                let mut result = _mm256_setzero_si256();
+                for (row, entries) in table.as_chunks::<16>().0.iter().enumerate() {
+                    let within =
+                        _mm256_xor_si256(cast(*vector), _mm256_set1_epi8((row << 4) as i8));
+                    let index = _mm256_adds_epu8(within, _mm256_set1_epi8(0x70));
+                    let entries = _mm256_broadcastsi128_si256(cast(*entries));
+                    result = _mm256_or_si256(result, _mm256_shuffle_epi8(entries, index));
+                }
+                *vector = cast(result);
+            }
+        }
+        look_up_each(table, rest);
+    }
 }
 
 impl Lanes for AvxVnni {
@@ -97,6 +153,16 @@ impl Lanes for AvxVnni {
     fn multiply_add(self, sums: Halves, inputs: &[u8; LANES], weights: Halves) -> Halves {
         Avx2(()).multiply_add(sums, inputs, weights)
     }
+
+    #[inline(always)]
+    fn scale(self, scales: &Scales, values: [i32; LANES]) -> [i32; LANES] {
+        Avx2(()).scale(scales, values)
+    }
+
+    #[inline(always)]
+    fn look_up(self, table: &[u8; 256], bytes: &mut [u8]) {
+        Avx2(()).look_up(table, bytes);
+    }
 }
 
 impl Lanes for Avx512 {
@@ -118,27 +184,25 @@ impl Lanes for Avx512 {
 
     #[inline(always)]
     fn scale(self, scales: &Scales, values: [i32; LANES]) -> [i32; LANES] {
-        let Scales { bias, multiplier, nudges, shift, limits: [low, high], zero_point } = scales;
-        let halves = cast::<[i64; LANES], [__m512i; 2]>;
-        let mut results: Halves = cast([0; LANES]);
+        const ODD_LANES: __mmask16 = 0xAAAA;
+        let Scales { bias, halves, limits: [low, high], zero_point } = scales;
         // SAFETY: `self` proves it.
         unsafe {
-            let biased: Halves = cast(_mm512_add_epi32(cast(values), cast(*bias)));
-            for half in 0..2 {
-                let value = _mm512_cvtepi32_epi64(biased[half]);
-                let is_negative = _mm512_movepi64_mask(value);
-                let nudge = _mm512_mask_blend_epi64(
-                    is_negative,
-                    halves(nudges[0])[half],
-                    halves(nudges[1])[half],
-                );
-                let product =
-                    _mm512_add_epi64(_mm512_mul_epi32(value, halves(*multiplier)[half]), nudge);
-                results[half] =
-                    _mm512_cvtsepi64_epi32(_mm512_srav_epi64(product, halves(*shift)[half]));
+            let biased = _mm512_add_epi32(cast(values), cast(*bias));
+            let swapped = _mm512_shuffle_epi32::<_MM_PERM_CDAB>(biased);
+            // Each has its values in the low words, and their signs are the other's top bits.
+            let mut results = [biased, swapped];
+            for (half, signs) in [swapped, biased].into_iter().enumerate() {
+                let Half { multiplier, nudges, shift } = halves[half];
+                let is_negative = _mm512_movepi64_mask(signs);
+                let nudge = _mm512_mask_blend_epi64(is_negative, cast(nudges[0]), cast(nudges[1]));
+                let product = _mm512_mul_epi32(results[half], cast(multiplier));
+                results[half] = _mm512_srav_epi64(_mm512_add_epi64(product, nudge), cast(shift));
             }
+            let [even, odd] = results;
+            let scaled = _mm512_mask_shuffle_epi32::<_MM_PERM_CDAB>(even, ODD_LANES, odd);
             let clamped = _mm512_min_epi32(
-                _mm512_max_epi32(cast(results), _mm512_set1_epi32(*low)),
+                _mm512_max_epi32(scaled, _mm512_set1_epi32(*low)),
                 _mm512_set1_epi32(*high),
             );
             cast(_mm512_add_epi32(clamped, _mm512_set1_epi32(*zero_point)))
