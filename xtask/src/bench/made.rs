@@ -21,7 +21,11 @@ const NEFF_JOBS: [(&str, &str, &str); 11] = [
     ("verify --container-only", "verify --container-only X.neff", HASH_AND_LIST),
     ("verify --load-only", "verify --load-only X.neff", HASH_AND_LIST),
     // J's instructions are random, so it would hang.
-    ("verify, with the proof", "verify --allow neff.deadlock X.neff", "npukit verify --load-only X.neff"),
+    (
+        "verify, with the proof",
+        "verify --allow neff.deadlock X.neff",
+        "npukit verify --load-only X.neff",
+    ),
     ("unpack", "unpack X.neff -o out", "mkdir out && tail -c +1025 X.neff | tar xz -C out"),
     ("pack", "pack X -o out.neff", "tar c -C X . | pigz -1 > out.tgz && md5sum out.tgz"),
     ("verify --load-only, fastest peer", "verify --load-only X.neff", FASTEST_VERIFY),

@@ -102,12 +102,19 @@ impl Batch {
         found.iter().position(|&step| step == Step::NONE)
     }
 
-    /// Takes one literal, length or distance of any code, if there is one before `stop` and it fits.
+    /// Takes one step, whatever the length of its code, if there is one before `stop` and it fits.
     pub fn read_symbol(&mut self, stop: usize, steps: &Steps, bytes: &[u8]) -> bool {
         let mut bits = Bits { bytes, position: self.position() };
         let ahead = bits.peek();
-        let Ok(step) = steps.decode(self.totals.is_within_match(), &mut bits) else { return false };
-        if bits.position > stop || self.room() == 0 {
+        let mut step = steps.look_up(self.totals, ahead);
+        // A step from the tables may be two symbols, of which only the first is wanted.
+        if step == Step::NONE || self.position() + step.bits() > stop {
+            let Ok(one) = steps.decode(self.totals.is_within_match(), &mut bits) else {
+                return false;
+            };
+            step = one;
+        }
+        if self.position() + step.bits() > stop || self.room() == 0 {
             return false;
         }
         self.totals = self.note(step, self.totals, ahead);

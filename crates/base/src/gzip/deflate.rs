@@ -6,7 +6,7 @@ use super::bits::Bits;
 use super::block;
 
 use super::output::{self, Output};
-use super::pair::Pair;
+use super::readers::Readers;
 use super::steps::{NoStep, Steps};
 
 #[derive(Clone, Copy, Debug)]
@@ -40,7 +40,7 @@ pub struct Decoder {
     is_last_block: bool,
     are_codes_fixed: bool,
     steps: Box<Steps>,
-    pair: Box<Pair>,
+    readers: Box<Readers>,
 }
 
 impl Decoder {
@@ -50,7 +50,7 @@ impl Decoder {
             is_last_block: false,
             are_codes_fixed: false,
             steps: Box::new(Steps::EMPTY),
-            pair: Box::new(Pair::EMPTY),
+            readers: Box::new(Readers::EMPTY),
         }
     }
 
@@ -66,7 +66,7 @@ impl Decoder {
             if self.next == Next::Symbol {
                 let start = bits.position;
                 let length =
-                    self.pair.decode(&self.steps, bits, stop, output).map_err(Fault::Invalid)?;
+                    self.readers.decode(&self.steps, bits, stop, output).map_err(Fault::Invalid)?;
                 self.next = length.map_or(Next::Symbol, Next::Distance);
                 if bits.position > start {
                     continue;
@@ -118,7 +118,7 @@ impl Decoder {
         if self.is_last_block { Next::Nothing } else { Next::Header }
     }
 
-    /// Takes what a pair does not: the end of a block or of the input, or a fault.
+    /// Takes what the readers do not: the end of a block or of the input, or a fault.
     fn symbol(&self, bits: &mut Bits<'_>, output: &mut Output) -> Result<Next, &'static str> {
         let ahead = bits.peek() as u32;
         match self.steps.decode(false, bits) {

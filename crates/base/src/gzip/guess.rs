@@ -10,7 +10,7 @@ use super::block;
 use super::deflate::Decoder;
 use super::input::Chunk;
 use super::output::{Output, WINDOW_BYTES};
-use super::pair::SLACK_BYTES;
+use super::readers::SLACK_BYTES;
 
 /// Data that expands more is mostly matches, which keep wrong bytes alive.
 pub const MAX_EXPANSION: usize = 3;

@@ -14,7 +14,7 @@ mod input;
 pub mod judge;
 mod member;
 mod output;
-mod pair;
+mod readers;
 mod steps;
 #[cfg(test)]
 mod tests;
@@ -29,7 +29,7 @@ use guess::Guess;
 use guessers::Pace;
 use input::Input;
 use output::{Output, WINDOW_BYTES};
-use pair::SLACK_BYTES;
+use readers::SLACK_BYTES;
 
 use crate::Workers;
 
