@@ -1,7 +1,7 @@
 //! Builds the viewer's one page, and checks it in a browser.
 
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -15,7 +15,8 @@ use crate::{rust, tools};
 const RUST_TARGET: &str = "wasm32-unknown-unknown";
 pub const FOLDER: &str = "bindings/web";
 /// Each comes after those that it imports.
-const MODULES: [&str; 4] = ["library", "listing", "timeline", "main"];
+const MODULES: [&str; 9] =
+    ["dom", "library", "state", "views", "files", "questions", "listing", "timeline", "main"];
 /// So that it can be attached to a mail.
 const MAX_PAGE_BYTES: usize = 6_000_000;
 
@@ -107,13 +108,15 @@ fn examples(shell: &Shell) -> Result<String> {
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         anyhow::Ok([name, BASE64_STANDARD.encode(shell.read_binary_file(path)?)])
     };
-    let example = |title: &str, model: PathBuf, input: &str| {
-        anyhow::Ok(json!({"title": title, "model": file(model)?, "input": file(input.into())?}))
+    let example = |title: &str, paths: Vec<PathBuf>| {
+        let files = paths.into_iter().map(file).collect::<Result<Vec<_>>>()?;
+        anyhow::Ok(json!({"title": title, "files": files}))
     };
-    let shapes = "examples/shapes/shapes_vela.tflite".into();
+    let shapes = ["shapes_vela.tflite", "shapes.tflite", "images.npy"];
+    let shapes = shapes.map(|name| Path::new("examples/shapes").join(name));
     Ok(json!([
-        example("A classifier for the Ethos-U55", shapes, "examples/shapes/images.npy")?,
-        example("A softmax for Trainium", neff, "examples/softmax/logits.npy")?,
+        example("A classifier for the Ethos-U55", shapes.into())?,
+        example("A softmax for Trainium", vec![neff, "examples/softmax/logits.npy".into()])?,
     ])
     .to_string())
 }

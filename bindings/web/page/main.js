@@ -1,150 +1,146 @@
-// Takes files, and wires the controls to the library's questions.
+// Ties the controls to the state, in both directions.
 
-import { add, ask, byId, coalesced, control, decode, model, restart } from "./library.js";
-import { resetListing } from "./listing.js";
-import { resetTimeline } from "./timeline.js";
+import { byId, control, decode, download, onClick } from "./dom.js";
+import { dropped, given, open, stopReading } from "./files.js";
+import { addSlowViews, outputs, reveal, showModel } from "./questions.js";
+import { closeAll, onChange, shown, state, update } from "./state.js";
+import { cancel, refresh, tryAgain } from "./views.js";
 
-/** With a model on the page, a file so named is input for it. */
-const INPUT_NAME = /\.(png|jpe?g|bmp|webp|tiff?|npy)$/i;
-const MAX_LISTED_MODELS = 6;
+const TEXTS = /** @type {const} */ ({ sram: "sram", flash: "flash", time: "time-limit" });
+const BOXES = /** @type {const} */ ({ allow_cpu: "allow-cpu", prove: "prove", pixels: "pixels" });
 
-/** What the last run gave. @type {File[]} */
-let outputs = [];
+/**
+ * @template {string} Key
+ * @param {Record<Key, string>} ids
+ */
+const pairs = (ids) => /** @type {[Key, string][]} */ (Object.entries(ids));
 
-function demands() {
-  const sram = control("sram").valueAsNumber;
-  return {
-    model: model(),
-    target: control("target").value,
-    sram: sram >= 0 ? Math.min(Math.round(sram * 1024), Number.MAX_SAFE_INTEGER) : null,
-    allow_cpu: control("allow-cpu").checked,
-    prove: control("prove").checked,
-  };
-}
-
-const verify = coalesced(async () => {
-  // What has not been checked must not show the last verdict.
-  byId("state").replaceChildren();
-  await ask({ ask: "verify", ...demands() }, "findings");
-  byId("findings").classList.toggle("stale", !byId("state").firstChild);
-});
-
-const show = coalesced(async () => {
-  byId("model").hidden = true;
-  for (const id of ["state", "findings", "packed", "chosen", "rows", "outputs", "differences"]) {
-    byId(id).replaceChildren();
+/** Everything on the page that is no answer of the library's. */
+function drawControls() {
+  const model = shown();
+  const { settings, hardware, page } = state;
+  document.body.dataset.files = String(state.files.length);
+  byId("failure").textContent = state.notice;
+  byId("model").hidden = !model;
+  byId("model").dataset.family = model?.family;
+  byId("title").textContent = model?.path ?? "";
+  byId("sourceless").hidden = Boolean(model?.has_source);
+  for (const button of document.querySelectorAll("[data-model]")) {
+    button.ariaCurrent = String(button.getAttribute("data-model") === state.path);
   }
-  const reply = await ask({ ask: "show", model: model() });
-  if (!reply) return;
-  byId("model").dataset.family = reply.family ?? "";
-  byId("model").hidden = false;
-  control("other").value = "";
-  resetTimeline();
-  await Promise.all([verify(), resetListing()]);
-});
-
-/** @param {File[]} files */
-async function open(files) {
-  byId("failure").replaceChildren();
-  const before = Math.max(model(), 0);
-  const isInput = (/** @type {File} */ file) => INPUT_NAME.test(file.name);
-  const hasModel = !byId("model").hidden || !files.every(isInput);
-  const inputs = hasModel ? files.filter(isInput) : [];
-  const reply = await add(files.filter((file) => !inputs.includes(file)));
-  if (reply) {
-    const list = /** @type {HTMLSelectElement} */ (byId("models"));
-    list.size = Math.max(Math.min(list.length, MAX_LISTED_MODELS), 2);
-    list.selectedIndex = reply.number ?? Math.min(before, list.length - 1);
-    byId("others").innerHTML = reply.html.models;
-    document.body.dataset.models = String(list.length);
-    await show();
+  for (const [key, id] of pairs(BOXES)) control(id).checked = settings[key];
+  for (const [id, value] of [
+    ...pairs(TEXTS).map(([key, id]) => [id, settings[key]]),
+    ["target", hardware.target],
+    ["weights-in", hardware.weights_in],
+    ["other", state.models.some((it) => it.path === page.other) ? page.other : ""],
+    ["engine", page.listing.program],
+    ["search", page.listing.search],
+  ]) {
+    if (control(id).value !== value) control(id).value = value;
   }
-  if (inputs.length) await run(inputs);
-}
-
-/** @param {File[]} files */
-async function run(files) {
-  byId("outputs").replaceChildren();
-  const request = { ask: "run", model: model(), pixels: control("pixels").checked };
-  outputs = (await ask(request, "outputs", files))?.files ?? [];
-  byId("run").scrollIntoView({ block: "nearest" });
-}
-
-/** @param {File} file */
-function download(file) {
-  const link = Object.assign(document.createElement("a"), {
-    href: URL.createObjectURL(file),
-    download: file.name,
-  });
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
 /**
  * @param {string} id
- * @param {(files: File[]) => unknown} take
+ * @param {string} type
+ * @param {(control: HTMLInputElement) => void} change
  */
-function onPick(id, take) {
-  byId(id).addEventListener("change", () => {
-    const files = [...(control(id).files ?? [])];
-    // Or picking the same file again would do nothing.
-    control(id).value = "";
-    if (files.length) take(files);
-  });
-}
+const on = (id, type, change) =>
+  byId(id).addEventListener(type, () => update(() => change(control(id))));
 
 /**
+ * For a control that the verdict depends on. What a download said no longer holds.
  * @param {string} id
- * @param {(value: string) => unknown} act
+ * @param {(control: HTMLInputElement) => void} change
  */
-function onButton(id, act) {
-  byId(id).addEventListener("click", ({ target }) => {
-    if (target instanceof HTMLButtonElement) act(target.value);
+const onDemand = (id, change) =>
+  on(id, "input", (own) => {
+    state.page.download = null;
+    change(own);
   });
+
+function stopAll() {
+  stopReading();
+  cancel();
 }
 
-onPick("pick", open);
-onPick("pick-inputs", run);
-onButton("browse", () => byId("pick").click());
-onButton("browse-inputs", () => byId("pick-inputs").click());
-onButton("random", () => run([]));
-onButton("outputs", (position) => download(outputs[Number(position)]));
-onButton("pack", async (extension) => {
-  (await ask({ ask: "pack", extension, ...demands() }, "packed"))?.files.forEach(download);
+/** @param {number[]} ids */
+function close(ids) {
+  state.files = state.files.filter(({ id }) => !ids.includes(id));
+  if (!state.files.length) closeAll();
+}
+
+addSlowViews();
+onChange(refresh);
+onChange(drawControls);
+
+for (const [key, id] of pairs(TEXTS)) {
+  onDemand(id, ({ value }) => Object.assign(state.settings, { [key]: value }));
+}
+for (const [key, id] of pairs(BOXES)) {
+  onDemand(id, ({ checked }) => Object.assign(state.settings, { [key]: checked }));
+}
+onDemand("target", ({ value }) => {
+  state.hardware = { target: value, weights_in: "" };
+  state.page.point = null;
 });
-onButton("cancel", () => {
-  restart(true);
-  byId("failure").textContent = "Cancelled. What was not finished is not shown.";
+onDemand("weights-in", ({ value }) => {
+  state.hardware = { ...state.hardware, weights_in: value };
+  state.page.point = null;
 });
-onButton("close", () => {
-  restart(false);
-  document.body.dataset.models = "0";
-  byId("model").hidden = true;
-  byId("failure").replaceChildren();
+on("other", "input", ({ value }) => {
+  state.page.other = value;
+  reveal("compare");
+});
+on("random", "click", () => {
+  state.random.set(state.path ?? "", state.drops);
+  tryAgain();
+  reveal("run");
+});
+on("check-alone", "click", () => {
+  state.page.isCheckWanted = true;
+  tryAgain();
+  reveal("check");
+});
+on("cancel", "click", stopAll);
+on("close", "click", () => {
+  stopAll();
+  closeAll();
   byId("browse").focus();
 });
-byId("models").addEventListener("change", show);
-byId("demands").addEventListener("input", verify);
-byId("other").addEventListener("change", () => {
-  const other = control("other").value;
-  byId("differences").replaceChildren();
-  if (other) ask({ ask: "diff", model: model(), other: Number(other) }, "differences");
+addEventListener("keydown", ({ key }) => {
+  if (key === "Escape" && document.body.ariaBusy === "true") update(stopAll);
 });
+onClick("data-retry", () => update(tryAgain));
+onClick("data-model", (path) => update(() => showModel(path)));
+onClick("data-close", (ids) => update(() => close(ids.split(" ").map(Number))));
+onClick("data-output", (position) => download(outputs[Number(position)]));
+onClick("data-pack", (extension, event) =>
+  update(() => {
+    state.page.download = { extension, when: event.timeStamp };
+  }),
+);
+
+onClick("data-pick", (id) => byId(id).click());
+for (const [origin, id] of pairs({ chosen: "pick", input: "pick-inputs" })) {
+  byId(id).addEventListener("change", () => {
+    open([...(control(id).files ?? [])].map((file) => given(file, origin)));
+    // Or picking the same file again would do nothing.
+    control(id).value = "";
+  });
+}
 addEventListener("dragover", (event) => event.preventDefault());
 addEventListener("drop", (event) => {
   event.preventDefault();
-  open([...(event.dataTransfer?.files ?? [])]);
+  if (event.dataTransfer) open(dropped(event.dataTransfer));
 });
 
 /** @type {Example[]} */
 const examples = JSON.parse(byId("example-files").textContent);
-for (const [position, { title }] of examples.entries()) {
-  byId("examples").append(
-    Object.assign(document.createElement("button"), { textContent: title, value: position }),
-  );
+for (const { title, files } of examples) {
+  const button = Object.assign(document.createElement("button"), { textContent: title });
+  button.onclick = () => open(files.map(([name, bytes]) => given(new File([decode(bytes)], name))));
+  byId("examples").append(button);
 }
-onButton("examples", async (position) => {
-  const { model: own, input } = examples[Number(position)];
-  await open([own, input].map(([name, bytes]) => new File([decode(bytes)], name)));
-  scrollTo(0, 0);
-});
+update(() => {});

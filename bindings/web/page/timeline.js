@@ -1,39 +1,52 @@
 // Zooms the timeline, and follows a click to its instruction.
 
-import { ask, byId, coalesced, model } from "./library.js";
-import { showRow } from "./listing.js";
+import { byId, onClick } from "./dom.js";
+import { find } from "./listing.js";
+import { about, ofModel } from "./questions.js";
+import { state, update } from "./state.js";
+import { addView } from "./views.js";
 
 const MIN_WIDTH = 1e-7;
 
-/** What is drawn, in shares of the run. */
-let drawn = { from: 0, width: 1 };
+/** The lane that had the focus before it was drawn again. @type {string | null | undefined} */
+let focusedLane = null;
 
-const drawLanes = coalesced(async () => {
-  const focused = document.activeElement?.getAttribute("data-lane");
-  await ask(
-    { ask: "lanes", model: model(), window: [drawn.from, drawn.from + drawn.width] },
-    "chosen",
-  );
-  if (focused)
-    /** @type {SVGElement} */ (document.querySelector(`[data-lane="${focused}"]`)).focus();
+addView({
+  into: ["lanes"],
+  question: () => {
+    const { from, width } = state.page.window;
+    return about({ ask: "lanes", hardware: state.hardware, window: [from, from + width] });
+  },
+  scope: () => ofModel() + JSON.stringify(state.hardware),
+  isQuiet: true,
+  onReply: () => {
+    const lane = document.querySelector(`[data-lane="${focusedLane}"]`);
+    if (lane instanceof SVGElement && document.activeElement === document.body) lane.focus();
+    focusedLane = null;
+  },
 });
-
-export function resetTimeline() {
-  drawn = { from: 0, width: 1 };
-}
+addView({
+  into: ["chosen"],
+  question: () =>
+    about(state.page.point && { ask: "locate", hardware: state.hardware, ...state.page.point }),
+  onReply: ({ search }) => search && find(search),
+});
 
 /**
  * Scales about a point and then moves, both in shares of what is drawn.
  * @param {number} factor
  */
-function move(factor, shift = 0, about = 0.5) {
-  const width = Math.min(Math.max(drawn.width * factor, MIN_WIDTH), 1);
-  const from = drawn.from + (drawn.width - width) * about + width * shift;
-  drawn = { from: Math.min(Math.max(from, 0), 1 - width), width };
-  drawLanes();
+function move(factor, shift = 0, centre = 0.5) {
+  focusedLane = document.activeElement?.getAttribute("data-lane");
+  update(() => {
+    const last = state.page.window;
+    const width = Math.min(Math.max(last.width * factor, MIN_WIDTH), 1);
+    const from = last.from + (last.width - width) * centre + width * shift;
+    state.page.window = { from: Math.min(Math.max(from, 0), 1 - width), width };
+  });
 }
 
-/** By key, which is also a button's value. @type {Record<string, [factor: number, shift?: number]>} */
+/** By key, which is also a button's `data-move`. @type {Record<string, [factor: number, shift?: number]>} */
 const MOVES = {
   "+": [0.5],
   "=": [0.5],
@@ -56,26 +69,24 @@ function pointed(event) {
 }
 
 /** @param {Event} event */
-async function locate(event) {
+function locate(event) {
   const point = pointed(event);
   if (!point) return;
-  const at = drawn.from + drawn.width * point.across;
-  const reply = await ask({ ask: "locate", model: model(), lane: point.lane, at }, "chosen");
-  if (reply) await showRow(reply.number ?? 0);
-  byId("chosen").scrollIntoView({ block: "nearest" });
+  update(() => {
+    const { from, width } = state.page.window;
+    state.page.point = { lane: point.lane, at: from + width * point.across, when: event.timeStamp };
+  });
 }
 
-byId("zoom").addEventListener("click", ({ target }) => {
-  if (target instanceof HTMLButtonElement) move(...MOVES[target.value]);
-});
-byId("time").addEventListener("click", locate);
-byId("time").addEventListener("keydown", (event) => {
+onClick("data-move", (key) => move(...MOVES[key]));
+byId("lanes").addEventListener("click", locate);
+byId("lanes").addEventListener("keydown", (event) => {
   if (!pointed(event) || event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.key === "Enter") locate(event);
   if (event.key in MOVES) move(...MOVES[event.key]);
 });
 // A pinch arrives as a wheel with Ctrl.
-byId("time").addEventListener("wheel", (event) => {
+byId("lanes").addEventListener("wheel", (event) => {
   const point = pointed(event);
   if (!point || !event.ctrlKey) return;
   event.preventDefault();

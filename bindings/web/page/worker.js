@@ -2,14 +2,14 @@
 
 const PROGRESS_MILLISECONDS = 100;
 
-/** @type {Promise<Library>} */
+/** @type {Promise<Exports>} */
 let loading;
 let lastProgress = 0;
 
 /** @param {FromWorker} message */
 const send = (message) => postMessage(message);
 
-/** @param {[number, number, number]} counts */
+/** @param {Progress} counts */
 function progress(...counts) {
   if (performance.now() < lastProgress + PROGRESS_MILLISECONDS) return;
   lastProgress = performance.now();
@@ -29,7 +29,7 @@ async function load(wasm) {
     };
   }
   const instance = await WebAssembly.instantiate(module, imports);
-  return /** @type {Library} */ (/** @type {unknown} */ (instance.exports));
+  return /** @type {Exports} */ (/** @type {unknown} */ (instance.exports));
 }
 
 /**

@@ -2,11 +2,11 @@
 
 import { idle, launch, pageUrl } from "./browser.js";
 
-const browser = await launch();
+const browser = await launch("chrome");
 const page = await browser.newPage();
 await page.goto(pageUrl);
 const start = performance.now();
-await page.setInputFiles("#pick", process.argv[2]);
+await (await page.$("#pick")).uploadFile(process.argv[2]);
 await page.waitForFunction(
   () => document.querySelector("#rows tr") && document.querySelector("#state *"),
 );

@@ -2,6 +2,11 @@
 
 use std::time::Duration;
 
+/// What to tell a user whose text [`size`] cannot read.
+pub const NO_SIZE: &str = "expected a size such as 4096, 0x1000, 256K or 1.5M";
+/// Likewise for [`time`].
+pub const NO_TIME: &str = "expected a time with its unit, such as 250us, 5ms or 1s";
+
 /// An integer in decimal, or in hexadecimal after `0x`, if it fits a `T`.
 pub fn parse<T: TryFrom<i128>>(text: &str) -> Option<T> {
     match text.strip_prefix("0x") {

@@ -6,12 +6,11 @@ use base::number;
 use npukit::{Device, Error};
 
 pub fn size(text: &str) -> Result<u64, String> {
-    number::size(text).ok_or_else(|| "expected a size such as 4096, 0x1000, 256K or 1.5M".into())
+    number::size(text).ok_or_else(|| number::NO_SIZE.into())
 }
 
 pub fn time(text: &str) -> Result<Duration, String> {
-    number::time(text)
-        .ok_or_else(|| "expected a time with its unit, such as 250us, 5ms or 1s".into())
+    number::time(text).ok_or_else(|| number::NO_TIME.into())
 }
 
 /// A number of seconds, or a time with its unit.

@@ -83,9 +83,7 @@ mod write_back;
 mod blob;
 #[cfg(all(feature = "host", unix))]
 pub mod boot;
-#[cfg(feature = "host")]
 pub mod check;
-#[cfg(feature = "host")]
 mod debug_database;
 pub mod diff;
 pub mod disasm;
@@ -123,7 +121,6 @@ pub use base::DType;
 pub use board::Board;
 #[cfg(all(feature = "host", unix))]
 pub use boot::{BootOptions, boot};
-#[cfg(feature = "host")]
 pub use check::CheckOptions;
 pub use context::Context;
 pub use device::Device;

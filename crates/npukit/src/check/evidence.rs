@@ -1,8 +1,8 @@
 //! The arrays behind a result, saved for a bug report.
 
-use super::Check;
-use crate::output::OutputFolder;
-use crate::{Array, Error};
+use crate::Array;
+#[cfg(feature = "host")]
+use crate::{Error, check::Check, output::OutputFolder};
 
 /// The trial that differs, or else the last one. Each array has the name of the file that `run`
 /// takes it from, so `run -i DIR/inputs --expect DIR/expected` repeats the trial.
@@ -15,6 +15,7 @@ pub struct Evidence {
     pub found: Vec<(String, Array)>,
 }
 
+#[cfg(feature = "host")]
 impl Evidence {
     pub(super) fn save(&self, check: &Check, folder: OutputFolder) -> Result<(), Error> {
         let parts =

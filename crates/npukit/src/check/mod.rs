@@ -25,6 +25,7 @@ pub use self::options::CheckOptions;
 pub use self::report::{Agreement, Check, Difference, Element, OutputCheck, Slot};
 use crate::open::parsed::{Keep, Pass};
 use crate::open::scan::panic::as_refusal;
+#[cfg(feature = "host")]
 use crate::output::OutputFolder;
 use crate::{Context, Error, Format, Model, Source, Usage, model};
 
@@ -35,6 +36,7 @@ impl Model {
     ///
     /// Whatever keeps the two from being compared, such as a damaged file or an unknown operator,
     /// makes the result [`Agreement::Undecided`], and is a finding in the report and not an `Err`.
+    #[cfg(feature = "host")]
     pub fn check(&self, options: CheckOptions) -> Result<Check, Error> {
         let model = &self.for_writing();
         let create = |path| OutputFolder::create(path, options.force, &model.context);
@@ -44,6 +46,11 @@ impl Model {
             evidence.save(&check, folder)?;
         }
         Ok(check)
+    }
+
+    /// Like [`Model::check`], but it writes nothing.
+    pub(crate) fn checked(&self, options: &CheckOptions) -> Result<Check, Error> {
+        judge(self, options, &ArchivedGraphs::default()).map(|(check, _)| check)
     }
 }
 

@@ -32,8 +32,8 @@ impl Storage for BTreeMap<PathBuf, Arc<[u8]>> {
         Some(Ok(Box::new(Cursor::new(Arc::clone(self.get(path)?)))))
     }
 
-    fn files_in(&self, _: &Path) -> Vec<PathBuf> {
-        self.keys().cloned().collect()
+    fn files_in(&self, folder: &Path) -> Vec<PathBuf> {
+        self.keys().filter(|path| path.parent() == Some(folder)).cloned().collect()
     }
 }
 

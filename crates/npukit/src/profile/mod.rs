@@ -2,7 +2,6 @@
 
 mod chrome_trace;
 pub(crate) mod ethos;
-#[cfg(feature = "host")]
 mod layer_names;
 pub(crate) mod neuron;
 
@@ -192,7 +191,6 @@ impl Model {
     /// Estimates where its time goes from the file alone, or reads that from a device's trace.
     pub fn profile(&self, options: ProfileOptions) -> Result<Profile, Error> {
         let mut profile = self.timed(&options)?;
-        #[cfg(feature = "host")]
         layer_names::add(&mut profile, self, &options)?;
         profile.findings.extend_from_slice(&self.warnings);
         profile.findings.extend(options.unused(profile.format));

@@ -21,7 +21,6 @@ mod block;
 mod boards;
 #[cfg(all(feature = "host", unix))]
 mod boot;
-#[cfg(feature = "host")]
 mod check;
 mod diff;
 mod fault;
@@ -42,7 +41,6 @@ pub use self::block::{Block, Hint, Length, Row, Table};
 pub use self::boards::{board, boards};
 #[cfg(all(feature = "host", unix))]
 pub use self::boot::boot;
-#[cfg(feature = "host")]
 pub use self::check::{CheckTally, check_details, check_line};
 pub use self::diff::diff;
 pub use self::fault::fault;

@@ -13,18 +13,19 @@ pub fn chart(html: &mut Html, timeline: &Timeline) {
     else {
         return;
     };
+    put!(html, "<p>The peak is ");
+    html.link(busiest.place, busiest.place);
     put!(
         html,
-        "<p>The peak is operation {}, whose ranges cover <b>{}</b> of the arena's {}: \
+        ", whose ranges cover <b>{}</b> of the arena's {}: \
          <code>{}</code></p><p class='hint'><i class='key c0'></i>read <i class='key c1'></i>written \
          <i class='key peak'></i>peak. A strided access touches only part of its range, and data \
          that waits for a later operation is not drawn.</p>",
-        peak,
         size(busiest.bytes()),
         size(*arena),
         busiest.text
     );
-    if steps.iter().any(|step| step.is_cpu) {
+    if steps.iter().any(|step| step.is_cpu()) {
         put!(html, "<p class='hint'><i class='key cpu'></i>a step on the CPU</p>");
     }
     put!(
@@ -40,7 +41,7 @@ pub fn chart(html: &mut Html, timeline: &Timeline) {
         COLUMN
     );
     for (index, step) in steps.iter().enumerate() {
-        if step.is_cpu {
+        if step.is_cpu() {
             put!(
                 html,
                 "<rect class='cpu' x='{}' width='{}' height='100'/>",
@@ -59,7 +60,7 @@ pub fn chart(html: &mut Html, timeline: &Timeline) {
                 COLUMN / 2 - 1,
                 percent(arena.saturating_sub(range.end), *arena),
                 percent(range.end - range.start, *arena),
-                index,
+                step.place,
                 step.text,
                 access
             );
@@ -84,10 +85,12 @@ fn table(html: &mut Html, timeline: &Timeline) {
     put!(
         html,
         "<details><summary>Operations as a table</summary><div class='scroll' tabindex='0'><table>\
-         <thead><tr><th>#</th><th>Operation</th><th class='number'>Covers</th></tr></thead>"
+         <thead><tr><th>Place</th><th>Work</th><th class='number'>Covers</th></tr></thead>"
     );
-    for (index, step) in timeline.columns.iter().enumerate() {
-        put!(html, "<tr><td>{}</td><td><code>{}</code>", index, step.text);
+    for step in &timeline.columns {
+        put!(html, "<tr><td>");
+        html.link(step.place, step.place);
+        put!(html, "</td><td><code>{}</code>", step.text);
         for Block { text: access, .. } in &step.blocks {
             put!(html, "<div class='hint'>{}</div>", access);
         }

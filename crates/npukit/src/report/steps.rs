@@ -6,6 +6,7 @@ use crate::disasm::ethos::Steps;
 use crate::info::StepInfo;
 use crate::open::ethos::EthosModel;
 use crate::render::page::html::{Html, put};
+use crate::render::page::mentions::Mention;
 use crate::render::page::paint;
 use crate::render::{Length, steps};
 use crate::text::count;
@@ -26,7 +27,9 @@ pub fn chain(html: &mut Html, model: &EthosModel, all: &[StepInfo]) {
             _ => "application",
         };
         let name = steps::name(step);
-        put!(html, "<li class='{}' title='step {}'>{}</li>", class, step.position, name);
+        put!(html, "<li class='{}' title='step {}'>", class, step.position);
+        html.link(Mention::Step(step.position), name);
+        put!(html, "</li>");
     }
     let open = if shown.len() <= MAX_OPEN_STEPS { " open" } else { "" };
     put!(html, "</ol><details{}><summary>Steps as a table</summary>", open);
@@ -48,8 +51,10 @@ fn operations(html: &mut Html, steps: &Steps<'_>, position: usize, room: &mut us
     *room -= shown.len();
     let total = count((shown.len() + omitted) as u64, "operation");
     put!(html, "<details><summary>{}</summary><ol start='0'>", total);
-    for operation in shown {
-        put!(html, "<li><code>{}</code></li>", operation);
+    for (number, operation) in shown.iter().enumerate() {
+        put!(html, "<li><code>");
+        html.link(Mention::Operation { step: Some(position), number }, operation);
+        put!(html, "</code></li>");
     }
     put!(html, "</ol>");
     html.omitted(omitted, "operations");

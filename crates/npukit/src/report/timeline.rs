@@ -7,6 +7,7 @@ use ethosu::stream::{self, Access, Memory, Operation};
 
 use crate::disasm::cpu_step;
 use crate::open::ethos::EthosModel;
+use crate::render::page::mentions::Mention;
 use crate::size::ethos::region_name;
 
 /// A picture of more operations than this shows nothing.
@@ -23,8 +24,8 @@ pub struct Timeline {
 
 /// One operation of the NPU, or one step of the CPU.
 pub struct Column {
+    pub place: Mention<'static>,
     pub text: String,
-    pub is_cpu: bool,
     pub blocks: Vec<Block>,
 }
 
@@ -40,6 +41,12 @@ struct Places {
     of_regions: Vec<Option<Range<u64>>>,
 }
 
+impl Column {
+    pub fn is_cpu(&self) -> bool {
+        matches!(self.place, Mention::Step(_))
+    }
+}
+
 impl Timeline {
     /// The error says why a model has none.
     pub fn of(model: &EthosModel) -> Result<Self, &'static str> {
@@ -52,18 +59,23 @@ impl Timeline {
         });
         let mut columns = graph.steps.iter().enumerate().flat_map(|(position, step)| {
             let columns: Box<dyn Iterator<Item = Column>> = match step {
-                Step::Cpu(operator) => Box::new([places.of_operator(graph, operator)].into_iter()),
+                Step::Cpu(operator) => Box::new(
+                    [places.of_operator(graph, operator, Mention::Step(position))].into_iter(),
+                ),
                 Step::Npu(part) => {
                     let operations =
                         npu.into_iter().flat_map(|npu| stream::operations(&part.stream, npu));
-                    let column = |operation| places.of_operation(&operation, &part.bases);
-                    Box::new(operations.flatten().map(column))
+                    let step = Some(position).filter(|_| graph.steps.len() > 1);
+                    Box::new(operations.flatten().enumerate().map(move |(number, operation)| {
+                        places.of_operation(
+                            &operation,
+                            &part.bases,
+                            Mention::Operation { step, number },
+                        )
+                    }))
                 }
             };
-            columns.map(move |column| match graph.steps.len() {
-                1 => column,
-                _ => Column { text: format!("step {position}: {}", column.text), ..column },
-            })
+            columns
         });
         let shown: Vec<_> = columns.by_ref().take(MAX_COLUMNS).collect();
         if shown.iter().all(|column| column.blocks.is_empty()) {
@@ -87,7 +99,12 @@ impl Places {
         if place.is_empty() { None } else { Some(Block { text, writes, place }) }
     }
 
-    fn of_operation(&self, operation: &Operation, bases: &[Window]) -> Column {
+    fn of_operation(
+        &self,
+        operation: &Operation,
+        bases: &[Window],
+        place: Mention<'static>,
+    ) -> Column {
         let block = |access: Access| {
             let Memory::Region(index) = access.span.memory else { return None };
             let window = bases.get(usize::from(index))?;
@@ -100,10 +117,10 @@ impl Places {
             )
         };
         let blocks = operation.accesses().into_iter().filter_map(block).collect();
-        Column { text: operation.to_string(), is_cpu: false, blocks }
+        Column { text: operation.to_string(), place, blocks }
     }
 
-    fn of_operator(&self, graph: &Graph, operator: &Operator) -> Column {
+    fn of_operator(&self, graph: &Graph, operator: &Operator, place: Mention<'static>) -> Column {
         let inputs = operator.inputs.iter().flatten().map(|input| (input, false));
         let operands = inputs.chain(operator.outputs.iter().map(|output| (output, true)));
         let blocks = operands.filter_map(|(&index, writes)| {
@@ -118,7 +135,7 @@ impl Places {
                 span,
             )
         });
-        Column { text: cpu_step::summary(graph, operator), is_cpu: true, blocks: blocks.collect() }
+        Column { text: cpu_step::summary(graph, operator), place, blocks: blocks.collect() }
     }
 }
 

@@ -97,9 +97,7 @@ impl<'a> Side<'a> {
             if arrays.len() > 1 {
                 order = Order::OfTheirNames;
                 // Like a folder, an archive may hold the inputs, the outputs and more.
-                let is_for_this_side = |array: &GivenFile| {
-                    self.called(&array.stem).is_some() || self.is_positional(&array.stem)
-                };
+                let is_for_this_side = |array: &GivenFile| self.is_named_by(&array.stem);
                 if arrays.iter().any(is_for_this_side) {
                     arrays.retain(is_for_this_side);
                 }
@@ -134,6 +132,11 @@ impl<'a> Side<'a> {
             have_one_shape(&first.shape, &second.shape)
                 && !are_numbered_alike(&first.name, &second.name)
         })
+    }
+
+    /// Whether a file's name stands for one of the tensors, or for a position.
+    pub fn is_named_by(&self, stem: &str) -> bool {
+        self.called(stem).is_some() || self.is_positional(stem)
     }
 
     /// The position of the tensor that a file's name stands for.
@@ -307,7 +310,7 @@ pub fn of_rank(rank: Option<usize>, name: &str) -> String {
 }
 
 /// Whether two names are the same but for their numbers, as `input2` and `input10` are.
-fn are_numbered_alike(first: &str, second: &str) -> bool {
+pub fn are_numbered_alike(first: &str, second: &str) -> bool {
     let has_number = |name: &str| name.bytes().any(|byte| byte.is_ascii_digit());
     let [own, other] =
         [first, second].map(|name| name.bytes().filter(|byte| !byte.is_ascii_digit()));

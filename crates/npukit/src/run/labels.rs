@@ -1,5 +1,8 @@
 //! Text files that list classes, as people type and export them.
 
+use crate::text::decode;
+use crate::{Context, Error, Source, Usage};
+
 /// The lines that are not blank, trimmed, each with its number.
 #[cfg(feature = "host")]
 pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
@@ -17,9 +20,24 @@ pub fn bare(text: &str) -> &str {
     unquoted('"').or(unquoted('\'')).map_or(text, str::trim)
 }
 
+/// The [`names`] in a file. It fails unless there are as many as one of the `class_counts`: with one
+/// too many or too few, every class could get its neighbour's name.
+pub fn read(
+    file: &Source,
+    class_counts: &[usize],
+    context: &Context,
+) -> Result<Vec<String>, Error> {
+    let names = names(&decode(&file.read(context)?), class_counts);
+    match class_counts.first() {
+        _ if class_counts.contains(&names.len()) => Ok(names),
+        Some(&classes) => Err(Usage::LabelCount { labels: names.len(), classes }.into()),
+        None => Err(Usage::LabelsWithoutClasses.into()),
+    }
+}
+
 /// The classes' names, one on each line. A line that starts with `#` is a comment, unless it takes
 /// all lines to give one of the `class_counts`: a model that reads text may have `#` as a class.
-pub fn names(text: &str, class_counts: &[usize]) -> Vec<String> {
+fn names(text: &str, class_counts: &[usize]) -> Vec<String> {
     let typed =
         Vec::from_iter(text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()));
     let is_whole = class_counts.contains(&typed.len());

@@ -13,7 +13,6 @@ pub(crate) mod ethos;
 mod files;
 mod given;
 mod labels;
-#[cfg(feature = "host")]
 pub(crate) mod layers;
 mod load;
 pub(crate) mod neuron;
@@ -28,13 +27,14 @@ mod simulator;
 mod summary;
 
 pub use self::application::Application;
-pub(crate) use self::dropped::Outcome;
+pub(crate) use self::dropped::{Dropped, Outcome};
 #[cfg(feature = "host")]
 pub use self::files::{Accuracy, Classified, Confusion, Miss, Run, RunOptions};
 pub(crate) use self::load::Loaded;
 pub use self::load::SimulatorOptions;
 pub use self::neuron::device::{DeviceModel, Execution};
 pub use self::picture::Resize;
+pub(crate) use self::picture::is_named_like_one as is_named_like_a_picture;
 pub use self::simulator::Simulator;
 #[cfg(feature = "host")]
 pub(crate) use self::summary::TOP;

@@ -25,7 +25,7 @@ use crate::{Array, Context, Error, Finding, Format, Model, Policy, Tensor, Usage
 pub struct Simulator {
     pub(crate) loaded: Loaded,
     /// NEFF: the weights and the state of each rank.
-    ranks: Vec<RankState>,
+    pub(super) ranks: Vec<RankState>,
     policy: Policy,
     seed: u64,
     /// Since the last reset. Each run draws other random numbers.
@@ -96,7 +96,7 @@ impl Simulator {
     }
 
     /// A NEFF that leaves the number of ranks open starts afresh when that changes.
-    fn expect_ranks(&mut self, given: usize) -> Result<(), Error> {
+    pub(super) fn expect_ranks(&mut self, given: usize) -> Result<(), Error> {
         match (self.ranks(), &self.loaded) {
             (Some(needed), _) if needed != given => Err(Usage::RankCount { given, needed }.into()),
             (None, Loaded::Neuron(simulator)) if given != self.ranks.len() => {

@@ -1,170 +1,209 @@
-//! The dropped files, which stand for one folder, and the models in them.
+//! The open files, and the models in each.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use serde::Deserialize;
 
 use super::File;
 use crate::file_name::extension;
 use crate::finding::code;
-use crate::info::{Details, Info};
-use crate::open::setting::STREAM_FILE;
-use crate::render::page::html::{Html, put};
+use crate::info::Info;
+use crate::open::setting::Folder;
+use crate::run::is_named_like_a_picture;
 use crate::text::size;
-use crate::{Context, Error, Finding, Format, Keep, Model, OpenOptions, Source, Verdict};
+use crate::{Context, Error, Format, Keep, Model, OpenOptions, Source, Verdict};
 
-/// A page can address 4 GiB, and holds a model several times over.
+/// A page can address 4 GiB, and holds a model several times over. The page has this figure too,
+/// and reads no file that would pass it.
 const MAX_BYTES: u64 = 1 << 30;
+
+/// A file as the page lists it.
+#[derive(Clone, Debug, Deserialize, Hash)]
+pub struct Entry {
+    /// Stands for its name and its bytes, which never change.
+    pub id: u64,
+    /// With its folders. No other has the same.
+    pub name: String,
+    size: u64,
+    /// Counts the drops. Files that came together have the same.
+    pub drop: u64,
+    /// The path of the model that was on the page when it came.
+    pub beside: Option<String>,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Hash, PartialEq, Eq)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    Chosen,
+    /// It came with a folder, so it is no fault if it is of no use.
+    Folder,
+    /// It was chosen as a run's input.
+    Input,
+}
 
 #[derive(Default)]
 pub struct Files {
-    /// In the order in which they came.
-    bytes: IndexMap<String, Arc<[u8]>>,
-    items: Vec<Item>,
+    pub entries: Vec<Entry>,
+    /// By id.
+    bytes: HashMap<u64, Arc<[u8]>>,
+    /// The ids of the files that a model may read as its neighbours, and those files.
+    neighbours: (Vec<u64>, Folder),
+    /// By id, for the files that have been searched for models.
+    found: HashMap<u64, Vec<Item>>,
 }
 
-/// One line of the list.
+/// A model, or what stands in the place of one.
+#[derive(Clone)]
 pub struct Item {
-    /// The name of the file that it is, or lies in.
-    file: String,
+    /// No other has the same. An archive may repeat a name, which then gets a number.
+    pub path: String,
+    /// Or why it cannot be opened.
+    pub opened: Result<Opened, Verdict>,
+}
+
+#[derive(Clone)]
+pub struct Opened {
     pub model: Model,
-    /// Or why it has none.
-    pub info: Result<Info, Verdict>,
-    /// A device's trace of it.
-    pub trace: Option<Source>,
+    /// Absent if it is too damaged.
+    pub info: Option<Arc<Info>>,
 }
 
 impl Files {
-    pub fn admit(&self, name: &str, bytes: u64) -> Result<(), Error> {
-        let others = self.bytes.iter().filter(|(other, _)| *other != name);
-        let held: u64 = others.map(|(_, bytes)| bytes.len() as u64).sum();
-        if held.saturating_add(bytes) <= MAX_BYTES {
-            return Ok(());
-        }
-        let [bytes, limit, held] = [bytes, MAX_BYTES, held].map(size);
-        let message = format!(
-            "the file has {bytes}, but the viewer holds at most {limit}, and other open files already take {held}"
-        );
-        Err(Error::from(code::LIMIT_PAGE.found(message)).about(name, Format::from_name(name)))
-    }
+    /// `new` has the files that have not been given before, each named by its id.
+    pub fn set(
+        &mut self,
+        entries: Vec<Entry>,
+        new: Vec<File>,
+        context: &Context,
+    ) -> Result<(), Error> {
+        let new =
+            new.into_iter().filter_map(|(id, bytes)| Some((id.parse::<u64>().ok()?, bytes.into())));
+        self.bytes.extend(new);
+        let ids = HashSet::<_>::from_iter(entries.iter().map(|entry| entry.id));
+        self.bytes.retain(|id, _| ids.contains(id));
+        self.found.retain(|id, _| ids.contains(id));
+        self.entries = entries;
 
-    /// Returns the first model of the new files, if they have one.
-    pub fn add(&mut self, files: Vec<File>, context: &Context) -> Result<Option<usize>, Error> {
-        let new = Vec::from_iter(files.iter().map(|(name, _)| name.clone()));
-        for (name, bytes) in files {
-            self.admit(&name, bytes.len() as u64)?;
-            self.bytes.insert(name, bytes.into());
-        }
-        // A new file may be what an earlier one lacked, so all are read again.
-        let folder =
-            self.bytes.iter().map(|(name, bytes)| (PathBuf::from(name), Arc::clone(bytes)));
-        let folder = Arc::new(BTreeMap::from_iter(folder));
-        self.items.clear();
-        let options = OpenOptions::new().context(context.clone()).keep(Keep::Nothing);
-        for (name, bytes) in &self.bytes {
-            let file = Source::bytes(name, Arc::clone(bytes)).among(&folder);
-            for model in options.scan(file)? {
-                let info = match model.info() {
-                    Ok(info) => Ok(info),
-                    Err(error) => Err(error.into_verdict()?),
-                };
-                // Only the model on the page holds its parse.
-                model.unload();
-                let item = Item { file: name.clone(), model, info, trace: None };
-                if !self.is_companion(&item) {
-                    self.items.push(item);
-                }
-            }
-        }
-        self.pair_traces();
-        Ok(self.items.iter().position(|item| new.contains(&item.file)))
-    }
-
-    /// Whether another file reads it as its neighbour, so that it is no fault if it is no model.
-    fn is_companion(&self, item: &Item) -> bool {
-        let name = &item.file;
-        let has =
-            |ending: &str| self.bytes.keys().any(|other| other.to_lowercase().ends_with(ending));
-        let is_stranger = item
-            .info
-            .as_ref()
-            .is_err_and(|verdict| verdict.findings.iter().any(Finding::is_unknown_format));
-        match extension(name).as_str() {
-            "ptd" => is_stranger && has("pte"),
-            "c" | "h" => is_stranger && has(STREAM_FILE),
-            "json" => is_stranger && has(".neff"),
-            "txt" => is_stranger && has(".neff") && name.ends_with("compile_flags.txt"),
-            "metaneff" => {
-                let neff = Path::new(name).with_extension("neff");
-                item.info.is_ok() && self.bytes.contains_key(&*neff.to_string_lossy())
-            }
-            _ => false,
-        }
-    }
-
-    /// A trace that has the UUID of a NEFF goes with that, and leaves the list.
-    fn pair_traces(&mut self) {
-        let traces = self.items.iter().enumerate().filter_map(|(index, item)| {
-            let info = item.info.as_ref().ok()?;
-            let Details::Trace(trace) = &info.details else { return None };
-            Some((index, trace.uuid.clone(), item.model.source().ok()?.clone()))
-        });
-        for (index, uuid, source) in Vec::from_iter(traces).into_iter().rev() {
-            let is_its_neff = |item: &&mut Item| {
-                let details = item.info.as_ref().map(|info| &info.details);
-                item.trace.is_none()
-                    && matches!(details, Ok(Details::Neff(neff)) if neff.uuid.starts_with(&uuid))
+        let neighbours = self.entries.iter().filter(|entry| entry.may_be_neighbour());
+        let ids = Vec::from_iter(neighbours.clone().map(|entry| entry.id));
+        if ids != self.neighbours.0 {
+            let file = |entry: &Entry| {
+                Some((PathBuf::from(&entry.name), self.bytes.get(&entry.id)?.clone()))
             };
-            if let Some(neff) = self.items.iter_mut().find(is_its_neff) {
-                neff.trace = Some(source);
-                self.items.remove(index);
+            self.neighbours = (ids, Arc::new(BTreeMap::from_iter(neighbours.filter_map(file))));
+            // It may be what an earlier file lacked.
+            self.found.clear();
+        }
+        for entry in self.entries.iter().filter(|entry| !entry.is_plainly_data()) {
+            if !self.found.contains_key(&entry.id) {
+                let mut items = self.search(entry, |source| source, context)?;
+                // A search of a folder would pass it over.
+                if items.iter().all(|item| item.info().is_none())
+                    && self.search(entry, Source::incidental, context)?.is_empty()
+                {
+                    items.clear();
+                }
+                self.found.insert(entry.id, items);
             }
         }
+        Ok(())
     }
 
-    pub fn item(&self, model: usize) -> Result<&Item, Error> {
-        self.items.get(model).ok_or_else(|| super::wrong(format!("there is no model {model}")))
+    /// The models in a file. There is none if neither its name nor its content promises one.
+    pub fn models_in(&self, entry: &Entry) -> &[Item] {
+        self.found.get(&entry.id).map_or(&[], Vec::as_slice)
     }
 
-    pub fn options(&self, html: &mut Html) {
-        for (index, item) in self.items.iter().enumerate() {
-            put!(
-                html,
-                "<option value='{}'>{} ({})</option>",
-                index,
-                item.model.path(),
-                item.about()
-            );
+    /// What the command would say of a file that has no model.
+    pub fn refusal_of(&self, entry: &Entry, context: &Context) -> Result<Vec<Item>, Error> {
+        self.search(entry, |source| source, context)
+    }
+
+    /// `None` for one that was too large to read.
+    pub fn source(&self, entry: &Entry) -> Option<Source> {
+        Some(Source::bytes(&entry.name, self.bytes.get(&entry.id)?.clone()))
+    }
+
+    pub fn neighbour_ids(&self) -> &[u64] {
+        &self.neighbours.0
+    }
+
+    fn search(
+        &self,
+        entry: &Entry,
+        prepare: fn(Source) -> Source,
+        context: &Context,
+    ) -> Result<Vec<Item>, Error> {
+        let Some(source) = self.source(entry) else {
+            return Ok(vec![Item { path: entry.name.clone(), opened: Err(entry.too_large()) }]);
+        };
+        let options = OpenOptions::new().context(context.clone()).keep(Keep::Nothing);
+        let mut items = Vec::new();
+        let mut copies = HashMap::new();
+        for model in options.scan(prepare(source.among(&self.neighbours.1)))? {
+            let info = match model.info() {
+                Ok(info) => Some(info.into()),
+                Err(error) => error.into_verdict().map(|_| None)?,
+            };
+            // Only the model on the page holds its parse.
+            model.unload();
+            let copy =
+                copies.entry(model.path().to_owned()).and_modify(|copy| *copy += 1).or_insert(1);
+            let path = match copy {
+                1 => model.path().into(),
+                _ => format!("{} ({copy})", model.path()),
+            };
+            items.push(Item { path, opened: Ok(Opened { model, info }) });
         }
+        Ok(items)
+    }
+}
+
+impl Entry {
+    pub fn extension(&self) -> String {
+        extension(&self.name)
+    }
+
+    /// Whether it is a run's input whatever it holds.
+    pub fn is_plainly_data(&self) -> bool {
+        self.origin == Origin::Input
+            || is_named_like_a_picture(&self.name)
+            || ["npy", "safetensors"].contains(&&*self.extension())
+    }
+
+    pub fn has_compile_flags(&self) -> bool {
+        ["compile_flags.json", "compile_flags.txt"].iter().any(|name| self.name.ends_with(name))
+    }
+
+    fn may_be_neighbour(&self) -> bool {
+        self.has_compile_flags() || ["c", "h", "metaneff", "ptd"].contains(&&*self.extension())
+    }
+
+    fn too_large(&self) -> Verdict {
+        let [bytes, limit] = [self.size, MAX_BYTES].map(size);
+        let message = format!("the file has {bytes}, but all open files may total {limit}");
+        Verdict::new(
+            &self.name,
+            Format::from_name(&self.name),
+            vec![code::LIMIT_PAGE.found(message)],
+        )
     }
 }
 
 impl Item {
-    /// What the list says after its path.
-    fn about(&self) -> String {
-        let Ok(info) = &self.info else { return "cannot be opened".into() };
-        let mut text = String::new();
-        if let Some(symbol) = &info.place.symbol {
-            text += &format!("{symbol}, ");
-        }
-        text += &info.format.to_string();
-        if let Some(target) = &info.target {
-            text += &format!(" for {target}");
-        }
-        text += &format!(", {}", size(info.file_bytes));
-        if self.trace.is_some() {
-            text += ", with its trace";
-        }
-        if info.findings.iter().any(Finding::is_error) {
-            text += ", with errors";
-        }
-        text
+    pub fn model(&self) -> Option<&Model> {
+        self.opened.as_ref().ok().map(|opened| &opened.model)
     }
 
-    /// To name a download after.
-    pub fn stem(&self) -> String {
-        Path::new(&self.file).file_stem().unwrap_or_default().to_string_lossy().into()
+    pub fn info(&self) -> Option<&Info> {
+        self.opened.as_ref().ok()?.info.as_deref()
+    }
+
+    /// `None` unless it can be opened.
+    pub fn format(&self) -> Option<Format> {
+        self.info().map(|info| info.format)
     }
 }

@@ -65,21 +65,11 @@ fn of_file(source: &Source, context: &Context) -> Result<(Mapped, Vec<NamedTenso
     let start = &file.bytes[..file.bytes.len().min(PROBE_BYTES as usize)];
     let is_archive = matches!(format::detect(start), Content::Zip | Content::Gzip | Content::Tar);
     // The length with which a safetensors file starts may look like an archive's magic.
-    match of_safetensors(&file.bytes) {
+    match super::safetensors::tensors(&file.bytes) {
         Ok(tensors) => Ok((file, tensors)),
         Err(_) if is_archive && source.size().is_some() => of_traced(source, context),
         Err(error) => Err(error),
     }
-}
-
-#[cfg(feature = "host")]
-fn of_safetensors(file: &Bytes) -> Result<Vec<NamedTensor>, Error> {
-    super::safetensors::tensors(file)
-}
-
-#[cfg(not(feature = "host"))]
-fn of_safetensors(_: &Bytes) -> Result<Vec<NamedTensor>, Error> {
-    Err(code::WEIGHT_FILE.found("this build of npukit reads no safetensors").into())
 }
 
 fn of_traced(source: &Source, context: &Context) -> Result<(Mapped, Vec<NamedTensor>), Error> {

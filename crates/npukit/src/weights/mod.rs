@@ -12,7 +12,6 @@ mod replace;
 mod replace_saved;
 #[cfg(feature = "host")]
 mod replacement;
-#[cfg(feature = "host")]
 mod safetensors;
 mod saved;
 

@@ -31,7 +31,6 @@ mod run;
 pub use boot::*;
 pub use budget::*;
 pub use check::*;
-#[cfg(feature = "host")]
 pub use check_ethos::*;
 pub use ethos::*;
 pub use file::*;

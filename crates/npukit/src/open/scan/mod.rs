@@ -15,7 +15,6 @@ mod zip;
 use std::io;
 
 use self::layer::{Expansion, Layer};
-#[cfg(feature = "host")]
 pub use self::one::only_model;
 pub use self::one::{OneModel, one_model};
 use self::selection::Selection;

@@ -135,7 +135,7 @@ impl Request<'_> {
         let mode = config.mode(memory_mode)?;
         let system = System::new(target.product, config.system(system_config)?, mode);
         let names = undefined.join(" and ");
-        let left_out = format!("{names}, for which it was compiled; give --config");
+        let left_out = format!("{names}, for which it was compiled; give its configuration file");
         Ok(ChosenSystem {
             info: describe(&system, system_config, memory_mode, origin),
             system,

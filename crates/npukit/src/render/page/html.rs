@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Write};
 
+use super::mentions;
 use crate::text::clean;
 
 /// Appends to an [`Html`]. The template must be a literal, and every argument is escaped.
@@ -18,9 +19,35 @@ pub(crate) use put;
 #[derive(Default)]
 pub struct Html {
     pub text: String,
+    /// Whether it is for the viewer, which has controls, and a listing to link to.
+    pub is_for_viewer: bool,
 }
 
 impl Html {
+    /// Text in which each [mention](mentions) of a place in the model is a link.
+    pub fn prose(&mut self, text: &str) {
+        self.prose_about(text, None);
+    }
+
+    /// Likewise, where a slot is one of `core` unless the text says otherwise.
+    pub fn prose_about(&mut self, text: &str, core: Option<&str>) {
+        let mut end = 0;
+        for (range, mention) in mentions::find(text, core) {
+            put!(self, "{}", &text[end..range.start]);
+            end = range.end;
+            self.link(mention, &text[range]);
+        }
+        put!(self, "{}", &text[end..]);
+    }
+
+    /// In the viewer, a link that searches the listing for `sought`.
+    pub fn link(&mut self, sought: impl Display, text: impl Display) {
+        match self.is_for_viewer {
+            true => put!(self, "<a href='#disassembly' data-find='{}'>{}</a>", sought, text),
+            false => put!(self, "{}", text),
+        }
+    }
+
     /// Appends without escaping.
     pub fn markup(&mut self, markup: impl Display) {
         // Writing to a string cannot fail.

@@ -1,7 +1,12 @@
 //! Blocks and tables as HTML.
 
+use super::controls;
 use super::html::{Html, put};
+use super::mentions::Mention;
 use crate::render::{Block, Row, Table};
+
+/// A longer cell keeps some width, where a narrow table would wrap it at every word.
+const LONG_CELL: usize = 24;
 
 pub fn blocks(html: &mut Html, blocks: &[Block]) {
     for block in blocks {
@@ -31,7 +36,9 @@ pub fn table_with(html: &mut Html, table: &Table, mut extra: impl FnMut(&mut Htm
     let class =
         |column| if table.number_columns.contains(&column) { " class='number'" } else { "" };
     let columns = table.columns();
-    put!(html, "<div class='scroll' tabindex='0'><table class='rows'>");
+    let kind =
+        if table.headings.is_empty() && table.number_columns.is_empty() { "facts" } else { "" };
+    put!(html, "<div class='scroll' tabindex='0'><table class='rows {}'>", kind);
     if !table.headings.is_empty() {
         put!(html, "<thead><tr>");
         for (column, heading) in table.headings.iter().enumerate() {
@@ -40,15 +47,25 @@ pub fn table_with(html: &mut Html, table: &Table, mut extra: impl FnMut(&mut Htm
         }
         put!(html, "</tr></thead>");
     }
-    for (index, Row { cells, .. }) in table.rows.iter().enumerate() {
+    for (index, Row { cells, hint }) in table.rows.iter().enumerate() {
         put!(html, "<tr>");
         for (column, cell) in cells.iter().enumerate() {
             let is_last = column + 1 == cells.len();
             html.markup(format_args!("<td{}", class(column)));
+            if cell.len() > LONG_CELL && !table.number_columns.contains(&column) {
+                put!(html, " class='long'");
+            }
             if is_last && cells.len() < columns {
                 put!(html, " colspan='{}'", columns - column);
             }
-            put!(html, ">{}", cell);
+            put!(html, ">");
+            match (hint, sought(table, cells).filter(|_| column == 0)) {
+                (Some(hint), _) if is_last && html.is_for_viewer => {
+                    html.prose(&controls::hinted(cell, *hint))
+                }
+                (_, Some(sought)) => html.link(sought, cell),
+                _ => html.prose(cell),
+            }
             if is_last {
                 extra(html, index);
             }
@@ -57,6 +74,21 @@ pub fn table_with(html: &mut Html, table: &Table, mut extra: impl FnMut(&mut Htm
         put!(html, "</tr>");
     }
     put!(html, "</table></div>");
+}
+
+/// What to search a listing for, where a table's first column has places in the model.
+fn sought(table: &Table, cells: &[String]) -> Option<String> {
+    let [first, _, ..] = cells else { return None };
+    let mention = match (&**table.headings.first()?, first.split_once('.')) {
+        ("source line" | "transfer or instruction", _) => return Some(first.clone()),
+        ("step", _) => Mention::Step(first.parse().ok()?),
+        ("layer", None) => Mention::Operation { step: None, number: first.parse().ok()? },
+        ("layer", Some((step, number))) => {
+            Mention::Operation { step: Some(step.parse().ok()?), number: number.parse().ok()? }
+        }
+        _ => return None,
+    };
+    Some(mention.to_string())
 }
 
 fn listing(html: &mut Html, title: &str, lines: &[String]) {

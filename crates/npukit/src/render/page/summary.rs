@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::html::{Html, put};
-use super::paint;
+use super::{controls, paint};
 use crate::render::{self, FindingRow, Length, Outcome, VerdictLine, info};
 use crate::{Finding, Info, Verdict};
 
@@ -42,7 +42,14 @@ pub fn tensors(html: &mut Html, info: &Info) {
 }
 
 pub fn state(html: &mut Html, verdict: &Verdict) {
-    let VerdictLine { outcome, summary, remarks } = render::verdict(verdict);
+    let mut line = render::verdict(verdict);
+    if let Some(operators @ [_, ..]) = verdict.cpu_operators.as_deref() {
+        line.remarks += &format!("; on the CPU: {}", operators.join(", "));
+    }
+    badge(html, line);
+}
+
+pub fn badge(html: &mut Html, VerdictLine { outcome, summary, remarks }: VerdictLine) {
     let class = match outcome {
         Outcome::Passed => "ok",
         Outcome::Empty => "warning",
@@ -50,7 +57,9 @@ pub fn state(html: &mut Html, verdict: &Verdict) {
     };
     put!(html, "<span class='badge {}'>{}</span>", class, summary);
     if !remarks.is_empty() {
-        put!(html, " <span class='caveats'>{}</span>", remarks.trim_start_matches([',', ';', ' ']));
+        put!(html, " <span class='caveats'>");
+        html.prose(remarks.trim_start_matches([',', ';', ' ']));
+        put!(html, "</span>");
     }
 }
 
@@ -72,8 +81,11 @@ pub fn findings(html: &mut Html, findings: &[Finding]) {
     put!(html, "<ul class='findings'>");
     for FindingRow { severity, code, text, advice } in render::findings(&ranked) {
         put!(html, "<li><span class='badge {0}'>{0}</span> ", severity);
-        put!(html, "<code>{}</code> {}", code, text);
-        if let Some(advice) = advice {
+        put!(html, "<code>{}</code> ", code);
+        html.prose(&text);
+        let advice = advice.unwrap_or_default();
+        let advice = if html.is_for_viewer { controls::advice(advice) } else { advice.into() };
+        if !advice.is_empty() {
             put!(html, "<p class='hint'>{}</p>", advice);
         }
         put!(html, "</li>");

@@ -1,10 +1,10 @@
-//! The timeline: a lane for each engine, with the advice below it.
+//! The timeline: a lane for each engine, with the tables of `profile` below it.
 
 use super::html::{Html, percent, put};
-use super::paint;
+use super::{paint, summary};
 use crate::Error;
 use crate::profile::{Lane, Occupancy, Profile, ProfileDetails, Span};
-use crate::render::profile;
+use crate::render::{Length, profile};
 use crate::text::{duration, size};
 
 /// A lane is drawn in this many steps, however many instructions it has.
@@ -12,25 +12,43 @@ const STEPS: usize = 600;
 /// A bar's full height, in the picture's own units.
 const HEIGHT: u8 = 10;
 const MAX_LANES: usize = 24;
+/// Of each table.
+const MAX_ROWS: usize = 200;
 /// The style sheet has this many colours.
 const COLOURS: usize = 8;
 /// The most characters of a name in a tooltip.
 const MAX_NAME: usize = 80;
 
 pub fn section(html: &mut Html, profile: &Result<Profile, Error>) {
-    let profile = match profile {
-        Ok(profile) => profile,
-        Err(Error::Refused(verdict)) if !verdict.findings.is_empty() => {
-            return put!(html, "<p>Not available: {}.</p>", verdict.findings[0].message);
+    headline(html, profile);
+    if let Ok(profile) = profile {
+        put!(html, "<div class='lanes'>");
+        lanes(html, profile, [0.0, 1.0]);
+        put!(html, "</div>");
+        tables(html, profile);
+    }
+}
+
+/// What goes above the lanes, or why there are none.
+pub fn headline(html: &mut Html, profile: &Result<Profile, Error>) {
+    match profile {
+        Ok(profile) => {
+            put!(html, "<p><b>{}</b></p>", profile::summary(profile));
+            paint::table(html, &profile::facts(profile));
+            summary::notes(html, &profile.findings);
         }
-        Err(error) => return put!(html, "<p>Not available: {}.</p>", error),
-    };
-    put!(html, "<p><b>{}</b></p>", profile::summary(profile));
-    paint::table(html, &profile::facts(profile));
-    put!(html, "<div class='lanes' id='lanes'>");
-    lanes(html, profile, [0.0, 1.0]);
-    put!(html, "</div>");
-    paint::blocks(html, &profile::advice(profile));
+        Err(Error::Refused(verdict)) if !verdict.findings.is_empty() => {
+            put!(html, "<p>Not available: ");
+            html.prose(&verdict.findings[0].message);
+            put!(html, ".</p>");
+        }
+        Err(error) => put!(html, "<p>Not available: {}.</p>", error),
+    }
+}
+
+/// What goes below them.
+pub fn tables(html: &mut Html, profile: &Profile) {
+    paint::blocks(html, &profile::details(profile, Length::AtMost(MAX_ROWS)));
 }
 
 /// Between two shares of the run.

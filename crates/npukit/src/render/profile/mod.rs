@@ -11,8 +11,12 @@ const SHORT_TABLE: usize = 8;
 
 /// The time of a run, tables of where it goes, and advice.
 pub fn profile(profile: &Profile, length: Length) -> Vec<Block> {
-    let mut blocks =
-        vec![Block::title(&profile.path, summary(profile)), Block::Table(facts(profile))];
+    let head = vec![Block::title(&profile.path, summary(profile)), Block::Table(facts(profile))];
+    [head, details(profile, length)].concat()
+}
+
+pub(super) fn details(profile: &Profile, length: Length) -> Vec<Block> {
+    let mut blocks = Vec::new();
     match &profile.details {
         ProfileDetails::Ethos(details) => {
             blocks.extend(ethos::tables(details, length));
@@ -60,7 +64,7 @@ pub(super) fn facts(profile: &Profile) -> Table {
     table
 }
 
-pub(super) fn advice(profile: &Profile) -> Vec<Block> {
+fn advice(profile: &Profile) -> Vec<Block> {
     if profile.advice.is_empty() {
         return Vec::new();
     }

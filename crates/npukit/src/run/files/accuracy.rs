@@ -11,7 +11,7 @@ use super::item_files::{ItemFile, ItemFiles};
 use crate::finding::code;
 use crate::run::labels;
 use crate::run::summary::{top_of_rows, vector_length};
-use crate::text::{count, decode};
+use crate::text::count;
 use crate::{Array, Context, Error, Finding, Severity, Tensor, Usage};
 
 /// What the model made of one file of a batch.
@@ -102,15 +102,8 @@ impl Scorer {
         let mut candidates = candidates(outputs, options.classes.is_some());
         if let Some(file) = &options.labels {
             let counts = Vec::from_iter(candidates.iter().map(|&(_, classes)| classes));
-            scorer.labels = labels::names(&decode(&file.read(context)?), &counts);
-            // With one too many or too few, every class could get its neighbour's name.
-            let labels = scorer.labels.len();
-            candidates.retain(|&(_, classes)| classes == labels);
-            match counts.first() {
-                _ if !candidates.is_empty() => {}
-                Some(&classes) => return Err(Usage::LabelCount { labels, classes }.into()),
-                None => return Err(Usage::LabelsWithoutClasses.into()),
-            }
+            scorer.labels = labels::read(file, &counts, context)?;
+            candidates.retain(|&(_, classes)| classes == scorer.labels.len());
         }
 
         if let Some(&(output, class_count)) = candidates.first() {
