@@ -22,7 +22,7 @@ const MAX_PAGE_BYTES: usize = 6_000_000;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Also lint its script, and test it in the Chromium on the PATH. This needs npm
+    /// Also lint its script, and test it in the Chromium and the Firefox on the PATH. This needs npm and Python
     #[arg(long)]
     check: bool,
 }

@@ -6,7 +6,7 @@ import { state, update } from "./state.js";
 import { addView } from "./views.js";
 
 const SCREEN_ROWS = 20;
-/** As in the style sheet. */
+/** How far the listing scrolls for each row. */
 const ROW_PIXELS = 22;
 /** Browsers cut off an element not far above this. */
 const MAX_PIXELS = 8e6;

@@ -2,8 +2,8 @@
 
 import { byId, control, decode, download, onClick } from "./dom.js";
 import { dropped, given, open, stopReading } from "./files.js";
-import { addSlowViews, outputs, reveal, showModel } from "./questions.js";
-import { closeAll, onChange, shown, state, update } from "./state.js";
+import { addSlowViews, outputs, reveal } from "./questions.js";
+import { choose, closeAll, onChange, shown, state, update } from "./state.js";
 import { cancel, refresh, tryAgain } from "./views.js";
 
 const TEXTS = /** @type {const} */ ({ sram: "sram", flash: "flash", time: "time-limit" });
@@ -33,7 +33,7 @@ function drawControls() {
     ...pairs(TEXTS).map(([key, id]) => [id, settings[key]]),
     ["target", hardware.target],
     ["weights-in", hardware.weights_in],
-    ["other", state.models.some((it) => it.path === page.other) ? page.other : ""],
+    ["other", page.other],
     ["engine", page.listing.program],
     ["search", page.listing.search],
   ]) {
@@ -65,9 +65,9 @@ function stopAll() {
   cancel();
 }
 
-/** @param {number[]} ids */
-function close(ids) {
-  state.files = state.files.filter(({ id }) => !ids.includes(id));
+/** @param {(file: OpenFile) => boolean} isMeant */
+function close(isMeant) {
+  state.files = state.files.filter((file) => !isMeant(file));
   if (!state.files.length) closeAll();
 }
 
@@ -113,8 +113,9 @@ addEventListener("keydown", ({ key }) => {
   if (key === "Escape" && document.body.ariaBusy === "true") update(stopAll);
 });
 onClick("data-retry", () => update(tryAgain));
-onClick("data-model", (path) => update(() => showModel(path)));
-onClick("data-close", (ids) => update(() => close(ids.split(" ").map(Number))));
+onClick("data-model", (path) => update(() => choose(path)));
+onClick("data-close", (ids) => update(() => close(({ id }) => ids.split(" ").includes(`${id}`))));
+onClick("data-close-new", () => update(() => close(({ drop }) => drop > state.listedDrops)));
 onClick("data-output", (position) => download(outputs[Number(position)]));
 onClick("data-pack", (extension, event) =>
   update(() => {

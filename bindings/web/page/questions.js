@@ -1,7 +1,7 @@
 // What each part of the page asks of the library.
 
 import { byId, download } from "./dom.js";
-import { choose, shown, state } from "./state.js";
+import { choose, setModels, shown, state } from "./state.js";
 import { addView } from "./views.js";
 
 /**
@@ -22,16 +22,6 @@ function demands() {
   return { ...own, ...state.hardware };
 }
 
-/** The family of the model that the target was chosen for. */
-let family = "";
-
-/** A change for `update`. A target is of one family. */
-export function showModel(/** @type {string | null} */ path) {
-  choose(path);
-  if (shown()?.family !== family) state.hardware = { target: "", weights_in: "" };
-  family = shown()?.family ?? "";
-}
-
 /** The section to scroll to once it has its answer, since that is what the user has asked for. */
 let awaited = "";
 
@@ -47,23 +37,21 @@ function scrollIfAwaited(id) {
   byId(id).scrollIntoView({ block: "nearest" });
 }
 
-/** @param {Listed[]} models */
+/**
+ * Shows the first model that a drop has brought, or what it has brought for the one on the page.
+ * @param {Listed[]} models
+ */
 function list(models) {
   const last = shown();
-  const isNew = (/** @type {Listed} */ model) => model.drop > state.listedDrops;
-  const stays = models.find((model) => model.path === state.path);
-  const next = stays && isNew(stays) && !models.some((it) => it !== stays && isNew(it));
-  const model = (next ? stays : models.find(isNew)) ?? stays ?? models[0];
-  if (model && model === stays && isNew(model)) {
-    if (model.inputs !== last?.inputs) reveal("run");
-    else if (model.has_source && model.basis !== last?.basis) reveal("check");
-    else scrollTo(0, 0);
-  } else if (model !== stays) {
-    scrollTo(0, 0);
-  }
-  state.models = models;
-  state.listedDrops = state.drops;
-  showModel(model?.path ?? null);
+  const same = models.find((model) => model.path === state.path);
+  const fresh = models.filter((model) => model.drop > state.listedDrops);
+  const next = fresh.find((model) => model !== same) ?? same ?? models[0];
+  if (next !== same) scrollTo(0, 0);
+  else if (next?.inputs && next.inputs !== last?.inputs) reveal("run");
+  else if (next?.has_source && next.basis !== last?.basis) reveal("check");
+  else if (fresh.length) scrollTo(0, 0);
+  setModels(models);
+  choose(next?.path ?? null);
 }
 
 /** What the run on the page has given. @type {File[]} */

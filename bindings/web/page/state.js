@@ -10,6 +10,7 @@ const blank = () => ({
   listedDrops: 0,
   path: null,
   settings: { sram: "", flash: "", time: "", allow_cpu: true, prove: false, pixels: false },
+  family: null,
   hardware: { target: "", weights_in: "" },
   random: new Map(),
   page: blankPage(),
@@ -50,9 +51,23 @@ export const shown = () => state.models.find((model) => model.path === state.pat
  * @param {string | null} path
  */
 export function choose(path) {
-  if (path === state.path) return;
+  if (path !== state.path) state.page = blankPage();
   state.path = path;
-  state.page = blankPage();
+  const family = shown()?.family ?? null;
+  if (family !== state.family) Object.assign(state, { family, hardware: blank().hardware });
+}
+
+/**
+ * Likewise. A click that is still on the page must not be carried out again on other files.
+ * @param {Listed[]} models
+ */
+export function setModels(models) {
+  const isOpen = (/** @type {string} */ path) => models.some((model) => model.path === path);
+  state.models = models;
+  state.listedDrops = state.drops;
+  state.random = new Map([...state.random].filter(([path]) => isOpen(path)));
+  const other = isOpen(state.page.other) ? state.page.other : "";
+  state.page = { ...state.page, other, download: null, point: null };
 }
 
 /** Likewise. Only what is being read goes on, and it is dropped when it arrives. */

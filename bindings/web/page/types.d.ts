@@ -74,6 +74,8 @@ interface State {
   path: string | null;
   settings: Record<"sram" | "flash" | "time", string> &
     Record<"allow_cpu" | "prove" | "pixels", boolean>;
+  /** That of the models which the hardware is for. */
+  family: Listed["family"] | null;
   hardware: { target: string; weights_in: string };
   /** By a model's path: the last drop before random input was asked for. */
   random: Map<string, number>;

@@ -118,8 +118,7 @@ inPage("a metaneff or a trace that is another's gives the command's findings", a
   await user.assertFindings({ findings }, "#time");
   assert.match(await user.text("#time"), /estimated/);
 
-  // Its own NEFF takes it over.
-  await user.drop("allreduce.neff");
+  await user.drop("allreduce.neff", "allreduce.ntff");
   const measured = printed("profile allreduce.neff --measured allreduce.ntff");
   assert.ok(measured.split("\n")[0].endsWith(await user.text("#time b")));
 });

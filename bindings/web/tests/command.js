@@ -53,7 +53,7 @@ export function editedSoftmax(name, file, edit) {
 
 /** The softmax example, after so many idle slots. */
 export function longSoftmax(slots) {
-  const name = `long${slots}`;
+  const name = "long";
   if (fs.existsSync(path(`${name}.neff`))) return `${name}.neff`;
   const once = editedSoftmax(`${name}-once`, "sg00/dve.bin.asm", (asm) => `NOP\n${asm}`);
   npukit(`unpack ${once} -o ${name}`);

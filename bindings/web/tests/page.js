@@ -148,6 +148,27 @@ class User {
     await this.idle();
   }
 
+  /** Makes the library's answers to a kind of question take for ever, or until `release`. */
+  hold = (kind) =>
+    this.page.evaluate((kind) => {
+      const post = Worker.prototype.postMessage;
+      const held = [];
+      Worker.prototype.postMessage = function (message) {
+        const { ask, question } = message.question ?? {};
+        if ((question?.ask ?? ask) !== kind) return post.call(this, message);
+        held.push(() => post.call(this, message));
+        window.isHeld = true;
+      };
+      window.release = () => {
+        Worker.prototype.postMessage = post;
+        window.isHeld = false;
+        for (const send of held) send();
+      };
+    }, kind);
+
+  untilHeld = () => this.page.waitForFunction(() => window.isHeld);
+  release = () => this.page.evaluate(() => window.release());
+
   /** The name and the bytes of what a button saves. */
   async download(text) {
     await this.click(text);

@@ -127,6 +127,23 @@ inPage("ranks take their own folders, and weights their own file", async (user) 
   await assertOutput(user, "softmax.neff --weights w.safetensors --random 0");
 });
 
+inPage(
+  "a traced model runs on the weights in its own file",
+  async (user) => {
+    const model = join(corpus, "llm/distilbert_weights_as_inputs.tar.gz");
+    await user.pick("#pick", model);
+    await user.click("Random input");
+    assert.match(await user.text("#outputs"), /weights\s+87 tensors from /);
+    const [{ outputs }] = npukit(`run ${model} --random 0`);
+    const [, ...range] = (await user.text("#outputs")).match(/, from (\S+) to (\S+)/);
+    // WebAssembly has no fused multiply-add.
+    for (const [at, value] of outputs[0].range.entries()) {
+      assert.ok(Math.abs(range[at] / value - 1) < 1e-4, `${range}`);
+    }
+  },
+  { skip: !corpus },
+);
+
 inPage("a tensor that is larger than the page's memory changes no answer", async (user) => {
   const far = 5 * 2 ** 30;
   const large = editedSoftmax("large", "sg00/def.json", (json) => {

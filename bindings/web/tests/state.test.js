@@ -7,9 +7,6 @@ import { copy, longSoftmax, npukit, path, read, write } from "./command.js";
 import { inPage } from "./page.js";
 
 const SHAPES = "shapes/shapes_vela.tflite";
-/** Enough for each view to take seconds. */
-const SLOTS = 400_000;
-
 /** Counts the workers that the page starts from now on. */
 const countWorkers = (user) =>
   user.page.evaluate(() => {
@@ -22,20 +19,25 @@ const countWorkers = (user) =>
   });
 
 inPage("a run or a comparison never shows under the next model", async (user) => {
-  const long = longSoftmax(SLOTS);
-  await user.pick("#pick", long, "softmax.neff");
-  for (const [start, part] of [
-    [() => user.startClick("Random input"), "#outputs"],
-    [() => user.startSetting("#other", "softmax.neff"), "#differences"],
+  await user.drop("softmax.neff", "after.neff");
+  for (const [kind, start] of [
+    ["run", () => user.startClick("Random input")],
+    ["diff", () => user.startSetting("#other", "after.neff")],
   ]) {
-    await user.startClick(long);
-    await user.page.waitForSelector("#rows tr");
-    await start();
-    assert.equal(await user.text(part), "");
-    await user.click("softmax.neff");
-    assert.equal(await user.text("#title"), "softmax.neff");
-    assert.deepEqual(await user.texts("#outputs, #differences"), ["", ""]);
-    assert.match(await user.text("#state"), /^ok/);
+    // The answer comes late, or not at all.
+    for (const isAnswered of [true, false]) {
+      await user.hold(kind);
+      await user.startClick("softmax.neff");
+      await start();
+      await user.untilHeld();
+      await user.startClick("after.neff");
+      if (isAnswered) await user.release();
+      await user.idle();
+      await user.release();
+      assert.equal(await user.text("#title"), "after.neff");
+      assert.deepEqual(await user.texts("#outputs, #differences"), ["", ""]);
+      await user.assertFindings(npukit("verify after.neff")[0]);
+    }
   }
 });
 
@@ -60,12 +62,15 @@ inPage("two files of one name are told apart, and each can be closed", async (us
 });
 
 inPage("a file that changes on disk stays as it was, and a cancel stops all", async (user) => {
-  copy(longSoftmax(SLOTS), "changing.neff");
+  copy("softmax.neff", "changing.neff");
   await user.pick("#pick", "changing.neff");
   write("changing.neff", "something else");
   await countWorkers(user);
+  await user.hold("run");
   await user.startClick("Random input");
+  await user.untilHeld();
   await user.page.keyboard.press("Escape");
+  await user.release();
   await user.idle();
   assert.match(await user.text("#outputs"), /^Cancelled/);
   await setTimeout(1000);
@@ -77,30 +82,50 @@ inPage("a file that changes on disk stays as it was, and a cancel stops all", as
 });
 
 inPage("what was cancelled can be tried again", async (user) => {
-  await user.startPicking("#pick", longSoftmax(SLOTS));
-  await user.page.waitForSelector("body[data-files='1']");
-  await user.page.keyboard.press("Escape");
-  await user.idle();
-  assert.match(await user.text("#models"), /^Cancelled/);
+  for (const [kind, part] of [
+    ["open", "#models"],
+    ["verify", "#findings"],
+  ]) {
+    await user.hold(kind);
+    await user.startPicking("#pick", "softmax.neff");
+    await user.untilHeld();
+    await user.click("Cancel");
+    assert.match(await user.text(part), /^Cancelled/);
+    await user.release();
+    await user.click("Try again");
+    assert.match(await user.text("#state"), /^ok, and proved/);
+    assert.doesNotMatch(await user.text("body"), /Cancelled/);
+    await user.click("Close all");
+  }
+});
 
-  await user.startClick("Try again");
-  await user.page.waitForSelector("#cards dl");
-  await user.click("Cancel");
-  assert.match(await user.text("#findings"), /^Cancelled/);
-  await user.click("Try again");
-  assert.match(await user.text("#state"), /^ok, and proved/);
-  assert.doesNotMatch(await user.text("body"), /Cancelled/);
-
-  const total = read(`long${SLOTS}/sg00/dve.bin`).length / 64;
+inPage("a long program scrolls, and is searched", async (user) => {
+  await user.pick("#pick", longSoftmax(400_000));
+  const total = read("long/sg00/dve.bin").length / 64;
   const program = (await user.texts("#programs option")).indexOf("sg00 dve");
   await user.set("#engine", String(program));
   await user.page.$eval("#listing", (it) => it.scrollTo(0, it.scrollHeight));
   await user.idle();
   assert.equal(await user.text("#position"), `${total - 19}–${total} of ${total}`);
   await user.set("#search", "reciprocal $s");
-  assert.match(await user.text("#rows"), /^sg00 dve\s+40000\d\s+RECIPROCAL [^\n]*\n?$/);
+  assert.match(
+    await user.text("#rows"),
+    /^sg00 dve\s+40000\d\s+RECIPROCAL [^\n]*\s+after act 1\s*$/,
+  );
   await user.set("#search", "DVE slot 250000");
   assert.match(await user.text("#rows [aria-current=true]"), /^sg00 dve\s+250000\s/);
+});
+
+inPage("files that take too long to open can be closed alone", async (user) => {
+  await user.drop("softmax.neff");
+  await user.hold("open");
+  await user.startPicking("#pick", "after.neff");
+  await user.untilHeld();
+  await user.page.keyboard.press("Escape");
+  await user.release();
+  await user.click("Close the new files");
+  assert.deepEqual(await user.texts("[data-model] b"), ["softmax.neff"]);
+  assert.match(await user.text("#state"), /^ok/);
 });
 
 inPage("no message and no target outlives its cause", async (user) => {
@@ -171,10 +196,12 @@ inPage(
   async (user) => {
     const header = () => user.page.$eval("header", (it) => it.offsetHeight);
     const height = await header();
-    await user.startPicking("#pick", longSoftmax(SLOTS));
+    await user.hold("open");
+    await user.startPicking("#pick", "softmax.neff");
     await user.page.waitForSelector("#cancel", { visible: true });
     assert.equal(await header(), height);
     await user.click("Close all");
+    await user.release();
 
     const name = "a_model_whose_name_is_far_too_long_for_a_phone_vela.tflite";
     copy("two_parts_vela.tflite", name);

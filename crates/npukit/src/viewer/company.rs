@@ -164,10 +164,11 @@ impl Member {
         }
     }
 
-    /// An old trace has only the start of one.
+    /// An old trace has only the start of one, which may be empty.
     fn has_uuid(&self, start: &str) -> bool {
         let details = self.item.info().map(|info| &info.details);
-        matches!(details, Some(Details::Neff(neff)) if neff.uuid.starts_with(start))
+        !start.is_empty()
+            && matches!(details, Some(Details::Neff(neff)) if neff.uuid.starts_with(start))
     }
 }
 
