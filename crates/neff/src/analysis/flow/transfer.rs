@@ -38,7 +38,10 @@ impl Flow<'_> {
         }
         let parts = match destination.base {
             Base::Variable(variable) => match self.fixed(variable, &destination.bytes)? {
-                Some(written) => self.take_parts(&written)?,
+                Some(written) => {
+                    let is_exact = sources.iter().any(|source| self.follows_parts_of(source));
+                    self.take_parts(&written, is_exact)?
+                }
                 None => Parts::new(),
             },
             _ => Parts::from([0..length; 1]),
@@ -71,7 +74,7 @@ impl Flow<'_> {
         if let Base::Variable(variable) = destination.base
             && let Some(written) = self.fixed(variable, &destination.bytes)?
         {
-            self.take_parts(&written)?;
+            self.take_parts(&written, false)?;
         }
         self.is_slot_needed = true;
         self.need_side(source, &[0..source.bytes.bytes(); 1])
@@ -124,8 +127,15 @@ impl Flow<'_> {
         Ok(Some(Fixed { buffer: placed.buffer, bytes, spans }))
     }
 
-    /// The parts of what is written that are needed. What was there before is not.
-    fn take_parts(&mut self, written: &Fixed) -> Lowered<Parts> {
+    /// Whether it matters which bytes of a source are needed. Of an input or a constant it does not.
+    fn follows_parts_of(&self, source: &Side) -> bool {
+        let Base::Variable(variable) = source.base else { return false };
+        self.sought.is_some() || self.is_followed[self.core.variables.placed(variable).buffer]
+    }
+
+    /// The parts of what is written that are needed; unless `is_exact`, that may be all if any is.
+    /// What was there before is not needed.
+    fn take_parts(&mut self, written: &Fixed, is_exact: bool) -> Lowered<Parts> {
         let whole = Parts::from([0..written.bytes.bytes(); 1]);
         if !self.is_followed[written.buffer] {
             return Ok(whole);
@@ -137,7 +147,7 @@ impl Flow<'_> {
         }
         let parts = match self.needed.coverage(&written.spans) {
             Coverage { present: 0, .. } => return Ok(Parts::new()),
-            Coverage { absent: 0, .. } => whole,
+            Coverage { absent, .. } if absent == 0 || !is_exact => whole,
             coverage => self.needed_parts(written, coverage)?,
         };
         written.spans.iter().for_each(|span| self.needed.remove_span(span));
