@@ -87,8 +87,11 @@ impl Compressor {
         let mut last = Vec::new();
         compress(&self.chunk, &mut last)?;
         for lane in self.in_flight.iter_mut() {
-            output.write_all(&lane.receive()??.compressed)?;
+            let job = lane.receive()??;
+            output.write_all(&job.compressed)?;
+            self.crc.combine(&job.crc);
         }
+        self.crc.update(&self.chunk);
         let crc = self.crc.finalize();
         let length = self.length as u32;
         let tail = [&last[..], &LAST_BLOCK, &crc.to_le_bytes(), &length.to_le_bytes()].concat();
@@ -102,6 +105,7 @@ impl Compressor {
             None => (self.workers.lane(1, (), |(), job: Job| job.run())?, Job::new()),
         };
         output.write_all(&job.compressed)?;
+        self.crc.combine(&job.crc);
         job.chunk.clear();
         std::mem::swap(&mut job.chunk, &mut self.chunk);
         self.chunk.reserve_exact(CHUNK_BYTES);
@@ -113,7 +117,6 @@ impl Compressor {
     fn write(&mut self, bytes: &[u8], output: &mut dyn Write) -> io::Result<usize> {
         let bytes = &bytes[..bytes.len().min(CHUNK_BYTES - self.chunk.len())];
         self.chunk.extend_from_slice(bytes);
-        self.crc.update(bytes);
         self.length += bytes.len() as u64;
         if self.chunk.len() == CHUNK_BYTES {
             self.send_chunk(output)?;
@@ -126,15 +129,20 @@ impl Compressor {
 struct Job {
     chunk: Vec<u8>,
     compressed: Vec<u8>,
+    /// Of the chunk. The thread that reads and hashes is the slowest, so it is spared this.
+    crc: crc32fast::Hasher,
 }
 
 impl Job {
     /// With room for any output, since a buffer that grows leaves holes in its thread's heap.
     fn new() -> Self {
-        Self { chunk: Vec::new(), compressed: Vec::with_capacity(2 * CHUNK_BYTES) }
+        let compressed = Vec::with_capacity(2 * CHUNK_BYTES);
+        Self { chunk: Vec::new(), compressed, crc: crc32fast::Hasher::new() }
     }
 
     fn run(mut self) -> io::Result<Self> {
+        self.crc.reset();
+        self.crc.update(&self.chunk);
         compress(&self.chunk, &mut self.compressed).map(|()| self)
     }
 }
