@@ -57,8 +57,9 @@ impl Timeline {
         let regions = regions.filter_map(|(index, (region, place))| {
             Some((region_name(index, region), place.clone()?))
         });
-        let mut columns = graph.steps.iter().enumerate().flat_map(|(position, step)| {
-            let columns: Box<dyn Iterator<Item = Column>> = match step {
+        let steps = graph.steps.iter().enumerate();
+        let mut columns = steps.flat_map(|(position, step)| -> Box<dyn Iterator<Item = Column>> {
+            match step {
                 Step::Cpu(operator) => Box::new(
                     [places.of_operator(graph, operator, Mention::Step(position))].into_iter(),
                 ),
@@ -74,8 +75,7 @@ impl Timeline {
                         )
                     }))
                 }
-            };
-            columns
+            }
         });
         let shown: Vec<_> = columns.by_ref().take(MAX_COLUMNS).collect();
         if shown.iter().all(|column| column.blocks.is_empty()) {

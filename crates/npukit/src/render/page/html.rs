@@ -24,13 +24,16 @@ pub struct Html {
 }
 
 impl Html {
-    /// Text in which each [mention](mentions) of a place in the model is a link.
+    /// Text in which, in the viewer, each [mention](mentions) of a place in the model is a link.
     pub fn prose(&mut self, text: &str) {
         self.prose_about(text, None);
     }
 
     /// Likewise, where a slot is one of `core` unless the text says otherwise.
     pub fn prose_about(&mut self, text: &str, core: Option<&str>) {
+        if !self.is_for_viewer {
+            return put!(self, "{}", text);
+        }
         let mut end = 0;
         for (range, mention) in mentions::find(text, core) {
             put!(self, "{}", &text[end..range.start]);

@@ -49,6 +49,7 @@ pub fn table_with(html: &mut Html, table: &Table, mut extra: impl FnMut(&mut Htm
     }
     for (index, Row { cells, hint }) in table.rows.iter().enumerate() {
         put!(html, "<tr>");
+        let sought = sought(table, cells);
         for (column, cell) in cells.iter().enumerate() {
             let is_last = column + 1 == cells.len();
             html.markup(format_args!("<td{}", class(column)));
@@ -59,11 +60,11 @@ pub fn table_with(html: &mut Html, table: &Table, mut extra: impl FnMut(&mut Htm
                 put!(html, " colspan='{}'", columns - column);
             }
             put!(html, ">");
-            match (hint, sought(table, cells).filter(|_| column == 0)) {
+            match (hint, &sought) {
                 (Some(hint), _) if is_last && html.is_for_viewer => {
                     html.prose(&controls::hinted(cell, *hint))
                 }
-                (_, Some(sought)) => html.link(sought, cell),
+                (_, Some(sought)) if column == 0 => html.link(sought, cell),
                 _ => html.prose(cell),
             }
             if is_last {
